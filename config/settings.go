@@ -1,0 +1,106 @@
+// Package config holds the settings of a Weir instance. Each field is also a
+// flag, an environment variable and a YAML key of the command line.
+package config
+
+import (
+	"log/slog"
+	"runtime"
+	"time"
+)
+
+// Settings configures one instance. Start from [Default]: a zero field means
+// zero, not "the usual".
+type Settings struct {
+	// Brokers are the host:port addresses to bootstrap from.
+	Brokers []string
+	// AppID is the consumer group and the prefix of the app's topics.
+	AppID string
+	// InstanceID names this member. If empty, one is made and kept with the state.
+	InstanceID string
+	// Topics maps a topology's topic names to existing Kafka topics. An input
+	// named here is never created.
+	Topics map[string]string
+	// Partitioners says how an input's producers place keys, by the topology's
+	// or Kafka's name for the topic. The default is [Murmur2].
+	Partitioners map[string]Partitioner
+	// Partitions is the size of the inputs and outputs that Weir creates.
+	Partitions int
+	// Start is where a new app begins to read.
+	Start Start
+	// OnGap says what to do when retention has removed unread input.
+	OnGap GapPolicy
+	// OnError says what to do with a record that cannot be processed.
+	OnError ErrorPolicy
+	// Guarantee says what a crash may do to the results.
+	Guarantee Guarantee
+	// Until says when the instance stops by itself.
+	Until Until
+
+	// Threads is how many tasks run at once.
+	Threads int
+	// Memory is the budget, in bytes, for caches, buffers and Pebble together.
+	Memory int64
+	// MaxRate caps the input records a second. Zero is no cap.
+	MaxRate float64
+	// CommitInterval is the longest epoch while the instance keeps up.
+	CommitInterval time.Duration
+	// BacklogCommitInterval is the longest epoch while it is behind.
+	BacklogCommitInterval time.Duration
+
+	// StateDir holds a numbered slot for each instance of each app. If empty,
+	// it is "weir" in the user's cache folder.
+	StateDir string
+	// CheckpointInterval is how often committed state is flushed to disk.
+	CheckpointInterval time.Duration
+	// Standbys is how many other instances keep a copy of each task's state.
+	Standbys int
+	// KeepPlace makes a graceful stop stay in the group, for a quick restart.
+	KeepPlace bool
+	// SessionTimeout is how soon the group notices a dead instance.
+	SessionTimeout time.Duration
+
+	// IdleTimeout is how long a silent partition holds event time back. Zero is
+	// for ever.
+	IdleTimeout time.Duration
+	// IdleAdvance makes event time follow the wall clock while input is idle.
+	IdleAdvance bool
+	// MaxFuture is how far ahead of the wall clock a record may be stamped, in
+	// an app that uses event time. Zero is no limit.
+	MaxFuture time.Duration
+
+	// Logger receives the log. If nil, it is [slog.Default].
+	Logger *slog.Logger
+}
+
+// Default returns the default settings for an app.
+func Default(appID string) Settings {
+	return Settings{
+		AppID:                 appID,
+		Partitions:            4,
+		Threads:               runtime.GOMAXPROCS(0),
+		Memory:                256 << 20,
+		CommitInterval:        100 * time.Millisecond,
+		BacklogCommitInterval: time.Second,
+		CheckpointInterval:    5 * time.Second,
+		SessionTimeout:        10 * time.Second,
+		IdleTimeout:           10 * time.Second,
+		MaxFuture:             24 * time.Hour,
+	}
+}
+
+// Topic returns Kafka's name for a topic of the topology, "dlq" and "late"
+// included.
+func (s *Settings) Topic(name string) string {
+	if topic, ok := s.Topics[name]; ok {
+		return topic
+	}
+	return s.AppID + "-" + name
+}
+
+// Log returns the logger in force.
+func (s *Settings) Log() *slog.Logger {
+	if s.Logger == nil {
+		return slog.Default()
+	}
+	return s.Logger
+}

@@ -1,0 +1,31 @@
+// Package names holds the rules for the names that reach Kafka.
+package names
+
+import (
+	"fmt"
+	"regexp"
+)
+
+// The topics that every app has, by their names in the topology.
+const (
+	DeadLetters = "dlq"
+	Late        = "late"
+	Manifest    = "manifest"
+)
+
+var legal = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// Check refuses a name that Kafka cannot take, or that would leave the state
+// directory when used as a path. What says which name it is.
+func Check(what, name string) error {
+	if legal.MatchString(name) && name != "." && name != ".." {
+		return nil
+	}
+	return fmt.Errorf("%s is %q, which Kafka cannot take: use 1 to 249 ASCII letters, digits, '.', '_' and '-'", what, name)
+}
+
+// Changelog returns the topic that backs a store.
+func Changelog(appID, store string) string { return appID + "-" + store + "-changelog" }
+
+// Repartition returns the topic behind a repartition.
+func Repartition(appID, name string) string { return appID + "-" + name + "-repartition" }
