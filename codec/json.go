@@ -1,0 +1,103 @@
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/segmentio/encoding/json"
+)
+
+// MaxJSONDepth is how deeply the arrays and objects of a [JSON] value may nest.
+const MaxJSONDepth = 256
+
+var (
+	errJSONEncoding = errors.New("the JSON is not valid UTF-8")
+	errJSONTooDeep  = fmt.Errorf("the JSON nests more than %d deep", MaxJSONDepth)
+	errJSONTrailing = errors.New("the JSON value is followed by more text")
+)
+
+// JSON returns a codec that follows the rules and struct tags of encoding/json,
+// except that it writes <, > and & as they are, and refuses input that is not
+// UTF-8 or nests deeper than [MaxJSONDepth]. Map keys are written in order.
+func JSON[T any]() Codec[T] {
+	return &jsonCodec[T]{scratch: sync.Pool{New: func() any { return new(T) }}}
+}
+
+type jsonCodec[T any] struct {
+	// scratch holds zeroed *T. The library takes pointers, and one to a local
+	// variable would cost an allocation for each record.
+	scratch sync.Pool
+}
+
+func (c *jsonCodec[T]) Append(dst []byte, v T) ([]byte, error) {
+	held := c.borrow()
+	*held = v
+	out, err := json.Append(dst, held, json.SortMapKeys)
+	c.release(held)
+	switch {
+	case err != nil:
+		return dst, err
+	case tooDeep(out[len(dst):]): // it could not be read back
+		return dst, errJSONTooDeep
+	}
+	return out, nil
+}
+
+func (c *jsonCodec[T]) Decode(src []byte) (T, error) {
+	var zero T
+	switch {
+	case !utf8.Valid(src):
+		return zero, errJSONEncoding
+	case tooDeep(src):
+		return zero, errJSONTooDeep
+	}
+	held := c.borrow()
+	rest, err := json.Parse(src, held, 0)
+	v := *held
+	c.release(held)
+	switch {
+	case err != nil:
+		return zero, err
+	case len(rest) > 0:
+		return zero, errJSONTrailing
+	}
+	return v, nil
+}
+
+func (c *jsonCodec[T]) borrow() *T {
+	held, _ := c.scratch.Get().(*T)
+	return held
+}
+
+func (c *jsonCodec[T]) release(held *T) {
+	var zero T
+	*held = zero
+	c.scratch.Put(held)
+}
+
+// tooDeep guards the recursive parser. Most texts are cleared by their length
+// or by counting their brackets, without a look at their structure.
+func tooDeep(text []byte) bool {
+	if len(text) <= MaxJSONDepth || bytes.Count(text, []byte{'['})+bytes.Count(text, []byte{'{'}) <= MaxJSONDepth {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= MaxJSONDepth; i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+			if c == '\\' {
+				i++
+			}
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth > MaxJSONDepth
+}
