@@ -134,6 +134,10 @@ func TestJSON(t *testing.T) {
 	refuses(t, c, `{"count":"1"}`, "cannot unmarshal")
 	refuses(t, c, `{"count":9223372036854775808}`, "json")
 	refuses(t, c, ``, "json")
+	for indent := range 25 {
+		refuses(t, c, strings.Repeat(" ", indent)+`{"count":25000000000000000000}`, "cannot unmarshal")
+	}
+	roundTrip(t, c, event{Name: strings.Repeat("7", 30), Count: 7})
 }
 
 func TestJSONDepth(t *testing.T) {

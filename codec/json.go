@@ -2,6 +2,7 @@ package codec
 
 import (
 	"bytes"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -53,6 +54,8 @@ func (c *jsonCodec[T]) Decode(src []byte) (T, error) {
 		return zero, errJSONEncoding
 	case tooDeep(src):
 		return zero, errJSONTooDeep
+	case hasLongNumber(src):
+		return decodeSlowly[T](src)
 	}
 	held := c.borrow()
 	rest, err := json.Parse(src, held, 0)
@@ -76,6 +79,37 @@ func (c *jsonCodec[T]) release(held *T) {
 	var zero T
 	*held = zero
 	c.scratch.Put(held)
+}
+
+// hasLongNumber finds a run of 20 digits. The fast parser lets some integers
+// of that length wrap around, where encoding/json reports the overflow.
+func hasLongNumber(text []byte) bool {
+	const long = 20
+	isDigit := func(i int) bool { return i >= 0 && i < len(text) && text[i]-'0' < 10 }
+	for probe := long - 1; probe < len(text); probe += long {
+		if !isDigit(probe) {
+			continue
+		}
+		from, to := probe, probe+1
+		for isDigit(from - 1) {
+			from--
+		}
+		for to-from < long && isDigit(to) {
+			to++
+		}
+		if to-from >= long {
+			return true
+		}
+	}
+	return false
+}
+
+func decodeSlowly[T any](src []byte) (T, error) {
+	var v, zero T
+	if err := stdjson.Unmarshal(src, &v); err != nil {
+		return zero, err
+	}
+	return v, nil
 }
 
 // tooDeep guards the recursive parser. Most texts are cleared by their length
