@@ -1,0 +1,260 @@
+package feed
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Layout is one form of table that a parser reads.
+type Layout struct {
+	// Columns are the columns that Handle needs. A header may have them in any
+	// order and among others; letter case, spaces and underscores do not matter.
+	// "plug|plug id" is the column "plug", with another name for headers.
+	Columns []string
+	// HeaderOptional lets a file have no header, and just Columns, in order.
+	HeaderOptional bool
+	// Handle is called for each row.
+	Handle func(row *Row) error
+}
+
+const (
+	separators = ",;\t|"
+	// maxCellLines is how many line breaks the quoted cells of a row may hold.
+	maxCellLines = 100
+)
+
+var errOpenQuote = errors.New("a cell has an opening quote but no closing one")
+
+// CSV reads a table in whichever of the layouts its header names. Cells may be
+// parted by commas, semicolons, tabs or bars, and a title may come first.
+func (f *File) CSV(layouts ...Layout) error {
+	t := &table{file: f, layouts: layouts, separators: separators}
+	if err := t.begin(); err != nil {
+		return err
+	}
+	row := &Row{table: t}
+	for l, ok := f.lines.next(); ok; l, ok = f.lines.next() {
+		text := string(l.text)
+		if f.rowErr = l.err; l.err == nil {
+			row.cells, f.rowErr = t.readCells(row.cells, text)
+			if f.rowErr == nil && (text == t.header || filled(row.cells) == 0) {
+				continue
+			}
+		}
+		if f.rowErr == nil {
+			f.fail(t.handle(row))
+		}
+		if f.rowErr != nil && t.takeHeader(text) { // another table follows the first
+			f.rowErr = nil
+			continue
+		}
+		f.endRow(l.number)
+	}
+	return f.lines.err()
+}
+
+// A table is what has been learned of a CSV file's shape.
+type table struct {
+	file       *File
+	layouts    []Layout
+	separators string // the candidates
+
+	separator byte
+	layout    *Layout
+	header    string
+	width     int      // cells in a whole row
+	names     []string // the layout's columns, by their first names
+	places    []int    // where each of those is in a row
+	notation  notation
+}
+
+// begin finds the shape, and consumes the header and all before it.
+func (t *table) begin() error {
+	lines, empty := t.file.lines, true
+	var unreadable error
+	seen := 0
+	for l := range lines.upcoming {
+		seen++
+		empty = empty && l.blank()
+		text := string(l.text)
+		switch hint := strings.ToLower(strings.Trim(text, `" `)); {
+		case l.err != nil && unreadable == nil:
+			unreadable = fmt.Errorf("line %d: %w", l.number, l.err)
+		case len(hint) > len("sep=") && strings.HasPrefix(hint, "sep="): // Excel's
+			t.separators = hint[4:5]
+			lines.ahead[seen-1].text = nil
+		}
+		if t.takeHeader(text) {
+			lines.ahead = lines.ahead[seen:]
+			return nil
+		}
+		if t.takeFirstRow(text) {
+			return nil
+		}
+	}
+	switch err := lines.err(); {
+	case err != nil || empty:
+		return err
+	case unreadable != nil:
+		return unreadable
+	}
+	return t.noHeader()
+}
+
+func (t *table) noHeader() error {
+	var wanted []string
+	for _, layout := range t.layouts {
+		columns := strings.Join(firstNames(layout.Columns), ", ")
+		if layout.HeaderOptional {
+			columns += " (or just those cells, with no header)"
+		}
+		wanted = append(wanted, columns)
+	}
+	return fmt.Errorf("found no header row that has the columns %s", strings.Join(wanted, "; or "))
+}
+
+func (t *table) takeHeader(text string) bool {
+	return t.takeShape(text, func(layout *Layout, cells []string) []int {
+		places := make([]int, len(layout.Columns))
+		for i, column := range layout.Columns {
+			names := strings.Split(foldName(column), "|")
+			places[i] = slices.IndexFunc(cells, func(cell string) bool { return slices.Contains(names, foldName(cell)) })
+			if places[i] < 0 {
+				return nil
+			}
+		}
+		t.header = text
+		return places
+	})
+}
+
+func (t *table) takeFirstRow(text string) bool {
+	return t.takeShape(text, func(layout *Layout, cells []string) []int {
+		if !layout.HeaderOptional || filled(cells) != len(layout.Columns) {
+			return nil
+		}
+		places := make([]int, len(layout.Columns))
+		for i := range places {
+			places[i] = i
+		}
+		return places
+	})
+}
+
+// takeShape adopts the first separator and layout for which place finds the
+// columns in text.
+func (t *table) takeShape(text string, place func(*Layout, []string) []int) bool {
+	// Commas come last: they also occur inside the numbers of other tables.
+	for _, separator := range slices.Backward([]byte(t.separators)) {
+		cells, err := splitCells(nil, text, separator)
+		for i := 0; err == nil && i < len(t.layouts); i++ {
+			if places := place(&t.layouts[i], cells); places != nil {
+				t.separator, t.layout, t.places, t.width = separator, &t.layouts[i], places, len(cells)
+				t.names, t.notation = firstNames(t.layout.Columns), notation{}
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// readCells splits a row, which takes more lines if a quoted cell is open at
+// the end of the first. A quote that never closes spoils only its own line.
+func (t *table) readCells(cells []string, text string) ([]string, error) {
+	cells, err := splitCells(cells[:0], text, t.separator)
+	if !errors.Is(err, errOpenQuote) {
+		return cells, err
+	}
+	lines, taken := t.file.lines, 0
+	joined := []byte(text)
+	for l := range lines.upcoming {
+		taken++
+		joined = append(append(joined, '\n'), l.text...)
+		if l.err != nil || taken > maxCellLines || len(joined) > MaxLine {
+			break
+		}
+		if !slices.Contains(l.text, '"') {
+			continue
+		}
+		if cells, err = splitCells(cells[:0], string(joined), t.separator); err == nil {
+			lines.ahead = lines.ahead[taken:]
+			return cells, nil
+		} else if !errors.Is(err, errOpenQuote) {
+			break
+		}
+	}
+	return cells, errOpenQuote
+}
+
+func (t *table) handle(row *Row) error {
+	if len(row.cells) <= slices.Max(t.places) || filled(row.cells) > t.width {
+		return fmt.Errorf("the row has %d cells, not %d", len(row.cells), t.width)
+	}
+	return t.layout.Handle(row)
+}
+
+// splitCells appends the trimmed cells of a row. Unlike encoding/csv, it allows
+// spaces on both sides of a quoted cell.
+func splitCells(cells []string, text string, separator byte) ([]string, error) {
+	for {
+		quoted, rest, isQuoted := "", text, false
+		if inside, ok := strings.CutPrefix(strings.TrimLeft(text, " "), `"`); ok {
+			if quoted, rest, isQuoted = cutQuoted(inside); !isQuoted {
+				return cells, errOpenQuote
+			}
+		}
+		end := strings.IndexByte(rest, separator)
+		if end < 0 {
+			end = len(rest)
+		}
+		cell := strings.TrimSpace(rest[:end])
+		if isQuoted {
+			if cell != "" {
+				return cells, fmt.Errorf("%.40q follows the closing quote of a cell", cell)
+			}
+			cell = strings.TrimSpace(quoted)
+		}
+		cells = append(cells, cell)
+		if end == len(rest) {
+			return cells, nil
+		}
+		text = rest[end+1:]
+	}
+}
+
+// cutQuoted cuts at the first quote that is not doubled.
+func cutQuoted(text string) (cell, rest string, closed bool) {
+	for i := 0; i < len(text); i++ {
+		if text[i] != '"' {
+			continue
+		}
+		if !strings.HasPrefix(text[i+1:], `"`) {
+			return strings.ReplaceAll(text[:i], `""`, `"`), text[i+1:], true
+		}
+		i++
+	}
+	return "", "", false
+}
+
+// filled counts the cells up to the last that is not empty.
+func filled(cells []string) int {
+	n := len(cells)
+	for n > 0 && cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+var nameNoise = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "", "#", "")
+
+func foldName(name string) string { return nameNoise.Replace(strings.ToLower(name)) }
+
+func firstNames(columns []string) []string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i], _, _ = strings.Cut(column, "|")
+	}
+	return names
+}
