@@ -130,7 +130,7 @@ func (c *Cluster) addBroker(opts ClusterOptions, classpath string) (err error) {
 	}
 	b.advertised = b.client
 	if c.proxy != nil {
-		b.advertised, err = c.proxy.route(b.client)
+		b.advertised, err = c.proxy.addRoute(b.client)
 	}
 	c.brokers = append(c.brokers, b)
 	return err
@@ -145,7 +145,10 @@ func (c *Cluster) awaitReady(b *broker) error {
 			}
 			conn.Close()
 		}
-		return c.healthy(b)
+		if err := c.healthy(b); err != nil || c.proxy == nil {
+			return err
+		}
+		return c.proxy.brokerUp(b.client)
 	})
 }
 
@@ -202,14 +205,19 @@ func (c *Cluster) addrs(of func(*broker) string) (addrs []string) {
 func (c *Cluster) Proxy() *Proxy { return c.proxy }
 
 // Kill ends broker i with kill -9. Its data stays.
-func (c *Cluster) Kill(i int) { c.brokers[i].kill() }
+func (c *Cluster) Kill(i int) {
+	if c.proxy != nil {
+		c.proxy.brokerDown(c.brokers[i].client)
+	}
+	c.brokers[i].kill()
+}
 
 // Restart kills broker i if it runs, starts it on the same ports and data, and
 // waits until it has caught up. A majority of the brokers must then be running.
 func (c *Cluster) Restart(t testing.TB, i int) {
 	t.Helper()
+	c.Kill(i)
 	b := c.brokers[i]
-	b.kill()
 	check(t, "restart the broker", b.start())
 	check(t, "restart the broker", c.awaitReady(b))
 }

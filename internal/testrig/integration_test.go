@@ -4,7 +4,9 @@ package testrig_test
 
 import (
 	"errors"
+	"net"
 	"reflect"
+	"syscall"
 	"testing"
 	"time"
 
@@ -41,7 +43,7 @@ func TestKcatAgreesWithReadTopic(t *testing.T) {
 func TestProxyFaults(t *testing.T) {
 	cluster := testrig.StartCluster(t, testrig.ClusterOptions{Proxied: true})
 	proxy, direct := cluster.Proxy(), cluster.DirectAddrs()
-	// commit starts to commit one record through the proxy, with no retry.
+	// commit starts to commit one record through the proxy, and reports the one attempt.
 	commit := func(t *testing.T) (topic string, outcome <-chan error) {
 		topic = testrig.AppID(t)
 		testrig.CreateTopic(t, direct, topic, 1)
@@ -99,12 +101,24 @@ func TestProxyFaults(t *testing.T) {
 		ping := func() error { return client.Ping(t.Context()) }
 		must(t, ping())
 		proxy.Cut()
-		if ping() == nil || ping() == nil {
+		if ping() == nil {
 			t.Error("reached the broker through the cut")
 		}
-		proxy.Heal()
+		expectRefused(t, cluster.Addrs()[0])
+		proxy.Heal(t)
 		testrig.Eventually(t, time.Minute, ping)
 	})
+	t.Run("a killed broker refuses connections", func(t *testing.T) {
+		cluster.Kill(0)
+		expectRefused(t, cluster.Addrs()[0])
+	})
+}
+
+func expectRefused(t *testing.T, addr string) {
+	t.Helper()
+	if _, err := net.Dial("tcp", addr); !errors.Is(err, syscall.ECONNREFUSED) {
+		t.Errorf("dialling %s gave %v, want a refusal", addr, err)
+	}
 }
 
 func TestRedisRestartsOnItsData(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,76 +15,124 @@ import (
 
 // Proxy relays Kafka's protocol between clients and all the brokers of a
 // [Cluster], and breaks it on demand. It is safe for concurrent use.
+//
+// A broker that is killed or cut off refuses connections, as it would without
+// the proxy. To accept and then close them would be a different fault, which
+// franz-go takes for a TLS mismatch and does not retry.
 type Proxy struct {
-	ctx    context.Context // ends when the proxy closes
-	cancel context.CancelFunc
 	relays sync.WaitGroup
 
-	mu       sync.Mutex
-	link     context.Context // connections last as long as the link they were made on
-	dropLink context.CancelFunc
-	traps    map[kmsg.Key][]*Trap // not yet matched, oldest first
+	mu     sync.Mutex
+	cut    bool
+	routes map[string]*route    // by the broker's address
+	traps  map[kmsg.Key][]*Trap // not yet matched, oldest first
+}
+
+// route leads to one broker. It is open while the broker is up and there is no cut.
+type route struct {
+	addr     string
+	brokerUp bool
+	shut     func() // closes the listener and its connections; nil unless open
 }
 
 func newProxy() *Proxy {
-	p := &Proxy{traps: map[kmsg.Key][]*Trap{}}
-	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.Heal()
-	return p
+	return &Proxy{routes: map[string]*route{}, traps: map[kmsg.Key][]*Trap{}}
 }
 
 func (p *Proxy) close() {
-	p.cancel()
+	p.Cut()
 	p.relays.Wait()
 }
 
-// Cut closes every connection, and every new one until [Proxy.Heal].
+// Cut closes every connection, and refuses new ones until [Proxy.Heal].
 func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.dropLink()
+	p.cut = true
+	for _, r := range p.routes {
+		r.close()
+	}
 }
 
 // Heal ends a cut.
-func (p *Proxy) Heal() {
+func (p *Proxy) Heal(t testing.TB) {
+	t.Helper()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.link == nil || p.link.Err() != nil {
-		p.link, p.dropLink = context.WithCancel(p.ctx)
+	p.cut = false
+	for target := range p.routes {
+		check(t, "reopen the proxy", p.open(target))
 	}
 }
 
 // CutFor cuts the connections, sleeps for d and heals them.
-func (p *Proxy) CutFor(d time.Duration) {
+func (p *Proxy) CutFor(t testing.TB, d time.Duration) {
+	t.Helper()
 	p.Cut()
 	time.Sleep(d)
-	p.Heal()
+	p.Heal(t)
 }
 
-// route returns a new address that leads to target.
-func (p *Proxy) route(target string) (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+// addRoute returns an address that will lead to target once that broker is up.
+func (p *Proxy) addRoute(target string) (string, error) {
+	addr, err := freeAddr()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.routes[target] = &route{addr: addr}
+	return addr, err
+}
+
+func (p *Proxy) brokerUp(target string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.routes[target].brokerUp = true
+	return p.open(target)
+}
+
+func (p *Proxy) brokerDown(target string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.routes[target].brokerUp = false
+	p.routes[target].close()
+}
+
+func (r *route) close() {
+	if r.shut != nil {
+		r.shut()
+		r.shut = nil
 	}
-	context.AfterFunc(p.ctx, func() { listener.Close() })
+}
+
+// open makes the route to target listen, if it should. The caller holds p.mu.
+func (p *Proxy) open(target string) error {
+	r := p.routes[target]
+	if p.cut || !r.brokerUp || r.shut != nil {
+		return nil
+	}
+	listener, err := net.Listen("tcp", r.addr)
+	if err != nil {
+		return err
+	}
+	ctx, hangUp := context.WithCancel(context.Background())
+	r.shut = func() {
+		listener.Close()
+		hangUp()
+	}
 	p.relays.Go(func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			p.relays.Go(func() { p.serve(client, target) })
+			p.relays.Go(func() { p.serve(ctx, client, target) })
 		}
 	})
-	return listener.Addr().String(), nil
+	return nil
 }
 
-func (p *Proxy) serve(client net.Conn, target string) {
+func (p *Proxy) serve(ctx context.Context, client net.Conn, target string) {
 	defer client.Close()
-	p.mu.Lock()
-	ctx, hangUp := context.WithCancel(p.link)
-	p.mu.Unlock()
+	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
