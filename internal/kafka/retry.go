@@ -1,0 +1,70 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Backoff returns how long to wait after that many failures in a row.
+func Backoff(failures int) time.Duration {
+	return min(10*time.Millisecond<<min(failures, 10), time.Second)
+}
+
+// Sleep waits, unless the context ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// A Permanent error is one that trying again cannot mend.
+type Permanent struct{ Err error }
+
+func (p Permanent) Error() string { return p.Err.Error() }
+func (p Permanent) Unwrap() error { return p.Err }
+
+var refusals = []error{
+	kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+	kerr.TransactionalIDAuthorizationFailed, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism,
+	kerr.IllegalSaslState, kerr.UnsupportedVersion, kerr.InvalidSessionTimeout, kerr.InvalidTransactionTimeout,
+	kerr.InconsistentGroupProtocol, kerr.InvalidGroupID, kerr.GroupMaxSizeReached, kerr.InvalidTopicException,
+	kerr.InvalidReplicationFactor, kerr.InvalidPartitions, kerr.InvalidConfig, kerr.PolicyViolation,
+	kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.OffsetMetadataTooLarge, kerr.FencedInstanceID,
+	wire.ErrNewer, wire.ErrMalformed,
+}
+
+// Refused reports whether an error needs a person: a missing permission or a
+// wrong setting, rather than a broker that is away.
+func Refused(err error) bool {
+	for _, refusal := range refusals {
+		if errors.Is(err, refusal) {
+			return true
+		}
+	}
+	return errors.As(err, new(Permanent))
+}
+
+// Retry calls try until it succeeds, is refused, or the context ends.
+func Retry[T any](ctx context.Context, log *slog.Logger, what string, try func() (T, error)) (T, error) {
+	for failures := 1; ; failures++ {
+		result, err := try()
+		if err == nil || Refused(err) {
+			return result, err
+		}
+		if failures%10 == 0 && ctx.Err() == nil {
+			log.Warn("still trying to "+what, "error", err)
+		}
+		if err := Sleep(ctx, Backoff(failures)); err != nil {
+			return result, err
+		}
+	}
+}

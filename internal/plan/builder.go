@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/internal/names"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// A Builder is embedded in the public topology type. That lets Weir's packages
+// reach the graph, while users see no method for it.
+type Builder struct {
+	built Graph
+	joins [][]*Topic
+}
+
+func (b *Builder) builder() *Builder { return b }
+
+type builds interface{ builder() *Builder }
+
+// GraphOf returns the graph that a topology has built so far.
+func GraphOf(topology builds) *Graph { return &topology.builder().built }
+
+// Join notes that equal keys of these topics must meet in one task.
+func Join(topology builds, topics []*Topic) {
+	b := topology.builder()
+	b.joins = append(b.joins, topics)
+	for _, t := range topics {
+		t.Joined = true
+	}
+}
+
+// Build runs a function that defines a topology, and returns its graph or all
+// of its mistakes.
+func Build[T any, P interface {
+	*T
+	builds
+}](define func(P)) (*Graph, error) {
+	topology := P(new(T))
+	define(topology)
+	g := GraphOf(topology)
+	if len(g.Nodes) == 0 {
+		g.Refuse("the topology reads no topic")
+	}
+	g.cutStages(topology.builder().joins)
+	g.markTimed()
+	g.labelNodes()
+	g.DeadLetters = g.reserve(names.DeadLetters)
+	if slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.UsesTime }) {
+		g.Late = g.reserve(names.Late)
+	}
+	if g.Topic(External, names.Manifest) != nil {
+		g.Refuse("the topic name %q is Weir's own: choose another", names.Manifest)
+	}
+	if len(g.problems) > 0 {
+		return nil, fmt.Errorf("the topology cannot run:\n%w", errors.Join(g.problems...))
+	}
+	return g, nil
+}
+
+// Refuse notes a mistake. Building goes on, so that all are reported at once.
+func (g *Graph) Refuse(format string, args ...any) {
+	g.problems = append(g.problems, fmt.Errorf("  - "+format, args...))
+}
+
+func (g *Graph) checkName(what, name string) {
+	if err := names.Check(what, name); err != nil {
+		g.Refuse("%w", err)
+	}
+}
+
+// AddNode appends a node.
+func (g *Graph) AddNode(kind Kind, label string) *Node {
+	n := &Node{ID: len(g.Nodes), Kind: kind, Label: label}
+	g.Nodes = append(g.Nodes, n)
+	return n
+}
+
+// Feed sends one of the node's outputs to a child.
+func (n *Node) Feed(output string, child *Node) {
+	n.Edges = append(n.Edges, Edge{Output: output, To: child})
+	child.Parents = append(child.Parents, n)
+}
+
+// UseTopic returns the topic with that role and name, adding it if it is new.
+func (g *Graph) UseTopic(role Role, name string) *Topic {
+	t := g.Topic(role, name)
+	if t == nil {
+		g.checkName("a topic's, store's or repartition's name", name)
+		t = &Topic{Name: name, Role: role}
+		g.Topics = append(g.Topics, t)
+	}
+	return t
+}
+
+func (g *Graph) reserve(name string) *Topic {
+	if g.Topic(External, name) != nil {
+		g.Refuse("the topic name %q is Weir's own: choose another", name)
+	}
+	return g.UseTopic(External, name)
+}
+
+// A Resource is something that a processor says it uses. Public types become
+// one by embedding a Declaration.
+type Resource interface{ declaration() *Declaration }
+
+// A Declaration adds a resource to the node that uses it. Its address is the
+// resource's identity.
+type Declaration struct{ add func(*Graph, *Node) }
+
+// Declare returns the declaration of a resource.
+func Declare(add func(*Graph, *Node)) *Declaration { return &Declaration{add: add} }
+
+func (d *Declaration) declaration() *Declaration { return d }
+
+// Use adds a resource to a node.
+func (g *Graph) Use(n *Node, r Resource) {
+	if !n.Has(r) {
+		r.declaration().add(g, n)
+		n.Uses = append(n.Uses, r)
+	}
+}
+
+// Has reports whether the node uses a resource.
+func (n *Node) Has(r Resource) bool {
+	return slices.ContainsFunc(n.Uses, func(used Resource) bool { return used.declaration() == r.declaration() })
+}
+
+// UseStore gives a node a store with a changelog. Nodes share a store by
+// declaring it with the same definition.
+func (g *Graph) UseStore(n *Node, name string, definition Resource) *Store {
+	s := g.Store(name)
+	switch {
+	case s == nil:
+		s = &Store{Name: name, Definition: definition, Changelog: g.UseTopic(Changelog, name)}
+		g.Stores, s.Changelog.Backs = append(g.Stores, s), s
+	case s.Source != nil || s.Definition.declaration() != definition.declaration():
+		g.Refuse("two stores are named %q: rename one, or share one definition", name)
+	}
+	if !slices.Contains(n.Stores, s) {
+		n.Stores = append(n.Stores, s)
+	}
+	return s
+}
+
+// A Loader returns the function that applies a topic's records to a global store.
+type Loader func(state.Scope) func(*record.Raw) error
+
+// AddGlobal adds a store that every instance loads from a topic.
+func (g *Graph) AddGlobal(name string, definition Resource, source *Topic, load Loader) *Store {
+	g.checkName("a store's name", name)
+	if g.Store(name) != nil {
+		g.Refuse("two stores are named %q: rename one", name)
+	}
+	source.Feeds = &Store{Name: name, Definition: definition, Source: source, Load: load}
+	g.Stores = append(g.Stores, source.Feeds)
+	return source.Feeds
+}

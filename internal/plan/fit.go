@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/names"
+)
+
+// Bind gives each topic its name in Kafka and its partitioner.
+func (g *Graph) Bind(settings *config.Settings) error {
+	var problems []error
+	byKafkaName := map[string]*Topic{}
+	for _, t := range g.Topics {
+		t.Kafka = t.kafkaName(settings)
+		problems = append(problems, names.Check("a topic's name", t.Kafka))
+		if other := byKafkaName[t.Kafka]; other != nil {
+			problems = append(problems, fmt.Errorf("%q and %q are both the topic %s: give each its own", other.Name, t.Name, t.Kafka))
+		}
+		byKafkaName[t.Kafka] = t
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings.Topics)) {
+		if g.Topic(External, name) == nil && name != names.Late {
+			problems = append(problems, fmt.Errorf("--topics names %q, but the app's topics are %q", name, g.externalNames()))
+		}
+	}
+	for name, partitioner := range settings.Partitioners {
+		if t := cmp.Or(g.Topic(External, name), byKafkaName[name]); t != nil && t.Role == External {
+			t.Partitioner = partitioner
+		} else {
+			problems = append(problems, fmt.Errorf("--partitioner names %q, but the app's topics are %q", name, g.externalNames()))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (g *Graph) externalNames() (external []string) {
+	for _, t := range g.Topics {
+		if t.Role == External {
+			external = append(external, t.Name)
+		}
+	}
+	return external
+}
+
+// Size works out the stages' and the internal topics' partition counts from the
+// inputs', and refuses joins whose keys could not meet.
+func (g *Graph) Size() error {
+	widest := int32(1)
+	for _, t := range g.TopicsWhere(func(t *Topic) bool { return t.IsInput() && t.Feeds == nil }) {
+		widest = max(widest, t.Partitions)
+	}
+	var problems []error
+	for _, s := range g.Stages {
+		s.size(widest)
+		for _, topics := range s.joins {
+			problems = append(problems, checkJoin(topics))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (s *Stage) size(widest int32) {
+	s.Partitions = 0
+	var model *Topic // the input whose placement the stage's repartitions copy
+	for _, t := range s.Inputs {
+		if t.Role == External {
+			s.Partitions = max(s.Partitions, t.Partitions)
+			if model == nil && t.Joined {
+				model = t
+			}
+		} else {
+			s.Partitions = max(s.Partitions, t.Width)
+		}
+	}
+	s.Partitions = cmp.Or(s.Partitions, widest)
+	for _, t := range s.Inputs {
+		if t.Role != Repartition {
+			continue
+		}
+		t.Partitions = cmp.Or(t.Width, s.Partitions)
+		if model != nil && t.Joined {
+			t.Partitions, t.Partitioner = cmp.Or(t.Width, model.Partitions), model.Partitioner
+		}
+	}
+	for _, store := range s.Stores {
+		store.Changelog.Partitions = s.Partitions
+	}
+}
+
+func checkJoin(topics []*Topic) error {
+	const fix = "so equal keys would not meet: add a Repartition to one of them before the join"
+	a := topics[0]
+	for _, b := range topics[1:] {
+		if a.Partitions != b.Partitions {
+			return fmt.Errorf("%s has %d partitions and %s has %d, %s, or give both the same count", a.Kafka, a.Partitions, b.Kafka, b.Partitions, fix)
+		}
+		if a.Partitioner != b.Partitioner && a.Partitions > 1 {
+			return fmt.Errorf("%s is partitioned by %s and %s by %s, %s", a.Kafka, a.Partitioner, b.Kafka, b.Partitioner, fix)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+// Package plan is a topology without its types: the graph that the DSL builds,
+// cut into stages and fitted to a cluster's topics.
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/names"
+)
+
+// A Graph is a whole topology.
+type Graph struct {
+	Nodes  []*Node // parents come before their children
+	Topics []*Topic
+	Stores []*Store
+	Stages []*Stage // set by Build
+	// DeadLetters is always set by Build; Late only if event time is used.
+	DeadLetters, Late *Topic
+
+	problems []error
+}
+
+// A Kind says what a node does.
+type Kind int
+
+// The kinds of node.
+const (
+	Source Kind = iota // reads Topic, which may be a repartition
+	Step
+	Sink // writes Topic, which may be a repartition
+)
+
+// A Node is one operator.
+type Node struct {
+	ID      int // its index in Graph.Nodes
+	Kind    Kind
+	Label   string // for people and metrics; unique once built, and never stored
+	Parents []*Node
+	Edges   []Edge
+	Uses    []Resource
+	Topic   *Topic
+	Stores  []*Store
+	Globals []*Store // the global stores that it reads
+	Stage   *Stage
+
+	// UsesTime is set on a node with timers on event time.
+	UsesTime bool
+	// HidesTime is set on a node whose watermark its children do not wait for.
+	HidesTime bool
+	// Timed is set by Build if the node uses time or passes it to one that does.
+	Timed bool
+
+	// Open sets the operator up in one task. It is called on children first.
+	Open func(Operator) error
+}
+
+// An Operator is a node as it runs in one task.
+type Operator interface{ Node() *Node }
+
+// An Edge leads from one of a node's outputs to a child. The main output has
+// no name.
+type Edge struct {
+	Output string
+	To     *Node
+}
+
+// A Role says what a topic is to the app.
+type Role int
+
+// The roles of a topic.
+const (
+	External Role = iota // an input, an output or both
+	Repartition
+	Changelog
+)
+
+// A Topic is a Kafka topic that the app reads or writes.
+type Topic struct {
+	Name    string // in the topology; for a changelog, the store's
+	Role    Role
+	Reader  *Node
+	Writers []*Node
+	// Backs is the store whose changelog this is.
+	Backs *Store
+	// Feeds is the global store that every instance loads from the topic.
+	Feeds *Store
+	// Width is the partition count that the topology asks of a repartition.
+	Width int32
+	// Feedback marks a repartition that leads back upstream. It carries no
+	// watermark, and nothing waits for it.
+	Feedback bool
+	// Joined means that the topic's keys must meet those of another topic.
+	Joined bool
+	// WinsTies puts the topic's record first when two inputs' have one time, so
+	// that a table is up to date for the stream that is joined to it.
+	WinsTies bool
+	// Clock groups the inputs whose times meet in some operator. It is set by
+	// Build, for inputs whose Reader is Timed.
+	Clock int
+
+	// Set by Bind.
+	Kafka       string
+	Partitioner config.Partitioner
+
+	// Facts of the cluster. Size sets Partitions for the internal topics.
+	Partitions      int32
+	ID              [16]byte
+	MaxRecordBytes  int
+	DeleteRetention time.Duration
+}
+
+// IsInput reports whether the topic is read, and is not one of Weir's own.
+func (t *Topic) IsInput() bool { return t.Role == External && t.Reader != nil }
+
+// A Store is a named piece of state, with one partition for each task.
+type Store struct {
+	Name string
+	// Settings are those that give the stored bytes their meaning, such as a
+	// window's size. They may not change while the state exists.
+	Settings  string
+	Changelog *Topic // nil for a global store
+	Stage     *Stage // nil for a global store
+	// Source is the topic that a global store is loaded from, and Load returns
+	// the function that applies each of its records.
+	Source *Topic
+	Load   Loader
+	// Expiry holds the deadlines of a store with a time to live.
+	Expiry          *Store
+	TTL             time.Duration
+	ExpiresOnEvents bool
+
+	// Definition is the typed definition that the store was declared with.
+	Definition Resource
+}
+
+// A Stage is a part of the graph that no repartition cuts.
+type Stage struct {
+	// Name is that of its first input, so it outlasts changes to the steps.
+	Name       string
+	Nodes      []*Node
+	Inputs     []*Topic // by name
+	Stores     []*Store
+	Partitions int32 // set by Size
+
+	joins [][]*Topic
+}
+
+// A TaskID names one stage on one partition number.
+type TaskID struct {
+	Stage     string `json:"stage"`
+	Partition int32  `json:"partition"`
+}
+
+func (id TaskID) String() string { return fmt.Sprintf("%s/%d", id.Stage, id.Partition) }
+
+// InputsOf returns the stage's inputs that have a partition with that number.
+func (s *Stage) InputsOf(partition int32) []*Topic {
+	return slices.DeleteFunc(slices.Clone(s.Inputs), func(t *Topic) bool { return partition >= t.Partitions })
+}
+
+// Stage returns the stage with that name, or nil.
+func (g *Graph) Stage(name string) *Stage {
+	return find(g.Stages, func(s *Stage) bool { return s.Name == name })
+}
+
+// Store returns the store with that name, or nil.
+func (g *Graph) Store(name string) *Store {
+	return find(g.Stores, func(s *Store) bool { return s.Name == name })
+}
+
+// Topic returns the topic with that role and name, or nil.
+func (g *Graph) Topic(role Role, name string) *Topic {
+	return find(g.Topics, func(t *Topic) bool { return t.Role == role && t.Name == name })
+}
+
+// TopicsWhere returns the topics that match.
+func (g *Graph) TopicsWhere(match func(*Topic) bool) []*Topic {
+	return slices.DeleteFunc(slices.Clone(g.Topics), func(t *Topic) bool { return !match(t) })
+}
+
+func (t *Topic) kafkaName(settings *config.Settings) string {
+	switch t.Role {
+	case Repartition:
+		return names.Repartition(settings.AppID, t.Name)
+	case Changelog:
+		return names.Changelog(settings.AppID, t.Name)
+	default:
+		return settings.Topic(t.Name)
+	}
+}
+
+func find[T any](items []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i]
+	}
+	return nil
+}
+
+// Tasks returns every task of a graph that has been sized.
+func (g *Graph) Tasks() (tasks []TaskID) {
+	for _, s := range g.Stages {
+		for partition := range s.Partitions {
+			tasks = append(tasks, TaskID{Stage: s.Name, Partition: partition})
+		}
+	}
+	return tasks
+}

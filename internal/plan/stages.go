@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+)
+
+// sets is a union-find over node IDs.
+type sets []int
+
+func newSets(n int) sets {
+	s := make(sets, n)
+	for i := range s {
+		s[i] = i
+	}
+	return s
+}
+
+func (s sets) root(i int) int {
+	for s[i] != i {
+		s[i] = s[s[i]]
+		i = s[i]
+	}
+	return i
+}
+
+func (s sets) unite(a, b *Node) { s[s.root(a.ID)] = s.root(b.ID) }
+
+// cutStages puts nodes in one stage if an edge or a store connects them.
+func (g *Graph) cutStages(joins [][]*Topic) {
+	together := newSets(len(g.Nodes))
+	firstUser := map[*Store]*Node{}
+	for _, n := range g.Nodes {
+		for _, parent := range n.Parents {
+			together.unite(n, parent)
+		}
+		for _, s := range n.Stores {
+			firstUser[s] = cmp.Or(firstUser[s], n)
+			together.unite(n, firstUser[s])
+		}
+	}
+	stages := map[int]*Stage{}
+	for _, n := range g.Nodes {
+		root := together.root(n.ID)
+		if stages[root] == nil {
+			stages[root] = new(Stage)
+			g.Stages = append(g.Stages, stages[root])
+		}
+		stages[root].add(n)
+	}
+	for _, s := range g.Stages {
+		slices.SortFunc(s.Inputs, func(a, b *Topic) int {
+			return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name))
+		})
+		if len(s.Inputs) == 0 {
+			continue // reading the topic was refused
+		}
+		name := s.Inputs[0].Name
+		if g.Stage(name) != nil {
+			g.Refuse("a topic and a repartition are both named %q: rename one", name)
+		}
+		s.Name = name
+	}
+	for _, topics := range joins {
+		stage := topics[0].Reader.Stage
+		stage.joins = append(stage.joins, topics)
+	}
+}
+
+func (s *Stage) add(n *Node) {
+	n.Stage, s.Nodes = s, append(s.Nodes, n)
+	if n.Kind == Source && n.Topic.Reader == n {
+		s.Inputs = append(s.Inputs, n.Topic)
+	}
+	for _, store := range n.Stores {
+		if store.Stage == nil {
+			store.Stage, s.Stores = s, append(s.Stores, store)
+		}
+	}
+}
+
+// markTimed finds the nodes whose watermark something waits for, so that an app
+// or a branch without windows pays nothing for time.
+func (g *Graph) markTimed() {
+	clocks := newSets(len(g.Nodes))
+	for _, n := range slices.Backward(g.Nodes) {
+		if n.Timed = n.Timed || n.UsesTime; !n.Timed {
+			continue
+		}
+		upstream := n.Parents
+		if n.Kind == Source && n.Topic.Role == Repartition {
+			upstream = n.Topic.Writers
+		}
+		for _, from := range upstream {
+			if !from.HidesTime {
+				from.Timed = true
+				clocks.unite(from, n)
+			}
+		}
+	}
+	for _, t := range g.TopicsWhere((*Topic).IsInput) {
+		t.Clock = clocks.root(t.Reader.ID)
+	}
+}
+
+func (g *Graph) labelNodes() {
+	seen := map[string]int{}
+	for _, n := range g.Nodes {
+		if seen[n.Label]++; seen[n.Label] > 1 {
+			n.Label += "#" + strconv.Itoa(seen[n.Label])
+		}
+	}
+}

@@ -1,0 +1,61 @@
+// Package record holds records as bytes, and the way tasks read them.
+package record
+
+import "math"
+
+// NoTime is the watermark before anything is known. It leaves room below, so
+// that subtracting a window's size from it cannot overflow.
+const NoTime = math.MinInt64 / 2
+
+// A Header is a Kafka record header.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// A Raw is a record as Kafka holds it. A nil key or value is null.
+type Raw struct {
+	Key, Value []byte
+	Headers    []Header
+	Time       int64 // Unix milliseconds
+	Offset     int64
+}
+
+// framing bounds what Kafka adds to a record that is alone in its batch.
+const framing = 128
+
+// Size returns the most that the record counts against a topic's size limit.
+func (r *Raw) Size() int {
+	size := framing + len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value) + 10
+	}
+	return size
+}
+
+// CloneHeaders returns headers that share no memory with the given ones.
+func CloneHeaders(headers []Header) []Header {
+	if len(headers) == 0 {
+		return nil
+	}
+	clones := make([]Header, len(headers))
+	for i, h := range headers {
+		clones[i] = Header{Key: string([]byte(h.Key)), Value: append(h.Value[:0:0], h.Value...)}
+	}
+	return clones
+}
+
+// A Reader gives the committed records of one partition, in order. It never
+// blocks, and is used by one goroutine at a time.
+type Reader interface {
+	// Next returns the next record, or nil if none has arrived. The record and
+	// its bytes are valid until the next call of Next or Rewind.
+	Next() (*Raw, error)
+	// Position is the offset from which Next goes on. It steps over transaction
+	// markers, aborted records and the gaps that compaction leaves.
+	Position() int64
+	// AtEnd reports whether Position is known to be the end of the log.
+	AtEnd() bool
+	// Rewind makes Next go on from an offset.
+	Rewind(offset int64)
+}

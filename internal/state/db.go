@@ -1,0 +1,153 @@
+// Package state keeps stores: committed copies in one Pebble for the instance,
+// and a write-back cache of decoded values over each.
+//
+// Pebble has no write-ahead log here, because the changelog is that log. It
+// holds only committed data, and each copy's Mark is written after the data that
+// it covers. Memtables flush in order, so after a crash every copy is some
+// committed state at or beyond its mark, and replaying from the mark mends it.
+package state
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// A DiskError is a failure of the local copy. No record is to blame for it.
+type DiskError struct{ Err error }
+
+func (e DiskError) Error() string { return "local state: " + e.Err.Error() }
+func (e DiskError) Unwrap() error { return e.Err }
+
+func diskError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return DiskError{err}
+}
+
+// Corrupt reports whether an error means that the files must be thrown away.
+func Corrupt(err error) bool { return pebble.IsCorruptionError(err) || errors.Is(err, errBadMark) }
+
+// Options configures a DB.
+type Options struct {
+	FS     vfs.FS // nil for the real disk
+	Memory int64  // for the block cache and memtables together
+	Log    *slog.Logger
+}
+
+// A DB holds the local copies of all of an instance's stores.
+type DB struct {
+	pebble *pebble.DB
+	log    *slog.Logger
+
+	failOnce sync.Once
+	failed   chan struct{}
+	failure  error // set before failed is closed
+}
+
+// Open opens or creates the DB in a directory.
+func Open(dir string, options Options) (*DB, error) {
+	db := &DB{log: options.Log, failed: make(chan struct{})}
+	o := &pebble.Options{
+		FS:                 options.FS,
+		DisableWAL:         true,
+		FormatMajorVersion: pebble.FormatValueSeparation, // pinned: Pebble cannot go back
+		// Pebble takes the memtables' room out of the cache.
+		CacheSize:                   options.Memory,
+		MemTableSize:                uint64(min(options.Memory/6, 256<<20)),
+		MemTableStopWritesThreshold: 3,
+		// Every checkpoint adds a small table, which is not worth a compaction.
+		L0CompactionThreshold: 6,
+		L0StopWritesThreshold: 48,
+		FlushDelayDeleteRange: 10 * time.Second,
+		Logger:                pebbleLog{db},
+		EventListener: &pebble.EventListener{
+			BackgroundError: db.fail,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.fail(info.Details) },
+		},
+	}
+	o.Levels[0] = TableOptions()
+	opened := make(chan error, 1)
+	go func() { // Pebble may report a failure through a call that must not return.
+		var err error
+		db.pebble, err = pebble.Open(dir, o)
+		opened <- diskError(err)
+	}()
+	select {
+	case err := <-opened:
+		return db, err
+	case <-db.failed:
+		return db, db.failure
+	}
+}
+
+// TableOptions says how sorted tables are written.
+func TableOptions() pebble.LevelOptions {
+	return pebble.LevelOptions{
+		FilterPolicy: bloom.FilterPolicy(10),
+		Compression:  func() *sstable.CompressionProfile { return sstable.SnappyCompression },
+	}
+}
+
+func (db *DB) fail(err error) {
+	db.failOnce.Do(func() {
+		db.failure = DiskError{err}
+		close(db.failed)
+	})
+}
+
+// Failed is closed when the DB meets a failure outside any call, such as a full
+// disk. Calls may block for ever from then on.
+func (db *DB) Failed() <-chan struct{} { return db.failed }
+
+// Err returns that failure, if there has been one.
+func (db *DB) Err() error {
+	select {
+	case <-db.failed:
+		return db.failure
+	default:
+		return nil
+	}
+}
+
+// Flush puts on disk all that has been written.
+func (db *DB) Flush() error {
+	flushed, err := db.pebble.AsyncFlush()
+	if err != nil {
+		return diskError(err)
+	}
+	select {
+	case <-flushed:
+		return nil
+	case <-db.failed:
+		return db.failure
+	}
+}
+
+// DiskBytes returns the size of the DB's files.
+func (db *DB) DiskBytes() int64 { return int64(db.pebble.Metrics().DiskSpaceUsage()) }
+
+// Close loses what has not been flushed, as a crash would.
+func (db *DB) Close() error { return diskError(db.pebble.Close()) }
+
+type pebbleLog struct{ db *DB }
+
+func (pebbleLog) Infof(string, ...any) {}
+
+func (l pebbleLog) Errorf(format string, args ...any) {
+	l.db.log.Debug("pebble", "message", fmt.Sprintf(format, args...))
+}
+
+// Fatalf must not return, and a library must not exit.
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	l.db.fail(fmt.Errorf(format, args...))
+	select {}
+}

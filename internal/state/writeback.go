@@ -1,0 +1,57 @@
+package state
+
+import (
+	"slices"
+	"strings"
+)
+
+func (c *Cache[V]) unwritten() bool { return len(c.pending) > 0 }
+
+func (c *Cache[V]) writeBack(w *Writer) {
+	// A memtable takes sorted keys much faster.
+	slices.SortFunc(c.pending, func(a, b *entry[V]) int { return strings.Compare(a.key, b.key) })
+	for _, e := range c.pending {
+		var value []byte
+		if e.staged != nil {
+			value = e.staged[len(changeHead):]
+		}
+		c.scratch = append(c.scratch[:0], e.key...)
+		w.Set(c.scratch, value)
+		e.unwritten = false
+		c.dropIfEmpty(e)
+	}
+	clear(c.pending)
+	c.pending = c.pending[:0]
+}
+
+// evict gives each entry a second chance: the first pass spares those used since
+// the last eviction. The map's own order makes the choice among the rest random.
+func (c *Cache[V]) evict(share float64) {
+	keep := int(float64(len(c.entries)) * (1 - share))
+	defer func() { c.touched = slices.DeleteFunc(c.touched, c.evicted) }()
+	for range 2 {
+		for _, e := range c.entries {
+			switch {
+			case len(c.entries) <= keep:
+				return
+			case e.dirty || e.unwritten:
+			case e.used:
+				e.used = false
+			default:
+				if c.complete {
+					c.complete, c.ordered = false, nil // the index lacks the deleted keys
+				}
+				c.remove(e)
+			}
+		}
+	}
+}
+
+func (c *Cache[V]) evicted(e *entry[V]) bool { return c.entries[e.key] != e }
+
+func (c *Cache[V]) forget() {
+	c.clearTouched()
+	for _, e := range c.entries {
+		c.remove(e)
+	}
+}

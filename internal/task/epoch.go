@@ -1,0 +1,154 @@
+package task
+
+import (
+	"time"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// An Epoch is a task's work between two seals. It commits whole or not at all.
+type Epoch struct {
+	Task    plan.TaskID
+	Records []Out // outputs, repartition packs and letters
+	Changes []Out
+	// Marks must be written after Records.
+	Marks []Mark
+	// Positions has every input, moved or not: committing them is what fences a
+	// zombie.
+	Positions []Position
+	Counts    Counts
+	// FirstRead is when the epoch took its first record; zero if it took none.
+	FirstRead time.Time
+	// ChangelogEnds is filled in by the commit, with the offset after the last
+	// change to each changelog.
+	ChangelogEnds map[*plan.Topic]int64
+}
+
+// A Mark is a watermark for every partition of a repartition topic.
+type Mark struct {
+	Topic *plan.Topic
+	wire.Mark
+}
+
+// A Position is how far one input has been processed.
+type Position struct {
+	Topic *plan.Topic
+	wire.Position
+}
+
+// prepare flushes the operators and encodes the stores' changes. It is the half
+// of staging that can fail, and it can be rolled back.
+func (t *Task) prepare() {
+	origin := t.step.origin
+	for _, op := range t.ops {
+		for _, flush := range op.OnFlush {
+			t.step.origin = op.passed
+			flush()
+		}
+	}
+	t.step.origin = origin
+	if t.step.failure == nil {
+		t.step.effects++
+		t.Fail(t.stores.prepare())
+	}
+}
+
+// keep is the other half: a rollback now returns to here.
+func (t *Task) keep() {
+	t.propagate(true)
+	t.stores.stage(&t.out, t.ID.Partition)
+	t.out.stage()
+	for _, in := range t.inputs {
+		in.staged.CopyFrom(&in.position)
+		in.op.In, in.taken = in.taken, 0
+	}
+	t.counts.absorb(t)
+	t.staged = t.staged || t.steps > 0 || t.out.bytes > 0
+	t.steps = 0
+}
+
+// Seal ends the open epoch, and returns it unless it is empty. The one before
+// must have been committed.
+func (t *Task) Seal(now time.Time) (*Epoch, error) {
+	t.now, t.step = now.UnixMilli(), step{}
+	if t.guard(t.prepare); t.step.failure != nil {
+		// What was staged before can still go, and Run will find the culprit.
+		if err := t.handleFailure(); err != nil {
+			return nil, err
+		}
+		return t.Seal(now)
+	}
+	t.keep()
+	epoch := &Epoch{Task: t.ID, Marks: t.takeMarks()}
+	t.updateStatus()
+	changed := t.staged || len(epoch.Marks) > 0
+	for _, in := range t.inputs {
+		changed = changed || !in.position.Equal(&in.sealed)
+		in.sealed.CopyFrom(&in.position)
+		sealed := Position{Topic: in.topic}
+		sealed.CopyFrom(&in.position)
+		epoch.Positions = append(epoch.Positions, sealed)
+	}
+	if !changed {
+		return nil, nil
+	}
+	epoch.Records, epoch.Changes = t.out.take(t.stage)
+	epoch.Counts, t.counts = t.counts, Counts{}
+	epoch.Counts.CacheHits, epoch.Counts.CacheMisses = t.stores.Hits, t.stores.Misses
+	if t.firstRead != 0 {
+		epoch.FirstRead = time.UnixMilli(t.firstRead)
+	}
+	t.staged, t.inFlight, t.firstRead, t.stores.Hits, t.stores.Misses = false, true, 0, 0, 0
+	return epoch, nil
+}
+
+// Committed says that the last sealed epoch was committed, by a commit that
+// began at that time.
+func (t *Task) Committed(epoch *Epoch, began time.Time) {
+	t.inFlight = false
+	t.stores.committed(epoch.ChangelogEnds, began)
+}
+
+// announcers visits the operators whose watermark a downstream stage has not had.
+func (t *Task) announcers(visit func(*Op)) {
+	for _, op := range t.clock.timed {
+		if op.node.Kind != plan.Sink || op.passed == record.NoTime && len(op.parents) > 0 {
+			continue
+		}
+		if last, ok := t.announced[op.node.Topic]; !ok || op.announcement() > last {
+			visit(op)
+		}
+	}
+}
+
+// announcement is the end of time from a task in which no input feeds the sink.
+func (op *Op) announcement() int64 {
+	if len(op.parents) == 0 {
+		return -record.NoTime
+	}
+	return op.passed
+}
+
+func (t *Task) markPending() (pending bool) {
+	t.announcers(func(*Op) { pending = true })
+	return pending
+}
+
+func (t *Task) markDue() bool { return t.now >= t.clock.nextMarkAt && t.markPending() }
+
+func (t *Task) takeMarks() (marks []Mark) {
+	if !t.markDue() {
+		return nil
+	}
+	t.announcers(func(op *Op) {
+		t.announced[op.node.Topic] = op.announcement()
+		marks = append(marks, Mark{op.node.Topic, wire.Mark{Task: t.ID.Partition, Watermark: op.announcement()}})
+	})
+	if every := t.env.MarkInterval.Milliseconds(); every > 0 {
+		// On a grid, so that an instance's tasks share one record.
+		t.clock.nextMarkAt = t.now - t.now%every + every
+	}
+	return marks
+}

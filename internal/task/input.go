@@ -1,0 +1,184 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/internal/partition"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+type input struct {
+	topic     *plan.Topic
+	partition int32
+	reader    record.Reader
+	op        *Op
+	stopAt    int64
+	packed    bool // it is a repartition
+	timed     bool
+	heardAt   int64 // when it last gave a record, by the wall clock
+	taken     int64 // records since the last stage
+
+	// position is that of head if there is one; staged and sealed trail it.
+	position, staged, sealed wire.Position
+
+	head     *record.Raw // the next record to handle
+	headErr  error       // why head cannot be read
+	decoded  bool        // op holds head's typed form, and headTime is set
+	headTime int64
+	pack     *record.Raw
+	unpacker wire.Unpacker
+}
+
+func (t *Task) newInput(from Input) *input {
+	in := &input{
+		topic: from.Topic, partition: t.ID.Partition, reader: from.Reader, stopAt: math.MaxInt64, heardAt: t.now,
+		packed: from.Topic.Role == plan.Repartition, timed: from.Topic.Reader.Timed,
+	}
+	in.sealed.CopyFrom(&from.Position)
+	in.position.CopyFrom(&from.Position)
+	in.position.Status = wire.Status{Idle: from.Position.Idle && t.env.Settings.IdleTimeout > 0}
+	if in.packed && in.timed {
+		for writers := int(from.Topic.Writers[0].Stage.Partitions); len(in.position.Upstream) < writers; {
+			in.position.Upstream = append(in.position.Upstream, in.position.Watermark)
+		}
+	}
+	in.staged.CopyFrom(&in.position)
+	return in
+}
+
+func (in *input) messageID() MessageID {
+	return MessageID{Topic: in.topic.Kafka, Partition: in.partition, Offset: in.position.Offset, Index: in.position.Index}
+}
+
+func (in *input) stopped() bool {
+	return in.position.Offset >= in.stopAt || in.position.Draining && in.external()
+}
+
+// external reports whether the records come from outside the app.
+func (in *input) external() bool { return len(in.topic.Writers) == 0 }
+
+// behind reports whether records are known to be waiting, or may be.
+func (in *input) behind() bool { return !in.stopped() && (in.head != nil || !in.reader.AtEnd()) }
+
+// load reads until there is a head or nothing more has arrived. An error is the
+// task's end, not a record's.
+func (t *Task) load(in *input) error {
+	for in.head == nil {
+		if in.unpacker.More() {
+			t.unpack(in)
+			continue
+		}
+		raw, err := in.reader.Next()
+		if raw == nil {
+			in.moveTo(in.reader.Position())
+			return err
+		}
+		if in.moveTo(raw.Offset); !in.packed {
+			in.head = raw
+		} else if err := in.openPack(raw); err != nil {
+			return fmt.Errorf("%s, partition %d, offset %d: %w", in.topic.Kafka, in.partition, raw.Offset, err)
+		}
+	}
+	return nil
+}
+
+func (in *input) moveTo(offset int64) {
+	if offset != in.position.Offset {
+		in.position.Offset, in.position.Index = offset, 0
+	}
+}
+
+func (in *input) openPack(raw *record.Raw) error {
+	in.pack = raw
+	err := in.unpacker.Reset(raw.Value)
+	if errors.Is(err, wire.ErrNewer) {
+		return err
+	}
+	for taken := 0; err == nil && taken < in.position.Index; taken++ {
+		err = in.unpacker.Next()
+	}
+	if err != nil {
+		in.head, in.headErr = raw, err
+	}
+	return nil
+}
+
+func (t *Task) unpack(in *input) {
+	switch err := in.unpacker.Next(); {
+	case err != nil:
+		in.head, in.headErr = in.pack, err
+	case in.unpacker.IsMark:
+		t.applyMark(in, in.unpacker.Mark)
+		in.advance()
+	default:
+		in.head = &in.unpacker.Raw
+	}
+}
+
+func (t *Task) applyMark(in *input, mark wire.Mark) {
+	if upstream := in.position.Upstream; int(mark.Task) < len(upstream) {
+		upstream[mark.Task] = max(upstream[mark.Task], mark.Watermark)
+		t.raise(in, slices.Min(upstream))
+	}
+}
+
+func (in *input) advance() {
+	in.head, in.headErr, in.decoded = nil, nil, false
+	if in.unpacker.More() {
+		in.position.Index++
+	} else {
+		in.moveTo(in.position.Offset + 1)
+	}
+}
+
+// rewind returns to the staged position. If that is the head's, as it is when the
+// task goes with care, nothing has to be fetched again.
+func (in *input) rewind() {
+	if in.position.Offset != in.staged.Offset || in.position.Index != in.staged.Index {
+		in.head, in.headErr, in.unpacker = nil, nil, wire.Unpacker{}
+		in.reader.Rewind(in.staged.Offset)
+	}
+	draining := in.position.Draining
+	in.position.CopyFrom(&in.staged)
+	in.position.Draining = draining
+}
+
+// decode types the head, and refuses it before it can move a watermark.
+func (t *Task) decode(in *input) (err error) {
+	if in.headErr != nil {
+		return in.headErr
+	}
+	if in.topic.Joined && !in.packed && in.head.Key != nil {
+		if want := partition.Of(in.topic.Partitioner, in.head.Key, in.topic.Partitions); want != in.partition {
+			return fmt.Errorf("misplaced key: %s puts it in partition %d, so it cannot be joined; name the producer's hash with --partitioner %s=NAME",
+				in.topic.Partitioner, want, in.topic.Name)
+		}
+	}
+	if in.headTime, err = in.op.Source.Decode(in.head); err != nil {
+		return err
+	}
+	if in.timed && !in.packed {
+		err = t.checkTime(in.headTime)
+	}
+	in.decoded = err == nil
+	return err
+}
+
+// Times beyond this, in either direction, could overflow a window's arithmetic.
+const timeLimit = 1 << 56
+
+func (t *Task) checkTime(at int64) error {
+	if at < -timeLimit || at > timeLimit {
+		return fmt.Errorf("the event time %d is not a time in milliseconds", at)
+	}
+	if limit := t.env.Settings.MaxFuture; limit > 0 && at-t.now > limit.Milliseconds() {
+		return fmt.Errorf("the event time %s is more than %v in the future (--max-future)", time.UnixMilli(at).UTC().Format(time.RFC3339), limit)
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// An Op is one node as it runs in one task. The node's Open fills in the hooks.
+type Op struct {
+	// Handler is the typed function that takes the node's records. Only the
+	// processor package, which knows the types, reads it.
+	Handler any
+	// Source is set by a node that reads a topic.
+	Source Source
+	// OnFlush hooks emit what the operator has kept in memory. Until they have
+	// run, its outgoing watermark stands still.
+	OnFlush []func()
+	OnClose []func()
+	// Hold maps the incoming watermark to the oldest time that the operator may
+	// still emit.
+	Hold func(watermark int64) int64
+	// Background is set by an operator with work outside the task.
+	Background Background
+	// In and Out count records since the last stage.
+	In, Out int64
+
+	task    *Task
+	node    *plan.Node
+	input   *input // nil unless this is a source with a partition in this task
+	parents []*Op  // those whose watermark it waits for
+	timers  []*Timers
+	// watermark is the incoming one, and passed the outgoing one.
+	watermark, passed int64
+}
+
+// A Source turns a topic's records into typed ones.
+type Source struct {
+	// Decode keeps the typed record for Emit, and returns its event time.
+	Decode func(*record.Raw) (int64, error)
+	Emit   func()
+	// Lag is how far the watermark stays behind the highest event time.
+	Lag int64
+	// SetsWatermark means that only Op.Advance moves the watermark.
+	SetsWatermark bool
+}
+
+// Background is work that an operator has going on in other goroutines.
+type Background interface {
+	// Next returns a job that is ready, or nil. It must go on returning that job
+	// until the job has run.
+	Next() Job
+	// Full pauses the task's input.
+	Full() bool
+	// Pending reports whether any work is unfinished.
+	Pending() bool
+}
+
+// A Job is a step that no input record causes.
+type Job interface {
+	Run()
+	// Letter describes the job, should it become a dead letter.
+	Letter() Letter
+	// Discard removes the job from the stores. It is called after a rollback,
+	// when the job's operator is already closed.
+	Discard()
+}
+
+// A MessageID says where a task read a record.
+type MessageID struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	Index     int
+}
+
+func newOp(t *Task, node *plan.Node) *Op {
+	op := &Op{task: t, node: node, watermark: record.NoTime, passed: record.NoTime}
+	for _, parent := range node.Parents {
+		if from := t.byNode[parent]; !parent.HidesTime && t.feeds(parent) {
+			op.parents = append(op.parents, from)
+		}
+	}
+	return op
+}
+
+// feeds reports whether a watermark can reach the node in this task. It cannot
+// from a topic with fewer partitions than the stage.
+func (t *Task) feeds(node *plan.Node) bool {
+	if node.Kind == plan.Source {
+		return t.ID.Partition < node.Topic.Partitions
+	}
+	return len(t.byNode[node].parents) > 0
+}
+
+// Node returns the node that the operator runs.
+func (op *Op) Node() *plan.Node { return op.node }
+
+// Child returns a child's operator, which is already open.
+func (op *Op) Child(node *plan.Node) *Op { return op.task.byNode[node] }
+
+// Partition returns the task's number.
+func (op *Op) Partition() int32 { return op.task.ID.Partition }
+
+// Now returns the wall clock in milliseconds.
+func (op *Op) Now() int64 { return op.task.now }
+
+// Wake asks for the task to be run. Any goroutine may call it.
+func (op *Op) Wake() { op.task.wake() }
+
+// Fail fails the step, unless err is nil.
+func (op *Op) Fail(err error) {
+	if err != nil {
+		op.task.Fail(fmt.Errorf("%s: %w", op.node.Label, err))
+	}
+}
+
+// Failed reports whether the step has failed.
+func (op *Op) Failed() bool { return op.task.step.failure != nil }
+
+// Touch notes that the step may have changed something, so that a failure from
+// now on needs a rollback.
+func (op *Op) Touch() { op.task.step.effects++ }
+
+// MessageID returns the ID of the record being handled, if there is one.
+func (op *Op) MessageID() (MessageID, bool) {
+	if in := op.task.step.input; in != nil {
+		return in.messageID(), true
+	}
+	return MessageID{}, false
+}
+
+// Turn returns a number that differs for each call in a step and for
+// neighbouring records, and is the same when the step is run again.
+func (op *Op) Turn() uint64 {
+	s := &op.task.step
+	s.turns++
+	if s.input == nil {
+		return uint64(s.time) + s.turns
+	}
+	return uint64(s.input.position.Offset) + uint64(s.input.position.Index) + s.turns
+}
+
+// Count counts an event. The count is undone with the step.
+func (op *Op) Count(kind EventKind, reason string) {
+	op.Touch()
+	op.task.events[Event{Kind: kind, Step: op.node.Label, Reason: reason}]++
+}
+
+// Reserve tells the task of memory that the operator holds until its next flush.
+func (op *Op) Reserve(bytes int) { op.task.out.reserved += int64(bytes) }
+
+// Table returns a store that the node has declared.
+func (op *Op) Table(name string) *state.Table {
+	named := func(s *plan.Store) bool { return s.Name == name }
+	if !slices.ContainsFunc(op.node.Stores, named) && !slices.ContainsFunc(op.node.Globals, named) {
+		panic(Mistake(fmt.Sprintf("%q is opened but not declared: list it among the resources that the processor uses", name)))
+	}
+	return op.task.stores.byName[name]
+}
+
+// A Mistake is a panic that blames the program, and needs no stack trace.
+type Mistake string

@@ -1,0 +1,150 @@
+package task
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// An Out is a record to be written. A Time of record.NoTime is the time of writing.
+type Out struct {
+	Topic     *plan.Topic
+	Partition int32
+	record.Raw
+}
+
+// output is what the open epoch has produced.
+type output struct {
+	records []Out
+	changes []Out // only ever staged
+	packs   map[*plan.Topic][]packs
+	// open lists the destinations with entries that are not staged.
+	open  []*packs
+	arena []byte
+
+	bytes    int64
+	reserved int64 // by operators, until they flush
+
+	stagedRecords int
+	stagedBytes   int64
+}
+
+// packs holds the entries for one partition of a repartition topic.
+type packs struct {
+	bytes  []byte
+	starts []int // of each pack in bytes
+	packer wire.Packer
+
+	staged struct {
+		bytes, starts int
+		packer        wire.Packer
+	}
+}
+
+const (
+	packBytes     = 128 << 10
+	minArenaBytes = 1 << 10
+	maxArenaBytes = 64 << 10
+)
+
+func (o *output) size() int64 { return o.bytes + o.reserved }
+
+// own copies bytes into memory that lives as long as the epoch, keeping nil.
+func own[B []byte | string](o *output, b B) []byte {
+	if o.arena == nil || len(b) > cap(o.arena)-len(o.arena) {
+		o.arena = make([]byte, 0, max(len(b), min(2*cap(o.arena), maxArenaBytes), minArenaBytes))
+	}
+	start := len(o.arena)
+	o.arena = append(o.arena, b...)
+	return o.arena[start:len(o.arena):len(o.arena)]
+}
+
+func (o *output) add(topic *plan.Topic, partition int32, r *record.Raw) {
+	out := Out{Topic: topic, Partition: partition, Raw: record.Raw{Headers: record.CloneHeaders(r.Headers), Time: r.Time}}
+	if r.Key != nil {
+		out.Key = own(o, r.Key)
+	}
+	if r.Value != nil {
+		out.Value = own(o, r.Value)
+	}
+	o.records = append(o.records, out)
+	o.bytes += int64(r.Size() + state.RecordOverhead/2)
+}
+
+func (o *output) addChange(topic *plan.Topic, partition int32, key string, change []byte) {
+	o.changes = append(o.changes, Out{topic, partition, record.Raw{Key: own(o, key), Value: change, Time: record.NoTime}})
+	o.bytes += int64(state.RecordOverhead + len(key) + len(change))
+}
+
+// Write sends a record to a partition of the node's topic. Its bytes are copied.
+func (op *Op) Write(partition int32, r *record.Raw) {
+	t, topic := op.task, op.node.Topic
+	size := r.Size()
+	if size > topic.MaxRecordBytes {
+		op.Fail(fmt.Errorf("a record of %d bytes is too large for %s, whose max.message.bytes is %d", size, topic.Kafka, topic.MaxRecordBytes))
+		return
+	}
+	op.Out++
+	if op.Touch(); topic.Role == plan.Repartition {
+		t.out.pack(topic, partition, r, size, t.step.origin)
+	} else {
+		t.out.add(topic, partition, r)
+	}
+}
+
+func (o *output) pack(topic *plan.Topic, partition int32, r *record.Raw, size int, origin int64) {
+	destinations := o.packs[topic]
+	if destinations == nil {
+		if o.packs == nil {
+			o.packs = map[*plan.Topic][]packs{}
+		}
+		destinations = make([]packs, topic.Partitions)
+		o.packs[topic] = destinations
+	}
+	p := &destinations[partition]
+	before := len(p.bytes)
+	if before == p.staged.bytes {
+		o.open = append(o.open, p)
+	}
+	if before == 0 || before-p.starts[len(p.starts)-1]+size > min(packBytes, topic.MaxRecordBytes) {
+		p.starts, p.bytes = append(p.starts, before), p.packer.Begin(p.bytes)
+	}
+	p.bytes = p.packer.AppendRecord(p.bytes, r, origin)
+	o.bytes += int64(len(p.bytes) - before)
+}
+
+func (o *output) stage() {
+	for _, p := range o.open {
+		p.staged.bytes, p.staged.starts, p.staged.packer = len(p.bytes), len(p.starts), p.packer
+	}
+	o.open, o.stagedRecords, o.stagedBytes, o.reserved = o.open[:0], len(o.records), o.bytes, 0
+}
+
+func (o *output) rollback() {
+	for _, p := range o.open {
+		p.bytes, p.starts, p.packer = p.bytes[:p.staged.bytes], p.starts[:p.staged.starts], p.staged.packer
+	}
+	o.open, o.records, o.bytes, o.reserved = o.open[:0], o.records[:o.stagedRecords], o.stagedBytes, 0
+}
+
+// take hands over all that is staged, which must be all there is.
+func (o *output) take(stage *plan.Stage) (records, changes []Out) {
+	records, changes = o.records, o.changes
+	for _, node := range stage.Nodes { // not the map, so that the order is always the same
+		if node.Kind != plan.Sink {
+			continue
+		}
+		for partition, p := range o.packs[node.Topic] {
+			ends := append(p.starts, len(p.bytes))[1:]
+			for i, start := range p.starts {
+				records = append(records, Out{node.Topic, int32(partition), record.Raw{Value: p.bytes[start:ends[i]], Time: record.NoTime}})
+			}
+		}
+	}
+	// The next epoch is likely to be as large, and growing a slice copies it.
+	*o = output{records: make([]Out, 0, len(o.records)), changes: make([]Out, 0, len(changes))}
+	return records, changes
+}

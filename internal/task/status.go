@@ -1,0 +1,74 @@
+package task
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/record"
+)
+
+// updateStatus refreshes what the positions tell the group, and returns when
+// the wall clock will next matter.
+func (t *Task) updateStatus() (wakeAt int64) {
+	wakeAt = never
+	busy := slices.ContainsFunc(t.clock.background, Background.Pending)
+	if t.markPending() {
+		if busy = true; t.now < t.clock.nextMarkAt {
+			wakeAt = t.clock.nextMarkAt
+		}
+	}
+	for _, timers := range t.clock.timers {
+		if timers.wall {
+			wakeAt = min(wakeAt, timers.next)
+		} else {
+			busy = busy || timers.due()
+		}
+	}
+	var short int64
+	if t.inputs[0].position.Draining {
+		short = t.short()
+	}
+	timeout := t.env.Settings.IdleTimeout.Milliseconds()
+	for _, in := range t.inputs {
+		in.position.Busy, in.position.Short = busy, short
+		if in.timed && !in.packed && timeout > 0 && !in.position.Idle && !in.behind() {
+			if in.position.Idle = t.now-in.heardAt >= timeout; !in.position.Idle {
+				wakeAt = min(wakeAt, in.heardAt+timeout)
+			}
+		}
+	}
+	return wakeAt
+}
+
+// short returns how far event time is from the last timer that a drain must fire.
+func (t *Task) short() (short int64) {
+	for _, timers := range t.clock.timers {
+		last, ok := timers.lastToDrain()
+		switch watermark := timers.op.watermark; {
+		case !ok:
+		case watermark == record.NoTime:
+			short = max(short, 1)
+		default:
+			short = max(short, last-watermark)
+		}
+	}
+	return short
+}
+
+// Drain, while on, makes the task take no more input from outside the app, and report how
+// far time must move to close its windows.
+func (t *Task) Drain(on bool) {
+	for _, in := range t.inputs {
+		in.position.Draining = on
+	}
+}
+
+// Follow moves the watermarks of idle or draining inputs up to those given for
+// their clocks.
+func (t *Task) Follow(clocks map[int]int64) {
+	for _, in := range t.inputs {
+		resting := in.position.Draining || in.position.Idle && !in.behind()
+		if watermark, ok := clocks[in.topic.Clock]; ok && resting && !in.packed {
+			t.raise(in, watermark)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package task
+
+import (
+	"time"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// stores is a task's state.
+type stores struct {
+	state.Owner
+	own     []*store
+	byName  map[string]*state.Table // the global ones too
+	globals []*state.Table
+	version int64 // of the global stores, when their caches were last emptied
+}
+
+type store struct {
+	*state.Table
+	changelog *plan.Topic
+	// mark is what the copy will hold after the next write-back.
+	mark state.Mark
+}
+
+func (s *stores) open(t *Task) error {
+	s.Fail, s.byName = t.Fail, map[string]*state.Table{}
+	open := func(name string, partition int32) (*state.Table, error) {
+		c, err := t.env.DB.Copy(name, partition)
+		s.byName[name] = state.NewTable(c, &s.Owner)
+		return s.byName[name], err
+	}
+	for _, def := range t.stage.Stores {
+		table, err := open(def.Name, t.ID.Partition)
+		if err != nil {
+			return err
+		}
+		table.MaxBytes = def.Changelog.MaxRecordBytes - new(record.Raw).Size()
+		s.own = append(s.own, &store{Table: table, changelog: def.Changelog, mark: table.Copy.Mark()})
+	}
+	for _, def := range t.env.Graph.Stores {
+		if def.Source == nil {
+			continue
+		}
+		table, err := open(def.Name, 0)
+		if err != nil {
+			return err
+		}
+		table.ReadOnly, s.globals = true, append(s.globals, table)
+	}
+	s.version = t.env.GlobalVersion.Load()
+	return nil
+}
+
+func (s *stores) seeGlobals(env *Env) {
+	if version := env.GlobalVersion.Load(); version != s.version {
+		s.version = version
+		for _, table := range s.globals {
+			table.Forget()
+		}
+	}
+}
+
+func (s *stores) prepare() error {
+	for _, store := range s.own {
+		if err := store.Prepare(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stores) stage(out *output, partition int32) {
+	for _, store := range s.own {
+		store.Stage(func(key string, change []byte) { out.addChange(store.changelog, partition, key, change) })
+	}
+	s.DirtyBytes = 0
+}
+
+func (s *stores) rollback() {
+	for _, table := range s.byName {
+		table.Rollback()
+	}
+	s.DirtyBytes = 0
+}
+
+// committed dates the marks by the commit and not by the checkpoint: only a
+// commit proves that no one else has been writing the changelog.
+func (s *stores) committed(ends map[*plan.Topic]int64, began time.Time) {
+	for _, store := range s.own {
+		store.mark.Offset, store.mark.AsOf = max(store.mark.Offset, ends[store.changelog]), began
+	}
+}
+
+// A mark that has only aged is rewritten this rarely, to spare an idle disk.
+const markRefresh = time.Minute
+
+// Settled reports whether all staged changes are committed. Only then can they
+// be written back or shown to a query.
+func (t *Task) Settled() bool { return !t.staged && !t.inFlight }
+
+// WriteBack moves committed changes to the local copies, and reports whether it
+// wrote anything. The task must be Settled.
+func (t *Task) WriteBack() (wrote bool, err error) {
+	for _, store := range t.stores.own {
+		if store.Unwritten() || store.mark.AsOf.Sub(store.Copy.Mark().AsOf) > markRefresh {
+			if err := store.WriteBack(store.mark); err != nil {
+				return wrote, err
+			}
+			wrote = true
+		}
+	}
+	return wrote, nil
+}
+
+// relieve shrinks the caches to well under their limit, so that the cost of a
+// sweep is shared by many records. Changes that are not committed must stay.
+func (t *Task) relieve(limit int64) error {
+	if t.Settled() {
+		if _, err := t.WriteBack(); err != nil {
+			return err
+		}
+	}
+	for target := limit * 3 / 4; t.stores.CachedBytes > target; {
+		before := t.stores.CachedBytes
+		for _, table := range t.stores.byName {
+			table.Evict(max(0.1, 1-float64(target)/float64(before)))
+		}
+		if t.stores.CachedBytes == before {
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+// Package task runs one stage on one partition number.
+//
+// A Task is a state machine with no Kafka client, goroutine or clock. Run takes
+// records and the time; Seal gives an Epoch of outputs, changes and positions;
+// Committed says that the epoch is safe. The engine, the test driver and the
+// simulator all drive this same code. There is no way back from a sealed epoch:
+// if it does not commit, the task is closed and opened again from what did.
+package task
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// An Env is what the tasks of one instance share.
+type Env struct {
+	Graph    *plan.Graph
+	Settings *config.Settings
+	DB       *state.DB
+	// MarkInterval is the least time between a task's watermark announcements.
+	MarkInterval time.Duration
+	// GlobalVersion rises whenever a global store has changed.
+	GlobalVersion atomic.Int64
+	// CacheBytes and BufferBytes are each task's share of the memory budget.
+	CacheBytes, BufferBytes atomic.Int64
+}
+
+// An Input is one partition that a task reads, and where it left off.
+type Input struct {
+	Topic    *plan.Topic
+	Position wire.Position
+	Reader   record.Reader // at Position.Offset
+}
+
+// A Task is used by one goroutine at a time.
+type Task struct {
+	ID    plan.TaskID
+	env   *Env
+	stage *plan.Stage
+	wake  func()
+
+	inputs []*input
+	ops    []*Op // parents first; replaced by every rollback
+	byNode map[*plan.Node]*Op
+	stores stores
+	out    output
+	clock  clock
+	care   care
+
+	now  int64 // the wall clock, as last told
+	step step
+	// steps counts those done since the last stage, which a rollback undoes.
+	steps int
+	// staged is set while the stores hold staged changes that are not sealed, and
+	// inFlight while they hold sealed ones that are not committed. Staging waits
+	// for inFlight to clear, and writing back waits for both.
+	staged, inFlight bool
+
+	counts     Counts          // staged
+	events     map[Event]int64 // not yet staged
+	complaints []error         // likewise
+	firstRead  int64           // when the open epoch took its first record; else 0
+	announced  map[*plan.Topic]int64
+}
+
+// Open starts a task on stores that are restored up to its inputs' positions.
+// Wake, which any goroutine may call, asks for another Run.
+func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) (*Task, error) {
+	t := &Task{
+		ID: id, env: env, stage: env.Graph.Stage(id.Stage), wake: wake, now: now.UnixMilli(),
+		events: map[Event]int64{}, announced: map[*plan.Topic]int64{},
+	}
+	for _, in := range inputs {
+		t.inputs = append(t.inputs, t.newInput(in))
+	}
+	if err := t.stores.open(t); err != nil {
+		return nil, err
+	}
+	if err := t.openOps(); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Task) openOps() error {
+	t.ops, t.byNode, t.step = nil, map[*plan.Node]*Op{}, step{}
+	for _, node := range t.stage.Nodes {
+		op := newOp(t, node)
+		t.ops, t.byNode[node] = append(t.ops, op), op
+	}
+	for _, in := range t.inputs {
+		in.op, in.decoded = t.byNode[in.topic.Reader], false
+		in.op.input = in
+	}
+	t.clock.reset()
+	for _, op := range slices.Backward(t.ops) {
+		t.guard(func() {
+			t.Fail(op.node.Open(op))
+			op.openExpiry()
+		})
+		if t.step.failure != nil {
+			return fmt.Errorf("task %s: opening %s: %w", t.ID, op.node.Label, t.step.failure)
+		}
+	}
+	t.clock.collect(t.ops)
+	t.propagate(true)
+	return nil
+}
+
+// Close runs the operators' close hooks, and drops all that is not written back.
+func (t *Task) Close() {
+	for _, op := range t.ops {
+		for _, hook := range slices.Backward(op.OnClose) {
+			t.step.failure = nil
+			if t.guard(hook); t.step.failure != nil {
+				t.env.Settings.Log().Error("a close hook failed", "task", t.ID, "step", op.node.Label, "error", t.step.failure)
+			}
+		}
+	}
+	t.ops = nil
+}
+
+// StopAt makes the task take nothing from its topic at or beyond an offset.
+func (t *Task) StopAt(topic *plan.Topic, offset int64) {
+	for _, in := range t.inputs {
+		if in.topic == topic {
+			in.stopAt = offset
+		}
+	}
+}
+
+// Positions visits each input's position as last sealed.
+func (t *Task) Positions(visit func(*plan.Topic, *wire.Position)) {
+	for _, in := range t.inputs {
+		visit(in.topic, &in.sealed)
+	}
+}

@@ -1,0 +1,149 @@
+package task
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// The keys of a timer store begin with one of these.
+const (
+	timerTag    = iota // then the time and the user's key
+	deadlineTag        // then a key of the store that this one expires
+)
+
+const timerKeyStart = 1 + 8
+
+// A timer's value says whether a drain moves time on to fire it.
+const (
+	drained = iota
+	notDrained
+)
+
+// Timers are (time, key) pairs in a store, so they commit and recover with the
+// rest of the state. As a Job, they fire the earliest.
+type Timers struct {
+	op    *Op
+	store string
+	cache *state.Cache[int64]
+	wall  bool
+	fire  func(key []byte, at int64)
+	// Background keeps a drain from waiting for these timers.
+	Background bool
+
+	next    int64  // the earliest timer's time, or never
+	nextKey []byte // and its key in the store
+	firing  []byte
+	scratch []byte
+}
+
+// Timers opens a store of timers, on the wall clock or on event time.
+func (op *Op) Timers(store string, wall bool, fire func(key []byte, at int64)) *Timers {
+	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Table(store), codec.Varint), wall: wall, fire: fire}
+	ts.findNext([]byte{timerTag})
+	op.timers = append(op.timers, ts)
+	return ts
+}
+
+func (ts *Timers) key(key []byte, at int64) []byte {
+	ts.scratch = append(binary.BigEndian.AppendUint64(append(ts.scratch[:0], timerTag), uint64(at)^1<<63), key...)
+	return ts.scratch
+}
+
+func timeOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[1:]) ^ 1<<63) }
+
+var timersEnd = []byte{timerTag + 1}
+
+// findNext looks from a key on, and not from the start, where the deletions of
+// all the fired timers lie.
+func (ts *Timers) findNext(from []byte) {
+	ts.next = never
+	ts.cache.Scan(state.Span{From: from, To: timersEnd}, func(key []byte, _ int64) bool {
+		ts.next, ts.nextKey = timeOf(key), append(ts.nextKey[:0], key...)
+		return false
+	})
+}
+
+// Empty reports whether no timer is set.
+func (ts *Timers) Empty() bool { return ts.next == never }
+
+// Set sets a timer, unless it is set.
+func (ts *Timers) Set(userKey []byte, at int64) {
+	if at <= record.NoTime || at >= -record.NoTime {
+		ts.op.Fail(fmt.Errorf("the timer's time, %d, is not a time in milliseconds", at))
+		return
+	}
+	key := ts.key(userKey, at)
+	if _, set := ts.cache.Get(key); set {
+		return
+	}
+	// A timer that sets the next would keep a drain going for ever. A window's
+	// do end, and it is known by holding the watermark.
+	rearmed, ok := ts.op.task.step.job.(*Timers)
+	if ts.Background || ok && rearmed.op == ts.op && ts.op.Hold == nil {
+		ts.cache.Put(key, notDrained)
+	} else {
+		ts.cache.Put(key, drained)
+	}
+	if ts.Empty() || bytes.Compare(key, ts.nextKey) < 0 {
+		ts.next, ts.nextKey = at, append(ts.nextKey[:0], key...)
+	}
+}
+
+// Cancel removes a timer, if it is set.
+func (ts *Timers) Cancel(userKey []byte, at int64) {
+	key := ts.key(userKey, at)
+	if _, set := ts.cache.Get(key); !set {
+		return
+	}
+	if ts.cache.Delete(key); bytes.Equal(key, ts.nextKey) {
+		ts.findNext(key)
+		ts.op.task.clock.moved = true
+	}
+}
+
+func (ts *Timers) due() bool {
+	if ts.wall {
+		return ts.next <= ts.op.task.now
+	}
+	return ts.next <= ts.op.watermark
+}
+
+func (ts *Timers) lastToDrain() (last int64, found bool) {
+	if ts.wall || ts.Background || ts.Empty() {
+		return 0, false
+	}
+	ts.cache.Scan(state.Span{From: ts.nextKey, To: timersEnd, Backward: true}, func(key []byte, value int64) bool {
+		last, found = timeOf(key), value == drained
+		return !found
+	})
+	return last, found
+}
+
+// Run fires the earliest timer.
+func (ts *Timers) Run() {
+	at := ts.next
+	if ts.wall {
+		ts.op.Resume(at, ts.op.watermark)
+	} else {
+		ts.op.Resume(at, at-1)
+	}
+	ts.firing = append(ts.firing[:0], ts.nextKey...)
+	ts.cache.Delete(ts.firing)
+	ts.findNext(ts.firing)
+	ts.fire(ts.firing[timerKeyStart:], at)
+}
+
+// Letter describes the timer that last fired.
+func (ts *Timers) Letter() Letter {
+	t := ts.op.task
+	raw := record.Raw{Key: ts.firing[timerKeyStart:], Time: timeOf(ts.firing), Offset: NoOffset}
+	return Letter{Raw: raw, Topic: t.env.Graph.Store(ts.store).Changelog.Kafka, Partition: t.ID.Partition}
+}
+
+// Discard removes the timer that last fired.
+func (ts *Timers) Discard() { ts.cache.Delete(ts.firing) }

@@ -1,0 +1,110 @@
+package wire
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/internal/record"
+)
+
+// A Position is all that a task must remember of one input partition. It is
+// committed as the group's offset and that offset's metadata, so it moves
+// atomically with the results, and every instance can read every task's.
+type Position struct {
+	Offset int64
+	// Index counts the entries already taken from the pack at Offset.
+	Index     int
+	Watermark int64
+	// Upstream holds, for a repartition, the watermark of each task that writes
+	// to it. None is below Watermark.
+	Upstream []int64
+	Status
+	// Writer is the instance that committed the position.
+	Writer string
+}
+
+// Status is what a task tells the rest of the group through its position.
+type Status struct {
+	Idle     bool // the partition has been silent for the idle timeout
+	Busy     bool // input up to the offset may yet cause output
+	Draining bool // the owner takes no more input, and is closing its windows
+	// Short is, while draining, how far time must move to close the task's
+	// last window, in milliseconds.
+	Short int64
+}
+
+// At returns the position of a task that begins at an offset.
+func At(offset int64) Position { return Position{Offset: offset, Watermark: record.NoTime} }
+
+// Equal reports whether two positions say the same, whoever wrote them.
+func (p *Position) Equal(q *Position) bool {
+	return p.Offset == q.Offset && p.Index == q.Index && p.Watermark == q.Watermark &&
+		p.Status == q.Status && slices.Equal(p.Upstream, q.Upstream)
+}
+
+// CopyFrom makes p equal to q, sharing no memory with it.
+func (p *Position) CopyFrom(q *Position) {
+	upstream := append(p.Upstream[:0], q.Upstream...)
+	*p = *q
+	p.Upstream = upstream
+}
+
+const (
+	metadataPrefix = "weir/"
+	// Brokers refuse more than 4096 characters of metadata. Upstream watermarks
+	// past this many bytes are left out, and read back as their lower bound
+	// until those tasks next announce them.
+	maxMetadataBytes = 2700
+)
+
+// Metadata encodes all but the offset.
+func (p *Position) Metadata() string {
+	var flags byte
+	for bit, set := range [...]bool{p.Idle, p.Busy, p.Draining} {
+		if set {
+			flags |= 1 << bit
+		}
+	}
+	b := binary.AppendUvarint([]byte{flags}, uint64(p.Index))
+	b = binary.AppendVarint(binary.AppendVarint(b, p.Watermark), p.Short)
+	previous := p.Watermark
+	for _, watermark := range p.Upstream {
+		if len(b) < maxMetadataBytes {
+			b, previous = binary.AppendVarint(b, watermark-previous), watermark
+		}
+	}
+	return metadataPrefix + strconv.Itoa(Version) + "/" + p.Writer + "/" + base64.RawURLEncoding.EncodeToString(b)
+}
+
+// ParsePosition reads a committed offset. Metadata that is not Weir's, as left
+// by Kafka's tool for resetting offsets, gives a bare position.
+func ParsePosition(offset int64, metadata string) (Position, error) {
+	const what = "a committed offset"
+	rest, ours := strings.CutPrefix(metadata, metadataPrefix)
+	if !ours {
+		return At(offset), nil
+	}
+	number, rest, _ := strings.Cut(rest, "/")
+	version, _ := strconv.Atoi(number) // anything else reads as 0, which is refused
+	if err := CheckVersion(what, version, Version); err != nil {
+		return Position{}, err
+	}
+	writer, encoded, _ := strings.Cut(rest, "/")
+	b, err := base64.RawURLEncoding.DecodeString(encoded)
+	c := cursor{rest: b}
+	flags := c.byte()
+	p := Position{Offset: offset, Writer: writer, Index: int(c.uvarint()), Watermark: c.varint()}
+	p.Status = Status{Idle: flags&1 != 0, Busy: flags&2 != 0, Draining: flags&4 != 0, Short: c.varint()}
+	for watermark := p.Watermark; len(c.rest) > 0; {
+		watermark += c.varint()
+		p.Upstream = append(p.Upstream, watermark)
+	}
+	if err != nil || c.broken || p.Index < 0 {
+		return Position{}, fmt.Errorf("%s is %w", what, ErrMalformed)
+	}
+	return p, nil
+}

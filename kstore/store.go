@@ -1,0 +1,94 @@
+package kstore
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// A Store is one task's partition of a store. It is for that task's handlers
+// alone, not for other goroutines.
+//
+// Its methods return no errors. If one fails, say because a codec does, the
+// record being handled fails with it, and all that it did is undone.
+//
+// Values are kept as they are, not copied. After changing one in place, Put it.
+// Scans go in the order of the encoded keys, and the store may be written during
+// one: a key deleted before the scan reaches it is not seen, and a new key may or
+// may not be.
+type Store[K, V any] struct {
+	table *state.Table
+	cache *state.Cache[V]
+	keys  codec.Codec[K]
+	key   []byte
+}
+
+func (s *Store[K, V]) encode(dst []byte, key K) ([]byte, bool) {
+	dst, err := s.keys.Append(dst, key)
+	if err != nil {
+		s.table.Fail(fmt.Errorf("encoding a key: %w", err))
+	}
+	return dst, err == nil
+}
+
+// Get returns a key's value, and whether it has one.
+func (s *Store[K, V]) Get(key K) (value V, ok bool) {
+	if s.key, ok = s.encode(s.key[:0], key); !ok {
+		return value, false
+	}
+	return s.cache.Get(s.key)
+}
+
+// Put sets a key's value.
+func (s *Store[K, V]) Put(key K, value V) {
+	var ok bool
+	if s.key, ok = s.encode(s.key[:0], key); ok {
+		s.cache.Put(s.key, value)
+	}
+}
+
+// Delete removes a key, if it is there.
+func (s *Store[K, V]) Delete(key K) {
+	var ok bool
+	if s.key, ok = s.encode(s.key[:0], key); ok {
+		s.cache.Delete(s.key)
+	}
+}
+
+// All scans the whole store.
+func (s *Store[K, V]) All() iter.Seq2[K, V] { return s.scan(state.Span{}, true) }
+
+// From scans the keys from one on.
+func (s *Store[K, V]) From(from K) iter.Seq2[K, V] {
+	lower, ok := s.encode(nil, from)
+	return s.scan(state.Span{From: lower}, ok)
+}
+
+// Range scans the keys from one up to, but not including, another.
+func (s *Store[K, V]) Range(from, to K) iter.Seq2[K, V] { return s.between(from, to, false) }
+
+// Backward scans the same keys as [Store.Range], from the last to the first.
+func (s *Store[K, V]) Backward(from, to K) iter.Seq2[K, V] { return s.between(from, to, true) }
+
+func (s *Store[K, V]) between(from, to K, backward bool) iter.Seq2[K, V] {
+	lower, lowerOK := s.encode(nil, from)
+	upper, upperOK := s.encode([]byte{}, to)
+	return s.scan(state.Span{From: lower, To: upper, Backward: backward}, lowerOK && upperOK)
+}
+
+func (s *Store[K, V]) scan(span state.Span, ok bool) iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) {
+		if !ok {
+			return
+		}
+		s.cache.Scan(span, func(encoded []byte, value V) bool {
+			key, err := s.keys.Decode(encoded)
+			if err != nil {
+				s.table.Fail(fmt.Errorf("decoding a stored key: %w", err))
+			}
+			return err == nil && yield(key, value)
+		})
+	}
+}

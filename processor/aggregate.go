@@ -1,0 +1,89 @@
+package processor
+
+import (
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/combine"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/kstore"
+)
+
+// Number is a type that [Sum] can add.
+type Number interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+}
+
+// Sum adds two numbers. It is the merge function of a count or a total.
+func Sum[N Number](a, b N) N { return a + b }
+
+// Aggregate merges each key's values into a store, and returns the running
+// results: the latest for each key, once a commit. Null keys and values are ignored.
+//
+// If the key has changed, values are first combined and repartitioned, through a
+// topic named after the store. So merge must be associative and commutative; it
+// may change and return its first argument. For anything else there is [Fold].
+func Aggregate[K, V any](s Stream[K, V], store *kstore.Definition[K, V], merge func(V, V) V) Stream[K, V] {
+	if !s.Partitioned() {
+		s = s.Route(store.Name(), store.Keys(), store.Values()).Combine(merge).ByKey()
+	}
+	return accumulate(s, store, func(total V, found bool, value V) (V, error) {
+		if !found {
+			return value, nil
+		}
+		return merge(total, value), nil
+	})
+}
+
+// Count counts each key's records, as [Aggregate] would sum ones.
+func Count[K, V any](s Stream[K, V], store *kstore.Definition[K, int64]) Stream[K, int64] {
+	return Aggregate(MapValues(s, func(K, V) (int64, error) { return 1, nil }), store, Sum)
+}
+
+// Fold adds each key's values, in order, to a result that starts as the zero value.
+// It returns the running results as [Aggregate] does. The stream must be partitioned.
+func Fold[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], add func(A, V) (A, error)) Stream[K, A] {
+	return accumulate(s, store, func(total A, _ bool, value V) (A, error) { return add(total, value) })
+}
+
+func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], add func(A, bool, V) (A, error)) Stream[K, A] {
+	return Process(s, "aggregate "+store.Name(), func(c *Context, emit Emit[K, A]) (Handler[K, V], error) {
+		totals := store.Open(c)
+		return func(r Record[K, V]) error {
+			if ignoreNulls(c.op, r.NullKey, r.NullValue) {
+				return nil
+			}
+			total, found := totals.Get(r.Key)
+			total, err := add(total, found, r.Value)
+			if err == nil {
+				totals.Put(r.Key, total)
+				emit(Record[K, A]{Key: r.Key, Value: total, Time: r.Time})
+			}
+			return err
+		}, nil
+	}, store, KeepsKey).Latest(store.Keys())
+}
+
+// Latest passes on only the last record of each key, once a commit. Records with
+// a null key pass at once. The codec is how keys are told apart.
+func (s Stream[K, V]) Latest(keys codec.Codec[K]) Stream[K, V] {
+	return transform(s, "latest", s.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
+		var key []byte
+		latest := combine.New[Record[K, V]]()
+		op.OnFlush = append(op.OnFlush, func() {
+			for _, r := range latest.Drain() {
+				op.Out++
+				next(*r)
+			}
+		})
+		return func(r Record[K, V]) {
+			if op.In++; r.NullKey {
+				op.Out++
+				next(r)
+				return
+			}
+			op.Touch()
+			kept, added := latest.Find(appendOrFail(op, &key, keys, r.Key))
+			*kept = r
+			op.Reserve(added)
+		}
+	})
+}

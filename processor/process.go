@@ -1,0 +1,87 @@
+package processor
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// A Handler takes a processor's records, one at a time. If it returns an error
+// or panics, all that the record did is undone and the error policy applies.
+type Handler[K, V any] func(Record[K, V]) error
+
+// A Resource is something that a processor uses: a kstore.Definition, a
+// [GlobalStore], an [Output], a [TimerSet], a [Ticker] or [KeepsKey].
+type Resource interface{ plan.Resource }
+
+type declaration = plan.Declaration
+
+// KeepsKey, listed among a processor's resources, promises that each record it
+// emits has the key of the record or timer being handled. Keyed state may then
+// follow with no repartition.
+var KeepsKey Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
+
+// Process adds a processor. The name is for logs and metrics.
+//
+// Open is called for each task. It opens the resources, sets hooks on the context
+// and returns the handler; what it keeps in variables belongs to that task. When
+// work is undone the processor is closed and opened again, so such variables never
+// get ahead of the stores.
+func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context, emit Emit[K2, V2]) (Handler[K, V], error), uses ...Resource) Stream[K2, V2] {
+	node := s.then(plan.Step, name, func(op *task.Op) (Emit[K, V], error) {
+		handle, err := open(newContext(op), emitter[K2, V2](op, ""))
+		return func(r Record[K, V]) {
+			if op.In++; !op.Failed() {
+				op.Touch()
+				op.Fail(handle(r))
+			}
+		}, err
+	})
+	out := Stream[K2, V2]{topology: s.topology, node: node, placement: scattered}
+	for _, resource := range uses {
+		if s.topology.graph().Use(node, resource); resource == KeepsKey {
+			out.placement = s.placement
+		}
+	}
+	switch {
+	case len(node.Stores) == 0:
+	case s.scattered:
+		s.topology.graph().Refuse("%s keeps state after the key may have changed, so one key's records could be in several tasks: "+
+			"add a Repartition before it, or Local if each task's own share is meant", name)
+	case len(s.origins) > 1:
+		plan.Join(s.topology, s.origins)
+	}
+	return out
+}
+
+// emitter returns one of a processor's outputs.
+func emitter[K, V any](op *task.Op, output string) Emit[K, V] {
+	next := downstream[K, V](op, output)
+	return func(r Record[K, V]) {
+		if op.Out++; op.Hold == nil && !op.InJob() {
+			next(r)
+			return
+		}
+		origin := op.BeginEmit()
+		if op.InJob() {
+			emitAlone(op, next, r)
+		} else {
+			next(r)
+		}
+		op.EndEmit(origin)
+	}
+}
+
+func emitAlone[K, V any](op *task.Op, next Emit[K, V], r Record[K, V]) {
+	op.Isolate(func() { next(r) }, func() (key, value []byte) { return describe(r.Key), describe(r.Value) })
+}
+
+// describe shows a value that has no codec, for a dead letter.
+func describe[T any](v T) []byte {
+	if text, err := json.Marshal(v); err == nil {
+		return text
+	}
+	return fmt.Appendf(nil, "%+v", v)
+}

@@ -1,0 +1,221 @@
+// Package processortest runs a topology in a test, with no broker and no waiting.
+//
+// It drives the engine's own tasks, stores and commit logic over logs in memory.
+// Each call returns once everything that follows from it has been processed and
+// committed, through every repartition.
+package processortest
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/commit"
+	"github.com/weirstream/weir/internal/global"
+	"github.com/weirstream/weir/internal/grouptime"
+	"github.com/weirstream/weir/internal/memkafka"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/processor"
+)
+
+// T is the part of testing.TB that a driver uses.
+type T interface {
+	Helper()
+	Fatal(args ...any)
+	Cleanup(func())
+}
+
+// A Driver is one instance of an app that owns all of its tasks.
+type Driver struct {
+	t       T
+	options options
+	now     time.Time
+	cluster *memkafka.Cluster
+	disk    vfs.FS
+	idler   grouptime.Idler
+	woken   chan struct{}
+
+	env     *task.Env
+	tasks   []*task.Task
+	globals []*global.Loader
+
+	written map[string][]written // by Kafka's name for the topic, until read
+	events  map[task.Event]int64
+	turn    int32
+	stopped error
+}
+
+// New builds a topology and opens its tasks, or fails the test. If t is nil, as
+// in an example, a failure is a panic.
+//
+// Topics have one partition, the idle timeout is off, and the wall clock stands at
+// the start of 2030, unless options say otherwise.
+func New(t T, define func(*processor.Topology), with ...Option) *Driver {
+	d := &Driver{
+		t: t, disk: vfs.NewMem(), woken: make(chan struct{}, 1),
+		written: map[string][]written{}, events: map[task.Event]int64{},
+		options: options{settings: config.Default("test"), start: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)},
+	}
+	if t == nil {
+		d.t = panicking{}
+	}
+	d.t.Helper()
+	settings := &d.options.settings
+	settings.Partitions, settings.IdleTimeout, settings.Logger = 1, 0, slog.New(slog.DiscardHandler)
+	for _, option := range with {
+		option.apply(&d.options)
+	}
+	d.check(settings.Validate())
+	d.now, d.idler.Advance = d.options.start, settings.IdleAdvance
+	d.cluster = memkafka.New(d.Now)
+	d.t.Cleanup(d.close)
+	d.open(d.build(define))
+	return d
+}
+
+func (d *Driver) check(err error) {
+	if err != nil {
+		d.t.Helper()
+		d.t.Fatal(err)
+	}
+}
+
+func (d *Driver) build(define func(*processor.Topology)) *plan.Graph {
+	d.t.Helper()
+	graph, err := plan.Build(define)
+	d.check(err)
+	d.check(memkafka.Fit(graph, &d.options.settings, d.options.partitions))
+	return graph
+}
+
+func (d *Driver) open(graph *plan.Graph) {
+	d.t.Helper()
+	settings := &d.options.settings
+	db, err := state.Open("", state.Options{FS: d.disk, Memory: 1 << 20, Log: settings.Log()})
+	d.check(err)
+	d.env, d.stopped = &task.Env{Graph: graph, Settings: settings, DB: db}, nil
+	d.env.Share(settings.Memory, graph.Tasks())
+	if d.options.tiny {
+		d.env.CacheBytes.Store(1 << 10)
+		d.env.BufferBytes.Store(1 << 10)
+	}
+	d.globals, err = d.cluster.OpenGlobals(d.env)
+	d.check(err)
+	for _, id := range graph.Tasks() {
+		opened, err := d.cluster.OpenTask(d.env, id, d.wake)
+		d.check(err)
+		d.tasks = append(d.tasks, opened)
+	}
+	d.settle()
+}
+
+func (d *Driver) wake() {
+	select {
+	case d.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (d *Driver) close() {
+	for _, t := range d.tasks {
+		t.Close()
+	}
+	if d.env != nil {
+		d.check(d.env.DB.Close())
+	}
+	d.tasks, d.env = nil, nil
+}
+
+// Restart checkpoints, stops, and starts again on the same disk.
+func (d *Driver) Restart() {
+	d.t.Helper()
+	d.reopen(d.env.Graph)
+}
+
+// Upgrade restarts with another topology, over the same topics and disk.
+func (d *Driver) Upgrade(define func(*processor.Topology)) {
+	d.t.Helper()
+	d.reopen(d.build(define))
+}
+
+func (d *Driver) reopen(graph *plan.Graph) {
+	d.t.Helper()
+	for _, t := range d.tasks {
+		_, err := t.WriteBack()
+		d.check(err)
+	}
+	d.check(d.env.DB.Flush())
+	d.close()
+	d.open(graph)
+}
+
+// Crash starts again on an empty disk, so all state comes from the changelogs.
+func (d *Driver) Crash() {
+	d.t.Helper()
+	graph := d.env.Graph
+	d.close()
+	d.disk = vfs.NewMem()
+	d.open(graph)
+}
+
+// Err returns the failure that config.StopOnError has stopped a task at, if any.
+func (d *Driver) Err() error { return d.stopped }
+
+// settle runs and commits until nothing changes.
+func (d *Driver) settle() {
+	d.t.Helper()
+	for progress := true; progress; {
+		for _, loader := range d.globals {
+			d.check(loader.Load())
+		}
+		progress = false
+		for _, t := range d.tasks {
+			progress = d.runEpoch(t) || progress
+		}
+	}
+}
+
+func (d *Driver) runEpoch(t *task.Task) (progress bool) {
+	d.t.Helper()
+	run := func() task.Status {
+		status, err := t.Run(&task.Slice{Now: d.now, Yield: new(atomic.Bool), Quota: task.Unlimited})
+		d.check(err)
+		return status
+	}
+	status := run()
+	if status.Idle {
+		t.Follow(d.idler.Targets(d.snapshot(), d.now))
+		status = run()
+	}
+	if status.Stopped != nil {
+		d.stopped = status.Stopped
+	}
+	if !status.Changed {
+		return false
+	}
+	epoch, err := t.Seal(d.now)
+	if d.check(err); epoch != nil {
+		d.check(commit.Epochs(context.Background(), d.cluster.Producer(), d.options.settings.Guarantee, []*task.Epoch{epoch}))
+		t.Committed(epoch, d.now)
+		d.note(epoch)
+	}
+	return true
+}
+
+func (d *Driver) snapshot() grouptime.Snapshot {
+	snapshot, err := d.cluster.Snapshot(d.env.Graph)
+	d.check(err)
+	return snapshot
+}
+
+type panicking struct{}
+
+func (panicking) Helper()           {}
+func (panicking) Cleanup(func())    {}
+func (panicking) Fatal(args ...any) { panic(args[0]) }

@@ -1,0 +1,214 @@
+package processor
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/combine"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// Repartition sends each record to the task that owns its key, through a topic
+// with that name. It is short for Route(name, keys, values).ByKey().
+func (s Stream[K, V]) Repartition(name string, keys codec.Codec[K], values codec.Codec[V]) Stream[K, V] {
+	return s.Route(name, keys, values).ByKey()
+}
+
+// A Route is a repartition that still needs its grouping: the rule for which
+// tasks get each record. Event time and headers cross it.
+type Route[K, V any] struct {
+	from       Stream[K, V]
+	via        Topic[K, V]
+	partitions int
+	merge      func(V, V) V
+}
+
+// Route begins a repartition through a topic with that name.
+func (s Stream[K, V]) Route(name string, keys codec.Codec[K], values codec.Codec[V]) Route[K, V] {
+	return Route[K, V]{from: s, via: NewTopic(name, keys, values)}
+}
+
+// Partitions sets how many tasks follow. By default there are as many as the
+// widest input has partitions.
+func (r Route[K, V]) Partitions(n int) Route[K, V] {
+	if r.partitions = n; n < 1 || n > 10_000 {
+		r.from.topology.graph().Refuse("repartition %q asks for %d partitions: it can have from 1 to 10000", r.via.name, n)
+	}
+	return r
+}
+
+// Combine merges each key's values before they are sent, so that one record a
+// commit crosses for each key, however hot it is. Merge must be associative, and
+// may change and return its first argument.
+//
+// The result has the latest of the times and no headers. Null keys and values are
+// ignored. Whether a record is late must be decided before it is combined.
+func (r Route[K, V]) Combine(merge func(V, V) V) Route[K, V] {
+	r.merge = merge
+	return r
+}
+
+// ByKey sends all records with one key to one task, the same that a Kafka producer
+// would choose. It is Storm's fields grouping, on the key.
+func (r Route[K, V]) ByKey() Stream[K, V] { return r.finish(nil) }
+
+// Fields sends records to one task if the function appends the same bytes for
+// them. Keyed state may follow, so the bytes should come from the key.
+func (r Route[K, V]) Fields(fields func(dst []byte, key K, value V) ([]byte, error)) Stream[K, V] {
+	return r.finish(func(op *task.Op, send func(int)) func(K, V) {
+		buffer := []byte{}
+		return func(key K, value V) {
+			if selected, err := fields(buffer[:0], key, value); err != nil {
+				op.Fail(err)
+			} else {
+				buffer = selected
+				send(int(partitionOf(op, buffer)))
+			}
+		}
+	}).Local()
+}
+
+// Shuffle deals the records out evenly, whatever their keys.
+func (r Route[K, V]) Shuffle() Stream[K, V] {
+	s := r.finish(func(op *task.Op, send func(int)) func(K, V) {
+		n := uint64(op.Node().Topic.Partitions)
+		return func(K, V) { send(int((op.Turn() + uint64(op.Partition())) % n)) }
+	})
+	s.placement = scattered
+	return s
+}
+
+// All sends every record to every task.
+func (r Route[K, V]) All() Stream[K, V] {
+	return r.Custom(func(_ K, _ V, tasks int, send func(int)) {
+		for task := range tasks {
+			send(task)
+		}
+	})
+}
+
+// Global sends every record to one task.
+func (r Route[K, V]) Global() Stream[K, V] {
+	return r.Partitions(1).ByKey().Local()
+}
+
+// Direct sends each record to the task that the function names, from 0 to tasks-1.
+func (r Route[K, V]) Direct(choose func(key K, value V, tasks int) int) Stream[K, V] {
+	return r.Custom(func(key K, value V, tasks int, send func(int)) { send(choose(key, value, tasks)) })
+}
+
+// Custom sends each record to all the tasks for which the function calls send.
+func (r Route[K, V]) Custom(choose func(key K, value V, tasks int, send func(task int))) Stream[K, V] {
+	return r.finish(func(op *task.Op, send func(int)) func(K, V) {
+		tasks := int(op.Node().Topic.Partitions)
+		return func(key K, value V) { choose(key, value, tasks, send) }
+	}).Local()
+}
+
+// A grouping returns, for one task, the function that sends a record on its way.
+// The nil grouping goes by the encoded key.
+type grouping[K, V any] func(op *task.Op, send func(int)) func(K, V)
+
+func (r Route[K, V]) finish(group grouping[K, V]) Stream[K, V] {
+	topology := r.from.topology
+	r.via.check(topology, "repartition", r.via.name)
+	topic := topology.graph().UseTopic(plan.Repartition, r.via.name)
+	topic.Width = int32(r.partitions)
+	r.from.write(topic, func(op *task.Op) Emit[K, V] {
+		w := newShuffler(op, r.via.serde, group)
+		if r.merge != nil {
+			return w.combining(r.merge)
+		}
+		return func(r Record[K, V]) {
+			if op.In++; w.encode(&r) != nil {
+				w.dispatch(r.Key, r.Value)
+			}
+		}
+	})
+	return r.via.read(topology, topic)
+}
+
+// A shuffler writes one task's records to a repartition.
+type shuffler[K, V any] struct {
+	encoder[K, V]
+	byKey bool
+	// dispatch sends the record that was last encoded.
+	dispatch func(K, V)
+}
+
+func newShuffler[K, V any](op *task.Op, s serde[K, V], group grouping[K, V]) *shuffler[K, V] {
+	w := &shuffler[K, V]{encoder: encoder[K, V]{serde: s, op: op}, byKey: group == nil}
+	if w.byKey {
+		w.dispatch = func(K, V) { op.Write(partitionOf(op, w.raw.Key), &w.raw) }
+		return w
+	}
+	tasks := int(op.Node().Topic.Partitions)
+	w.dispatch = group(op, func(task int) {
+		if task < 0 || task >= tasks {
+			op.Fail(fmt.Errorf("the grouping chose task %d, but they are numbered from 0 to %d", task, tasks-1))
+		} else {
+			op.Write(int32(task), &w.raw)
+		}
+	})
+	return w
+}
+
+type partial[V any] struct {
+	value V
+	time  int64
+}
+
+func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
+	op, partials := w.op, combine.New[partial[V]]()
+	op.OnFlush = append(op.OnFlush, func() {
+		for key, p := range partials.Drain() {
+			w.sendPartial(key, p)
+		}
+	})
+	return func(r Record[K, V]) {
+		if op.In++; ignoreNulls(op, r.NullKey, r.NullValue) {
+			return
+		}
+		op.Touch()
+		p, added := partials.Find(appendOrFail(op, &w.key, w.keys, r.Key))
+		if added > 0 {
+			*p = partial[V]{r.Value, r.Time}
+			op.Reserve(added + len(w.value)) // the last value sent is the best guess at this one's size
+		} else {
+			p.value, p.time = merge(p.value, r.Value), max(p.time, r.Time)
+		}
+	}
+}
+
+func (w *shuffler[K, V]) sendPartial(encodedKey []byte, p *partial[V]) {
+	if encodedKey == nil {
+		encodedKey = []byte{}
+	}
+	w.raw = record.Raw{Key: encodedKey, Value: appendOrFail(w.op, &w.value, w.values, p.value), Time: p.time}
+	var key K
+	if !w.byKey {
+		var err error
+		key, err = w.keys.Decode(encodedKey)
+		w.op.Fail(err)
+	}
+	if !w.op.Failed() {
+		w.dispatch(key, p.value)
+	}
+}
+
+func ignoreNulls(op *task.Op, nullKey, nullValue bool) bool {
+	if nullKey || nullValue {
+		countNull(op, nullKey)
+	}
+	return nullKey || nullValue
+}
+
+func countNull(op *task.Op, key bool) {
+	if key {
+		op.Count(task.Ignored, reasonNullKey)
+	} else {
+		op.Count(task.Ignored, reasonNullValue)
+	}
+}

@@ -1,0 +1,73 @@
+package processor
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// serde turns records into bytes and back.
+type serde[K, V any] struct {
+	keys   codec.Codec[K]
+	values codec.Codec[V]
+}
+
+func (s serde[K, V]) check(t *Topology, what, name string) {
+	if s.keys == nil || s.values == nil {
+		t.graph().Refuse("%s %q needs a codec for its keys and one for its values", what, name)
+	}
+}
+
+func (s serde[K, V]) decode(raw *record.Raw, r *Record[K, V]) (err error) {
+	*r = Record[K, V]{Time: raw.Time, Headers: record.CloneHeaders(raw.Headers), NullKey: raw.Key == nil, NullValue: raw.Value == nil}
+	if !r.NullKey {
+		if r.Key, err = s.keys.Decode(raw.Key); err != nil {
+			return fmt.Errorf("decoding the key: %w", err)
+		}
+	}
+	if !r.NullValue {
+		if r.Value, err = s.values.Decode(raw.Value); err != nil {
+			return fmt.Errorf("decoding the value: %w", err)
+		}
+	}
+	return nil
+}
+
+// An encoder reuses its memory, so each result is valid until the next.
+type encoder[K, V any] struct {
+	serde[K, V]
+	op         *task.Op
+	key, value []byte
+	raw        record.Raw
+}
+
+// encode returns nil if it has failed the step.
+func (e *encoder[K, V]) encode(r *Record[K, V]) *record.Raw {
+	e.raw = record.Raw{Time: r.Time, Headers: r.Headers}
+	if !r.NullKey {
+		e.raw.Key = appendOrFail(e.op, &e.key, e.keys, r.Key)
+	}
+	if !r.NullValue {
+		e.raw.Value = appendOrFail(e.op, &e.value, e.values, r.Value)
+	}
+	if e.op.Failed() {
+		return nil
+	}
+	return &e.raw
+}
+
+// appendOrFail encodes into a reused buffer. The result is never nil, which would
+// make an empty value null.
+func appendOrFail[T any](op *task.Op, buffer *[]byte, c codec.Codec[T], v T) []byte {
+	encoded, err := c.Append((*buffer)[:0], v)
+	if err != nil {
+		op.Fail(fmt.Errorf("encoding: %w", err))
+	}
+	if encoded == nil {
+		encoded = []byte{}
+	}
+	*buffer = encoded
+	return encoded
+}

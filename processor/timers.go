@@ -1,0 +1,129 @@
+package processor
+
+import (
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// A Clock is what a timer runs on.
+type Clock int
+
+// The clocks.
+const (
+	// EventTime fires a timer when the watermark reaches it, and before the record
+	// that brings the watermark there.
+	EventTime Clock = iota
+	// WallClock fires a timer when its time has come, or as soon after as its task runs.
+	WallClock
+)
+
+func declareTimers(name string, clock Clock, check func(*plan.Graph)) *declaration {
+	var d *declaration
+	d = plan.Declare(func(g *plan.Graph, n *plan.Node) {
+		if check(g); g.Store(name) != nil {
+			g.Refuse("the timers %q belong to one processor, and need a name that no store has", name)
+			return
+		}
+		store := g.UseStore(n, name, d)
+		if store.Settings = "timers on the wall clock"; clock == EventTime {
+			store.Settings, n.UsesTime = "timers on event time", true
+		}
+	})
+	return d
+}
+
+// A TimerSet describes a processor's timers. They are state: kept in a store of
+// that name, and safe across crashes.
+type TimerSet[K any] struct {
+	*declaration
+	name  string
+	keys  codec.Codec[K]
+	clock Clock
+}
+
+// NewTimerSet describes timers. List it among the processor's resources.
+func NewTimerSet[K any](name string, keys codec.Codec[K], clock Clock) *TimerSet[K] {
+	return &TimerSet[K]{name: name, keys: keys, clock: clock, declaration: declareTimers(name, clock, func(g *plan.Graph) {
+		if keys == nil {
+			g.Refuse("the timers %q need a codec for their keys", name)
+		}
+	})}
+}
+
+// Open returns the task's timers. They fire in order of time, and then of encoded
+// key. One whose function fails is undone and removed, under the error policy.
+func (s *TimerSet[K]) Open(c *Context, fire func(key K, at int64) error) *Timers[K] {
+	timers := c.op.Timers(s.name, s.clock == WallClock, func(encoded []byte, at int64) {
+		key, err := s.keys.Decode(encoded)
+		if err == nil {
+			err = fire(key, at)
+		}
+		c.op.Fail(err)
+	})
+	return &Timers[K]{op: c.op, timers: timers, keys: s.keys}
+}
+
+// Timers are one task's timers. Each is a key and a time.
+type Timers[K any] struct {
+	op     *task.Op
+	timers *task.Timers
+	keys   codec.Codec[K]
+	key    []byte
+}
+
+// Set sets a timer. Setting it again changes nothing; a key may have many.
+func (t *Timers[K]) Set(key K, at int64) { t.timers.Set(appendOrFail(t.op, &t.key, t.keys, key), at) }
+
+// Cancel removes a timer, if it is set.
+func (t *Timers[K]) Cancel(key K, at int64) {
+	t.timers.Cancel(appendOrFail(t.op, &t.key, t.keys, key), at)
+}
+
+// A Ticker calls a processor at each multiple of an interval, in every task.
+type Ticker struct {
+	*declaration
+	name  string
+	every int64
+	clock Clock
+}
+
+// NewTicker describes a ticker. List it among the processor's resources.
+//
+// On event time no tick is missed, from the first watermark on. On the wall clock,
+// the ticks that fell while the task was not running come as one.
+func NewTicker(name string, every time.Duration, clock Clock) *Ticker {
+	return &Ticker{name: name, every: every.Milliseconds(), clock: clock, declaration: declareTimers(name, clock, func(g *plan.Graph) {
+		if every < time.Millisecond {
+			g.Refuse("the ticker %q has an interval of %v: it must be at least 1ms", name, every)
+		}
+	})}
+}
+
+// Open starts the ticks.
+func (t *Ticker) Open(c *Context, tick func(at int64) error) {
+	const firstWatermark = NoTime + 1
+	var timers *task.Timers
+	after := func(time int64) { timers.Set(nil, time-(time%t.every+t.every)%t.every+t.every) }
+	timers = c.op.Timers(t.name, t.clock == WallClock, func(_ []byte, at int64) {
+		switch {
+		case at == firstWatermark:
+			after(c.Watermark())
+			return
+		case t.clock == WallClock:
+			after(c.Now())
+		default:
+			after(at)
+		}
+		c.op.Fail(tick(at))
+	})
+	switch timers.Background = true; {
+	case !timers.Empty():
+	case t.clock == WallClock:
+		after(c.Now())
+	default:
+		timers.Set(nil, firstWatermark)
+	}
+}

@@ -1,0 +1,157 @@
+package processor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/partition"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// A Topic is an input or an output, and how its records are encoded. Kafka's name
+// for it is "<app-id>-<name>" unless the settings give another.
+type Topic[K, V any] struct {
+	name string
+	serde[K, V]
+
+	eventTime func(K, V) int64
+	watermark func(K, V) (int64, bool)
+	lag       time.Duration
+	stamped   bool
+}
+
+// NewTopic describes a topic. It can be a package variable.
+func NewTopic[K, V any](name string, keys codec.Codec[K], values codec.Codec[V]) Topic[K, V] {
+	return Topic[K, V]{name: name, serde: serde[K, V]{keys, values}}
+}
+
+// Name returns the topic's name in the topology.
+func (t Topic[K, V]) Name() string { return t.name }
+
+// Keys returns the codec of the topic's keys.
+func (t Topic[K, V]) Keys() codec.Codec[K] { return t.keys }
+
+// Values returns the codec of the topic's values.
+func (t Topic[K, V]) Values() codec.Codec[V] { return t.values }
+
+// WithEventTime returns the topic read with each record's event time taken from
+// its contents, and not from its Kafka timestamp. A tombstone has no contents, so
+// it takes the time of its partition's watermark.
+func (t Topic[K, V]) WithEventTime(time func(K, V) int64) Topic[K, V] {
+	t.eventTime = time
+	return t
+}
+
+// WithLag returns the topic read with each partition's watermark that far behind
+// its highest event time.
+func (t Topic[K, V]) WithLag(lag time.Duration) Topic[K, V] {
+	t.lag = lag
+	return t
+}
+
+// WithWatermarks returns the topic read with its watermarks set by its producer.
+// When the function returns true for a record, the partition's watermark moves to
+// the time returned, after that record is handled. Event times do not move it.
+func (t Topic[K, V]) WithWatermarks(watermark func(K, V) (int64, bool)) Topic[K, V] {
+	t.watermark = watermark
+	return t
+}
+
+// StampEventTime returns the topic written with event time as the Kafka timestamp.
+// By default that is the time of writing, so that retention does not remove the
+// results of old data at once.
+func (t Topic[K, V]) StampEventTime() Topic[K, V] {
+	t.stamped = true
+	return t
+}
+
+func (t Topic[K, V]) use(topology *Topology) *plan.Topic {
+	t.check(topology, "topic", t.name)
+	return topology.graph().UseTopic(plan.External, t.name)
+}
+
+// Read returns the topic's records. They are taken to be partitioned by key.
+func (t Topic[K, V]) Read(topology *Topology) Stream[K, V] {
+	if t.lag < 0 {
+		topology.graph().Refuse("topic %q has a negative lag, %v", t.name, t.lag)
+	}
+	return t.read(topology, t.use(topology))
+}
+
+func (t Topic[K, V]) read(topology *Topology, topic *plan.Topic) Stream[K, V] {
+	node := topology.graph().AddNode(plan.Source, "read "+t.name)
+	if node.Topic = topic; topic.Reader == nil {
+		topic.Reader = node
+	} else {
+		topology.graph().Refuse("%q is read twice: give each repartition its own name, and read a topic once and use its stream again", t.name)
+	}
+	node.Open = func(operator plan.Operator) error {
+		op := operator.(*task.Op)
+		op.Source = t.source(op)
+		return nil
+	}
+	return Stream[K, V]{topology: topology, node: node, placement: placement{origins: []*plan.Topic{topic}}}
+}
+
+func (t Topic[K, V]) source(op *task.Op) task.Source {
+	var r Record[K, V]
+	next := downstream[K, V](op, "")
+	return task.Source{
+		Lag:           t.lag.Milliseconds(),
+		SetsWatermark: t.watermark != nil,
+		Decode: func(raw *record.Raw) (int64, error) {
+			err := t.decode(raw, &r)
+			switch {
+			case err != nil || t.eventTime == nil:
+			case r.NullValue:
+				r.Time = max(op.Watermark(), 0)
+			default:
+				r.Time = t.eventTime(r.Key, r.Value)
+			}
+			return r.Time, err
+		},
+		Emit: func() {
+			op.Out++
+			if next(r); t.watermark != nil && !r.NullValue {
+				if watermark, ok := t.watermark(r.Key, r.Value); ok {
+					op.Advance(watermark)
+				}
+			}
+		},
+	}
+}
+
+// To writes the stream to a topic. A record goes to its key's partition or, if
+// the key is null, to the one with its task's number.
+func (s Stream[K, V]) To(to Topic[K, V]) {
+	topic := to.use(s.topology)
+	s.write(topic, func(op *task.Op) Emit[K, V] {
+		e := encoder[K, V]{serde: to.serde, op: op}
+		return func(r Record[K, V]) {
+			if op.In++; !to.stamped {
+				r.Time = NoTime
+			} else if r.Time < 0 {
+				op.Fail(fmt.Errorf("the event time %d is before 1970, which a Kafka timestamp cannot be", r.Time))
+			}
+			if raw := e.encode(&r); raw != nil {
+				op.Write(partitionOf(op, raw.Key), raw)
+			}
+		}
+	})
+}
+
+func (s Stream[K, V]) write(topic *plan.Topic, bind func(*task.Op) Emit[K, V]) {
+	node := s.then(plan.Sink, "write "+topic.Name, func(op *task.Op) (Emit[K, V], error) { return bind(op), nil })
+	node.Topic, topic.Writers = topic, append(topic.Writers, node)
+}
+
+func partitionOf(op *task.Op, key []byte) int32 {
+	topic := op.Node().Topic
+	if key == nil {
+		return op.Partition() % topic.Partitions
+	}
+	return partition.Of(topic.Partitioner, key, topic.Partitions)
+}
