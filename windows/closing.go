@@ -1,0 +1,248 @@
+package windows
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/weirstream/weir/processor"
+)
+
+// Closing a window merges, key by key, the panes that count in it.
+//
+// With 600 panes to a window, reading them all each time would cost far more than
+// the records did. So windows form blocks of 8, those form blocks of 64, and so on.
+// When a block's first window closes, the panes that count in all of the block are
+// merged into a summary. A block, or a window, then reads its parent's summary and
+// the few panes that begin or end inside the parent. Running totals were turned
+// down as they need an inverse of merge, and a pair of stacks as it writes every
+// pane to the changelog twice more.
+//
+// All of this goes in chores: timers for the window's closing time, which each
+// handle a bounded run of keys and set the next. The task can commit in between.
+
+const (
+	blockBits = 3
+
+	rowsPerChore  = 2048
+	bytesPerChore = 1 << 20
+	minTableRows  = 8
+)
+
+// A chore is a timer's key. Those of one window fire in the order of these fields.
+type chore struct {
+	phase byte
+	mode  byte
+	from  slot // only its key matters, except in a sweep
+}
+
+// The phases between these two are the levels, from the highest down to the window.
+const (
+	beginPhase = 0
+	sweepPhase = math.MaxUint8
+)
+
+func phaseOf(level byte) byte { return sweepPhase - 1 - level }
+func levelOf(phase byte) byte { return sweepPhase - 1 - phase }
+
+// A timer that fails is dropped, and the rest of its window must not go with it.
+// So a run of keys has a rescue behind it, which it cancels by succeeding. The
+// rescue gives each key of the run a chore of its own.
+const (
+	oneKey = iota
+	runOfKeys
+	rescue
+)
+
+type choreCodec struct{}
+
+func (choreCodec) Append(dst []byte, c chore) ([]byte, error) {
+	return slotCodec{}.Append(append(dst, c.phase, c.mode), c.from)
+}
+
+func (choreCodec) Decode(src []byte) (chore, error) {
+	if len(src) < 2 {
+		return chore{}, errMalformed
+	}
+	from, err := slotCodec{}.Decode(src[2:])
+	return chore{src[0], src[1], from}, err
+}
+
+func (h *hopper[K, V, A]) fire(c chore, at int64) error {
+	switch window := h.firstOpen(at - 1); c.phase {
+	case beginPhase:
+		h.begin(window, at)
+	case sweepPhase:
+		h.sweep(c.from, at)
+	default:
+		return h.mergeRun(c, window, at)
+	}
+	return nil
+}
+
+// topLevel is that of the largest blocks that are worth a summary.
+func (h *hopper[K, V, A]) topLevel() (level byte) {
+	for h.shared && 2<<(blockBits*(level+1)) <= h.overlap() {
+		level++
+	}
+	return level
+}
+
+// blockOf returns the table of the block that holds a window.
+func blockOf(window int64, level byte) table {
+	mask := int64(1)<<(blockBits*level) - 1
+	return table{span{window &^ mask, window | mask}, level}
+}
+
+// begin sets all of a window's chores, and the next window's first.
+func (h *hopper[K, V, A]) begin(window, at int64) {
+	if h.aggregation.emit == Final {
+		for level := byte(0); level <= h.topLevel() && blockOf(window, level).first == window; level++ {
+			h.setRun(phaseOf(level), nil, at)
+		}
+	}
+	h.timers.Set(chore{phase: sweepPhase, from: slot{window: window}}, at)
+	if !h.shared {
+		return
+	}
+	for pane := range h.panes.listed(byLast, span{window + 1, window + h.overlap()}) {
+		if pane.first <= window+1 {
+			h.timers.Set(chore{}, h.closesAt(window+1))
+			return
+		}
+	}
+}
+
+func (h *hopper[K, V, A]) setRun(phase byte, from []byte, at int64) {
+	h.timers.Set(chore{phase, runOfKeys, slot{key: from}}, at)
+	h.timers.Set(chore{phase, rescue, slot{key: from}}, at)
+}
+
+// sources returns the tables that make up a block. Between them they count, once
+// each, the panes that cover it.
+func (h *hopper[K, V, A]) sources(block table) (tables []table) {
+	if !h.shared {
+		return []table{block}
+	}
+	ending, begunBy := span{block.last, block.first + h.overlap()}, block.first
+	if block.level < h.topLevel() {
+		parent := blockOf(block.first, block.level+1)
+		tables = append(tables, parent)
+		for pane := range h.panes.listed(byFirst, span{parent.first + 1, block.first}) {
+			if pane.last >= block.last {
+				tables = append(tables, table{span: pane})
+			}
+		}
+		ending.last, begunBy = parent.last-1, parent.first
+	}
+	for pane := range h.panes.listed(byLast, ending) {
+		if pane.first <= begunBy {
+			tables = append(tables, table{span: pane})
+		}
+	}
+	return tables
+}
+
+// mergeRun merges a run of keys into a summary or, at level 0, into results.
+func (h *hopper[K, V, A]) mergeRun(c chore, window, at int64) (err error) {
+	block := blockOf(window, levelOf(c.phase))
+	var to []byte
+	switch c.mode {
+	case oneKey:
+		to = justAfter(c.from.key)
+	case runOfKeys:
+		h.timers.Cancel(chore{c.phase, rescue, c.from}, at)
+	}
+	if to, err = h.gather(h.sources(block), c.from.key, to, c.mode != rescue); err != nil {
+		return err
+	}
+	if to != nil && c.mode != oneKey {
+		h.setRun(c.phase, to, at)
+	}
+	for _, r := range h.rows {
+		switch {
+		case c.mode == rescue:
+			h.timers.Set(chore{c.phase, oneKey, slot{key: r.key}}, at)
+		case block.level > 0:
+			h.panes.Put(block.slot(r.key), r.cell)
+		default:
+			key, err := h.aggregation.keys.Decode(r.key)
+			if err != nil {
+				return err
+			}
+			h.out(processor.Record[Key[K], A]{Key: h.keyOf(key, window), Value: r.value, Time: r.time})
+		}
+	}
+	clear(h.rows)
+	clear(h.next[:cap(h.next)])
+	return nil
+}
+
+type row[A any] struct {
+	key []byte
+	cell[A]
+}
+
+// gather merges the tables' keys in [from, to) into h.rows, in order. It lowers to
+// as far as it must to keep the work bounded, and returns it. Nil is no bound.
+func (h *hopper[K, V, A]) gather(tables []table, from, to []byte, withValues bool) (_ []byte, err error) {
+	h.rows = h.rows[:0]
+	for _, t := range tables {
+		rest, merged := h.rows, h.next[:0]
+		rowsLeft, bytesLeft := max(rowsPerChore/len(tables), minTableRows), bytesPerChore/len(tables)
+		for at, stored := range h.panes.rows(t, from, to) {
+			if rowsLeft == 0 || bytesLeft < 0 {
+				to = at.key
+				break
+			}
+			var size int
+			if withValues {
+				if stored.value, size, err = h.weigh(stored.value); err != nil {
+					return nil, err
+				}
+			}
+			rowsLeft, bytesLeft = rowsLeft-1, bytesLeft-size-len(at.key)
+			below, found := seek(rest, at.key)
+			if !found {
+				merged, rest = append(append(merged, rest[:below]...), row[A]{at.key, stored}), rest[below:]
+				continue
+			}
+			if withValues {
+				h.mergeInto(&rest[below].cell, stored)
+			}
+			merged, rest = append(merged, rest[:below+1]...), rest[below+1:]
+		}
+		for len(rest) > 0 && to != nil && bytes.Compare(rest[len(rest)-1].key, to) >= 0 {
+			rest = rest[:len(rest)-1]
+		}
+		h.rows, h.next = append(merged, rest...), h.rows
+	}
+	return to, nil
+}
+
+// seek returns how many rows are below a key, and whether the next has it. It goes
+// one by one, since the answer is nearly always 0 or 1.
+func seek[A any](rows []row[A], key []byte) (below int, found bool) {
+	for i := range rows {
+		if order := bytes.Compare(rows[i].key, key); order >= 0 {
+			return i, order == 0
+		}
+	}
+	return len(rows), false
+}
+
+// sweep deletes the tables whose last window has closed.
+func (h *hopper[K, V, A]) sweep(from slot, at int64) {
+	deleted := 0
+	for s := range h.panes.Range(from, slot{window: from.window + 1}) {
+		if deleted++; deleted > rowsPerChore {
+			h.timers.Set(chore{phase: sweepPhase, from: s}, at)
+			return
+		}
+		h.panes.Delete(s)
+	}
+	if h.shared {
+		for pane := range h.panes.listed(byLast, span{from.window, from.window}) {
+			h.panes.unlist(pane)
+		}
+	}
+}

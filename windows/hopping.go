@@ -1,0 +1,139 @@
+package windows
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+)
+
+// hop builds tumbling and hopping windows: one step that finds each record's open
+// windows, a repartition if it is needed, and one step that keeps the results.
+func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[Key[K], A], processor.Stream[K, V]) {
+	g := grid{a.size.Milliseconds(), a.advance.Milliseconds(), a.grace.Milliseconds()}
+	shuffled := !s.Partitioned() && a.inputs != nil
+	combined := shuffled && a.emit != Updates
+	assigned := a.assign(s, g, combined)
+	late := processor.OutputOf(assigned, a.late)
+	if shuffled {
+		route := assigned.Route(a.name, &paneKeyCodec[K]{a.keys}, a.inputs)
+		if combined {
+			route = route.Combine(any(a.merge).(func(V, V) V)) // only Aggregate has inputs, and there V is A
+		}
+		assigned = route.Fields(func(dst []byte, k paneKey[K], _ V) ([]byte, error) { return a.keys.Append(dst, k.key) })
+	}
+
+	shared, layout := a.merge != nil && a.emit == Final && g.size > g.advance, a.layout()
+	if shared {
+		layout += ", in shared panes"
+	}
+	store := kstore.Define(a.name, slotCodec{}, cellCodec(a.values), kstore.Layout(layout))
+	timers := processor.NewTimerSet(a.name+"-timers", choreCodec{}, processor.EventTime)
+	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
+		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared}
+		h.panes = panes[A]{store.Open(c)}
+		h.timers = timers.Open(c, h.fire)
+		c.Hold(func(watermark int64) int64 { return g.start(g.firstOpen(watermark)) })
+		return h.handle, nil
+	}, store, timers), late
+}
+
+// assign keys each record by the windows that are open to it, or finds it late.
+func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], g grid, combined bool) processor.Stream[paneKey[K], V] {
+	return processor.Process(s, "assign "+a.name, func(c *processor.Context, emit processor.Emit[paneKey[K], V]) (processor.Handler[K, V], error) {
+		var (
+			windows  span
+			from, to int64 // the times that those windows hold
+		)
+		late, copier := openLate(c, a.late), newCopier(a.inputs)
+		mustCopy := combined && !copier.immutable // the combiner changes what it is given
+		return func(r processor.Record[K, V]) (err error) {
+			if r.NullKey || r.NullValue {
+				ignoreNulls(c, r.NullKey, r.NullValue)
+				return nil
+			}
+			if r.Time < from || r.Time >= to {
+				windows, from, to = g.holding(r.Time)
+			}
+			if windows.empty() {
+				return errBefore1970(r.Time)
+			}
+			open := g.stillOpen(windows, c.RecordWatermark())
+			if open.empty() {
+				late(r)
+				return nil
+			}
+			if mustCopy {
+				if r.Value, err = copier.copy(r.Value); err != nil {
+					return err
+				}
+			}
+			emit(processor.Record[paneKey[K], V]{Key: paneKey[K]{open, r.Key}, Value: r.Value, Time: r.Time})
+			return nil
+		}, nil
+	}, a.late, processor.KeepsKey)
+}
+
+func errBefore1970(time int64) error {
+	return fmt.Errorf("the event time %d is before 1970, where the first window starts", time)
+}
+
+// A hopper keeps one task's tumbling or hopping windows.
+type hopper[K, V, A any] struct {
+	aggregation *aggregation[K, V, A]
+	grid
+	reducer[V, A]
+	c      *processor.Context
+	out    processor.Emit[Key[K], A]
+	panes  panes[A]
+	timers *processor.Timers[chore]
+	// shared means that a pane serves many windows. Otherwise each has its own.
+	shared bool
+
+	listed     span // the pane that was last added to the index, if anyListed
+	anyListed  bool
+	key        []byte
+	rows, next []row[A]
+}
+
+func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) (err error) {
+	// No watermark is ahead of the one that the record was assigned by, unless an
+	// input was replaced. Even then a closed window must not open again.
+	open := h.stillOpen(r.Key.span, h.c.Watermark())
+	if open.empty() {
+		h.c.Late()
+		return nil
+	}
+	if h.key, err = h.aggregation.keys.Append(h.key[:0], r.Key.key); err != nil {
+		return err
+	}
+	if h.shared {
+		return h.addToPane(open, &r)
+	}
+	for window := open.first; window <= open.last && err == nil; window++ {
+		err = h.addToPane(span{window, window}, &r)
+	}
+	return err
+}
+
+func (h *hopper[K, V, A]) addToPane(pane span, r *processor.Record[paneKey[K], V]) error {
+	at := table{span: pane}.slot(h.key)
+	total, found := h.panes.Get(at)
+	if !found && (!h.anyListed || pane != h.listed) {
+		if !h.shared || h.panes.list(pane) {
+			h.timers.Set(chore{}, h.closesAt(pane.first))
+		}
+		h.listed, h.anyListed = pane, true
+	}
+	if err := h.addTo(&total, r.Value, r.Time); err != nil {
+		return err
+	}
+	if h.panes.Put(at, total); h.aggregation.emit == Final {
+		return nil
+	}
+	return emitCopy(h.out, h.copier, h.keyOf(r.Key.key, pane.first), total)
+}
+
+func (h *hopper[K, V, A]) keyOf(key K, window int64) Key[K] {
+	return Key[K]{key, h.start(window), h.start(window) + h.size}
+}

@@ -1,0 +1,108 @@
+package windows
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+
+	"github.com/weirstream/weir/kstore"
+)
+
+// A table has an aggregate for each key, which counts in all the windows of a span.
+// At level 0 it is a pane, made from records. Above, it is a summary of panes.
+type table struct {
+	span
+	level byte
+}
+
+func (t table) slot(key []byte) slot {
+	return slot{area: inTables, window: t.last, width: uint32(t.last - t.first), level: t.level, key: key}
+}
+
+// The areas of the store. The last two are an index of the shared panes.
+const (
+	inTables = iota // by last window, so what expires together is side by side
+	byFirst
+	byLast
+)
+
+// A slot is a key of the store, which sorts by these fields in turn.
+type slot struct {
+	area   byte
+	window int64
+	width  uint32 // how many windows after the first
+	level  byte
+	key    []byte
+}
+
+type slotCodec struct{}
+
+const slotKeyStart = 1 + 8 + 4 + 1
+
+func (slotCodec) Append(dst []byte, s slot) ([]byte, error) {
+	dst = binary.BigEndian.AppendUint32(appendOrdered(append(dst, s.area), s.window), s.width)
+	return append(append(dst, s.level), s.key...), nil
+}
+
+func (slotCodec) Decode(src []byte) (slot, error) {
+	if len(src) < slotKeyStart {
+		return slot{}, errMalformed
+	}
+	key := make([]byte, len(src)-slotKeyStart)
+	copy(key, src[slotKeyStart:])
+	return slot{src[0], ordered(src[1:]), binary.BigEndian.Uint32(src[9:]), src[13], key}, nil
+}
+
+// panes is the store of tumbling or hopping windows.
+type panes[A any] struct {
+	*kstore.Store[slot, cell[A]]
+}
+
+func indexSlots(pane span) (first, last slot) {
+	width := uint32(pane.last - pane.first)
+	return slot{area: byFirst, window: pane.first, width: width}, slot{area: byLast, window: pane.last, width: width}
+}
+
+// list adds a pane to the index, and reports whether it is new.
+func (p panes[A]) list(pane span) bool {
+	first, last := indexSlots(pane)
+	if _, listed := p.Get(first); listed {
+		return false
+	}
+	p.Put(first, cell[A]{})
+	p.Put(last, cell[A]{})
+	return true
+}
+
+func (p panes[A]) unlist(pane span) {
+	first, last := indexSlots(pane)
+	p.Delete(first)
+	p.Delete(last)
+}
+
+// listed yields the panes whose first or last window, as the area says, is in a span.
+func (p panes[A]) listed(area byte, in span) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		for s := range p.Range(slot{area: area, window: in.first}, slot{area: area, window: in.last + 1}) {
+			pane := span{s.window, s.window + int64(s.width)}
+			if area == byLast {
+				pane = span{s.window - int64(s.width), s.window}
+			}
+			if !yield(pane) {
+				return
+			}
+		}
+	}
+}
+
+// rows scans a table's keys in [from, to). A nil to is the table's end.
+func (p panes[A]) rows(t table, from, to []byte) iter.Seq2[slot, cell[A]] {
+	end := t.slot(to)
+	if to == nil {
+		end.level++
+	}
+	return p.Range(t.slot(from), end)
+}
+
+// justAfter returns the lowest key above another.
+func justAfter(key []byte) []byte { return append(bytes.Clone(key), 0) }

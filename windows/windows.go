@@ -1,0 +1,133 @@
+// Package windows groups a stream's records by time.
+//
+// [Aggregate], [Count] and [Fold] keep a result for each key in [Tumbling] or
+// [Hopping] windows.
+//
+// Windows close by the watermark. A record is late if its windows had closed by
+// the watermark of the input partition that it came from, so a replay finds the
+// same records late, at any speed.
+//
+// Each operator takes a store's definition for its name and codecs, and keeps its
+// state under that name in a layout of its own. The definition's options do not
+// apply, and no other operator can use it.
+package windows
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/processor"
+)
+
+// Windows are the windows of an aggregate.
+type Windows interface{ shape() shape }
+
+// Tumbling windows are [start, start+Size), with a start at each multiple of Size.
+// One closes when the watermark reaches its end plus Grace.
+type Tumbling struct {
+	Size, Grace time.Duration
+	Emit        Emit
+}
+
+// Hopping windows are [start, start+Size), with a start at each multiple of Advance
+// from 1970 on. One closes when the watermark reaches its end plus Grace.
+type Hopping struct {
+	Size, Advance, Grace time.Duration
+	Emit                 Emit
+}
+
+// Emit says when an aggregate's results go out.
+type Emit int
+
+const (
+	// Final emits each result once, when its window closes.
+	Final Emit = iota
+	// Latest emits the results that have changed, once a commit.
+	Latest
+	// Updates emits every change. It rules out combining before a repartition.
+	Updates
+)
+
+type kind string
+
+const (
+	hopping kind = "hopping"
+)
+
+// A shape is any Windows, in one form.
+type shape struct {
+	kind                 kind
+	size, advance, grace time.Duration
+	emit                 Emit
+}
+
+func (w Tumbling) shape() shape { return shape{hopping, w.Size, w.Size, w.Grace, w.Emit} }
+func (w Hopping) shape() shape  { return shape{hopping, w.Size, w.Advance, w.Grace, w.Emit} }
+
+// maxOverlap is how many hopping windows may hold one record.
+const maxOverlap = 1_000_000
+
+func (s shape) check(c checker) {
+	c.duration("size", s.size, time.Millisecond)
+	c.duration("grace", s.grace, 0)
+	if s.emit < Final || s.emit > Updates {
+		c.refuse("Emit is %d: it must be Final, Latest or Updates", s.emit)
+	}
+	if s.advance == s.size {
+		return
+	}
+	switch c.duration("advance", s.advance, time.Millisecond); {
+	case s.size > 0 && s.advance > s.size:
+		c.refuse("the advance, %v, is more than the size, %v, so some records would be in no window", s.advance, s.size)
+	case s.advance > 0 && s.size/s.advance > maxOverlap:
+		c.refuse("a size of %v and an advance of %v put each record in more than %d windows: advance by more", s.size, s.advance, maxOverlap)
+	}
+}
+
+// layout has the grace, since stored timers depend on it.
+func (s shape) layout() string {
+	return fmt.Sprintf("%s windows, size %v, advance %v, grace %v", s.kind, s.size, s.advance, s.grace)
+}
+
+// A checker reports one operator's bad settings.
+type checker struct {
+	topology *processor.Topology
+	name     string
+}
+
+func (c checker) refuse(format string, args ...any) {
+	c.topology.Refuse(fmt.Errorf("the windows of %q: %s", c.name, fmt.Sprintf(format, args...)))
+}
+
+func (c checker) duration(what string, d, least time.Duration) {
+	switch {
+	case d < least:
+		c.refuse("the %s is %v: it must be at least %v", what, d, least)
+	case d%time.Millisecond != 0:
+		c.refuse("the %s is %v: it must be a whole number of milliseconds", what, d)
+	}
+}
+
+func (c checker) codecs(present bool) {
+	if !present {
+		c.refuse("the store needs a codec for its keys and one for its values")
+	}
+}
+
+// ignoreNulls counts a record that has no key to group by or no value to add.
+func ignoreNulls(c *processor.Context, nullKey, nullValue bool) bool {
+	switch {
+	case nullKey:
+		c.Ignore("null key")
+	case nullValue:
+		c.Ignore("null value")
+	}
+	return nullKey || nullValue
+}
+
+func floorDiv(a, b int64) int64 {
+	if a%b < 0 {
+		return a/b - 1
+	}
+	return a / b
+}
