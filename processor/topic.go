@@ -17,6 +17,7 @@ type Topic[K, V any] struct {
 	name string
 	serde[K, V]
 
+	accept    func(Record[K, V]) error
 	eventTime func(K, V) int64
 	watermark func(K, V) (int64, bool)
 	lag       time.Duration
@@ -36,6 +37,21 @@ func (t Topic[K, V]) Keys() codec.Codec[K] { return t.keys }
 
 // Values returns the codec of the topic's values.
 func (t Topic[K, V]) Values() codec.Codec[V] { return t.values }
+
+// WithCheck returns the topic read with a test that each record must pass, null or
+// not. One that fails is treated as if it could not be decoded: it follows the error
+// policy, moves no watermark, and has no work to undo.
+func (t Topic[K, V]) WithCheck(check func(Record[K, V]) error) Topic[K, V] {
+	t.accept = check
+	return t
+}
+
+func (t Topic[K, V]) decode(raw *record.Raw, r *Record[K, V]) error {
+	if err := t.serde.decode(raw, r); err != nil || t.accept == nil {
+		return err
+	}
+	return t.accept(*r)
+}
 
 // WithEventTime returns the topic read with each record's event time taken from
 // its contents, and not from its Kafka timestamp. A tombstone has no contents, so
@@ -102,6 +118,7 @@ func (t Topic[K, V]) source(op *task.Op) task.Source {
 	return task.Source{
 		Lag:           t.lag.Milliseconds(),
 		SetsWatermark: t.watermark != nil,
+		SetsTime:      t.eventTime != nil,
 		Decode: func(raw *record.Raw) (int64, error) {
 			err := t.decode(raw, &r)
 			switch {

@@ -163,7 +163,7 @@ func (t *Task) decode(in *input) (err error) {
 	if in.headTime, err = in.op.Source.Decode(in.head); err != nil {
 		return err
 	}
-	if in.timed && !in.packed {
+	if (in.timed || in.op.Source.SetsTime) && !in.packed {
 		err = t.checkTime(in.headTime)
 	}
 	in.decoded = err == nil

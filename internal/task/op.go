@@ -46,6 +46,8 @@ type Source struct {
 	Lag int64
 	// SetsWatermark means that only Op.Advance moves the watermark.
 	SetsWatermark bool
+	// SetsTime means that the app reads event times, even if it has no timers.
+	SetsTime bool
 }
 
 // Background is work that an operator has going on in other goroutines.
