@@ -25,6 +25,7 @@ func NewClient(settings *config.Settings, extra ...kgo.Opt) (*kgo.Client, error)
 		kgo.SeedBrokers(settings.Brokers...),
 		kgo.ClientID("weir-" + settings.AppID),
 		kgo.DisableClientMetrics(),
+		kgo.MaxVersions(Versions()),
 		// The defaults would add seconds to every leader move and new topic.
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(Backoff),

@@ -1,0 +1,51 @@
+package group
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/assign"
+)
+
+// A Description is a group as its coordinator sees it.
+type Description struct {
+	State   string
+	Members []Described
+}
+
+// Described is one member. During a rebalance its report and its assignment are empty.
+type Described struct {
+	Instance, Host string
+	Report         assign.Report
+	Assignment     assign.Assignment
+}
+
+// Describe returns an app's group, which has no members if it does not exist.
+func Describe(ctx context.Context, client *kgo.Client, appID string) (d Description, err error) {
+	request := kmsg.NewPtrDescribeGroupsRequest()
+	request.Groups = []string{appID}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return d, err
+	}
+	for _, group := range response.Groups {
+		if err := kerr.ErrorForCode(group.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return d, err
+		}
+		d.State = group.State
+		for _, member := range group.Members {
+			described := Described{Instance: member.MemberID, Host: member.ClientHost}
+			if member.InstanceID != nil {
+				described.Instance = *member.InstanceID
+			}
+			described.Report, _ = assign.DecodeReport(member.ProtocolMetadata)
+			described.Assignment, _ = assign.DecodeAssignment(member.MemberAssignment)
+			d.Members = append(d.Members, described)
+		}
+	}
+	return d, nil
+}

@@ -1,0 +1,107 @@
+// Package slot gives an instance its own directory and identity on a machine.
+package slot
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/names"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Version is the newest layout of a slot, Pebble's keys included.
+const Version = 1
+
+// A Slot is a locked directory.
+type Slot struct {
+	Dir string
+	// InstanceID lasts as long as the directory, so that a restart takes its old
+	// place in the group.
+	InstanceID string
+	lock       *flock.Flock
+}
+
+type identity struct {
+	Version    int    `json:"version"`
+	InstanceID string `json:"instanceId"`
+}
+
+// Lock takes the app's lowest free slot.
+func Lock(settings *config.Settings) (*Slot, error) {
+	root := settings.StateDir
+	if root == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("give a --state-dir: %w", err)
+		}
+		root = filepath.Join(cache, "weir")
+	}
+	for n := 0; ; n++ {
+		s := &Slot{Dir: filepath.Join(root, settings.AppID, strconv.Itoa(n))}
+		locked, err := s.tryLock()
+		if locked {
+			if err = s.identify(); err == nil {
+				return s, nil
+			}
+			s.Unlock()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the state directory (--state-dir) cannot be used: %w", err)
+		}
+	}
+}
+
+func (s *Slot) tryLock() (bool, error) {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return false, err
+	}
+	s.lock = flock.New(filepath.Join(s.Dir, "lock"))
+	return s.lock.TryLock()
+}
+
+func (s *Slot) identify() error {
+	path := filepath.Join(s.Dir, "slot.json")
+	encoded, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var id identity
+	unreadable := json.Unmarshal(encoded, &id) != nil
+	if err := wire.CheckVersion(s.Dir, id.Version, Version); errors.Is(err, wire.ErrNewer) {
+		return err
+	}
+	if s.InstanceID = id.InstanceID; !unreadable && id.Version > 0 && names.Check("", id.InstanceID) == nil {
+		return nil
+	}
+	// Nothing says what layout any data here has, and the changelogs have it all.
+	if err := s.Wipe(); err != nil {
+		return err
+	}
+	s.InstanceID = strings.ToLower(rand.Text()[:12])
+	encoded, _ = json.Marshal(identity{Version: Version, InstanceID: s.InstanceID}) // it has no type that can fail
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(append(encoded, '\n'))
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// DataDir returns where Pebble's files go.
+func (s *Slot) DataDir() string { return filepath.Join(s.Dir, "pebble") }
+
+// Wipe deletes the data, and keeps the identity.
+func (s *Slot) Wipe() error { return os.RemoveAll(s.DataDir()) }
+
+// Unlock frees the slot.
+func (s *Slot) Unlock() { _ = s.lock.Close() }
