@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -126,7 +127,7 @@ func decode(source Source) (io.Reader, error) {
 	buffered := bufio.NewReaderSize(source.Reader, 64<<10)
 	var plain io.Reader = buffered
 	magic, err := buffered.Peek(2)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	if string(magic) == "\x1f\x8b" {

@@ -37,6 +37,14 @@ func NewParam[T bool | int | int64 | float64 | string | time.Duration](variable 
 	return param
 }
 
+// Set parses text into the parameter's variable, which an error leaves as it was.
+func (p Param) Set(text string) error {
+	if err := p.set(strings.TrimSpace(text)); err != nil {
+		return fmt.Errorf("%q is %w", text, err)
+	}
+	return nil
+}
+
 // Params are all the parameters of an app.
 type Params []Param
 
@@ -48,8 +56,8 @@ func (ps Params) Set(name, value string) error {
 			names = append(names, param.Name)
 			continue
 		}
-		if err := param.set(strings.TrimSpace(value)); err != nil {
-			return fmt.Errorf("parameter %s: %q is %w", param.Name, value, err)
+		if err := param.Set(value); err != nil {
+			return fmt.Errorf("parameter %s: %w", param.Name, err)
 		}
 		return nil
 	}
@@ -70,7 +78,13 @@ func parseInto(variable any, text string) (err error) {
 		*v, err = strconv.ParseInt(text, 10, 64)
 	case *bool:
 		wanted = "true or false"
-		*v, err = strconv.ParseBool(text)
+		switch strings.ToLower(text) {
+		case "yes", "on":
+			*v = true
+		case "no", "off":
+		default:
+			*v, err = strconv.ParseBool(text)
+		}
 	case *time.Duration:
 		wanted = "a duration such as 500ms, 10s or 24h"
 		*v, err = time.ParseDuration(strings.ToLower(text))

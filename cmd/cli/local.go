@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/printer"
+	"github.com/weirstream/weir/internal/tail"
+)
+
+const (
+	// embeddedCapacity is the most input that the embedded broker is given.
+	embeddedCapacity = 256 << 20
+	// embeddedMemory allows for that input and all that is made from it.
+	embeddedMemory = 8 * embeddedCapacity
+	demoRetention  = 30 * time.Second
+	shownRejects   = 5
+)
+
+// isolate points the settings at the embedded broker and a temporary directory.
+// Every setting that names or admits to another service must be cleared here.
+func (c *call) isolate(broker, stateDir string) {
+	c.Brokers, c.StateDir = []string{broker}, stateDir
+	c.Topics, c.Partitioners, c.Start, c.KeepPlace = nil, nil, config.Start{}, false
+}
+
+// onEmbedded runs a function with a broker and a state directory of its own.
+func (c *call) onEmbedded(options embedded.Options, run func() error) error {
+	broker, err := embedded.Start(options)
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	stateDir, err := os.MkdirTemp("", "weir-")
+	if err != nil {
+		return fmt.Errorf("making a directory for the state: set TMPDIR to one that can be written: %w", err)
+	}
+	defer os.RemoveAll(stateDir)
+	c.isolate(broker.Addr(), stateDir)
+	if err := c.graph.Bind(&c.Settings); err != nil {
+		return err
+	}
+	return run()
+}
+
+func (c *call) runFiles(ctx context.Context, f *runFlags) error {
+	output, err := c.topicToPrint(f.topic)
+	if err != nil {
+		return err
+	}
+	job, err := c.planLoad(f.files, embeddedCapacity)
+	if err != nil {
+		return err
+	}
+	// The results must not depend on how fast the machine is.
+	c.drain, c.IdleTimeout, c.IdleAdvance = true, 0, false
+	if c.logLevel == slog.LevelInfo && c.given["log-level"].text == "" {
+		c.logLevel = slog.LevelError // rejects are summed up at the end instead
+		if c.OnError == config.SkipOnError {
+			c.logLevel = slog.LevelWarn // which skipped records cannot be
+		}
+	}
+	return c.onEmbedded(embedded.Options{}, func() error {
+		if _, err := job.run(ctx); err != nil {
+			return err
+		}
+		if err := c.runInstance(ctx, embeddedMemory); err != nil {
+			return err
+		}
+		return errors.Join(
+			c.printByKey(ctx, output),
+			c.reportRejects(ctx, c.graph.DeadLetters, "could not be processed"),
+			c.reportRejects(ctx, c.graph.Late, "came too late"))
+	})
+}
+
+func (c *call) runDemo(ctx context.Context, f *runFlags) error {
+	output, err := c.topicToPrint(f.topic)
+	if err != nil {
+		return err
+	}
+	job, err := c.planGeneration(&f.generation)
+	if err != nil {
+		return err
+	}
+	c.drain, c.untilEnd = false, false
+	return c.onEmbedded(embedded.Options{Retention: demoRetention}, func() error {
+		c.Log().Info("running a demo on the embedded broker; stop it with Ctrl-C", "brokers", c.Brokers[0])
+		topic := output.Kafka
+		// The engine may fall further behind the generator than records are kept.
+		c.OnGap = config.SkipGap
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return c.runInstance(ctx, embeddedMemory) })
+		group.Go(func() error {
+			_, err := job.run(ctx)
+			return unlessSignalled(ctx, err)
+		})
+		group.Go(func() error { return unlessSignalled(ctx, c.printTopic(ctx, tail.Options{Topic: topic}, false)) })
+		return group.Wait()
+	})
+}
+
+// printByKey prints a topic in an order that does not depend on its partitions.
+func (c *call) printByKey(ctx context.Context, topic *plan.Topic) error {
+	type result struct{ key, value []byte }
+	var results []result
+	lastOnly, places := c.app.LastPerKey && c.isOutput(topic), map[string]int{}
+	err := tail.Read(ctx, &c.Settings, tail.Options{Topic: topic.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {
+		for _, r := range records {
+			kept := result{bytes.Clone(r.Key), bytes.Clone(r.Value)}
+			if lastOnly && r.Key != nil {
+				if i, seen := places[string(r.Key)]; seen {
+					results[i] = kept
+					continue
+				}
+				places[string(r.Key)] = len(results)
+			}
+			results = append(results, kept)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(results, func(a, b result) int { return compareKeys(a.key, b.key) })
+	out := c.results()
+	for _, r := range results {
+		if r.value != nil || !lastOnly {
+			out.Print(printer.Value(r.value))
+		}
+	}
+	return out.Flush()
+}
+
+// compareKeys puts text first, by its bytes, and then numbers, by their size.
+func compareKeys(a, b []byte) int {
+	digits := func(key []byte) int {
+		if slices.ContainsFunc(key, func(c byte) bool { return c < '0' || c > '9' }) {
+			return 0
+		}
+		return len(key)
+	}
+	return cmp.Or(cmp.Compare(digits(a), digits(b)), bytes.Compare(a, b))
+}
+
+// reportRejects sums up a topic of rejected records, which is about to be lost.
+func (c *call) reportRejects(ctx context.Context, topic *plan.Topic, fate string) error {
+	if topic == nil {
+		return nil
+	}
+	var count int64
+	var shown string
+	err := tail.Read(ctx, &c.Settings, tail.Options{Topic: topic.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {
+		for _, r := range records {
+			if count++; count <= shownRejects {
+				shown += fmt.Sprintf("\n  %.100s", printer.Value(r.Value))
+				if reason := headersOf(r)["weir-reason"]; reason != nil {
+					shown += fmt.Sprintf(": %s", reason)
+				}
+			}
+		}
+		return nil
+	})
+	if count > 0 {
+		c.say("%s %s (--topic %s prints all):%s", counted(count, "record"), fate, topic.Name, shown)
+	}
+	return err
+}
+
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(n) + " " + noun
+}

@@ -1,0 +1,44 @@
+// Package embedded runs a Kafka broker in this process, in memory and on
+// loopback. It is franz-go's kfake: good for trying an app, and no evidence of
+// what the app does on a real cluster.
+package embedded
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// A Broker is a running broker.
+type Broker struct{ cluster *kfake.Cluster }
+
+// Options configure a broker. The zero value takes a free port and keeps every
+// record.
+type Options struct {
+	Port int
+	// Retention, if set, is how long records are kept, and how often compacted
+	// topics are compacted. It bounds the memory of an endless run.
+	Retention time.Duration
+}
+
+// Start starts a broker.
+func Start(options Options) (*Broker, error) {
+	configs := map[string]string{}
+	if options.Retention > 0 {
+		ms := strconv.FormatInt(options.Retention.Milliseconds(), 10)
+		configs["log.retention.ms"], configs["log.cleaner.backoff.ms"] = ms, ms
+	}
+	cluster, err := kfake.NewCluster(kfake.Ports(options.Port), kfake.GroupMinSessionTimeout(time.Second), kfake.BrokerConfigs(configs))
+	if err != nil {
+		return nil, fmt.Errorf("starting the embedded broker: %w", err)
+	}
+	return &Broker{cluster}, nil
+}
+
+// Addr returns the broker's host:port.
+func (b *Broker) Addr() string { return b.cluster.ListenAddrs()[0] }
+
+// Close stops the broker. Its records are lost.
+func (b *Broker) Close() { b.cluster.Close() }
