@@ -52,6 +52,8 @@ type Settings struct {
 	StateDir string
 	// CheckpointInterval is how often committed state is flushed to disk.
 	CheckpointInterval time.Duration
+	// Redis, if given, keeps checkpoints from which an empty disk is restored quickly.
+	Redis Redis
 	// Standbys is how many other instances keep a copy of each task's state.
 	Standbys int
 	// KeepPlace makes a graceful stop stay in the group, for a quick restart.
