@@ -77,7 +77,7 @@ func addsImplicitly(ctx context.Context, client *kgo.Client) (bool, error) {
 func (p *Producer) options(g *plan.Graph) []kgo.Opt {
 	limits := map[string]int32{}
 	for _, topic := range g.Topics {
-		limits[topic.Kafka] = int32(max(topic.MaxRecordBytes, 512))
+		limits[topic.Kafka] = int32(topic.MaxRecordBytes)
 	}
 	versions := kafka.Versions()
 	if !p.implicit {
@@ -86,7 +86,7 @@ func (p *Producer) options(g *plan.Graph) []kgo.Opt {
 	options := []kgo.Opt{
 		kgo.MaxVersions(versions),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return limits[topic] }),
+		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return max(limits[topic], 512) }),
 		// The tasks' buffers are the bound, and Write flushes.
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.ConcurrentTransactionsBackoff(2 * time.Millisecond),
