@@ -86,7 +86,10 @@ func (t Topic[K, V]) StampEventTime() Topic[K, V] {
 
 func (t Topic[K, V]) use(topology *Topology) *plan.Topic {
 	t.check(topology, "topic", t.name)
-	return topology.graph().UseTopic(plan.External, t.name)
+	topic := topology.graph().UseTopic(plan.External, t.name)
+	topic.DecodeKey = func(src []byte) (any, error) { return t.keys.Decode(src) }
+	topic.DecodeValue = func(src []byte) (any, error) { return t.values.Decode(src) }
+	return topic
 }
 
 // Read returns the topic's records. They are taken to be partitioned by key.

@@ -83,6 +83,8 @@ type Topic struct {
 	Role    Role
 	Reader  *Node
 	Writers []*Node
+	// DecodeKey and DecodeValue let commands show an external topic's records.
+	DecodeKey, DecodeValue func([]byte) (any, error)
 	// Backs is the store whose changelog this is.
 	Backs *Store
 	// Feeds is the global store that every instance loads from the topic.
