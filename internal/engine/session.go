@@ -192,6 +192,7 @@ func (s *session) loop(caller context.Context) error {
 			f()
 		case <-cancelled:
 			cancelled = nil
+			s.log.Info("stopping")
 			s.stop(caller.Err())
 		case <-diskFailed:
 			diskFailed = nil
