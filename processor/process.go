@@ -50,8 +50,8 @@ func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context
 	case s.scattered:
 		s.topology.graph().Refuse("%s keeps state after the key may have changed, so one key's records could be in several tasks: "+
 			"add a Repartition before it, or Local if each task's own share is meant", name)
-	case len(s.origins) > 1:
-		plan.Join(s.topology, s.origins)
+	default:
+		node.Keyed(s.origins)
 	}
 	return out
 }

@@ -10,6 +10,7 @@ import (
 const (
 	reasonNullKey   = "null key"
 	reasonNullValue = "null value"
+	reasonNoMatch   = "no match"
 )
 
 // Filter keeps the records that match, and all tombstones.

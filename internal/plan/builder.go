@@ -12,10 +12,7 @@ import (
 
 // A Builder is embedded in the public topology type. That lets Weir's packages
 // reach the graph, while users see no method for it.
-type Builder struct {
-	built Graph
-	joins [][]*Topic
-}
+type Builder struct{ built Graph }
 
 func (b *Builder) builder() *Builder { return b }
 
@@ -24,13 +21,30 @@ type builds interface{ builder() *Builder }
 // GraphOf returns the graph that a topology has built so far.
 func GraphOf(topology builds) *Graph { return &topology.builder().built }
 
-// Join notes that equal keys of these topics must meet in one task.
-func Join(topology builds, topics []*Topic) {
-	b := topology.builder()
-	b.joins = append(b.joins, topics)
-	for _, t := range topics {
-		t.Joined = true
+// Keyed notes that the node's stores take keys as these topics place them. Equal
+// keys of all the topics that reach one store must meet in one task.
+func (n *Node) Keyed(origins []*Topic) {
+	for _, store := range n.Stores {
+		for _, topic := range origins {
+			if !slices.Contains(store.origins, topic) {
+				store.origins = append(store.origins, topic)
+			}
+		}
 	}
+}
+
+// Reaches reports whether the node is another, or leads to it with no topic between.
+func (n *Node) Reaches(to *Node) bool {
+	seen := map[*Node]bool{}
+	var reaches func(*Node) bool
+	reaches = func(from *Node) bool {
+		if seen[from] {
+			return false
+		}
+		seen[from] = true
+		return from == to || slices.ContainsFunc(from.Edges, func(e Edge) bool { return reaches(e.To) })
+	}
+	return reaches(n)
 }
 
 // Build runs a function that defines a topology, and returns its graph or all
@@ -45,7 +59,7 @@ func Build[T any, P interface {
 	if len(g.Nodes) == 0 {
 		g.Refuse("the topology reads no topic")
 	}
-	g.cutStages(topology.builder().joins)
+	g.cutStages()
 	g.markTimed()
 	g.labelNodes()
 	g.DeadLetters = g.reserve(names.DeadLetters)

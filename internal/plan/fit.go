@@ -57,8 +57,11 @@ func (g *Graph) Size() error {
 	var problems []error
 	for _, s := range g.Stages {
 		s.size(widest)
-		for _, topics := range s.joins {
-			problems = append(problems, checkJoin(topics))
+		for _, store := range s.Stores {
+			err := checkJoin(store.origins)
+			if err != nil && !slices.ContainsFunc(problems, func(known error) bool { return known.Error() == err.Error() }) {
+				problems = append(problems, err)
+			}
 		}
 	}
 	return errors.Join(problems...)
@@ -94,8 +97,11 @@ func (s *Stage) size(widest int32) {
 
 func checkJoin(topics []*Topic) error {
 	const fix = "so equal keys would not meet: add a Repartition to one of them before the join"
-	a := topics[0]
-	for _, b := range topics[1:] {
+	for i := 1; i < len(topics); i++ {
+		a, b := topics[i-1], topics[i]
+		if a.Kafka > b.Kafka {
+			a, b = b, a
+		}
 		if a.Partitions != b.Partitions {
 			return fmt.Errorf("%s has %d partitions and %s has %d, %s, or give both the same count", a.Kafka, a.Partitions, b.Kafka, b.Partitions, fix)
 		}

@@ -48,8 +48,6 @@ type Node struct {
 
 	// UsesTime is set on a node with timers on event time.
 	UsesTime bool
-	// HidesTime is set on a node whose watermark its children do not wait for.
-	HidesTime bool
 	// Timed is set by Build if the node uses time or passes it to one that does.
 	Timed bool
 
@@ -91,8 +89,8 @@ type Topic struct {
 	Feeds *Store
 	// Width is the partition count that the topology asks of a repartition.
 	Width int32
-	// Feedback marks a repartition that leads back upstream. It carries no
-	// watermark, and nothing waits for it.
+	// Feedback marks a repartition that leads back to an earlier stage. Its
+	// reader's other inputs do not wait for its backlog.
 	Feedback bool
 	// Joined means that the topic's keys must meet those of another topic.
 	Joined bool
@@ -136,6 +134,8 @@ type Store struct {
 
 	// Definition is the typed definition that the store was declared with.
 	Definition Resource
+
+	origins []*Topic // whose placement of keys the store relies on
 }
 
 // A Stage is a part of the graph that no repartition cuts.
@@ -146,8 +146,6 @@ type Stage struct {
 	Inputs     []*Topic // by name
 	Stores     []*Store
 	Partitions int32 // set by Size
-
-	joins [][]*Topic
 }
 
 // A TaskID names one stage on one partition number.

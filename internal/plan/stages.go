@@ -28,7 +28,7 @@ func (s sets) root(i int) int {
 func (s sets) unite(a, b *Node) { s[s.root(a.ID)] = s.root(b.ID) }
 
 // cutStages puts nodes in one stage if an edge or a store connects them.
-func (g *Graph) cutStages(joins [][]*Topic) {
+func (g *Graph) cutStages() {
 	together := newSets(len(g.Nodes))
 	firstUser := map[*Store]*Node{}
 	for _, n := range g.Nodes {
@@ -62,9 +62,10 @@ func (g *Graph) cutStages(joins [][]*Topic) {
 		}
 		s.Name = name
 	}
-	for _, topics := range joins {
-		stage := topics[0].Reader.Stage
-		stage.joins = append(stage.joins, topics)
+	for _, store := range g.Stores {
+		for _, topic := range store.origins {
+			topic.Joined = topic.Joined || len(store.origins) > 1
+		}
 	}
 }
 
@@ -93,10 +94,8 @@ func (g *Graph) markTimed() {
 			upstream = n.Topic.Writers
 		}
 		for _, from := range upstream {
-			if !from.HidesTime {
-				from.Timed = true
-				clocks.unite(from, n)
-			}
+			from.Timed = true
+			clocks.unite(from, n)
 		}
 	}
 	for _, t := range g.TopicsWhere((*Topic).IsInput) {

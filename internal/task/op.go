@@ -82,7 +82,7 @@ type MessageID struct {
 func newOp(t *Task, node *plan.Node) *Op {
 	op := &Op{task: t, node: node, watermark: record.NoTime, passed: record.NoTime}
 	for _, parent := range node.Parents {
-		if from := t.byNode[parent]; !parent.HidesTime && t.feeds(parent) {
+		if from := t.byNode[parent]; t.feeds(parent) {
 			op.parents = append(op.parents, from)
 		}
 	}

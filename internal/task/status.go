@@ -19,9 +19,8 @@ func (t *Task) updateStatus() (wakeAt int64) {
 	for _, timers := range t.clock.timers {
 		if timers.wall {
 			wakeAt = min(wakeAt, timers.next)
-		} else {
-			busy = busy || timers.due()
 		}
+		busy = busy || (!timers.wall || timers.Awaited) && timers.due()
 	}
 	var short int64
 	if t.inputs[0].position.Draining {

@@ -34,6 +34,8 @@ type Timers struct {
 	fire  func(key []byte, at int64)
 	// Background keeps a drain from waiting for these timers.
 	Background bool
+	// Awaited makes a timer on the wall clock that is due count as unfinished work.
+	Awaited bool
 
 	next    int64  // the earliest timer's time, or never
 	nextKey []byte // and its key in the store

@@ -49,6 +49,7 @@ type Driver struct {
 	events  map[task.Event]int64
 	turn    int32
 	stopped error
+	holding bool // within Together
 }
 
 // New builds a topology and opens its tasks, or fails the test. If t is nil, as
@@ -170,7 +171,7 @@ func (d *Driver) Err() error { return d.stopped }
 // settle runs and commits until nothing changes.
 func (d *Driver) settle() {
 	d.t.Helper()
-	for progress := true; progress; {
+	for progress := !d.holding; progress; {
 		for _, loader := range d.globals {
 			d.check(loader.Load())
 		}

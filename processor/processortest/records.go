@@ -76,6 +76,17 @@ func SendTo[K, V any](d *Driver, topic processor.Topic[K, V], to int, records ..
 	d.settle()
 }
 
+// Together processes nothing until send has returned. So the app meets all that
+// it sends, to whichever topics, as one backlog.
+func (d *Driver) Together(send func()) {
+	d.t.Helper()
+	was := d.holding
+	d.holding = true
+	send()
+	d.holding = was
+	d.settle()
+}
+
 func encode[T any](d *Driver, c codec.Codec[T], v T, null bool) []byte {
 	if null {
 		return nil
