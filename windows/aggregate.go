@@ -15,7 +15,7 @@ import (
 // store's codec, so those without are faster.
 //
 // If the key has changed, the stream is repartitioned through a topic named after
-// the store. Tumbling and hopping windows combine values first.
+// the store. Values are combined first, unless every update is to be emitted.
 func Aggregate[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, V], w Windows, merge func(V, V) V) (results processor.Stream[Key[K], V], late processor.Stream[K, V]) {
 	a := newAggregation[K, V](s.Topology(), store, w)
 	a.merge, a.inputs = merge, store.Values()
@@ -42,7 +42,19 @@ func Count[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, int64
 // partitioned. Overlapping windows share nothing, so a record costs one call of add
 // for each window that holds it.
 func Fold[K, V, A any](s processor.Stream[K, V], store *kstore.Definition[K, A], w Windows, add func(A, V) (A, error)) (results processor.Stream[Key[K], A], late processor.Stream[K, V]) {
-	return folding(s.Topology(), store, w, add).build(s)
+	a := folding(s.Topology(), store, w, add)
+	if a.kind == session {
+		checker{s.Topology(), a.name}.refuse("a record can join two sessions, and Fold cannot merge their results: use FoldSessions")
+	}
+	return a.build(s)
+}
+
+// FoldSessions is [Fold] for sessions. When a record joins two of them, merge is
+// given the earlier one's result and the later one's, and then the record is added.
+func FoldSessions[K, V, A any](s processor.Stream[K, V], store *kstore.Definition[K, A], w Session, add func(A, V) (A, error), merge func(A, A) A) (results processor.Stream[Key[K], A], late processor.Stream[K, V]) {
+	a := folding(s.Topology(), store, w, add)
+	a.merge = merge
+	return a.build(s)
 }
 
 func folding[K, V, A any](t *processor.Topology, store *kstore.Definition[K, A], w Windows, add func(A, V) (A, error)) *aggregation[K, V, A] {
@@ -77,7 +89,14 @@ func newAggregation[K, V, A any](t *processor.Topology, store *kstore.Definition
 }
 
 func (a *aggregation[K, V, A]) build(s processor.Stream[K, V]) (results processor.Stream[Key[K], A], late processor.Stream[K, V]) {
-	results, late = a.hop(s)
+	switch a.kind {
+	case session:
+		return a.sessions(s)
+	case sliding:
+		results, late = a.slide(s)
+	default:
+		results, late = a.hop(s)
+	}
 	if a.emit == Latest {
 		results = results.Latest(KeyCodec(a.keys))
 	}

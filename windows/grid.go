@@ -41,9 +41,9 @@ func (g grid) stillOpen(s span, watermark int64) span {
 	return s
 }
 
-// A paneKey is a key and the windows that its value counts in. A record that is
-// late for some of its windows has fewer, and so is never combined with those that
-// were on time.
+// A paneKey is a key and a span, which says where its value counts. A record that
+// is late for some of its windows has another span, and so is never combined with
+// those that were on time.
 type paneKey[K any] struct {
 	span
 	key K

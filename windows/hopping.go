@@ -7,21 +7,26 @@ import (
 	"github.com/weirstream/weir/processor"
 )
 
-// hop builds tumbling and hopping windows: one step that finds each record's open
-// windows, a repartition if it is needed, and one step that keeps the results.
+// hop builds tumbling and hopping windows. A record's span is the windows that are
+// open to it.
 func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[Key[K], A], processor.Stream[K, V]) {
 	g := grid{a.size.Milliseconds(), a.advance.Milliseconds(), a.grace.Milliseconds()}
-	shuffled := !s.Partitioned() && a.inputs != nil
-	combined := shuffled && a.emit != Updates
-	assigned := a.assign(s, g, combined)
-	late := processor.OutputOf(assigned, a.late)
-	if shuffled {
-		route := assigned.Route(a.name, &paneKeyCodec[K]{a.keys}, a.inputs)
-		if combined {
-			route = route.Combine(any(a.merge).(func(V, V) V)) // only Aggregate has inputs, and there V is A
+	assigned, late := a.assign(s, func(c *processor.Context) judge[K] {
+		var (
+			windows  span
+			from, to int64 // the times that those windows hold
+		)
+		return func(_ K, time int64) (span, bool, error) {
+			if time < from || time >= to {
+				windows, from, to = g.holding(time)
+			}
+			if windows.empty() {
+				return span{}, false, errBefore1970(time)
+			}
+			open := g.stillOpen(windows, c.RecordWatermark())
+			return open, open.empty(), nil
 		}
-		assigned = route.Fields(func(dst []byte, k paneKey[K], _ V) ([]byte, error) { return a.keys.Append(dst, k.key) })
-	}
+	})
 
 	shared, layout := a.merge != nil && a.emit == Final && g.size > g.advance, a.layout()
 	if shared {
@@ -36,42 +41,6 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 		c.Hold(func(watermark int64) int64 { return g.start(g.firstOpen(watermark)) })
 		return h.handle, nil
 	}, store, timers), late
-}
-
-// assign keys each record by the windows that are open to it, or finds it late.
-func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], g grid, combined bool) processor.Stream[paneKey[K], V] {
-	return processor.Process(s, "assign "+a.name, func(c *processor.Context, emit processor.Emit[paneKey[K], V]) (processor.Handler[K, V], error) {
-		var (
-			windows  span
-			from, to int64 // the times that those windows hold
-		)
-		late, copier := openLate(c, a.late), newCopier(a.inputs)
-		mustCopy := combined && !copier.immutable // the combiner changes what it is given
-		return func(r processor.Record[K, V]) (err error) {
-			if r.NullKey || r.NullValue {
-				ignoreNulls(c, r.NullKey, r.NullValue)
-				return nil
-			}
-			if r.Time < from || r.Time >= to {
-				windows, from, to = g.holding(r.Time)
-			}
-			if windows.empty() {
-				return errBefore1970(r.Time)
-			}
-			open := g.stillOpen(windows, c.RecordWatermark())
-			if open.empty() {
-				late(r)
-				return nil
-			}
-			if mustCopy {
-				if r.Value, err = copier.copy(r.Value); err != nil {
-					return err
-				}
-			}
-			emit(processor.Record[paneKey[K], V]{Key: paneKey[K]{open, r.Key}, Value: r.Value, Time: r.Time})
-			return nil
-		}, nil
-	}, a.late, processor.KeepsKey)
 }
 
 func errBefore1970(time int64) error {

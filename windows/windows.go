@@ -36,6 +36,31 @@ type Hopping struct {
 	Emit                 Emit
 }
 
+// Sliding windows are [start, start+Size], and follow each key's records: there is
+// one that ends at each record, and one that starts just after it. So each set of
+// records that are within Size of each other has one window. None starts before 1970,
+// and an empty one has no result. One closes when the watermark is past its end
+// plus Grace.
+//
+// A record is late if it is in no open window, of those that it and the earlier
+// records of its input partition have made.
+type Sliding struct {
+	Size, Grace time.Duration
+	Emit        Emit
+}
+
+// Session windows are [first record, last record] of a run of one key's records that
+// are at most Gap apart. One closes when the watermark is past its end plus Gap plus
+// Grace. Unless only final results are emitted, a session that grows or is merged
+// is withdrawn with a null value.
+//
+// A record is late if the session that it would form, with the open ones of its
+// input partition, has closed.
+type Session struct {
+	Gap, Grace time.Duration
+	Emit       Emit
+}
+
 // Emit says when an aggregate's results go out.
 type Emit int
 
@@ -52,6 +77,8 @@ type kind string
 
 const (
 	hopping kind = "hopping"
+	sliding kind = "sliding"
+	session kind = "session"
 )
 
 // A shape is any Windows, in one form.
@@ -63,12 +90,18 @@ type shape struct {
 
 func (w Tumbling) shape() shape { return shape{hopping, w.Size, w.Size, w.Grace, w.Emit} }
 func (w Hopping) shape() shape  { return shape{hopping, w.Size, w.Advance, w.Grace, w.Emit} }
+func (w Sliding) shape() shape  { return shape{sliding, w.Size, w.Size, w.Grace, w.Emit} }
+func (w Session) shape() shape  { return shape{session, w.Gap, w.Gap, w.Grace, w.Emit} }
 
 // maxOverlap is how many hopping windows may hold one record.
 const maxOverlap = 1_000_000
 
 func (s shape) check(c checker) {
-	c.duration("size", s.size, time.Millisecond)
+	if s.kind == session {
+		c.duration("gap", s.size, time.Millisecond)
+	} else {
+		c.duration("size", s.size, time.Millisecond)
+	}
 	c.duration("grace", s.grace, 0)
 	if s.emit < Final || s.emit > Updates {
 		c.refuse("Emit is %d: it must be Final, Latest or Updates", s.emit)
@@ -86,6 +119,9 @@ func (s shape) check(c checker) {
 
 // layout has the grace, since stored timers depend on it.
 func (s shape) layout() string {
+	if s.kind != hopping {
+		return fmt.Sprintf("%s windows of %v, grace %v", s.kind, s.size, s.grace)
+	}
 	return fmt.Sprintf("%s windows, size %v, advance %v, grace %v", s.kind, s.size, s.advance, s.grace)
 }
 

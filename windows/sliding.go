@@ -1,0 +1,179 @@
+package windows
+
+import (
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+)
+
+// A ruler measures sliding windows, which are known by their starts.
+type ruler struct{ size, grace int64 }
+
+func (r ruler) closesAt(start int64) int64      { return start + r.size + r.grace + 1 }
+func (r ruler) firstOpen(watermark int64) int64 { return watermark - r.size - r.grace }
+
+// endingAt returns the first window that holds a time.
+func (r ruler) endingAt(time int64) int64 { return max(0, time-r.size) }
+
+// slide builds sliding windows. A record's span is the starts of the open windows
+// that can hold it, so the last of them is its own time.
+func (a *aggregation[K, V, A]) slide(s processor.Stream[K, V]) (processor.Stream[Key[K], A], processor.Stream[K, V]) {
+	r := ruler{a.size.Milliseconds(), a.grace.Milliseconds()}
+	starts := kstore.Define(a.name+"-starts", momentCodec{}, codec.None, kstore.Layout(a.layout()),
+		kstore.EventTTL(max(a.size+a.grace, 0)+2*time.Millisecond))
+	assigned, late := a.assign(s, func(c *processor.Context) judge[K] {
+		keys, starts := keyEncoder[K]{keys: a.keys}, starts.Open(c)
+		return func(key K, time int64) (span, bool, error) {
+			if time < 0 {
+				return span{}, false, errBefore1970(time)
+			}
+			encoded, err := keys.encode(key)
+			open := span{max(r.endingAt(time), r.firstOpen(c.RecordWatermark())), time}
+			return open, err == nil && !r.admit(starts, encoded, open), err
+		}
+	}, starts)
+
+	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
+	store := kstore.Define(a.name, momentCodec{}, stepCodec(a.values), kstore.Layout(a.layout()))
+	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
+		w := &slider[K, V, A]{ruler: r, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, final: a.emit == Final, c: c, out: emit}
+		w.steps, w.timers = store.Open(c), timers.Open(c, w.close)
+		c.Hold(r.firstOpen)
+		return w.handle, nil
+	}, store, timers), late
+}
+
+// admit reports whether a record is in an open window, and if so notes those it makes.
+func (r ruler) admit(starts *kstore.Store[moment, struct{}], key string, open span) bool {
+	if open.first == r.endingAt(open.last) {
+		starts.Put(moment{key, open.first}, struct{}{})
+	} else if _, _, found := first(starts.Range(moment{key, open.first}, moment{key, open.last + 1})); !found {
+		return false
+	}
+	starts.Put(moment{key, open.last + 1}, struct{}{})
+	return true
+}
+
+// As a window's start moves on, its result changes only where a record enters or
+// leaves. A step is the result from one such start until the next. A new window
+// begins as a copy of the step before it, so no record needs to be kept.
+type step[A any] struct {
+	cell[A]
+	// A step is no window if it only marks where a record that was late for the
+	// earlier windows begins to count.
+	isWindow bool
+}
+
+func stepCodec[A any](values codec.Codec[A]) codec.Codec[step[A]] {
+	cells := cellCodec(values)
+	return codec.Func(func(dst []byte, s step[A]) ([]byte, error) {
+		return cells.Append(appendVarints(dst, bit(s.isWindow)), s.cell)
+	}, func(src []byte) (s step[A], err error) {
+		var isWindow int64
+		if src, err = readVarints(src, &isWindow); err == nil {
+			s.isWindow = isWindow != 0
+			s.cell, err = cells.Decode(src)
+		}
+		return s, err
+	})
+}
+
+// A slider keeps one task's sliding windows.
+type slider[K, V, A any] struct {
+	ruler
+	reducer[V, A]
+	keyEncoder[K]
+	final  bool
+	c      *processor.Context
+	out    processor.Emit[Key[K], A]
+	steps  *kstore.Store[moment, step[A]]
+	timers *processor.Timers[string]
+}
+
+func (w *slider[K, V, A]) handle(r processor.Record[paneKey[K], V]) error {
+	open := span{max(r.Key.first, w.firstOpen(w.c.Watermark())), r.Key.last}
+	if open.empty() { // see hopper.handle
+		w.c.Late()
+		return nil
+	}
+	key, err := w.encode(r.Key.key)
+	if err != nil {
+		return err
+	}
+	from, to := moment{key, open.first}, moment{key, open.last + 1}
+	next, isNew, err := w.split(to, true)
+	if err == nil {
+		_, _, err = w.split(from, open.first == w.endingAt(r.Time))
+	}
+	if err != nil {
+		return err
+	}
+	for at, s := range w.steps.Range(from, to) {
+		if err := w.addTo(&s.cell, r.Value, r.Time); err != nil {
+			return err
+		}
+		if w.steps.Put(at, s); !w.final {
+			if err := w.emit(r.Key.key, at.time, s); err != nil {
+				return err
+			}
+		}
+	}
+	if isNew && !w.final {
+		return w.emit(r.Key.key, to.time, next)
+	}
+	return nil
+}
+
+// split sees to it that a step begins at a moment, and reports whether that has
+// made a window.
+func (w *slider[K, V, A]) split(at moment, isWindow bool) (s step[A], isNew bool, err error) {
+	s, found := w.steps.Get(at)
+	if found && (s.isWindow || !isWindow) {
+		return s, false, nil
+	}
+	if !found {
+		if _, s, _ = w.before(at); s.filled {
+			s.value, err = w.copy(s.value)
+		}
+		w.timers.Set(at.key, w.closesAt(at.time))
+	}
+	s.isWindow = isWindow
+	w.steps.Put(at, s)
+	return s, isWindow, err
+}
+
+// before returns the previous step. It may miss an empty one, as only those can
+// be longer than a window.
+func (w *slider[K, V, A]) before(at moment) (moment, step[A], bool) {
+	return first(w.steps.Backward(moment{at.key, at.time - w.size - 1}, at))
+}
+
+// close keeps the step, for the windows that may yet begin inside it. The next
+// step deletes it.
+func (w *slider[K, V, A]) close(encoded string, closedAt int64) error {
+	at := moment{encoded, w.firstOpen(closedAt - 1)}
+	s, _ := w.steps.Get(at)
+	if previous, _, found := w.before(at); found {
+		w.steps.Delete(previous)
+	}
+	if !s.filled {
+		w.steps.Delete(at)
+	}
+	if !w.final {
+		return nil
+	}
+	key, err := w.keys.Decode([]byte(encoded))
+	if err != nil {
+		return err
+	}
+	return w.emit(key, at.time, s)
+}
+
+func (w *slider[K, V, A]) emit(key K, start int64, s step[A]) error {
+	if !s.isWindow || !s.filled {
+		return nil
+	}
+	return emitCopy(w.out, w.copier, Key[K]{key, start, start + w.size}, s.cell)
+}
