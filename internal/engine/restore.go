@@ -36,7 +36,7 @@ type replaying struct {
 	stream *fetch.Stream // nil until there is something to read
 }
 
-func (s *session) newReplayer(id plan.TaskID, bounds offsets.Bounds) (*replayer, error) {
+func (s *session) newReplayer(ctx context.Context, id plan.TaskID, bounds offsets.Bounds) (*replayer, error) {
 	r := &replayer{session: s, id: id, arrived: fetch.NewSignal(), began: time.Now(), lastReport: time.Now()}
 	for _, store := range s.graph.Stage(id.Stage).Stores {
 		log := restore.Log{
@@ -47,6 +47,7 @@ func (s *session) newReplayer(id plan.TaskID, bounds offsets.Bounds) (*replayer,
 		if err != nil {
 			return nil, err
 		}
+		log = s.restoreFromRedis(ctx, local, log)
 		replay, err := restore.Begin(local, log)
 		if err != nil {
 			return nil, err
@@ -135,7 +136,7 @@ func (r *replayer) reportProgress() {
 
 // restore replays a task's changelogs up to the ends in bounds.
 func (s *session) restore(ctx context.Context, id plan.TaskID, bounds offsets.Bounds) error {
-	r, err := s.newReplayer(id, bounds)
+	r, err := s.newReplayer(ctx, id, bounds)
 	if err != nil {
 		return err
 	}
@@ -159,7 +160,7 @@ func (s *session) standBy(ctx context.Context, id plan.TaskID) error {
 	if err != nil {
 		return err
 	}
-	r, err := s.newReplayer(id, bounds)
+	r, err := s.newReplayer(ctx, id, bounds)
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,7 @@ type session struct {
 	fetcher  *fetch.Fetcher
 	member   *group.Member
 	totals   *Totals
+	uploads  *uploads       // nil without Redis
 	stopAt   offsets.Listed // where the inputs ended at the start, if the run is to end
 	poke     fetch.Signal   // makes the loop look again
 	posted   chan func()
@@ -105,6 +106,9 @@ func markInterval(g *plan.Graph) time.Duration {
 }
 
 func (s *session) start(caller context.Context) (err error) {
+	if err := s.openRedis(); err != nil {
+		return err
+	}
 	if s.settings.Until != config.UntilCancelled {
 		fromOutside := s.graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && len(t.Writers) == 0 })
 		if s.stopAt, err = s.ends(caller, fromOutside); err != nil {

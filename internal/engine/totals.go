@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 )
@@ -22,6 +23,7 @@ type Totals struct {
 	CommitTime                  time.Duration
 	Restored                    int64 // changelog offsets replayed
 	LastCheckpoint              time.Time
+	Redis                       checkpoint.Counts // needs no lock
 
 	lastComplaint time.Time
 }

@@ -36,6 +36,7 @@ func (s *session) keepUp(now time.Time) {
 		s.nextCheckpoint, s.nextTidy = now.Add(s.settings.CheckpointInterval), now.Add(tidyInterval)
 	}
 	s.checkpoint(now)
+	s.upload(now)
 	if s.due(now, s.nextTidy) && s.stopping == nil {
 		s.nextTidy = now.Add(tidyInterval)
 		s.trimRepartitions()

@@ -44,12 +44,14 @@ type Copy struct {
 	db     *DB
 	prefix []byte
 	mark   Mark
+	life   int // how often it had been emptied when it was opened
 }
 
 // Copy opens one partition of a store.
 func (db *DB) Copy(store string, partition int32) (*Copy, error) {
 	prefix := binary.BigEndian.AppendUint32(append([]byte(store), 0), uint32(partition))
 	c := &Copy{Store: store, Partition: partition, db: db, prefix: slices.Clip(prefix)}
+	c.life = c.currentLife()
 	encoded, err := c.read(append(c.prefix, markTag), nil)
 	if err == nil && encoded != nil && json.Unmarshal(encoded, &c.mark) != nil {
 		err = DiskError{errBadMark}
@@ -85,7 +87,24 @@ func (c *Copy) Mark() Mark { return c.mark }
 // Wipe empties the copy.
 func (c *Copy) Wipe() error {
 	c.mark = Mark{}
-	return diskError(c.db.pebble.DeleteRange(append(c.prefix, markTag), append(c.prefix, endTag), pebble.NoSync))
+	return c.endLife(func() error {
+		return diskError(c.db.pebble.DeleteRange(append(c.prefix, markTag), append(c.prefix, endTag), pebble.NoSync))
+	})
+}
+
+// endLife voids the copy's mark, and with it any Export that is under way.
+func (c *Copy) endLife(voidMark func() error) error {
+	c.db.livesMu.Lock()
+	defer c.db.livesMu.Unlock()
+	c.db.lives[string(c.prefix)]++
+	c.life = c.db.lives[string(c.prefix)]
+	return voidMark()
+}
+
+func (c *Copy) currentLife() int {
+	c.db.livesMu.Lock()
+	defer c.db.livesMu.Unlock()
+	return c.db.lives[string(c.prefix)]
 }
 
 func (c *Copy) appendKey(dst, key []byte) []byte {

@@ -8,10 +8,12 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -19,6 +21,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
+
+// pebbleFormat is pinned, as Pebble cannot go back. Checkpoints hold tables of
+// this format, so their version must rise with it.
+const pebbleFormat = pebble.FormatValueSeparation
 
 // A DiskError is a failure of the local copy. No record is to blame for it.
 type DiskError struct{ Err error }
@@ -47,6 +53,13 @@ type Options struct {
 type DB struct {
 	pebble *pebble.DB
 	log    *slog.Logger
+	fs     vfs.FS
+	// staging is where tables wait to be ingested.
+	staging string
+	staged  atomic.Int64 // numbers their files
+
+	livesMu sync.Mutex
+	lives   map[string]int // by a copy's prefix: how often it has been emptied
 
 	failOnce sync.Once
 	failed   chan struct{}
@@ -55,11 +68,15 @@ type DB struct {
 
 // Open opens or creates the DB in a directory.
 func Open(dir string, options Options) (*DB, error) {
-	db := &DB{log: options.Log, failed: make(chan struct{})}
+	db := &DB{log: options.Log, fs: cmp.Or(options.FS, vfs.Default), lives: map[string]int{}, failed: make(chan struct{})}
+	db.staging = db.fs.PathJoin(dir, "staging")
+	if err := db.fs.RemoveAll(db.staging); err != nil {
+		return db, diskError(err)
+	}
 	o := &pebble.Options{
 		FS:                 options.FS,
 		DisableWAL:         true,
-		FormatMajorVersion: pebble.FormatValueSeparation, // pinned: Pebble cannot go back
+		FormatMajorVersion: pebbleFormat,
 		// Pebble takes the memtables' room out of the cache.
 		CacheSize:                   options.Memory,
 		MemTableSize:                uint64(min(options.Memory/6, 256<<20)),
