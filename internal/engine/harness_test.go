@@ -40,9 +40,11 @@ func newApp(t *testing.T) *app {
 func newAppOn(t *testing.T, brokers []string) *app {
 	a := &app{t: t, brokers: brokers, admin: testrig.Admin(t, brokers), settings: config.Default(testrig.AppID(t)), define: wordCount}
 	a.settings.Brokers, a.settings.Partitions, a.settings.Memory = brokers, 2, 64<<20
-	testrig.CreateTopic(t, brokers, a.topic("input"), 2)
+	a.createTopic(a.topic("input"))
 	return a
 }
+
+func (a *app) createTopic(name string) { testrig.CreateTopic(a.t, a.brokers, name, 2) }
 
 func (a *app) topic(name string) string { return a.settings.Topic(name) }
 

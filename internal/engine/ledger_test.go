@@ -111,13 +111,17 @@ func (a *app) read(topic string) []*kgo.Record {
 }
 
 // totals returns each word's last count, and fails the test if one ever failed to rise.
-func (a *app) totals() map[string]int64 {
+func (a *app) totals() map[string]int64 { return a.readCounts(true) }
+
+func (a *app) lastCounts() map[string]int64 { return a.readCounts(false) }
+
+func (a *app) readCounts(mustRise bool) map[string]int64 {
 	a.t.Helper()
 	last := map[string]int64{}
 	for _, r := range a.read("output") {
 		count, err := codec.Int64.Decode(r.Value)
 		a.check(err)
-		if word := string(r.Key); count <= last[word] {
+		if word := string(r.Key); mustRise && count <= last[word] {
 			a.t.Fatalf("the count of %q went from %d to %d", word, last[word], count)
 		}
 		last[string(r.Key)] = count

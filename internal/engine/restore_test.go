@@ -138,7 +138,7 @@ func TestTopicsMadeAgainVoidTheLocalState(t *testing.T) {
 	a.deleteGroup()
 	a.deleteTopics("input", "echo", "output", changelog, "counts-repartition", "manifest")
 	a.ledger = ledger{}
-	testrig.CreateTopic(t, a.brokers, a.topic("input"), 2)
+	a.createTopic(a.topic("input"))
 	a.send(distinct(100)...) // so that the new log is the longer
 	a.runToEnd()
 
@@ -222,14 +222,7 @@ func TestTheLogStartOvertakesARestore(t *testing.T) {
 	stall.released.Store(true)
 	a.check(i.wait())
 	expectPhrases(t, i.logged(), kerr.OffsetOutOfRange.Message, "no longer reaches back")
-
-	var last int64
-	for _, r := range a.read("output") {
-		if string(r.Key) == "w0" {
-			last, _ = codec.Int64.Decode(r.Value)
-		}
-	}
-	if last != 1 {
+	if last := a.lastCounts()["w0"]; last != 1 {
 		t.Errorf("the count is %d, so part of a state that the changelog no longer has was kept", last)
 	}
 }
