@@ -1,6 +1,7 @@
 package windows_test
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/codec"
@@ -45,4 +46,23 @@ func merged(w windows.Windows) aggregate {
 
 func rekeyed[V any](s processor.Stream[string, V]) processor.Stream[string, V] {
 	return processor.KeyBy(s, func(key string, _ V) string { return key })
+}
+
+var errRefused = errors.New("refused")
+
+// upTo returns the times from 0 to n-1.
+func upTo(n int64) (times []int64) {
+	for time := range n {
+		times = append(times, time)
+	}
+	return times
+}
+
+func header(r click, key string) string {
+	for _, h := range r.Headers {
+		if h.Key == key {
+			return string(h.Value)
+		}
+	}
+	return ""
 }

@@ -1,0 +1,99 @@
+package windows
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+)
+
+// Within is the window of a join. A right record matches a left one with its key if
+// it is from Before earlier until After later, both included.
+//
+// A record's window closes when the watermark is more than Grace past the last time
+// that a match could have. A record whose own window has closed is late.
+type Within struct{ Before, After, Grace time.Duration }
+
+// Join gives a result for each left and right record that match. It has the later
+// of their times, and the headers of the one that came second. Null keys and values
+// are ignored. Late records go to the late topic, and to the second stream.
+//
+// The streams may come from two topics that are partitioned alike, or be branches
+// of one. One whose key has changed is repartitioned through a topic named after
+// its store.
+func Join[K, L, R, O any](
+	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
+	w Within, join func(K, L, R) (O, error),
+) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
+	pairs, late := pairUp(left, right, lefts, rights, w, false, false)
+	return processor.MapValues(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right.Value) }), late
+}
+
+// LeftJoin is [Join] that also gives a result for a left record with no match, when
+// its window closes. That result has the record's time and no headers. A record
+// with a null key can have no match, and so gives it at once.
+func LeftJoin[K, L, R, O any](
+	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
+	w Within, join func(K, L, processor.Optional[R]) (O, error),
+) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
+	pairs, late := pairUp(left, right, lefts, rights, w, true, false)
+	return processor.MapValues(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right) }), late
+}
+
+// OuterJoin is [LeftJoin] for the records of both sides.
+func OuterJoin[K, L, R, O any](
+	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
+	w Within, join func(K, processor.Optional[L], processor.Optional[R]) (O, error),
+) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
+	pairs, late := pairUp(left, right, lefts, rights, w, true, true)
+	return processor.MapValues(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left, p.Right) }), late
+}
+
+// A pair is a result before the user's function has seen it. That runs in a step
+// of its own, so its failure on one unmatched record costs no others. The fields
+// are exported for that dead letter.
+type pair[L, R any] struct {
+	Left  processor.Optional[L]
+	Right processor.Optional[R]
+}
+
+func pairUp[K, L, R any](
+	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
+	w Within, keepLeft, keepRight bool,
+) (processor.Stream[K, pair[L, R]], processor.Stream[K, processor.Either[L, R]]) {
+	name := lefts.Name()
+	check := checker{left.Topology(), name}
+	check.codecs(lefts.Keys() != nil && lefts.Values() != nil && rights.Values() != nil)
+	check.duration("time before", w.Before, 0)
+	check.duration("time after", w.After, 0)
+	if check.duration("grace", w.Grace, 0); name == rights.Name() {
+		check.refuse("each side of a join needs a store of its own")
+	}
+	before, after, grace := w.Before.Milliseconds(), w.After.Milliseconds(), w.Grace.Milliseconds()
+	layout := func(keeps bool) kstore.Option {
+		return kstore.Layout(fmt.Sprintf("a side of a join, before %v, after %v, grace %v, emitting the unmatched: %t", w.Before, w.After, w.Grace, keeps))
+	}
+	leftStore := kstore.Define(name, placeCodec{}, cellCodec(lefts.Values()), layout(keepLeft))
+	rightStore := kstore.Define(rights.Name(), placeCodec{}, cellCodec(rights.Values()), layout(keepRight))
+	timers := processor.NewTimerSet(name+"-timers", errandCodec{}, processor.EventTime)
+	late := processor.NewOutput[K, processor.Either[L, R]]("late")
+
+	both := processor.Connect(byKey(left, lefts), byKey(right, rights))
+	pairs := processor.Process(both, "join "+name, func(c *processor.Context, emit processor.Emit[K, pair[L, R]]) (processor.Handler[K, processor.Either[L, R]], error) {
+		j := &joiner[K, L, R]{keyEncoder: keyEncoder[K]{keys: lefts.Keys()}, c: c, out: emit, reject: openLate(c, late)}
+		t := timers.Open(c, j.fire)
+		j.left = side[L]{leftStore.Open(c), newCopier(lefts.Values()), t, reach{before, after, grace}, expireLeft, keepLeft}
+		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, keepRight}
+		c.Hold(func(watermark int64) int64 { return watermark - max(before, after) - grace })
+		return j.handle, nil
+	}, leftStore, rightStore, timers, late, processor.KeepsKey)
+	return pairs, processor.OutputOf(pairs, late)
+}
+
+func byKey[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, V]) processor.Stream[K, V] {
+	if s.Partitioned() {
+		return s
+	}
+	return s.Repartition(store.Name(), store.Keys(), store.Values())
+}

@@ -1,0 +1,119 @@
+package windows
+
+import "github.com/weirstream/weir/processor"
+
+// A join's results must not depend on how its inputs interleave. Two rules see to it.
+// A record is kept until all that it could match would be late, so each pair of
+// records that are on time is found, by whichever comes second. And a record counts
+// as matched only if its window was open by the other's own watermark, which is
+// stored for that: any such match comes before the window closes here.
+
+// A joiner is one task's share of a join.
+type joiner[K, L, R any] struct {
+	keyEncoder[K]
+	c      *processor.Context
+	out    processor.Emit[K, pair[L, R]]
+	reject processor.Emit[K, processor.Either[L, R]]
+	left   side[L]
+	right  side[R]
+}
+
+func present[V any](value V) processor.Optional[V] {
+	return processor.Optional[V]{Value: value, Present: true}
+}
+
+func (j *joiner[K, L, R]) handle(r processor.Record[K, processor.Either[L, R]]) error {
+	own, keeps, p := j.left.reach, j.left.keeps, pair[L, R]{Left: present(r.Value.Left)}
+	if r.Value.IsRight {
+		own, keeps, p = j.right.reach, j.right.keeps, pair[L, R]{Right: present(r.Value.Right)}
+	}
+	watermark := j.c.RecordWatermark()
+	switch {
+	case r.NullKey && !r.NullValue && keeps:
+		j.out(processor.WithValue(r, p))
+		return nil
+	case ignoreNulls(j.c, r.NullKey, r.NullValue):
+		return nil
+	case watermark >= own.closesAt(r.Time):
+		j.reject(r)
+		return nil
+	}
+	key, err := j.encode(r.Key)
+	if err != nil {
+		return err
+	}
+	emit := func(time int64) {
+		j.out(processor.Record[K, pair[L, R]]{Key: r.Key, Value: p, Time: max(time, r.Time), Headers: r.Headers})
+	}
+	if r.Value.IsRight {
+		return arrive(&j.right, &j.left, moment{key, r.Time}, r.Value.Right, watermark, func(match L, time int64) {
+			p.Left = present(match)
+			emit(time)
+		})
+	}
+	return arrive(&j.left, &j.right, moment{key, r.Time}, r.Value.Left, watermark, func(match R, time int64) {
+		p.Right = present(match)
+		emit(time)
+	})
+}
+
+// arrive finds a record's matches, oldest first, and then stores it.
+func arrive[V, W any](own *side[V], other *side[W], at moment, value V, watermark int64, found func(match W, time int64)) error {
+	matched := false
+	from, to := moment{at.key, at.time - own.back}, moment{at.key, at.time + own.ahead + 1}
+	for where, match := range other.Range(place{moment: from}, place{moment: to}) {
+		matched = matched || match.time < own.closesAt(at.time)
+		if other.keeps && watermark < other.closesAt(where.time) {
+			other.settle(where)
+		}
+		value, err := other.copy(match.value)
+		if err != nil {
+			return err
+		}
+		found(value, where.time)
+	}
+	return own.keep(at, value, watermark, matched)
+}
+
+func (j *joiner[K, L, R]) fire(e errand, at int64) error {
+	switch e.kind {
+	case expireLeft:
+		j.left.Delete(e.place)
+	case expireRight:
+		j.right.Delete(e.place)
+	default:
+		return j.emitUnmatched(at)
+	}
+	return nil
+}
+
+// emitUnmatched goes by the watermark, and not by the timer. The sides' windows may
+// differ in length, and yet the oldest record of either is to go first.
+func (j *joiner[K, L, R]) emitUnmatched(at int64) error {
+	watermark := j.c.Watermark()
+	left, anyLeft := j.left.nextClosed(j.left.closingAt(at), watermark)
+	right, anyRight := j.right.nextClosed(j.right.closingAt(at), watermark)
+	for done := 0; anyLeft || anyRight; done++ {
+		if done == unmatchedPerErrand {
+			j.left.timers.Set(errand{}, at)
+			break
+		}
+		var (
+			p     pair[L, R]
+			where place
+		)
+		if anyLeft && (!anyRight || left.time <= right.time) {
+			where, p.Left = left, present(j.left.release(left))
+			left, anyLeft = j.left.nextClosed(left, watermark)
+		} else {
+			where, p.Right = right, present(j.right.release(right))
+			right, anyRight = j.right.nextClosed(right, watermark)
+		}
+		key, err := j.keys.Decode([]byte(where.key))
+		if err != nil {
+			return err
+		}
+		j.out(processor.Record[K, pair[L, R]]{Key: key, Value: p, Time: where.time})
+	}
+	return nil
+}
