@@ -20,16 +20,23 @@ func Sum[N Number](a, b N) N { return a + b }
 //
 // If the key has changed, values are first combined and repartitioned, through a
 // topic named after the store. So merge must be associative and commutative; it
-// may change and return its first argument. For anything else there is [Fold].
+// may change and return its first argument, but not the second or what it has taken
+// from that. For anything else there is [Fold].
 func Aggregate[K, V any](s Stream[K, V], store *kstore.Definition[K, V], merge func(V, V) V) Stream[K, V] {
 	if !s.Partitioned() {
 		s = s.Route(store.Name(), store.Keys(), store.Values()).Combine(merge).ByKey()
 	}
-	return accumulate(s, store, func(total V, found bool, value V) (V, error) {
-		if !found {
+	return accumulate(s, store, func(op *task.Op) adder[V, V] {
+		clone := cloner(op, store.Values())
+		return func(total V, found bool, value V) (V, error) {
+			switch {
+			case found:
+				return merge(total, value), nil
+			case clone != nil:
+				return clone(value), nil
+			}
 			return value, nil
 		}
-		return merge(total, value), nil
 	})
 }
 
@@ -41,12 +48,16 @@ func Count[K, V any](s Stream[K, V], store *kstore.Definition[K, int64]) Stream[
 // Fold adds each key's values, in order, to a result that starts as the zero value.
 // It returns the running results as [Aggregate] does. The stream must be partitioned.
 func Fold[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], add func(A, V) (A, error)) Stream[K, A] {
-	return accumulate(s, store, func(total A, _ bool, value V) (A, error) { return add(total, value) })
+	return accumulate(s, store, func(*task.Op) adder[V, A] {
+		return func(total A, _ bool, value V) (A, error) { return add(total, value) }
+	})
 }
 
-func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], add func(A, bool, V) (A, error)) Stream[K, A] {
+type adder[V, A any] func(total A, found bool, value V) (A, error)
+
+func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], bind func(*task.Op) adder[V, A]) Stream[K, A] {
 	return Process(s, "aggregate "+store.Name(), func(c *Context, emit Emit[K, A]) (Handler[K, V], error) {
-		totals := store.Open(c)
+		totals, add := store.Open(c), bind(c.op)
 		return func(r Record[K, V]) error {
 			if ignoreNulls(c.op, r.NullKey, r.NullValue) {
 				return nil
@@ -59,18 +70,29 @@ func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], add
 			}
 			return err
 		}, nil
-	}, store, KeepsKey).Latest(store.Keys())
+	}, store, KeepsKey).latest(store.Keys(), store.Values())
 }
 
 // Latest passes on only the last record of each key, once a commit. Records with
 // a null key pass at once. The codec is how keys are told apart.
-func (s Stream[K, V]) Latest(keys codec.Codec[K]) Stream[K, V] {
+func (s Stream[K, V]) Latest(keys codec.Codec[K]) Stream[K, V] { return s.latest(keys, nil) }
+
+// latest, given a codec for the values, passes on copies of them.
+func (s Stream[K, V]) latest(keys codec.Codec[K], values codec.Codec[V]) Stream[K, V] {
 	return transform(s, "latest", s.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
-		var key []byte
+		var (
+			key   []byte
+			clone func(V) V
+		)
+		if values != nil {
+			clone = cloner(op, values)
+		}
 		latest := combine.New[Record[K, V]]()
 		op.OnFlush = append(op.OnFlush, func() {
 			for _, r := range latest.Drain() {
-				op.Out++
+				if op.Out++; clone != nil {
+					r.Value = clone(r.Value)
+				}
 				next(*r)
 			}
 		})

@@ -78,7 +78,8 @@ func (c *Context) OnClose(hook func()) { c.op.OnClose = append(c.op.OnClose, hoo
 
 // Retry marks an error as one that may pass, such as an outside service being
 // down. The record is undone and tried again, at once and then with backoff, for
-// as long as it takes. Its partition waits, and the others go on.
+// as long as it takes. Its partition waits, and the others go on. From an [Async]
+// call it lifts the limit on attempts, and only that record's key waits.
 func Retry(err error) error {
 	if err == nil {
 		return nil

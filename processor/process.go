@@ -32,10 +32,15 @@ var KeepsKey Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
 func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context, emit Emit[K2, V2]) (Handler[K, V], error), uses ...Resource) Stream[K2, V2] {
 	node := s.then(plan.Step, name, func(op *task.Op) (Emit[K, V], error) {
 		handle, err := open(newContext(op), emitter[K2, V2](op, ""))
+		if handle == nil && err == nil {
+			panic(task.Mistake("its open function returned no handler"))
+		}
 		return func(r Record[K, V]) {
 			if op.In++; !op.Failed() {
 				op.Touch()
+				outer := op.SwapTime(r.Time)
 				op.Fail(handle(r))
+				op.SwapTime(outer)
 			}
 		}, err
 	})

@@ -161,7 +161,7 @@ type partial[V any] struct {
 }
 
 func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
-	op, partials := w.op, combine.New[partial[V]]()
+	op, partials, clone := w.op, combine.New[partial[V]](), cloner(w.op, w.values)
 	op.OnFlush = append(op.OnFlush, func() {
 		for key, p := range partials.Drain() {
 			w.sendPartial(key, p)
@@ -174,7 +174,9 @@ func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 		op.Touch()
 		p, added := partials.Find(appendOrFail(op, &w.key, w.keys, r.Key))
 		if added > 0 {
-			*p = partial[V]{r.Value, r.Time}
+			if *p = (partial[V]{r.Value, r.Time}); clone != nil {
+				p.value = clone(r.Value)
+			}
 			op.Reserve(added + len(w.value)) // the last value sent is the best guess at this one's size
 		} else {
 			p.value, p.time = merge(p.value, r.Value), max(p.time, r.Time)

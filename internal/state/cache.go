@@ -47,6 +47,7 @@ type Cache[V any] struct {
 	pending  []*entry[V]
 
 	typicalSize int // of the values last encoded
+	unsampled   int // keys to write before a value is next weighed
 	scratch     []byte
 }
 
@@ -178,13 +179,27 @@ func (c *Cache[V]) write(key []byte, value V, present bool) {
 	}
 	c.touch(e)
 	if !e.dirty {
-		e.dirty = true
+		if e.dirty = true; present {
+			c.sample(value)
+		}
 		c.owner.DirtyBytes += int64(RecordOverhead + len(key) + max(c.typicalSize, len(e.staged)))
 	}
 	e.value, e.decoded = value, present
 	c.setPresent(e, present)
 	if c.table.OnWrite != nil {
 		c.table.OnWrite(key, !present)
+	}
+}
+
+// sample weighs a value now and then. Values are encoded only at a stage, and
+// large ones must not outgrow the budget before the first.
+func (c *Cache[V]) sample(value V) {
+	if c.unsampled--; c.unsampled >= 0 {
+		return
+	}
+	c.unsampled = 100
+	if encoded, err := c.values.Append(c.scratch[:0], value); err == nil {
+		c.scratch, c.typicalSize = encoded, max(c.typicalSize, len(encoded))
 	}
 }
 

@@ -18,7 +18,7 @@ const never = math.MaxInt64
 type clock struct {
 	timed      []*Op     // parents first
 	timers     []*Timers // children first, which is the order that they fire in
-	background []Background
+	background []*Op     // likewise; those with a Background
 	// moved means that the operators' watermarks are out of date.
 	moved      bool
 	nextMarkAt int64
@@ -27,8 +27,11 @@ type clock struct {
 func (c *clock) reset() { *c = clock{nextMarkAt: c.nextMarkAt} }
 
 func (c *clock) backgroundFull() bool {
-	return slices.ContainsFunc(c.background, Background.Full)
+	return slices.ContainsFunc(c.background, func(op *Op) bool { return op.Background.Full() })
 }
+
+// blocked reports whether the operator's jobs must wait for room downstream.
+func (op *Op) blocked() bool { return slices.ContainsFunc(op.feeds, Background.Full) }
 
 // collect notes the operators that matter to time, once all are open.
 func (c *clock) collect(ops []*Op) {
@@ -38,8 +41,13 @@ func (c *clock) collect(ops []*Op) {
 		}
 	}
 	for _, op := range slices.Backward(ops) {
+		for _, below := range c.background {
+			if op.node.Reaches(below.node) {
+				op.feeds = append(op.feeds, below.Background)
+			}
+		}
 		if c.timers = append(c.timers, op.timers...); op.Background != nil {
-			c.background = append(c.background, op.Background)
+			c.background = append(c.background, op)
 		}
 	}
 }
@@ -100,12 +108,12 @@ func (t *Task) nextJob() Job {
 		t.propagate(false)
 	}
 	for _, timers := range t.clock.timers {
-		if timers.due() {
+		if timers.due() && !timers.op.blocked() {
 			return timers
 		}
 	}
-	for _, background := range t.clock.background {
-		if job := background.Next(); job != nil {
+	for _, op := range t.clock.background {
+		if job := op.Background.Next(); job != nil && !op.blocked() {
 			return job
 		}
 	}
@@ -121,6 +129,12 @@ func (op *Op) RecordWatermark() int64 { return max(op.task.step.origin, op.water
 
 // Resume gives a job the event time and the watermark of the record it is for.
 func (op *Op) Resume(time, origin int64) { op.task.step.time, op.task.step.origin = time, origin }
+
+// SwapTime sets the event time that stores' keys expire from, and returns the last.
+func (op *Op) SwapTime(time int64) (former int64) {
+	former, op.task.step.time = op.task.step.time, time
+	return former
+}
 
 // Advance moves the watermark of a source that sets its own.
 func (op *Op) Advance(watermark int64) {

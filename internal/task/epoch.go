@@ -41,14 +41,14 @@ type Position struct {
 // prepare flushes the operators and encodes the stores' changes. It is the half
 // of staging that can fail, and it can be rolled back.
 func (t *Task) prepare() {
-	origin := t.step.origin
+	time, origin := t.step.time, t.step.origin
 	for _, op := range t.ops {
 		for _, flush := range op.OnFlush {
-			t.step.origin = op.passed
+			t.step.time, t.step.origin = op.watermark, op.passed
 			flush()
 		}
 	}
-	t.step.origin = origin
+	t.step.time, t.step.origin = time, origin
 	if t.step.failure == nil {
 		t.step.effects++
 		t.Fail(t.stores.prepare())
@@ -63,6 +63,9 @@ func (t *Task) keep() {
 	for _, in := range t.inputs {
 		in.staged.CopyFrom(&in.position)
 		in.op.In, in.taken = in.taken, 0
+	}
+	for _, op := range t.clock.background {
+		op.Background.Staged()
 	}
 	t.counts.absorb(t)
 	t.staged = t.staged || t.steps > 0 || t.out.bytes > 0

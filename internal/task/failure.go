@@ -103,10 +103,8 @@ func (t *Task) blame(failed step) {
 	if errors.As(failed.failure, new(RetryableError)) {
 		t.care.retryAt = t.now + RetryDelay(t.care.retries).Milliseconds()
 		t.care.trusted, t.care.left = 0, max(t.care.left, 1)
-		if t.care.retries++; t.care.retries&(t.care.retries-1) == 0 {
-			t.env.Settings.Log().Warn("holding the partition to try again", "task", t.ID, "tries", t.care.retries, "error", failed.failure)
-		}
-		t.counts.add(Event{Kind: Retried}, 1)
+		t.care.retries++
+		t.noteRetry("holding the partition to try again", t.care.retries, failed.failure)
 		return
 	}
 	if !t.reject(t.letter(), failed.failure) {
@@ -117,6 +115,19 @@ func (t *Task) blame(failed step) {
 	}
 	t.finishStep()
 	t.care.passed()
+}
+
+// noteRetry counts a retry, which no rollback undoes, and logs ever fewer of them.
+func (t *Task) noteRetry(message string, tries int, cause error) {
+	if tries&(tries-1) == 0 {
+		t.env.Settings.Log().Warn(message, "task", t.ID, "tries", tries, "error", cause)
+	}
+	t.counts.add(Event{Kind: Retried}, 1)
+}
+
+// NoteRetry reports that work outside the task has failed, and will be tried again.
+func (op *Op) NoteRetry(message string, tries int, cause error) {
+	op.task.noteRetry(message, tries, fmt.Errorf("%s: %w", op.node.Label, cause))
 }
 
 // reject disposes of a letter as the policy says, and reports whether the task
@@ -180,7 +191,7 @@ func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
 // rollback returns to the last stage. The operators are opened afresh, so that
 // what they keep in memory goes too; meanwhile, if set, runs just before that.
 func (t *Task) rollback(meanwhile func()) error {
-	t.Close()
+	t.closeOps()
 	t.stores.rollback()
 	t.out.rollback()
 	for _, in := range t.inputs {

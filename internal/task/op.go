@@ -23,7 +23,8 @@ type Op struct {
 	// Hold maps the incoming watermark to the oldest time that the operator may
 	// still emit.
 	Hold func(watermark int64) int64
-	// Background is set by an operator with work outside the task.
+	// Background is set by an operator with work outside the task. After a
+	// rollback, Open finds it as it was left.
 	Background Background
 	// In and Out count records since the last stage.
 	In, Out int64
@@ -33,6 +34,7 @@ type Op struct {
 	input   *input // nil unless this is a source with a partition in this task
 	parents []*Op  // those whose watermark it waits for
 	timers  []*Timers
+	feeds   []Background // those that its records reach
 	// watermark is the incoming one, and passed the outgoing one.
 	watermark, passed int64
 }
@@ -55,10 +57,20 @@ type Background interface {
 	// Next returns a job that is ready, or nil. It must go on returning that job
 	// until the job has run.
 	Next() Job
-	// Full pauses the task's input.
+	// Full pauses the task's input, and the jobs whose results would come here.
 	Full() bool
-	// Pending reports whether any work is unfinished.
-	Pending() bool
+	Progress() Progress
+	// Staged says that no rollback will undo the jobs that have run.
+	Staged()
+	// Close is called when the task is closed, and not for a rollback.
+	Close()
+}
+
+// Progress says what background work is waiting for.
+type Progress struct {
+	Pending bool  // some is unfinished
+	Calling bool  // a goroutine will wake the task
+	WakeAt  int64 // when Next is due though none does; math.MaxInt64 for never
 }
 
 // A Job is a step that no input record causes.
@@ -154,6 +166,9 @@ func (op *Op) Count(kind EventKind, reason string) {
 
 // Reserve tells the task of memory that the operator holds until its next flush.
 func (op *Op) Reserve(bytes int) { op.task.out.reserved += int64(bytes) }
+
+// BufferBytes returns the task's share of the memory for records on their way.
+func (op *Op) BufferBytes() int64 { return op.task.env.BufferBytes.Load() }
 
 // Table returns a store that the node has declared.
 func (op *Op) Table(name string) *state.Table {

@@ -40,6 +40,7 @@ type Status struct {
 	Behind    bool // an input has a backlog
 	Changed   bool // Seal has something to give
 	Idle      bool // an input is idle, and needs Follow
+	Calling   bool // a call is out, and the task will be woken for its outcome
 	// WakeAt, unless zero, is when it needs a Run though nothing arrives.
 	WakeAt time.Time
 	// Stopped is the record's failure that the error policy stops at. What came
@@ -202,6 +203,9 @@ func (t *Task) describe(status *Status) {
 		status.Behind = status.Behind || in.behind()
 		status.Idle = status.Idle || in.position.Idle
 		status.Changed = status.Changed || !in.position.Equal(&in.sealed)
+	}
+	for _, op := range t.clock.background {
+		status.Calling = status.Calling || op.Background.Progress().Calling && !held && status.Stopped == nil
 	}
 	if held { // nothing else can run before then
 		wakeAt = t.care.retryAt

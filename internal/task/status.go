@@ -1,23 +1,21 @@
 package task
 
-import (
-	"slices"
-
-	"github.com/weirstream/weir/internal/record"
-)
+import "github.com/weirstream/weir/internal/record"
 
 // updateStatus refreshes what the positions tell the group, and returns when
 // the wall clock will next matter.
 func (t *Task) updateStatus() (wakeAt int64) {
 	wakeAt = never
-	busy := slices.ContainsFunc(t.clock.background, Background.Pending)
-	if t.markPending() {
-		if busy = true; t.now < t.clock.nextMarkAt {
-			wakeAt = t.clock.nextMarkAt
-		}
+	busy := t.markPending()
+	if busy && t.now < t.clock.nextMarkAt {
+		wakeAt = t.clock.nextMarkAt
+	}
+	for _, op := range t.clock.background {
+		progress := op.Background.Progress()
+		busy, wakeAt = busy || progress.Pending, min(wakeAt, progress.WakeAt)
 	}
 	for _, timers := range t.clock.timers {
-		if timers.wall {
+		if timers.wall && !timers.op.blocked() {
 			wakeAt = min(wakeAt, timers.next)
 		}
 		busy = busy || (!timers.wall || timers.Awaited) && timers.due()

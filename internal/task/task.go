@@ -92,9 +92,13 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 }
 
 func (t *Task) openOps() error {
+	former := t.byNode
 	t.ops, t.byNode, t.step = nil, map[*plan.Node]*Op{}, step{}
 	for _, node := range t.stage.Nodes {
 		op := newOp(t, node)
+		if former != nil {
+			op.Background = former[node].Background
+		}
 		t.ops, t.byNode[node] = append(t.ops, op), op
 	}
 	for _, in := range t.inputs {
@@ -118,6 +122,15 @@ func (t *Task) openOps() error {
 
 // Close runs the operators' close hooks, and drops all that is not written back.
 func (t *Task) Close() {
+	t.closeOps()
+	for _, op := range t.byNode {
+		if op.Background != nil {
+			op.Background.Close()
+		}
+	}
+}
+
+func (t *Task) closeOps() {
 	for _, op := range t.ops {
 		for _, hook := range slices.Backward(op.OnClose) {
 			t.step.failure = nil

@@ -2,7 +2,8 @@
 //
 // It drives the engine's own tasks, stores and commit logic over logs in memory.
 // Each call returns once everything that follows from it has been processed and
-// committed, through every repartition.
+// committed, through every repartition. That includes asynchronous calls, but not
+// retries that wait for the clock: [Driver.Advance] brings those on.
 package processortest
 
 import (
@@ -40,6 +41,7 @@ type Driver struct {
 	disk    vfs.FS
 	idler   grouptime.Idler
 	woken   chan struct{}
+	calling bool // a task is waiting for an asynchronous call
 
 	env     *task.Env
 	tasks   []*task.Task
@@ -175,9 +177,13 @@ func (d *Driver) settle() {
 		for _, loader := range d.globals {
 			d.check(loader.Load())
 		}
-		progress = false
+		progress, d.calling = false, false
 		for _, t := range d.tasks {
 			progress = d.runEpoch(t) || progress
+		}
+		if !progress && d.calling {
+			<-d.woken
+			progress = true
 		}
 	}
 }
@@ -194,7 +200,7 @@ func (d *Driver) runEpoch(t *task.Task) (progress bool) {
 		t.Follow(d.idler.Targets(d.snapshot(), d.now))
 		status = run()
 	}
-	if status.Stopped != nil {
+	if d.calling = d.calling || status.Calling; status.Stopped != nil {
 		d.stopped = status.Stopped
 	}
 	if !status.Changed {

@@ -1,0 +1,99 @@
+package processor
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/async"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// An AsyncStep describes a step of slow calls, for [Async].
+type AsyncStep[K, V any] struct {
+	// Name is that of the store of pending records, and Keys and Values are its codecs.
+	Name   string
+	Keys   codec.Codec[K]
+	Values codec.Codec[V]
+	// MaxPending is how many records one task may have waiting or in flight before
+	// its partition is paused. The default is 256.
+	MaxPending int
+	// Timeout ends an attempt, and counts as its failure. The default is 30 seconds.
+	Timeout time.Duration
+	// Attempts is how often a record is tried before the error policy applies. The
+	// default, 16, lasts through an outage of a minute.
+	Attempts int
+}
+
+// Async is [MapValues] for a slow function, such as a call to another service.
+// Calls run in goroutines, many at once, but one at a time and in order for each
+// key. Records with a null key have no order. A tombstone keeps its place, and is
+// passed on with no call.
+//
+// A call that fails is made again at once, and then with backoff; see [Retry] and
+// [Permanent] for the errors that are tried without limit or only once. Pending
+// records survive a crash, and hold the watermark back. Each result is passed on
+// exactly once, but the call itself may be repeated: [CallID] can make it idempotent.
+//
+// The context ends at the timeout, and when the task is closed.
+func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx context.Context, key K, value V) (V2, error)) Stream[K, V2] {
+	pending := serde[K, V]{step.Keys, step.Values}
+	config := async.Config[V2]{
+		Store: step.Name, MaxPending: cmp.Or(step.MaxPending, 256), Attempts: cmp.Or(step.Attempts, 16), Timeout: cmp.Or(step.Timeout, 30*time.Second),
+		Call: func(ctx context.Context, r *async.Record) (result V2, err error) {
+			var own Record[K, V] // decoded for each attempt, which may then change it
+			if err := pending.decode(&r.Raw, &own); err != nil {
+				return result, Permanent(err)
+			}
+			return call(context.WithValue(ctx, callKey{}, r), own.Key, own.Value)
+		},
+	}
+	results := transform(s, "async "+step.Name, s.placement, func(op *task.Op, next Emit[K, V2]) Emit[K, V] {
+		calls := async.Open(op, config, func(r *async.Record, result V2) {
+			out := Record[K, V2]{Value: result, Time: r.Time, Headers: r.Headers, NullKey: r.Key == nil, NullValue: r.Value == nil}
+			if !out.NullKey {
+				var err error
+				out.Key, err = step.Keys.Decode(r.Key)
+				op.Fail(err)
+			}
+			op.Out++
+			emitAlone(op, next, out)
+		})
+		e := encoder[K, V]{serde: pending, op: op}
+		return func(r Record[K, V]) {
+			if op.In++; e.encode(&r) != nil {
+				calls.Add(&e.raw)
+			}
+		}
+	})
+	pending.check(s.topology, "the asynchronous step", step.Name)
+	if step.MaxPending < 0 || step.Attempts < 0 || step.Timeout < 0 {
+		s.topology.graph().Refuse("the asynchronous step %q has a negative MaxPending, Attempts or Timeout: zero gives the default", step.Name)
+	}
+	s.topology.graph().UseStore(results.node, step.Name, plan.Declare(nil)).Settings = "pending calls"
+	return results
+}
+
+type callKey struct{}
+
+// CallID returns, given the context of an [Async] call, the ID of the input record
+// that the call is for. It is the same for every attempt, and after a crash. A
+// record that a timer or an aggregate emitted has none.
+func CallID(ctx context.Context) (id MessageID, ok bool) {
+	r, ok := ctx.Value(callKey{}).(*async.Record)
+	if !ok || r.Letter.Offset == task.NoOffset {
+		return id, false
+	}
+	return MessageID{Topic: r.Letter.Topic, Partition: r.Letter.Partition, Offset: r.Letter.Offset, Index: r.Index}, true
+}
+
+// Permanent marks an [Async] call's error as one that another attempt would not
+// mend, so that the error policy applies at once.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return async.PermanentError{Err: err}
+}
