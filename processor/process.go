@@ -13,7 +13,7 @@ import (
 type Handler[K, V any] func(Record[K, V]) error
 
 // A Resource is something that a processor uses: a kstore.Definition, a
-// [GlobalStore], an [Output], a [TimerSet], a [Ticker] or [KeepsKey].
+// [GlobalStore], an [Output], a [TimerSet], a [Ticker], [KeepsKey] or [ReportsLate].
 type Resource interface{ plan.Resource }
 
 type declaration = plan.Declaration
@@ -22,6 +22,10 @@ type declaration = plan.Declaration
 // emits has the key of the record or timer being handled. Keyed state may then
 // follow with no repartition.
 var KeepsKey Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
+
+// ReportsLate, listed among a processor's resources, lets it call [Context.Late]
+// though nothing in the topology has windows or timers on event time.
+var ReportsLate Resource = plan.Declare(func(_ *plan.Graph, n *plan.Node) { n.ReportsLate = true })
 
 // Process adds a processor. The name is for logs and metrics.
 //

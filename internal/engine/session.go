@@ -122,7 +122,7 @@ func (s *session) start(caller context.Context) (err error) {
 	s.log.Info("joining the group", "app", s.settings.AppID, "instance", s.settings.InstanceID)
 	s.watch(s.member.Run)
 	s.watch(s.watchPartitions)
-	if s.graph.Late != nil && s.settings.IdleTimeout > 0 {
+	if s.graph.UsesTime() && s.settings.IdleTimeout > 0 {
 		s.watch(s.followGroup)
 	}
 	if s.settings.Until != config.UntilCancelled {

@@ -34,7 +34,7 @@ func (s *session) runToEnd(ctx context.Context) error {
 	if err == nil {
 		err = s.settle(ctx)
 	}
-	if err == nil && s.settings.Until == config.UntilDrained && s.graph.Late != nil {
+	if err == nil && s.settings.Until == config.UntilDrained && s.graph.UsesTime() {
 		err = s.drain(ctx)
 	}
 	if err == nil {

@@ -63,7 +63,7 @@ func Build[T any, P interface {
 	g.markTimed()
 	g.labelNodes()
 	g.DeadLetters = g.reserve(names.DeadLetters)
-	if slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.UsesTime }) {
+	if slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.UsesTime || n.ReportsLate }) {
 		g.Late = g.reserve(names.Late)
 	}
 	if g.Topic(External, names.Manifest) != nil {

@@ -17,7 +17,7 @@ type Graph struct {
 	Topics []*Topic
 	Stores []*Store
 	Stages []*Stage // set by Build
-	// DeadLetters is always set by Build; Late only if event time is used.
+	// DeadLetters is always set by Build; Late only if a record can be late.
 	DeadLetters, Late *Topic
 
 	problems []error
@@ -48,6 +48,8 @@ type Node struct {
 
 	// UsesTime is set on a node with timers on event time.
 	UsesTime bool
+	// ReportsLate is set on a node that finds records late by a rule of its own.
+	ReportsLate bool
 	// Timed is set by Build if the node uses time or passes it to one that does.
 	Timed bool
 

@@ -81,6 +81,11 @@ func (s *Stage) add(n *Node) {
 	}
 }
 
+// UsesTime reports whether anything waits for a watermark.
+func (g *Graph) UsesTime() bool {
+	return slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.UsesTime })
+}
+
 // markTimed finds the nodes whose watermark something waits for, so that an app
 // or a branch without windows pays nothing for time.
 func (g *Graph) markTimed() {

@@ -66,7 +66,7 @@ func (op *Op) Letter() Letter {
 func (op *Op) Late() {
 	t := op.task
 	if t.env.Graph.Late == nil {
-		panic(Mistake(op.node.Label + " reports a late record, but nothing in the topology uses event time"))
+		panic(Mistake(op.node.Label + " reports a late record, but nothing in the topology uses event time: list processor.ReportsLate among its resources"))
 	}
 	if t.step.reportedLate && t.step.input != nil {
 		return
