@@ -2,6 +2,10 @@
 package main
 
 import (
+	"github.com/weirstream/weir/apps/bargainindex"
+	"github.com/weirstream/weir/apps/smartgrid"
+	"github.com/weirstream/weir/apps/spamfilter"
+	"github.com/weirstream/weir/apps/topk"
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/cmd/cli"
 )
@@ -9,5 +13,9 @@ import (
 func main() {
 	cli.Main(
 		wordcount.App(),
+		topk.App(),
+		spamfilter.App(),
+		smartgrid.App(),
+		bargainindex.App(),
 	)
 }

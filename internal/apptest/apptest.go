@@ -43,7 +43,7 @@ func Generate(app cli.App, options feed.Options, count int, spacing time.Duratio
 	return records
 }
 
-// Disorder moves each record back by fewer than so many places, by a seed.
+// Disorder shuffles each run of so many records.
 func Disorder(records []feed.Record, places int, seed uint64) {
 	random := feed.Options{Seed: seed}.Rand()
 	for run := range slices.Chunk(records, places) {
@@ -159,4 +159,10 @@ func ExpectBadRow(t testing.TB, app cli.App, good, bad, reason string) {
 	if problem := report.Problems[0].Error(); !strings.HasPrefix(problem, "file:2: ") || !strings.Contains(problem, reason) {
 		t.Errorf("%.80q: got %q, want line 2 and %q", bad, problem, reason)
 	}
+}
+
+// TrainingFirst puts the records for the input after all others.
+func TrainingFirst(records []feed.Record) []feed.Record {
+	slices.SortStableFunc(records, func(a, b feed.Record) int { return strings.Compare(b.Topic, a.Topic) })
+	return records
 }

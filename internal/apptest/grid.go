@@ -1,6 +1,7 @@
 package apptest
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -16,6 +17,11 @@ type Grid struct {
 	Slice, Day time.Duration
 	History    int
 	Windows
+}
+
+// Params returns the parameters as --set takes them.
+func (g Grid) Params() []string {
+	return strings.Fields(fmt.Sprintf("slice=%v day=%v history=%d window=%v hop=%v grace=%v", g.Slice, g.Day, g.History, g.Size, g.Hop, g.Grace))
 }
 
 // A meter is a plug or, with only its house set, a house.
