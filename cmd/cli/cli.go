@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +58,10 @@ const (
 	exitUsage
 )
 
+// signalEcho is how long further signals count as the first. A wrapper such as
+// timeout(1) sends one to the process and another to its group.
+const signalEcho = 200 * time.Millisecond
+
 // Main runs the command that the program's arguments name, and exits. With one
 // app, commands need not name it. The first SIGINT or SIGTERM asks for a
 // graceful stop; a second exits at once.
@@ -73,7 +78,9 @@ func Main(apps ...App) {
 	go func() {
 		<-signals
 		cancel()
-		<-signals
+		for first := time.Now(); time.Since(first) < signalEcho; {
+			<-signals
+		}
 		p.say("%s: stopped at once by a second signal", p.name)
 		os.Exit(exitFailure)
 	}()

@@ -16,6 +16,7 @@ import (
 	"github.com/weirstream/weir/feed"
 	"github.com/weirstream/weir/internal/ingest"
 	"github.com/weirstream/weir/internal/pace"
+	"github.com/weirstream/weir/internal/plan"
 )
 
 const (
@@ -97,6 +98,8 @@ func (p *program) genCommand() *cobra.Command {
 type generation struct {
 	*call
 	genFlags
+	// graph is its own, since opening a writer changes it and a demo prints meanwhile.
+	graph   *plan.Graph
 	options feed.Options
 	// spacing is the event time between records that are not paced.
 	spacing float64
@@ -119,7 +122,9 @@ func (c *call) planGeneration(f *genFlags) (*generation, error) {
 	if f.count == 0 {
 		g.rate = cmp.Or(f.rate, pace.Constant(usualRate))
 	}
-	return g, nil
+	var err error
+	g.graph, err = plan.Build(c.app.Topology)
+	return g, err
 }
 
 // run stops at the count, or when ctx ends.

@@ -34,7 +34,7 @@ func (p *program) loadCommand() *cobra.Command {
 	var files fileFlags
 	var rate pace.Rate
 	cmd := &cobra.Command{
-		Use:   "load APP FILE… --brokers HOST:PORT",
+		Use:   "load APP FILE... --brokers HOST:PORT",
 		Short: "Put files into an app's input topics",
 		Long:  "A FILE may be compressed with gzip; - is standard input. Bad rows are skipped and counted.",
 	}

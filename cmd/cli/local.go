@@ -20,6 +20,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/printer"
 	"github.com/weirstream/weir/internal/tail"
+	"github.com/weirstream/weir/internal/task"
 )
 
 const (
@@ -36,6 +37,7 @@ const (
 func (c *call) isolate(broker, stateDir string) {
 	c.Brokers, c.StateDir = []string{broker}, stateDir
 	c.Topics, c.Partitioners, c.Start, c.KeepPlace = nil, nil, config.Start{}, false
+	c.Redis = config.Redis{}
 }
 
 // onEmbedded runs a function with a broker and a state directory of its own.
@@ -58,7 +60,7 @@ func (c *call) onEmbedded(options embedded.Options, run func() error) error {
 }
 
 func (c *call) runFiles(ctx context.Context, f *runFlags) error {
-	output, err := c.topicToPrint(f.topic)
+	output, err := c.viewOf(f.viewing)
 	if err != nil {
 		return err
 	}
@@ -66,6 +68,7 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 	if err != nil {
 		return err
 	}
+	output.keyed = c.app.LastPerKey && c.isOutput(output.topic)
 	// The results must not depend on how fast the machine is.
 	c.drain, c.IdleTimeout, c.IdleAdvance = true, 0, false
 	if c.logLevel == slog.LevelInfo && c.given["log-level"].text == "" {
@@ -89,7 +92,7 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 }
 
 func (c *call) runDemo(ctx context.Context, f *runFlags) error {
-	output, err := c.topicToPrint(f.topic)
+	output, err := c.viewOf(f.viewing)
 	if err != nil {
 		return err
 	}
@@ -97,10 +100,10 @@ func (c *call) runDemo(ctx context.Context, f *runFlags) error {
 	if err != nil {
 		return err
 	}
+	output.keyed = c.app.LastPerKey && c.isOutput(output.topic)
 	c.drain, c.untilEnd = false, false
 	return c.onEmbedded(embedded.Options{Retention: demoRetention}, func() error {
 		c.Log().Info("running a demo on the embedded broker; stop it with Ctrl-C", "brokers", c.Brokers[0])
-		topic := output.Kafka
 		// The engine may fall further behind the generator than records are kept.
 		c.OnGap = config.SkipGap
 		group, ctx := errgroup.WithContext(ctx)
@@ -109,38 +112,38 @@ func (c *call) runDemo(ctx context.Context, f *runFlags) error {
 			_, err := job.run(ctx)
 			return unlessSignalled(ctx, err)
 		})
-		group.Go(func() error { return unlessSignalled(ctx, c.printTopic(ctx, tail.Options{Topic: topic}, false)) })
+		group.Go(func() error { return unlessSignalled(ctx, c.printTopic(ctx, output, tail.Options{})) })
 		return group.Wait()
 	})
 }
 
 // printByKey prints a topic in an order that does not depend on its partitions.
-func (c *call) printByKey(ctx context.Context, topic *plan.Topic) error {
-	type result struct{ key, value []byte }
-	var results []result
-	lastOnly, places := c.app.LastPerKey && c.isOutput(topic), map[string]int{}
-	err := tail.Read(ctx, &c.Settings, tail.Options{Topic: topic.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {
+func (c *call) printByKey(ctx context.Context, view view) error {
+	var results []*kgo.Record
+	places := map[string]int{}
+	err := tail.Read(ctx, &c.Settings, tail.Options{Topic: view.topic.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {
 		for _, r := range records {
-			kept := result{bytes.Clone(r.Key), bytes.Clone(r.Value)}
-			if lastOnly && r.Key != nil {
+			if view.keyed && r.Key != nil {
 				if i, seen := places[string(r.Key)]; seen {
-					results[i] = kept
+					results[i] = r
 					continue
 				}
 				places[string(r.Key)] = len(results)
 			}
-			results = append(results, kept)
+			results = append(results, r)
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(results, func(a, b result) int { return compareKeys(a.key, b.key) })
+	slices.SortStableFunc(results, func(a, b *kgo.Record) int {
+		return cmp.Or(compareKeys(a.Key, b.Key), cmp.Compare(a.Partition, b.Partition))
+	})
 	out := c.results()
 	for _, r := range results {
-		if r.value != nil || !lastOnly {
-			out.Print(printer.Value(r.value))
+		if r.Value != nil || !view.keyed {
+			out.Print(view.render(r))
 		}
 	}
 	return out.Flush()
@@ -168,7 +171,7 @@ func (c *call) reportRejects(ctx context.Context, topic *plan.Topic, fate string
 		for _, r := range records {
 			if count++; count <= shownRejects {
 				shown += fmt.Sprintf("\n  %.100s", printer.Value(r.Value))
-				if reason := headersOf(r)["weir-reason"]; reason != nil {
+				if reason := headersOf(r)[task.ReasonHeader]; reason != nil {
 					shown += fmt.Sprintf(": %s", reason)
 				}
 			}

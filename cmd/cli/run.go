@@ -18,7 +18,7 @@ type runFlags struct {
 	files      fileFlags
 	generation genFlags
 	demo       bool
-	topic      string
+	viewing    viewFlags
 	cpuProfile string
 }
 
@@ -34,7 +34,7 @@ func (p *program) runCommand() *cobra.Command {
 	f.files.add(flags)
 	flags.BoolVar(&f.demo, "demo", false, "run on the embedded broker, fed by the generator, and print the results")
 	f.generation.add(flags, "with --demo, ")
-	flags.StringVar(&f.topic, "topic", "", "with --input or --demo, the `NAME` of the topic to print (default the output)")
+	f.viewing.add(flags, "with --input or --demo, ")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a CPU profile to `FILE`")
 	flags.Lookup("cpuprofile").Hidden = true
 	return p.onApp(appCommand{Command: cmd, shows: runOnly, takesArgs: true, run: func(ctx context.Context, c *call) error {
@@ -75,6 +75,8 @@ func (f *runFlags) check(c *call, given func(flag string) bool) error {
 		return usagef("--encoding goes with --input")
 	case !onFiles && !f.demo && given("topic"):
 		return usagef("--topic goes with --input or --demo; to use existing topics, give --topics")
+	case !onFiles && !f.demo && given("meta"):
+		return usagef("--meta goes with --input or --demo")
 	}
 	for _, flag := range []string{"rate", "keys", "skew", "seed"} {
 		if given(flag) && !f.demo {

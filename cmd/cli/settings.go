@@ -55,9 +55,9 @@ func (o *options) settings() []setting {
 
 func (o *options) coreSettings() []setting {
 	return []setting{
-		{"brokers", everyCommand, brokerList(&o.Brokers), "Kafka brokers, as `HOST:PORT,…`"},
+		{"brokers", everyCommand, brokerList(&o.Brokers), "Kafka brokers, as `HOST:PORT,...`"},
 		{"app-id", everyCommand, scalar(&o.AppID), "consumer group and topic prefix `NAME` (default the app's name)"},
-		{"topics", everyCommand, pairs(o.setTopic), "existing topics in place of the default ones, as `input=orders,…`"},
+		{"topics", everyCommand, pairs(o.setTopic), "existing topics in place of the default ones, as `input=orders,...`"},
 		{"set", everyCommand, pairs(o.params.Set), "a parameter of the app, as `KEY=VALUE`; repeats"},
 		{"log-level", everyCommand, choice(&o.logLevel), "least `LEVEL` to log: debug, info, warn or error"},
 		{"log-json", everyCommand, scalar(&o.logJSON), "log JSON Lines instead of text"},
@@ -80,6 +80,7 @@ func (o *options) coreSettings() []setting {
 		{"state-dir", runOnly, scalar(&o.StateDir), "`DIR` for local state (default weir in the user's cache folder)"},
 		{"instance-id", runOnly, scalar(&o.InstanceID), "`NAME` of this member (default one that is made once and kept with the state)"},
 		{"keep-place", runOnly, scalar(&o.KeepPlace), "on a graceful stop, stay in the group for a quick restart"},
+		{"redis", runOnly, choice(&o.Redis), "`URL` of a Redis for checkpoints, from which an empty disk is restored quickly"},
 		{"standbys", runOnly, scalar(&o.Standbys), "`N` other instances keep a copy of each task's state"},
 		{"session-timeout", runOnly, scalar(&o.SessionTimeout), "`TIME` until a dead instance is noticed"},
 		{"idle-timeout", runOnly, scalar(&o.IdleTimeout), "`TIME` that a silent partition holds event time back; 0 is for ever"},

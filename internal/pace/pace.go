@@ -84,6 +84,9 @@ const (
 	// the debt is forgiven, or a stall would be followed by a flood.
 	maxDebt      = time.Second
 	warnInterval = 10 * time.Second
+	// clockEvery is how many records may pass with no look at the clock. A sender
+	// far slower than its rate would otherwise hardly ever look.
+	clockEvery = 64
 )
 
 // A Pacer makes a sender keep to a schedule, and warns when it cannot.
@@ -117,7 +120,7 @@ func (p *Pacer) Wait(ctx context.Context) time.Time {
 	}
 	p.sent++
 	due := p.start.Add(p.schedule.Next())
-	if !due.After(p.now) {
+	if !due.After(p.now) && p.sent%clockEvery != 0 {
 		return due
 	}
 	p.now = time.Now()

@@ -49,6 +49,7 @@ func TestPacer(t *testing.T) {
 		{rate: 100, records: 201, want: 2 * time.Second},
 		{rate: 500_000, records: 500_001, want: time.Second},
 		{rate: 1000, records: 1000, work: 4 * time.Millisecond, want: 4 * time.Second, warning: "records_per_second=250"},
+		{rate: 1e9, records: 2000, work: time.Millisecond, want: 2 * time.Second, warning: "records_per_second=1000"},
 		{rate: 1000, records: 200, work: 4 * time.Millisecond, want: 800 * time.Millisecond, warning: "cannot keep up"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -57,6 +58,9 @@ func TestPacer(t *testing.T) {
 			for range test.records {
 				pacer.Wait(t.Context())
 				time.Sleep(test.work)
+			}
+			if test.warning != "" && test.want > time.Second && log.Len() == 0 {
+				t.Errorf("%+v gave no warning on the way", test)
 			}
 			pacer.Finish()
 			if took := time.Since(start); (took - test.want).Abs() > 2*time.Millisecond {
