@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/state"
@@ -118,6 +119,9 @@ func (op *Op) Child(node *plan.Node) *Op { return op.task.byNode[node] }
 
 // Partition returns the task's number.
 func (op *Op) Partition() int32 { return op.task.ID.Partition }
+
+// Settings returns the instance's settings.
+func (op *Op) Settings() *config.Settings { return op.task.env.Settings }
 
 // Now returns the wall clock in milliseconds.
 func (op *Op) Now() int64 { return op.task.now }
