@@ -20,6 +20,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/feed"
@@ -72,6 +73,8 @@ func Main(apps ...App) {
 	}
 	// A closed pipe must end the command by an error, so that it cleans up.
 	signal.Ignore(syscall.SIGPIPE)
+	// The Redis client would print, beside the log, the errors that it also returns.
+	logging.Disable()
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	ctx, cancel := context.WithCancel(context.Background())

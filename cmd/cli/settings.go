@@ -50,6 +50,7 @@ const (
 func (o *options) settings() []setting {
 	return slices.Concat(
 		o.coreSettings(),
+		o.redisSettings(),
 	)
 }
 
