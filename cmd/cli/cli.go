@@ -104,9 +104,12 @@ func (p *program) commands() []*cobra.Command {
 	return []*cobra.Command{
 		p.brokerCommand(),
 		p.describeCommand(),
+		p.dlqCommand(),
 		p.genCommand(),
 		p.loadCommand(),
+		p.replayCommand(),
 		p.runCommand(),
+		p.statusCommand(),
 		p.tailCommand(),
 		p.versionCommand(),
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/slot"
 	"github.com/weirstream/weir/internal/state"
@@ -48,7 +49,7 @@ func Run(ctx context.Context, settings config.Settings, graph *plan.Graph) error
 	for rebuilds := 0; ; {
 		err := withDB(home, &settings, func(db *state.DB) error { return runSession(ctx, &settings, graph, db, totals) })
 		switch {
-		case errors.Is(err, errInputGrew):
+		case errors.Is(err, errInputGrew), errors.Is(err, manifest.ErrReplayed):
 			log.Info("starting again", "reason", err)
 		case (state.Corrupt(err) || errors.Is(err, errUnopened)) && rebuilds < maxRebuilds:
 			log.Error("the local state is damaged, and will be rebuilt from the changelogs", "dir", home.Dir, "error", err)

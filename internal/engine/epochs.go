@@ -157,6 +157,9 @@ func (s *session) renewProducer() bool {
 		}
 		_ = kafka.Sleep(s.ctx, pause)
 		producer, err := txn.Open(s.ctx, s.client, s.settings, s.graph, s.member, tenure)
+		if err == nil {
+			err = s.manifest.Confirm(s.ctx, s.settings)
+		}
 		return func() {
 			s.producer, s.renewing, s.stale, s.unsettled = producer, false, tenure != s.view.Tenure, true
 			s.stop(err)

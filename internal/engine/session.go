@@ -81,7 +81,7 @@ func runSession(caller context.Context, settings *config.Settings, graph *plan.G
 	defer cancel()
 	s := &session{
 		ctx: ctx, settings: settings, log: settings.Log(), graph: graph, manifest: admitted, client: client, totals: totals,
-		env:     &task.Env{Graph: graph, Settings: settings, DB: db, MarkInterval: markInterval(graph)},
+		env:     &task.Env{Graph: graph, Settings: settings, DB: db, Replays: admitted.Replays, MarkInterval: markInterval(graph)},
 		fetcher: fetch.New(ctx, client, settings.Log(), settings.Memory*task.FetchShare/100),
 		poke:    fetch.NewSignal(), posted: make(chan func(), 64), applying: make(chan struct{}, settings.Threads),
 		runners: map[plan.TaskID]*runner{}, scheduler: newScheduler(settings),

@@ -36,7 +36,7 @@ func Open(env *task.Env, store *plan.Store, starts, ends []int64, read func(part
 		return nil, err
 	}
 	l := &Loader{env: env, store: store, offsets: slices.Clone(starts)}
-	if mark := local.Mark(); usable(mark, store.Source, ends) {
+	if mark := local.Mark(); mark.Replays == env.Replays && usable(mark, store.Source, ends) {
 		for p, offset := range mark.Sources {
 			l.offsets[p] = max(offset, starts[p])
 		}
@@ -132,7 +132,7 @@ func (l *Loader) publish(partition int, offset int64) error {
 	}
 	l.offsets[partition] = offset
 	changed := l.table.Unwritten()
-	if err := l.table.WriteBack(state.Mark{TopicID: l.store.Source.ID, Sources: slices.Clone(l.offsets)}); err != nil {
+	if err := l.table.WriteBack(state.Mark{TopicID: l.store.Source.ID, Sources: slices.Clone(l.offsets), Replays: l.env.Replays}); err != nil {
 		return err
 	}
 	if changed {

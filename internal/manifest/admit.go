@@ -74,25 +74,38 @@ func (a admission) admit(ctx context.Context, stored *Manifest) (*Manifest, erro
 		return nil, fmt.Errorf("group %s: %w", a.settings.AppID, err)
 	}
 	m := Of(a.graph)
-	if len(committed) == 0 {
-		for topic, partitions := range ends {
-			if slices.Max(partitions) > 0 {
-				return nil, refuse("%s holds this app's data, but the group %s has no offsets (they expire after offsets.retention.minutes), "+
-					"so input would be counted twice: %s", topic.Kafka, a.settings.AppID, rebuild)
-			}
-		}
+	written := a.graph.TopicsWhere(func(t *plan.Topic) bool { return ends[t] != nil && slices.Max(ends[t]) > 0 })
+	if len(committed) == 0 && len(written) > 0 {
+		return nil, refuse("%s holds this app's data, but the group %s has no offsets (they expire after offsets.retention.minutes), "+
+			"so input would be counted twice: %s", written[0].Kafka, a.settings.AppID, rebuild)
 	}
-	if stored != nil && len(committed) > 0 {
+	if stored == nil {
+		return m, a.setStarts(ctx, m, nil, len(committed) == 0)
+	}
+	// A replay leaves no state to disagree with, whatever parameters it was given.
+	if len(committed) > 0 && (!stored.Rewound || len(written) > 0) {
 		if err := errors.Join(m.checkStores(stored), a.checkInputs(ctx, m, stored, committed)); err != nil {
 			return nil, err
 		}
-		for name, store := range stored.Stores { // an older version may still be running, or come back
-			if _, ok := m.Stores[name]; !ok {
-				m.Stores[name] = store
-			}
+	}
+	m.inherit(stored)
+	m.Rewound = stored.Rewound && len(committed) == 0
+	return m, a.setStarts(ctx, m, stored, len(committed) == 0 && !stored.Rewound)
+}
+
+// inherit keeps what older versions stored: one may still be running, or come back.
+func (m *Manifest) inherit(stored *Manifest) {
+	m.Replays = stored.Replays
+	for name, store := range stored.Stores {
+		if _, ok := m.Stores[name]; !ok {
+			m.Stores[name] = store
 		}
 	}
-	return m, a.setStarts(ctx, m, stored, len(committed) == 0)
+	for _, name := range stored.repartitions() {
+		if _, ok := m.Inputs[name]; !ok {
+			m.Retired = append(m.Retired, name)
+		}
+	}
 }
 
 func (m *Manifest) checkStores(stored *Manifest) error {
@@ -153,7 +166,7 @@ func (a admission) checkConsumed(ctx context.Context, topic string, committed ka
 // setStarts fixes where a new app begins, once, so that every task and every
 // restart agree on it.
 func (a admission) setStarts(ctx context.Context, m, stored *Manifest, fresh bool) (err error) {
-	inputs := a.graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && t.Feeds == nil })
+	inputs := a.graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && !t.IsReference() })
 	var starts offsets.Listed
 	switch start := a.settings.Start; {
 	case fresh && start.Latest:

@@ -7,7 +7,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -28,9 +30,17 @@ const Version = 1
 type Manifest struct {
 	Version int `json:"version"`
 	// Replaying is set while a replay is half done.
-	Replaying bool             `json:"replaying,omitempty"`
-	Inputs    map[string]Input `json:"inputs"` // by Kafka's name; repartitions too
-	Stores    map[string]Store `json:"stores"`
+	Replaying bool `json:"replaying,omitempty"`
+	// Replays counts the times that the state has been cleared.
+	Replays int `json:"replays,omitempty"`
+	// Rewound says that a replay chose the inputs' starts, and that the app has not
+	// yet run from them. They hold even if the group's offsets expire first.
+	Rewound bool `json:"rewound,omitempty"`
+	// Retired has the repartition topics of earlier versions, for a replay to delete.
+	Retired []string `json:"retired,omitempty"`
+
+	Inputs map[string]Input `json:"inputs"` // by Kafka's name; repartitions too
+	Stores map[string]Store `json:"stores"`
 }
 
 // An Input is a topic that the app reads.
@@ -67,6 +77,46 @@ func Of(g *plan.Graph) *Manifest {
 	return m
 }
 
+// InternalTopics returns the repartitions and changelogs of every version of the app.
+func (m *Manifest) InternalTopics(appID string) []string {
+	internal := m.repartitions()
+	for store := range m.Stores {
+		internal = append(internal, names.Changelog(appID, store))
+	}
+	return internal
+}
+
+func (m *Manifest) repartitions() []string {
+	repartitions := slices.Clone(m.Retired)
+	for name, input := range m.Inputs {
+		if input.Repartition {
+			repartitions = append(repartitions, name)
+		}
+	}
+	slices.Sort(repartitions)
+	return repartitions
+}
+
+// ErrReplayed means that a replay has begun since an instance was admitted.
+var ErrReplayed = errors.New("a replay has cleared the app's state")
+
+// Confirm returns ErrReplayed unless the manifest's state is still the app's. A
+// replay looks for members after it has marked the manifest, and a member confirms
+// after it has joined, so one always sees the other. That covers an instance that
+// was starting, or frozen, while the replay ran.
+func (m *Manifest) Confirm(ctx context.Context, settings *config.Settings) error {
+	client, err := kafka.NewClient(settings)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	latest, err := Latest(ctx, client, settings)
+	if latest != nil && (latest.Replaying || latest.Replays != m.Replays) {
+		return ErrReplayed
+	}
+	return err
+}
+
 // Fingerprint is the same for two graphs if they have the same tasks and stores.
 func Fingerprint(g *plan.Graph) string {
 	hash := sha256.New()
@@ -85,8 +135,22 @@ type Topic struct {
 // Open creates the app's manifest topic if it is missing. The client must not be
 // in use for fetching.
 func Open(ctx context.Context, client *kgo.Client, settings *config.Settings) (*Topic, error) {
-	t := &Topic{client: client, settings: settings, topic: &plan.Topic{Kafka: settings.Topic(names.Manifest), Partitions: 1}}
+	t := newTopic(client, settings)
 	return t, topics.Ensure(ctx, client, settings, t.topic, map[string]string{"cleanup.policy": "compact"})
+}
+
+func newTopic(client *kgo.Client, settings *config.Settings) *Topic {
+	return &Topic{client: client, settings: settings, topic: &plan.Topic{Kafka: settings.Topic(names.Manifest), Partitions: 1}}
+}
+
+// Latest returns an app's manifest, or nil if it has none, and creates nothing.
+// The client must not be in use for fetching.
+func Latest(ctx context.Context, client *kgo.Client, settings *config.Settings) (*Manifest, error) {
+	t := newTopic(client, settings)
+	if err := topics.Find(ctx, client, settings, t.topic); err != nil || !topics.Exists(t.topic) {
+		return nil, err
+	}
+	return t.Read(ctx)
 }
 
 // Read returns the latest manifest, or nil if there is none.

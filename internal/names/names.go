@@ -11,6 +11,7 @@ const (
 	DeadLetters = "dlq"
 	Late        = "late"
 	Manifest    = "manifest"
+	Resent      = "resent"
 )
 
 var legal = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)

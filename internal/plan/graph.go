@@ -46,6 +46,8 @@ type Node struct {
 	Globals []*Store // the global stores that it reads
 	Stage   *Stage
 
+	// Table is set on a node that keeps the last value of each key that reaches it.
+	Table bool
 	// UsesTime is set on a node with timers on event time.
 	UsesTime bool
 	// ReportsLate is set on a node that finds records late by a rule of its own.

@@ -33,6 +33,9 @@ type Mark struct {
 	// Sources takes the place of Offset in a global store, with one offset for
 	// each partition of its topic.
 	Sources []int64 `json:"sources,omitempty"`
+	// Replays ties a global store to one life of the app's state. A replay leaves
+	// its topic as it is, so the topic's ID cannot.
+	Replays int `json:"replays,omitempty"`
 }
 
 // A Copy is the committed data of one partition of a store. Only one goroutine

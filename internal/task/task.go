@@ -25,6 +25,8 @@ type Env struct {
 	Graph    *plan.Graph
 	Settings *config.Settings
 	DB       *state.DB
+	// Replays counts the times that the app's state has been cleared.
+	Replays int
 	// MarkInterval is the least time between a task's watermark announcements.
 	MarkInterval time.Duration
 	// GlobalVersion rises whenever a global store has changed.

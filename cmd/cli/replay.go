@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/replay"
+	"github.com/weirstream/weir/internal/tail"
+)
+
+func (p *program) replayCommand() *cobra.Command {
+	var (
+		options replay.Options
+		yes     bool
+	)
+	cmd := &cobra.Command{
+		Use:   "replay APP --brokers HOST:PORT --from WHERE",
+		Short: "Rewind a stopped app, and clear its state",
+		Long:  "It prints the plan, and changes nothing unless --yes is given.",
+	}
+	flags := cmd.Flags()
+	flags.Func("from", "`WHERE` to begin: earliest, latest, an RFC 3339 time or [TOPIC/]PARTITION:OFFSET,…", func(text string) (err error) {
+		options.From, err = tail.ParseFrom(text)
+		return err
+	})
+	flags.BoolVar(&options.KeepState, "keep-state", false, "only move the offsets; refused if the app uses event time")
+	flags.BoolVar(&yes, "yes", false, "carry the plan out")
+	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
+		if !flags.Changed("from") {
+			return usagef("say where to begin: give --from with earliest, a time such as 2026-01-31T09:00:00Z, or PARTITION:OFFSET,…")
+		}
+		return c.replay(ctx, options, yes)
+	}})
+}
+
+func (c *call) replay(ctx context.Context, options replay.Options, yes bool) error {
+	client, err := kafka.Connect(ctx, &c.Settings)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	planned, err := replay.Prepare(ctx, client, &c.Settings, c.graph, options)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(printRows(c.program, planned.Moves...), printRows(c.program, planned.Rebuilds...), printRows(c.program, planned.Outputs...)); err != nil {
+		// Not wrapped: a closed pipe must not pass for a replay that was done.
+		return errors.New("the plan could not be printed, so nothing has been changed: " + err.Error())
+	}
+	for _, effect := range planned.Effects() {
+		c.say("%s", effect)
+	}
+	if !yes {
+		c.say("Nothing has been changed: add --yes to carry this out.")
+		return nil
+	}
+	if err := planned.Execute(ctx); err != nil {
+		return err
+	}
+	c.say("%s is rewound: start it again to process from there.", c.AppID)
+	return nil
+}
