@@ -9,6 +9,7 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/processor/processortest"
 )
 
 type text = processor.Record[string, string]
@@ -77,4 +78,27 @@ func header[K, V any](r processor.Record[K, V], key string) string {
 		}
 	}
 	return ""
+}
+
+type (
+	emitText   = processor.Emit[string, string]
+	handleText = processor.Handler[string, string]
+)
+
+// process adds a processor whose open function cannot fail.
+func process(s stream, open func(*processor.Context, emitText) handleText, uses ...processor.Resource) stream {
+	return processor.Process(s, "test", func(c *processor.Context, emit emitText) (handleText, error) { return open(c, emit), nil }, uses...)
+}
+
+// drive runs steps between the input and the output.
+func drive(t processortest.T, steps func(stream) stream, with ...processortest.Option) *processortest.Driver {
+	t.Helper()
+	return processortest.New(t, func(t *processor.Topology) { steps(input.Read(t)).To(output) }, with...)
+}
+
+func expectIgnored(t *testing.T, d *processortest.Driver, want string) {
+	t.Helper()
+	if got := fmt.Sprint(d.Ignored()); got != "map["+want+"]" {
+		t.Errorf("ignored %s, want %s", got, want)
+	}
 }

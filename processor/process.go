@@ -32,7 +32,7 @@ var ReportsLate Resource = plan.Declare(func(_ *plan.Graph, n *plan.Node) { n.Re
 // Open is called for each task. It opens the resources, sets hooks on the context
 // and returns the handler; what it keeps in variables belongs to that task. When
 // work is undone the processor is closed and opened again, so such variables never
-// get ahead of the stores.
+// get ahead of the stores. An error from open stops the app, unless it is a [Retry].
 func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context, emit Emit[K2, V2]) (Handler[K, V], error), uses ...Resource) Stream[K2, V2] {
 	node := s.then(plan.Step, name, func(op *task.Op) (Emit[K, V], error) {
 		handle, err := open(newContext(op), emitter[K2, V2](op, ""))

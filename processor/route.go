@@ -73,8 +73,7 @@ func (r Route[K, V]) Fields(fields func(dst []byte, key K, value V) ([]byte, err
 // Shuffle deals the records out evenly, whatever their keys.
 func (r Route[K, V]) Shuffle() Stream[K, V] {
 	s := r.finish(func(op *task.Op, send func(int)) func(K, V) {
-		n := uint64(op.Node().Topic.Partitions)
-		return func(K, V) { send(int((op.Turn() + uint64(op.Partition())) % n)) }
+		return func(K, V) { send(int(op.Turn() % uint64(op.Node().Topic.Partitions))) }
 	})
 	s.placement = scattered
 	return s

@@ -107,18 +107,22 @@ func (t *Ticker) Open(c *Context, tick func(at int64) error) {
 	const firstWatermark = NoTime + 1
 	var timers *task.Timers
 	after := func(time int64) { timers.Set(nil, time-(time%t.every+t.every)%t.every+t.every) }
-	timers = c.op.Timers(t.name, t.clock == WallClock, func(_ []byte, at int64) {
+	rearm := func(at int64) {
 		switch {
 		case at == firstWatermark:
 			after(c.Watermark())
-			return
 		case t.clock == WallClock:
 			after(c.Now())
 		default:
 			after(at)
 		}
-		c.op.Fail(tick(at))
+	}
+	timers = c.op.Timers(t.name, t.clock == WallClock, func(_ []byte, at int64) {
+		if rearm(at); at != firstWatermark {
+			c.op.Fail(tick(at))
+		}
 	})
+	timers.OnDiscard = rearm // a tick that fails must not take the next with it
 	switch timers.Background = true; {
 	case !timers.Empty():
 	case t.clock == WallClock:

@@ -45,7 +45,10 @@ func (c *Counts) add(event Event, n int64) {
 // absorb moves in the counts that the task has not yet staged.
 func (c *Counts) absorb(t *Task) {
 	if c.Flows == nil {
-		c.Flows = make([]Flow, len(t.ops))
+		c.Flows = make([]Flow, len(t.stage.Nodes))
+		for i, node := range t.stage.Nodes {
+			c.Flows[i].Node = node
+		}
 	}
 	for i, op := range t.ops {
 		c.Flows[i] = Flow{op.node, c.Flows[i].In + op.In, c.Flows[i].Out + op.Out}

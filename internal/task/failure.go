@@ -18,9 +18,10 @@ type care struct {
 	trusted int // steps to do before care is due
 	left    int // steps to do with care after those
 
-	retries int // of the current step
-	retryAt int64
-	stopped error
+	retries     int // of the current step
+	openRetries int
+	retryAt     int64
+	stopped     error
 }
 
 // Care lasts this long after a failure, since a rollback from full speed has to

@@ -24,6 +24,10 @@ type input struct {
 	heardAt   int64 // when it last gave a record, by the wall clock
 	taken     int64 // records since the last stage
 
+	// followed is the watermark last given by Follow, which no record brings back
+	// after a rollback. It holds from the offset followedAt on.
+	followed, followedAt int64
+
 	// position is that of head if there is one; staged and sealed trail it.
 	position, staged, sealed wire.Position
 
@@ -38,7 +42,7 @@ type input struct {
 func (t *Task) newInput(from Input) *input {
 	in := &input{
 		topic: from.Topic, partition: t.ID.Partition, reader: from.Reader, stopAt: math.MaxInt64, heardAt: t.now,
-		packed: from.Topic.Role == plan.Repartition, timed: from.Topic.Reader.Timed,
+		packed: from.Topic.Role == plan.Repartition, timed: from.Topic.Reader.Timed, followed: record.NoTime,
 	}
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)

@@ -35,6 +35,7 @@ type Op struct {
 	input   *input // nil unless this is a source with a partition in this task
 	parents []*Op  // those whose watermark it waits for
 	timers  []*Timers
+	turns   uint64
 	feeds   []Background // those that its records reach
 	// watermark is the incoming one, and passed the outgoing one.
 	watermark, passed int64
@@ -151,15 +152,11 @@ func (op *Op) MessageID() (MessageID, bool) {
 	return MessageID{}, false
 }
 
-// Turn returns a number that differs for each call in a step and for
-// neighbouring records, and is the same when the step is run again.
+// Turn counts its own calls, from the task's number. A rollback does not reset it,
+// or a run of bad records would have all the good ones dealt to one task.
 func (op *Op) Turn() uint64 {
-	s := &op.task.step
-	s.turns++
-	if s.input == nil {
-		return uint64(s.time) + s.turns
-	}
-	return uint64(s.input.position.Offset) + uint64(s.input.position.Index) + s.turns
+	op.turns++
+	return op.turns + uint64(op.Partition())
 }
 
 // Count counts an event. The count is undone with the step.

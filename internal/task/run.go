@@ -15,7 +15,6 @@ type step struct {
 	// time is the event time, and origin the watermark where the record came from.
 	time, origin int64
 	effects      int
-	turns        uint64
 	reportedLate bool
 	failure      error
 }
@@ -70,7 +69,12 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 func (t *Task) work(slice *Slice, status *Status) error {
 	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.env.CacheBytes.Load()
 	for t.step.failure == nil && t.care.stopped == nil && t.now >= t.care.retryAt {
-		t.step = step{}
+		if t.step = (step{}); t.ops == nil {
+			if err := t.openOps(); err != nil {
+				return err
+			}
+			continue
+		}
 		if t.stores.CachedBytes > cacheBytes {
 			if err := t.relieve(cacheBytes); err != nil {
 				return err
@@ -110,6 +114,9 @@ func (t *Task) oldest(quota bool, status *Status) (oldest *input, err error) {
 	for _, in := range t.inputs {
 		if err := t.load(in); err != nil {
 			return nil, err
+		}
+		if in.followed > in.position.Watermark && in.position.Offset >= in.followedAt {
+			t.raise(in, in.followed)
 		}
 		if in.head == nil || in.stopped() {
 			if in.behind() && !in.topic.Feedback {

@@ -10,6 +10,7 @@ func (t *Task) updateStatus() (wakeAt int64) {
 	if busy && t.now < t.clock.nextMarkAt {
 		wakeAt = t.clock.nextMarkAt
 	}
+	busy = busy || t.ops == nil // the stores may hold work
 	for _, op := range t.clock.background {
 		progress := op.Background.Progress()
 		busy, wakeAt = busy || progress.Pending, min(wakeAt, progress.WakeAt)
@@ -65,6 +66,7 @@ func (t *Task) Follow(clocks map[int]int64) {
 	for _, in := range t.inputs {
 		resting := in.position.Draining || in.position.Idle && !in.behind()
 		if watermark, ok := clocks[in.topic.Clock]; ok && resting && !in.packed {
+			in.followed, in.followedAt = max(in.followed, watermark), in.position.Offset
 			t.raise(in, watermark)
 		}
 	}

@@ -8,6 +8,7 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -50,7 +51,7 @@ type Task struct {
 	wake  func()
 
 	inputs []*input
-	ops    []*Op // parents first; replaced by every rollback
+	ops    []*Op // parents first; replaced by every rollback, and nil while opening must be tried again
 	byNode map[*plan.Node]*Op
 	stores stores
 	out    output
@@ -99,7 +100,7 @@ func (t *Task) openOps() error {
 	for _, node := range t.stage.Nodes {
 		op := newOp(t, node)
 		if former != nil {
-			op.Background = former[node].Background
+			op.Background, op.turns = former[node].Background, former[node].turns
 		}
 		t.ops, t.byNode[node] = append(t.ops, op), op
 	}
@@ -114,11 +115,26 @@ func (t *Task) openOps() error {
 			op.openExpiry()
 		})
 		if t.step.failure != nil {
-			return fmt.Errorf("task %s: opening %s: %w", t.ID, op.node.Label, t.step.failure)
+			return t.openFailed(fmt.Errorf("opening %s: %w", op.node.Label, t.step.failure))
 		}
 	}
+	t.care.openRetries = 0
 	t.clock.collect(t.ops)
 	t.propagate(true)
+	return nil
+}
+
+// openFailed holds the task if the cause may pass. Operators are opened again for
+// each retry of a record, so whatever they connect to is likely to be down then.
+func (t *Task) openFailed(cause error) error {
+	if !errors.As(cause, new(RetryableError)) {
+		return fmt.Errorf("task %s: %w", t.ID, cause)
+	}
+	t.closeOps()
+	t.step = step{}
+	t.care.retryAt = max(t.care.retryAt, t.now+RetryDelay(t.care.openRetries).Milliseconds())
+	t.care.openRetries++
+	t.noteRetry("holding the partition to open it again", t.care.openRetries, cause)
 	return nil
 }
 

@@ -36,6 +36,8 @@ type Timers struct {
 	Background bool
 	// Awaited makes a timer on the wall clock that is due count as unfinished work.
 	Awaited bool
+	// OnDiscard, if set, is told of a timer that is removed because it failed.
+	OnDiscard func(at int64)
 
 	next    int64  // the earliest timer's time, or never
 	nextKey []byte // and its key in the store
@@ -148,4 +150,8 @@ func (ts *Timers) Letter() Letter {
 }
 
 // Discard removes the timer that last fired.
-func (ts *Timers) Discard() { ts.cache.Delete(ts.firing) }
+func (ts *Timers) Discard() {
+	if ts.cache.Delete(ts.firing); ts.OnDiscard != nil {
+		ts.OnDiscard(timeOf(ts.firing))
+	}
+}

@@ -1,0 +1,182 @@
+package state_test
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// A cacheModel does random things to a cache, and the same to maps.
+type cacheModel struct {
+	*testing.T
+	random *rand.Rand
+	keys   int
+
+	copy  *state.Copy
+	owner *state.Owner
+	table *state.Table
+	cache *state.Cache[string]
+
+	// logged is what replaying the changelog gives.
+	current, logged map[string]string
+}
+
+func TestCacheMatchesAModel(t *testing.T) {
+	db, err := state.Open("db", state.Options{FS: vfs.NewMem(), Memory: 8 << 20, Log: slog.Default()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	for seed := range int32(40) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			m := &cacheModel{T: t, random: rand.New(rand.NewPCG(uint64(seed), 0)), keys: 3 << (seed % 6), current: map[string]string{}, logged: map[string]string{}}
+			if m.copy, err = db.Copy("store", seed); err != nil {
+				t.Fatal(err)
+			}
+			m.open()
+			actions := []func(){m.put, m.put, m.put, m.put, m.delete, m.delete, m.get, m.get, m.scan, m.stage, m.rare}
+			for range 600 {
+				actions[m.random.IntN(len(actions))]()
+			}
+			m.stage()
+			m.writeBack()
+			if m.table.Evict(1); m.owner.CachedBytes != 0 {
+				t.Errorf("an empty cache counts %d bytes", m.owner.CachedBytes)
+			}
+		})
+	}
+}
+
+func (m *cacheModel) open() {
+	m.owner = &state.Owner{Fail: func(err error) { m.Fatal(err) }}
+	m.table = state.NewTable(m.copy, m.owner)
+	m.cache = state.CacheOf(m.table, codec.String)
+}
+
+// key gives the empty key, keys that begin others, and bytes at both extremes.
+func (m *cacheModel) key() (key string) {
+	for n := m.random.IntN(m.keys); n > 0; n = (n - 1) / 3 {
+		key += "\x00a\xff"[(n-1)%3:][:1]
+	}
+	return key
+}
+
+func (m *cacheModel) put() {
+	key, value := m.key(), []string{"", "x", "y", "z"}[m.random.IntN(4)]
+	if m.random.IntN(60) == 0 { // enough to cut a scan's chunk, and to rule out a preload
+		value = strings.Repeat(value, 100<<10)
+	}
+	m.cache.Put([]byte(key), value)
+	m.current[key] = value
+}
+
+func (m *cacheModel) delete() {
+	key := m.key()
+	m.cache.Delete([]byte(key))
+	delete(m.current, key)
+}
+
+func (m *cacheModel) get() {
+	key := m.key()
+	want, wantOK := m.current[key]
+	if got, ok := m.cache.Get([]byte(key)); got != want || ok != wantOK {
+		m.Fatalf("%q is %.9q, %t; want %.9q, %t", key, got, ok, want, wantOK)
+	}
+}
+
+// scan writes as it goes, sometimes. Then it may miss only keys that were absent at some point.
+func (m *cacheModel) scan() {
+	span := state.Span{From: []byte(m.key()), Backward: m.random.IntN(2) == 0}
+	if m.random.IntN(2) == 0 {
+		span.From = nil
+	}
+	if m.random.IntN(2) == 0 {
+		span.To = []byte(m.key())
+	}
+	within := func(key string) bool { return key >= string(span.From) && (span.To == nil || key < string(span.To)) }
+	owed, writing := maps.Clone(m.current), m.random.IntN(3) == 0
+	var seen []string
+	m.cache.Scan(span, func(k []byte, value string) bool {
+		key := string(k)
+		if want, ok := m.current[key]; !ok || value != want || !within(key) {
+			m.Fatalf("the scan of %+v gave %q = %.9q; the model has %.9q, %t", span, key, value, want, ok)
+		}
+		if seen = append(seen, key); writing {
+			[]func(){m.put, m.delete, m.get}[m.random.IntN(3)]()
+		}
+		maps.DeleteFunc(owed, func(k, _ string) bool {
+			_, present := m.current[k]
+			return !present || k == key
+		})
+		return true
+	})
+	if span.Backward {
+		slices.Reverse(seen)
+	}
+	if !slices.IsSorted(seen) || len(slices.Compact(slices.Clone(seen))) != len(seen) || slices.ContainsFunc(slices.Collect(maps.Keys(owed)), within) {
+		m.Fatalf("the scan of %+v gave %q, and not %q", span, seen, slices.Collect(maps.Keys(owed)))
+	}
+}
+
+func (m *cacheModel) stage() {
+	if err := m.table.Prepare(); err != nil {
+		m.Fatal(err)
+	}
+	m.table.Stage(func(key string, change []byte) {
+		if delete(m.logged, key); change != nil {
+			value, _ := wire.ChangedValue(change)
+			m.logged[key] = string(value)
+		}
+	})
+	if !maps.Equal(m.logged, m.current) {
+		m.Fatalf("the changelog gives %.9q, want %.9q", m.logged, m.current)
+	}
+}
+
+func (m *cacheModel) rollback() {
+	m.table.Rollback()
+	m.current = maps.Clone(m.logged)
+}
+
+// writeBack may come while there are dirty values, which must not reach the copy.
+func (m *cacheModel) writeBack() {
+	if err := m.table.WriteBack(state.Mark{}); err != nil {
+		m.Fatal(err)
+	}
+	stored := map[string]string{}
+	err := m.copy.Scan(state.Span{}, func(key, value []byte) bool {
+		stored[string(key)] = string(value)
+		return true
+	})
+	if err != nil || !maps.Equal(stored, m.logged) {
+		m.Fatalf("the copy has %.9q, %v; want %.9q", stored, err, m.logged)
+	}
+}
+
+func (m *cacheModel) rare() {
+	switch m.random.IntN(7) {
+	case 0:
+		m.rollback()
+	case 1: // another store's value could not be encoded
+		_ = m.table.Prepare()
+		m.rollback()
+	case 2, 3:
+		m.writeBack()
+	case 4, 5:
+		m.table.Evict(m.random.Float64())
+	default:
+		m.writeBack()
+		m.rollback()
+		m.open()
+	}
+}
