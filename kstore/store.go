@@ -20,7 +20,7 @@ import (
 // may not be.
 type Store[K, V any] struct {
 	table *state.Table
-	cache *state.Cache[V]
+	cache state.Cache[V]
 	keys  codec.Codec[K]
 	key   []byte
 }

@@ -54,7 +54,7 @@ type Step[O any] struct {
 // A queue is the part of a step that a rollback makes anew.
 type queue[O any] struct {
 	op      *task.Op
-	store   *state.Cache[*Record]
+	store   state.Cache[*Record]
 	deliver func(*Record, O)
 
 	pending      list.List // of calls, as the store has them

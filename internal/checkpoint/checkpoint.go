@@ -24,8 +24,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/redisconn"
 )
@@ -48,7 +46,7 @@ type Counts struct {
 
 // A Vault is one app's checkpoints.
 type Vault struct {
-	client redis.UniversalClient
+	server
 	appID  string
 	log    *slog.Logger
 	counts *Counts
@@ -69,14 +67,14 @@ func Open(settings *config.Settings, counts *Counts) (*Vault, error) {
 		return nil, err
 	}
 	return &Vault{
-		client: client, appID: settings.AppID, log: settings.Log().With("redis", settings.Redis), counts: counts,
+		server: redisServer{client}, appID: settings.AppID, log: settings.Log().With("redis", settings.Redis), counts: counts,
 		tableBytes: int(min(settings.Memory/256, 2<<20)), sortBytes: int(min(settings.Memory/32, 64<<20)),
 		downloading: make(chan struct{}, downloads),
 	}, nil
 }
 
 // Close also ends the calls that are waiting for Redis.
-func (v *Vault) Close() { _ = v.client.Close() }
+func (v *Vault) Close() { v.close() }
 
 // unreachable reports whether an error is the server's as a whole, and not one checkpoint's.
 func unreachable(err error) bool {

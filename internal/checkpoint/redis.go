@@ -26,9 +26,29 @@ func grace(bytes int64) time.Duration {
 
 var errOvertaken = errors.New("another instance has changed the checkpoint")
 
+// A server is Redis. If a Vault's fields named go-redis's types, its importers would
+// compile thousands of that package's methods again.
+type server interface {
+	load(ctx context.Context, at place) (*manifest, error)
+	swap(ctx context.Context, at place, old, next *manifest) error
+	putChunk(ctx context.Context, at place, l layer, table []byte) error
+	getChunk(ctx context.Context, at place, l layer, number int) (table []byte, err error)
+	dropLayer(ctx context.Context, at place, l layer)
+	close()
+}
+
+type redisServer struct{ client redis.UniversalClient }
+
+func (s redisServer) close() { _ = s.client.Close() }
+
+// dropLayer may fail, since the layer expires anyway.
+func (s redisServer) dropLayer(ctx context.Context, at place, l layer) {
+	s.client.Unlink(ctx, at.of(l))
+}
+
 // load returns a manifest with no layers if there is none.
-func (v *Vault) load(ctx context.Context, at place) (*manifest, error) {
-	stored, err := v.client.Get(ctx, string(at)).Result()
+func (s redisServer) load(ctx context.Context, at place) (*manifest, error) {
+	stored, err := s.client.Get(ctx, string(at)).Result()
 	if errors.Is(err, redis.Nil) {
 		return new(manifest), nil
 	}
@@ -38,9 +58,9 @@ func (v *Vault) load(ctx context.Context, at place) (*manifest, error) {
 	return decode(at, stored)
 }
 
-func (v *Vault) putChunk(ctx context.Context, at place, l layer, table []byte) error {
+func (s redisServer) putChunk(ctx context.Context, at place, l layer, table []byte) error {
 	key, field := at.of(l), strconv.Itoa(l.Chunks)
-	_, err := v.client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+	_, err := s.client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
 		tx.HSet(ctx, key, field, sealChunk(key, field, table))
 		tx.Expire(ctx, key, unlistedLifetime)
 		return nil
@@ -51,9 +71,9 @@ func (v *Vault) putChunk(ctx context.Context, at place, l layer, table []byte) e
 	return err
 }
 
-func (v *Vault) getChunk(ctx context.Context, at place, l layer, number int) (table []byte, err error) {
+func (s redisServer) getChunk(ctx context.Context, at place, l layer, number int) (table []byte, err error) {
 	key, field := at.of(l), strconv.Itoa(number)
-	chunk, err := v.client.HGet(ctx, key, field).Bytes()
+	chunk, err := s.client.HGet(ctx, key, field).Bytes()
 	if errors.Is(err, redis.Nil) {
 		return nil, fmt.Errorf("%w: chunk %s of %s is gone", errDamaged, field, key)
 	}
@@ -88,7 +108,7 @@ return 'done'`)
 
 // swap replaces the old manifest if it is still there and every layer of the next is
 // whole, and renews their lifetime. A next with no layers deletes the checkpoint.
-func (v *Vault) swap(ctx context.Context, at place, old, next *manifest) error {
+func (s redisServer) swap(ctx context.Context, at place, old, next *manifest) error {
 	var text string
 	if len(next.Layers) > 0 {
 		text = next.encode(at)
@@ -103,7 +123,7 @@ func (v *Vault) swap(ctx context.Context, at place, old, next *manifest) error {
 			keys = append(keys, at.of(l))
 		}
 	}
-	outcome, err := swapScript.Run(ctx, v.client, keys, args...).Text()
+	outcome, err := swapScript.Run(ctx, s.client, keys, args...).Text()
 	switch outcome {
 	case "overtaken":
 		return errOvertaken

@@ -139,7 +139,7 @@ func (up *upload) rebase(ctx context.Context) error {
 // write uploads a new layer, which fill gives its entries.
 func (up *upload) write(ctx context.Context, fill func(*state.Run) error) (layer, error) {
 	l := layer{ID: rand.Text()[:16]}
-	run := up.local.NewRun(up.Vault.tableBytes, func(table []byte) error {
+	run := state.NewRun(up.local, up.Vault.tableBytes, func(table []byte) error {
 		if err := up.Vault.putChunk(ctx, up.at, l, table); err != nil {
 			return err
 		}
@@ -160,7 +160,7 @@ func (up *upload) write(ctx context.Context, fill func(*state.Run) error) (layer
 // abandon frees a layer that no manifest lists, since Redis may be full.
 func (up *upload) abandon(ctx context.Context, l layer) {
 	if l.Chunks > 0 {
-		up.Vault.client.Unlink(ctx, up.at.of(l)) // or it expires
+		up.Vault.dropLayer(ctx, up.at, l)
 	}
 }
 

@@ -4,20 +4,16 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"unsafe"
 
-	"github.com/tidwall/btree"
-
-	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/wire"
 )
 
-type entry[V any] struct {
+// An entry is a key, and is followed in memory by its value if that is decoded.
+type entry struct {
 	key string
 	// staged is the changelog value as of the last stage, or nil if the key had
 	// none. It is never changed in place: records in flight share it.
 	staged []byte
-	value  V // meaningful if decoded
 
 	blind     bool // written without being read, so staged says nothing
 	present   bool // the key has a value now
@@ -28,26 +24,29 @@ type entry[V any] struct {
 	used      bool // since the last eviction
 }
 
-// A Cache holds decoded values over a copy, so that a hot key is encoded once an
+// A cache holds decoded values over a copy, so that a hot key is encoded once an
 // epoch and written to Pebble once a checkpoint.
-type Cache[V any] struct {
+type cache struct {
 	table   *Table
 	owner   *Owner
-	values  codec.Codec[V]
-	entries map[string]*entry[V]
+	values  values // nil until the store is first opened
+	entries map[string]*entry
 	// complete means that every key of the store is here, so Pebble is never
 	// read. It holds until the first eviction.
 	complete bool
 	// ordered indexes the entries once the store has been scanned. Absent keys
 	// are in it only while they must hide a key of the copy.
-	ordered *btree.Map[string, *entry[V]]
+	ordered index
+	// passing holds a value of the copy while a scan hands it on.
+	passing *entry
 
-	touched  []*entry[V]
+	touched  []*entry
 	prepared [][]byte // for the dirty ones of touched, in turn
-	pending  []*entry[V]
+	pending  []*entry
 
-	typicalSize int // of the values last encoded
-	unsampled   int // keys to write before a value is next weighed
+	overhead    int64 // of each entry
+	typicalSize int   // of the values last encoded
+	unsampled   int   // keys to write before a value is next weighed
 	scratch     []byte
 }
 
@@ -56,21 +55,21 @@ var changeHead = wire.BeginChange(nil)
 // A store this small is read whole when it is opened.
 const preloadBytes = 128 << 10
 
-func newCache[V any](t *Table, values codec.Codec[V]) *Cache[V] {
-	c := &Cache[V]{table: t, owner: t.owner, values: values, entries: map[string]*entry[V]{}}
-	if t.ReadOnly {
-		return c
+func (c *cache) open(values values) {
+	const mapAndIndex = 64
+	c.values, c.overhead, c.entries = values, values.entrySize()+mapAndIndex, map[string]*entry{}
+	if c.table.ReadOnly {
+		return
 	}
 	limit := c.owner.CachedBytes + preloadBytes
-	err := t.Copy.Scan(Span{}, func(key, value []byte) bool {
+	err := c.table.Copy.Scan(Span{}, func(key, value []byte) bool {
 		c.add(key, append(wire.BeginChange(nil), value...))
 		return c.owner.CachedBytes < limit
 	})
 	c.complete = c.check(err) && c.owner.CachedBytes < limit
-	return c
 }
 
-func (c *Cache[V]) check(err error) bool {
+func (c *cache) check(err error) bool {
 	if err != nil {
 		c.table.Fail(err)
 	}
@@ -78,99 +77,99 @@ func (c *Cache[V]) check(err error) bool {
 }
 
 // size guesses that a decoded value takes twice its encoding.
-func (e *entry[V]) size() int64 {
-	const mapAndIndex = 64
-	return int64(unsafe.Sizeof(*e)) + mapAndIndex + int64(len(e.key)+3*len(e.staged))
-}
+func (c *cache) sizeOf(e *entry) int64 { return c.overhead + int64(len(e.key)+3*len(e.staged)) }
 
-func (c *Cache[V]) add(key, staged []byte) *entry[V] {
-	e := &entry[V]{key: string(key), staged: staged, present: staged != nil}
+func (c *cache) add(key, staged []byte) *entry {
+	e := c.values.newEntry()
+	e.key, e.staged, e.present = string(key), staged, staged != nil
 	c.entries[e.key] = e
-	c.owner.CachedBytes += e.size()
+	c.owner.CachedBytes += c.sizeOf(e)
 	c.index(e)
 	return e
 }
 
-func (c *Cache[V]) remove(e *entry[V]) {
+func (c *cache) remove(e *entry) {
 	delete(c.entries, e.key)
-	c.owner.CachedBytes -= e.size()
+	c.owner.CachedBytes -= c.sizeOf(e)
 	if c.ordered != nil {
 		c.ordered.Delete(e.key)
 	}
 }
 
-func (c *Cache[V]) index(e *entry[V]) {
+func (c *cache) index(e *entry) {
 	switch {
 	case c.ordered == nil:
 	case e.present || !c.complete:
-		c.ordered.Set(e.key, e)
+		c.ordered.Insert(e.key)
 	default:
 		c.ordered.Delete(e.key)
 	}
 }
 
-func (c *Cache[V]) setPresent(e *entry[V], present bool) {
+func (c *cache) setPresent(e *entry, present bool) {
 	if e.present != present {
 		e.present = present
 		c.index(e)
 	}
 }
 
-func (c *Cache[V]) touch(e *entry[V]) {
+func (c *cache) touch(e *entry) {
 	if !e.touched {
 		e.touched, e.used = true, true
 		c.touched = append(c.touched, e)
 	}
 }
 
-// Get returns a key's value.
-func (c *Cache[V]) Get(key []byte) (value V, ok bool) {
+// get returns a key's entry, decoded, or nil if it has no value.
+func (c *cache) get(key []byte) *entry {
 	e := c.entries[string(key)]
 	if e != nil || c.complete {
 		c.owner.Hits++
-		return c.valueOf(e)
+		return c.read(e)
 	}
 	c.owner.Misses++
 	c.scratch = c.table.Copy.appendKey(c.scratch[:0], key)
-	staged, err := c.table.Copy.read(c.scratch, changeHead)
+	staged, err := c.table.Copy.db.lsm.get(c.scratch, changeHead)
 	if !c.check(err) {
-		return value, false
+		return nil
 	}
-	return c.valueOf(c.add(key, staged))
+	return c.read(c.add(key, staged))
 }
 
-func (c *Cache[V]) valueOf(e *entry[V]) (value V, ok bool) {
+func (c *cache) read(e *entry) *entry {
 	if e == nil || !e.present {
-		return value, false
+		return nil
 	}
 	c.touch(e)
-	if !e.decoded {
-		e.value, e.decoded = c.decode(e.staged[len(changeHead):])
+	if e.decoded = e.decoded || c.decode(e.staged[len(changeHead):], e); !e.decoded {
+		return nil
 	}
-	return e.value, e.decoded
+	return e
 }
 
-func (c *Cache[V]) decode(encoded []byte) (V, bool) {
-	value, err := c.values.Decode(encoded)
+func (c *cache) decode(encoded []byte, into *entry) bool {
+	err := c.values.decode(encoded, into)
 	if err != nil {
 		c.table.Fail(fmt.Errorf("decoding a stored value: %w", err))
 	}
-	return value, err == nil
+	return err == nil
 }
 
-// Put sets a key's value.
-func (c *Cache[V]) Put(key []byte, value V) { c.write(key, value, true) }
-
-// Delete removes a key.
-func (c *Cache[V]) Delete(key []byte) {
-	var none V
-	c.write(key, none, false)
+func (c *cache) delete(key []byte) {
+	if c.values == nil {
+		return
+	}
+	if e := c.writable(key); e != nil {
+		c.values.clear(e)
+		c.written(e, key, false)
+	}
 }
 
-func (c *Cache[V]) write(key []byte, value V, present bool) {
+// writable returns the entry to put a key's value in, which must then be written.
+func (c *cache) writable(key []byte) *entry {
 	if c.table.ReadOnly {
 		c.table.Fail(errors.New("a global store is written only from its topic"))
-		return
+		return nil
 	}
 	e := c.entries[string(key)]
 	if e == nil {
@@ -178,13 +177,17 @@ func (c *Cache[V]) write(key []byte, value V, present bool) {
 		e.blind = !c.complete
 	}
 	c.touch(e)
+	return e
+}
+
+func (c *cache) written(e *entry, key []byte, present bool) {
 	if !e.dirty {
 		if e.dirty = true; present {
-			c.sample(value)
+			c.sample(e)
 		}
 		c.owner.DirtyBytes += int64(RecordOverhead + len(key) + max(c.typicalSize, len(e.staged)))
 	}
-	e.value, e.decoded = value, present
+	e.decoded = present
 	c.setPresent(e, present)
 	if c.table.OnWrite != nil {
 		c.table.OnWrite(key, !present)
@@ -193,12 +196,12 @@ func (c *Cache[V]) write(key []byte, value V, present bool) {
 
 // sample weighs a value now and then. Values are encoded only at a stage, and
 // large ones must not outgrow the budget before the first.
-func (c *Cache[V]) sample(value V) {
+func (c *cache) sample(e *entry) {
 	if c.unsampled--; c.unsampled >= 0 {
 		return
 	}
 	c.unsampled = 100
-	if encoded, err := c.values.Append(c.scratch[:0], value); err == nil {
+	if encoded, err := c.values.encode(c.scratch[:0], e); err == nil {
 		c.scratch, c.typicalSize = encoded, max(c.typicalSize, len(encoded))
 	}
 }
@@ -207,7 +210,7 @@ func (c *Cache[V]) sample(value V) {
 // its way to Kafka.
 const RecordOverhead = 256
 
-func (c *Cache[V]) prepare() error {
+func (c *cache) prepare() error {
 	c.prepared = c.prepared[:0]
 	for _, e := range c.touched {
 		if !e.dirty {
@@ -222,9 +225,9 @@ func (c *Cache[V]) prepare() error {
 	return nil
 }
 
-func (c *Cache[V]) encode(e *entry[V]) (change []byte, err error) {
+func (c *cache) encode(e *entry) (change []byte, err error) {
 	if e.present {
-		if c.scratch, err = c.values.Append(wire.BeginChange(c.scratch[:0]), e.value); err != nil {
+		if c.scratch, err = c.values.encode(wire.BeginChange(c.scratch[:0]), e); err != nil {
 			return nil, err
 		}
 		change = bytes.Clone(c.scratch)
@@ -236,7 +239,7 @@ func (c *Cache[V]) encode(e *entry[V]) (change []byte, err error) {
 	return change, nil
 }
 
-func (c *Cache[V]) stage(log func(key string, change []byte)) {
+func (c *cache) stage(log func(key string, change []byte)) {
 	changes := c.prepared
 	for _, e := range c.touched {
 		e.touched = false
@@ -255,10 +258,10 @@ func (c *Cache[V]) stage(log func(key string, change []byte)) {
 	c.clearTouched()
 }
 
-func (c *Cache[V]) restage(e *entry[V], change []byte) {
-	c.owner.CachedBytes -= e.size()
+func (c *cache) restage(e *entry, change []byte) {
+	c.owner.CachedBytes -= c.sizeOf(e)
 	e.staged, e.blind = change, false
-	c.owner.CachedBytes += e.size()
+	c.owner.CachedBytes += c.sizeOf(e)
 	if !e.unwritten {
 		e.unwritten = true
 		c.pending = append(c.pending, e)
@@ -266,23 +269,23 @@ func (c *Cache[V]) restage(e *entry[V], change []byte) {
 }
 
 // dropIfEmpty removes an entry that neither holds a value nor hides one.
-func (c *Cache[V]) dropIfEmpty(e *entry[V]) {
+func (c *cache) dropIfEmpty(e *entry) {
 	if e.staged == nil && !e.unwritten && !e.touched {
 		c.remove(e)
 	}
 }
 
-func (c *Cache[V]) rollback() {
-	var none V
+func (c *cache) rollback() {
 	for _, e := range c.touched {
-		e.value, e.decoded, e.touched, e.dirty = none, false, false, false
+		c.values.clear(e)
+		e.decoded, e.touched, e.dirty = false, false, false
 		c.setPresent(e, e.staged != nil)
 		c.dropIfEmpty(e)
 	}
 	c.clearTouched()
 }
 
-func (c *Cache[V]) clearTouched() {
+func (c *cache) clearTouched() {
 	clear(c.touched)
 	c.touched = c.touched[:0]
 }

@@ -25,7 +25,7 @@ type cacheModel struct {
 	copy  *state.Copy
 	owner *state.Owner
 	table *state.Table
-	cache *state.Cache[string]
+	cache state.Cache[string]
 
 	// logged is what replaying the changelog gives.
 	current, logged map[string]string
@@ -82,7 +82,7 @@ func (m *cacheModel) put() {
 
 func (m *cacheModel) delete() {
 	key := m.key()
-	m.cache.Delete([]byte(key))
+	m.table.Delete([]byte(key))
 	delete(m.current, key)
 }
 

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/cockroachdb/pebble/v2"
 )
 
 // A copy's keys in Pebble are its store's name, a zero, its partition, and then
@@ -55,7 +53,7 @@ func (db *DB) Copy(store string, partition int32) (*Copy, error) {
 	prefix := binary.BigEndian.AppendUint32(append([]byte(store), 0), uint32(partition))
 	c := &Copy{Store: store, Partition: partition, db: db, prefix: slices.Clip(prefix)}
 	c.life = c.currentLife()
-	encoded, err := c.read(append(c.prefix, markTag), nil)
+	encoded, err := db.lsm.get(append(c.prefix, markTag), nil)
 	if err == nil && encoded != nil && json.Unmarshal(encoded, &c.mark) != nil {
 		err = DiskError{errBadMark}
 	}
@@ -64,24 +62,26 @@ func (db *DB) Copy(store string, partition int32) (*Copy, error) {
 
 // Copies returns every copy that the DB holds.
 func (db *DB) Copies() (copies []*Copy, err error) {
-	it, err := db.pebble.NewIter(nil)
-	if err != nil {
-		return nil, diskError(err)
-	}
-	defer func() { err = errors.Join(err, diskError(it.Close())) }()
-	for ok := it.First(); ok; {
-		name := slices.Index(it.Key(), 0)
-		if name < 0 || len(it.Key()) < name+5 {
-			return nil, DiskError{fmt.Errorf("%w: stray key %q", errBadMark, it.Key())}
+	for rest := (Span{}); ; {
+		var key []byte
+		if err := db.lsm.scan(rest, func(first, _ []byte) bool { key = slices.Clone(first); return false }); err != nil || key == nil {
+			return copies, err
 		}
-		c, err := db.Copy(string(it.Key()[:name]), int32(binary.BigEndian.Uint32(it.Key()[name+1:])))
+		name := slices.Index(key, 0)
+		if name < 0 || len(key) < name+5 {
+			return nil, DiskError{fmt.Errorf("%w: stray key %q", errBadMark, key)}
+		}
+		c, err := db.Copy(string(key[:name]), int32(binary.BigEndian.Uint32(key[name+1:])))
 		if err != nil {
 			return nil, err
 		}
-		copies = append(copies, c)
-		ok = it.SeekGE(append(c.prefix, endTag))
+		copies, rest.From = append(copies, c), append(c.prefix, endTag)
 	}
-	return copies, nil
+}
+
+// from returns the copy's keys from a tag on.
+func (c *Copy) from(tag byte) Span {
+	return Span{From: append(c.prefix, tag), To: append(c.prefix, endTag)}
 }
 
 // Mark returns what the copy holds.
@@ -90,9 +90,7 @@ func (c *Copy) Mark() Mark { return c.mark }
 // Wipe empties the copy.
 func (c *Copy) Wipe() error {
 	c.mark = Mark{}
-	return c.endLife(func() error {
-		return diskError(c.db.pebble.DeleteRange(append(c.prefix, markTag), append(c.prefix, endTag), pebble.NoSync))
-	})
+	return c.endLife(func() error { return c.db.lsm.deleteSpan(c.from(markTag)) })
 }
 
 // endLife voids the copy's mark, and with it any Export that is under way.
@@ -114,40 +112,14 @@ func (c *Copy) appendKey(dst, key []byte) []byte {
 	return append(append(append(dst, c.prefix...), dataTag), key...)
 }
 
-// read returns a full key's value after head, in new memory; nil if it has none.
-func (c *Copy) read(key, head []byte) ([]byte, error) {
-	value, closer, err := c.db.pebble.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, diskError(err)
-	}
-	joined := append(append(make([]byte, 0, len(head)+len(value)), head...), value...)
-	return joined, diskError(closer.Close())
-}
-
 // Scan visits the entries of a span until visit returns false. Their bytes are
 // valid only during the call.
 func (c *Copy) Scan(span Span, visit func(key, value []byte) bool) error {
-	bounds := &pebble.IterOptions{LowerBound: c.appendKey(nil, span.From), UpperBound: append(c.prefix, endTag)}
+	full := Span{From: c.appendKey(nil, span.From), To: append(c.prefix, endTag), Backward: span.Backward}
 	if span.To != nil {
-		bounds.UpperBound = c.appendKey(nil, span.To)
+		full.To = c.appendKey(nil, span.To)
 	}
-	it, err := c.db.pebble.NewIter(bounds)
-	if err != nil {
-		return diskError(err)
-	}
-	first, next := it.First, it.Next
-	if span.Backward {
-		first, next = it.Last, it.Prev
-	}
-	for ok := first(); ok; ok = next() {
-		if value, err := it.ValueAndErr(); err != nil || !visit(it.Key()[len(c.prefix)+1:], value) {
-			break // Close returns the error
-		}
-	}
-	return diskError(it.Close())
+	return c.db.lsm.scan(full, func(key, value []byte) bool { return visit(key[len(c.prefix)+1:], value) })
 }
 
 // A Span is the keys from From up to but not including To. A nil To is no bound.
@@ -159,7 +131,7 @@ type Span struct {
 // A Writer applies committed changes to a copy.
 type Writer struct {
 	copy  *Copy
-	batch *pebble.Batch
+	batch batch
 	key   []byte
 	whole bool
 	err   error
@@ -170,7 +142,7 @@ const batchBytes = 512 << 10
 
 // Writer returns a writer whose changes may reach the disk ahead of its mark.
 // That is harmless where replaying them again is.
-func (c *Copy) Writer() *Writer { return &Writer{copy: c, batch: c.db.pebble.NewBatch()} }
+func (c *Copy) Writer() *Writer { return &Writer{copy: c, batch: c.db.lsm.newBatch()} }
 
 // Set changes a key. A nil value deletes it.
 func (w *Writer) Set(key, value []byte) {
@@ -178,14 +150,8 @@ func (w *Writer) Set(key, value []byte) {
 		return
 	}
 	w.key = w.copy.appendKey(w.key[:0], key)
-	if value == nil {
-		w.err = w.batch.Delete(w.key, nil)
-	} else {
-		w.err = w.batch.Set(w.key, value, nil)
-	}
-	if w.err == nil && !w.whole && w.batch.Len() > batchBytes {
-		w.err = w.batch.Commit(pebble.NoSync)
-		w.batch.Reset()
+	if w.err = w.batch.set(w.key, value); w.err == nil && !w.whole && w.batch.bytes() > batchBytes {
+		w.err = w.batch.commit()
 	}
 }
 
@@ -193,10 +159,10 @@ func (w *Writer) Set(key, value []byte) {
 func (w *Writer) Close(mark Mark) error {
 	encoded, err := json.Marshal(mark)
 	if err = errors.Join(w.err, err); err == nil {
-		err = errors.Join(w.batch.Set(append(w.copy.prefix, markTag), encoded, nil), w.batch.Commit(pebble.NoSync))
+		err = errors.Join(w.batch.set(append(w.copy.prefix, markTag), encoded), w.batch.commit())
 	}
 	if err == nil {
 		w.copy.mark = mark
 	}
-	return diskError(errors.Join(err, w.batch.Close()))
+	return diskError(errors.Join(err, w.batch.close()))
 }

@@ -10,21 +10,13 @@ package state
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
-	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
-
-// pebbleFormat is pinned, as Pebble cannot go back. Checkpoints hold tables of
-// this format, so their version must rise with it.
-const pebbleFormat = pebble.FormatValueSeparation
 
 // A DiskError is a failure of the local copy. No record is to blame for it.
 type DiskError struct{ Err error }
@@ -51,9 +43,9 @@ type Options struct {
 
 // A DB holds the local copies of all of an instance's stores.
 type DB struct {
-	pebble *pebble.DB
-	log    *slog.Logger
-	fs     vfs.FS
+	lsm lsm
+	log *slog.Logger
+	fs  vfs.FS
 	// staging is where tables wait to be ingested.
 	staging string
 	staged  atomic.Int64 // numbers their files
@@ -73,44 +65,17 @@ func Open(dir string, options Options) (*DB, error) {
 	if err := db.fs.RemoveAll(db.staging); err != nil {
 		return db, diskError(err)
 	}
-	o := &pebble.Options{
-		FS:                 options.FS,
-		DisableWAL:         true,
-		FormatMajorVersion: pebbleFormat,
-		// Pebble takes the memtables' room out of the cache.
-		CacheSize:                   options.Memory,
-		MemTableSize:                uint64(min(options.Memory/6, 256<<20)),
-		MemTableStopWritesThreshold: 3,
-		// Every checkpoint adds a small table, which is not worth a compaction.
-		L0CompactionThreshold: 6,
-		L0StopWritesThreshold: 48,
-		FlushDelayDeleteRange: 10 * time.Second,
-		Logger:                pebbleLog{db},
-		EventListener: &pebble.EventListener{
-			BackgroundError: db.fail,
-			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.fail(info.Details) },
-		},
-	}
-	o.Levels[0] = TableOptions()
 	opened := make(chan error, 1)
 	go func() { // Pebble may report a failure through a call that must not return.
 		var err error
-		db.pebble, err = pebble.Open(dir, o)
-		opened <- diskError(err)
+		db.lsm, err = openPebble(dir, options.Memory, db)
+		opened <- err
 	}()
 	select {
 	case err := <-opened:
 		return db, err
 	case <-db.failed:
 		return db, db.failure
-	}
-}
-
-// TableOptions says how sorted tables are written.
-func TableOptions() pebble.LevelOptions {
-	return pebble.LevelOptions{
-		FilterPolicy: bloom.FilterPolicy(10),
-		Compression:  func() *sstable.CompressionProfile { return sstable.SnappyCompression },
 	}
 }
 
@@ -137,9 +102,9 @@ func (db *DB) Err() error {
 
 // Flush puts on disk all that has been written.
 func (db *DB) Flush() error {
-	flushed, err := db.pebble.AsyncFlush()
+	flushed, err := db.lsm.flush()
 	if err != nil {
-		return diskError(err)
+		return err
 	}
 	select {
 	case <-flushed:
@@ -150,21 +115,7 @@ func (db *DB) Flush() error {
 }
 
 // DiskBytes returns the size of the DB's files.
-func (db *DB) DiskBytes() int64 { return int64(db.pebble.Metrics().DiskSpaceUsage()) }
+func (db *DB) DiskBytes() int64 { return db.lsm.diskBytes() }
 
 // Close loses what has not been flushed, as a crash would.
-func (db *DB) Close() error { return diskError(db.pebble.Close()) }
-
-type pebbleLog struct{ db *DB }
-
-func (pebbleLog) Infof(string, ...any) {}
-
-func (l pebbleLog) Errorf(format string, args ...any) {
-	l.db.log.Debug("pebble", "message", fmt.Sprintf(format, args...))
-}
-
-// Fatalf must not return, and a library must not exit.
-func (l pebbleLog) Fatalf(format string, args ...any) {
-	l.db.fail(fmt.Errorf(format, args...))
-	select {}
-}
+func (db *DB) Close() error { return db.lsm.close() }

@@ -16,7 +16,7 @@ var ErrEmptied = errors.New("the copy was emptied meanwhile")
 
 var sortedOptions = func() *pebble.Options {
 	o := new(pebble.Options)
-	o.Levels[0] = TableOptions()
+	o.Levels[0] = tableOptions()
 	o.EnsureDefaults()
 	return o
 }()
@@ -35,9 +35,9 @@ type Run struct {
 	key        []byte
 }
 
-// NewRun returns a run that emits each table when it has about that many bytes.
+// NewRun returns a run of a copy that emits each table when it has about that many bytes.
 // They are valid only during the call.
-func (c *Copy) NewRun(tableBytes int, emit func(table []byte) error) *Run {
+func NewRun(c *Copy, tableBytes int, emit func(table []byte) error) *Run {
 	return &Run{copy: c, tableBytes: uint64(tableBytes), emit: emit}
 }
 

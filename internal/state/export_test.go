@@ -76,8 +76,8 @@ func TestImportReplacesOneCopyWithExportedRuns(t *testing.T) {
 
 	into, tables := to.open(1).Import(3), 0
 	defer into.Close()
-	from.must(from.open(1).NewRun(4<<10, func(table []byte) error { tables++; return into.Add(0, table) }).Export())
-	delta := from.open(1).NewRun(4<<10, func(table []byte) error { return into.Add(2, table) })
+	from.must(state.NewRun(from.open(1), 4<<10, func(table []byte) error { tables++; return into.Add(0, table) }).Export())
+	delta := state.NewRun(from.open(1), 4<<10, func(table []byte) error { return into.Add(2, table) })
 	from.must(errors.Join(delta.Set([]byte("key1"), nil), delta.Set([]byte("key2"), []byte{}), delta.Flush()))
 	delete(want, "key1")
 	want["key2"] = ""
@@ -98,7 +98,7 @@ func TestImportReplacesOneCopyWithExportedRuns(t *testing.T) {
 func TestExportFailsIfTheCopyIsWipedMeanwhile(t *testing.T) {
 	r := newExportRig(t, vfs.NewMem())
 	r.fill(0, 10, randomEntries(1000))
-	if err := r.open(0).NewRun(1<<10, func([]byte) error { return r.open(0).Wipe() }).Export(); !errors.Is(err, state.ErrEmptied) {
+	if err := state.NewRun(r.open(0), 1<<10, func([]byte) error { return r.open(0).Wipe() }).Export(); !errors.Is(err, state.ErrEmptied) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -106,7 +106,7 @@ func TestExportFailsIfTheCopyIsWipedMeanwhile(t *testing.T) {
 func TestReadTableTellsEmptyFromDeleted(t *testing.T) {
 	r := newExportRig(t, vfs.NewMem())
 	var got []string
-	run := r.open(0).NewRun(1<<10, func(table []byte) error {
+	run := state.NewRun(r.open(0), 1<<10, func(table []byte) error {
 		return r.open(0).ReadTable(table, func(key, value []byte) bool {
 			got = append(got, fmt.Sprintf("%s=%s %v", key, value, value == nil))
 			return true

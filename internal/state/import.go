@@ -1,13 +1,11 @@
 package state
 
 import (
-	"context"
 	"errors"
 	"strconv"
 	"sync"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -45,7 +43,7 @@ func (im *Import) Add(run int, table []byte) error {
 // Commit swaps the tables in. If it fails or the process dies, the copy is left as
 // it was, or with a mark that no changelog accepts.
 func (im *Import) Commit(mark Mark) error {
-	c, ctx := im.copy, context.Background()
+	c := im.copy
 	empty := c.mark.AsOf.IsZero()
 	if err := c.endLife(func() error { return c.Writer().Close(Mark{Offset: -1, AsOf: time.Now()}) }); err != nil {
 		return err
@@ -55,13 +53,13 @@ func (im *Import) Commit(mark Mark) error {
 		return err
 	}
 	if !empty {
-		if err := c.db.pebble.Excise(ctx, pebble.KeyRange{Start: append(c.prefix, dataTag), End: append(c.prefix, endTag)}); err != nil {
-			return diskError(err)
+		if err := c.db.lsm.excise(c.from(dataTag)); err != nil {
+			return err
 		}
 	}
 	for _, run := range im.paths {
-		if err := c.db.pebble.Ingest(ctx, run); err != nil {
-			return diskError(err)
+		if err := c.db.lsm.ingest(run); err != nil {
+			return err
 		}
 	}
 	return c.Writer().Close(mark)

@@ -23,12 +23,18 @@ type found struct {
 	stored []byte // the copy's value; nil for a key that the cache offered
 }
 
-// Scan visits a span in order until visit returns false. The key is valid only
-// during the call. A key that is deleted before the scan reaches it is not seen;
-// one that is added may or may not be.
-func (c *Cache[V]) Scan(span Span, visit func(key []byte, value V) bool) {
+// An index is a btree.Set. As with lsm, the interface spares importers its code.
+type index interface {
+	Insert(key string)
+	Delete(key string)
+	Ascend(from string, visit func(string) bool)
+	Descend(from string, visit func(string) bool)
+	Reverse(visit func(string) bool)
+}
+
+func (c *cache) scan(span Span, visit func(key []byte, e *entry) bool) {
 	if c.ordered == nil {
-		c.ordered = new(btree.Map[string, *entry[V]])
+		c.ordered, c.passing = new(btree.Set[string]), c.values.newEntry()
 		for _, e := range c.entries {
 			c.index(e)
 		}
@@ -44,7 +50,7 @@ func (c *Cache[V]) Scan(span Span, visit func(key []byte, value V) bool) {
 		chunk, more = c.gather(chunk[:0], span, size)
 		for _, f := range chunk {
 			key = append(key[:0], f.key...)
-			if value, ok := c.resolve(f); ok && !visit(key, value) {
+			if e := c.resolve(f); e != nil && !visit(key, e) {
 				return
 			}
 		}
@@ -58,16 +64,19 @@ func (c *Cache[V]) Scan(span Span, visit func(key []byte, value V) bool) {
 
 // resolve leaves the copy's entries out of the cache, so that a scan of a store
 // larger than memory takes none.
-func (c *Cache[V]) resolve(f found) (value V, ok bool) {
+func (c *cache) resolve(f found) *entry {
 	if e := c.entries[f.key]; e != nil || f.stored == nil {
-		return c.valueOf(e)
+		return c.read(e)
 	}
-	return c.decode(f.stored)
+	if !c.decode(f.stored, c.passing) {
+		return nil
+	}
+	return c.passing
 }
 
 // gather returns the first keys of a span from the cache and the copy, and
 // whether there may be more.
-func (c *Cache[V]) gather(chunk []found, span Span, size int) (_ []found, more bool) {
+func (c *cache) gather(chunk []found, span Span, size int) (_ []found, more bool) {
 	chunk = c.gatherCached(chunk, span, size)
 	cached := len(chunk)
 	if more = cached == size; c.complete {
@@ -103,8 +112,8 @@ func (c *Cache[V]) gather(chunk []found, span Span, size int) (_ []found, more b
 	return slices.CompactFunc(chunk, func(a, b found) bool { return a.key == b.key }), more || cut
 }
 
-func (c *Cache[V]) gatherCached(chunk []found, span Span, size int) []found {
-	take := func(key string, _ *entry[V]) bool {
+func (c *cache) gatherCached(chunk []found, span Span, size int) []found {
+	take := func(key string) bool {
 		if span.To != nil && key >= string(span.To) {
 			return span.Backward // going down, the pivot itself is passed over
 		}

@@ -1,10 +1,6 @@
 package state
 
-import (
-	"fmt"
-
-	"github.com/weirstream/weir/codec"
-)
+import "fmt"
 
 // An Owner is what a task's tables share.
 type Owner struct {
@@ -30,22 +26,15 @@ type Table struct {
 	OnWrite func(key []byte, deleted bool)
 
 	owner *Owner
-	cache cache // nil until the store is first opened with its types
-}
-
-type cache interface {
-	prepare() error
-	stage(log func(key string, change []byte))
-	rollback()
-	writeBack(*Writer)
-	unwritten() bool
-	evict(share float64)
-	forget()
-	Delete(key []byte)
+	cache cache
 }
 
 // NewTable returns a table over a copy.
-func NewTable(c *Copy, owner *Owner) *Table { return &Table{Copy: c, owner: owner, cache: noCache{}} }
+func NewTable(c *Copy, owner *Owner) *Table {
+	t := &Table{Copy: c, owner: owner}
+	t.cache.table, t.cache.owner = t, owner
+	return t
+}
 
 // Prepare encodes the dirty values. It is the part of staging that can fail.
 func (t *Table) Prepare() error { return t.cache.prepare() }
@@ -75,32 +64,10 @@ func (t *Table) Evict(share float64) { t.cache.evict(share) }
 func (t *Table) Forget() { t.cache.forget() }
 
 // Delete removes a key.
-func (t *Table) Delete(key []byte) { t.cache.Delete(key) }
+func (t *Table) Delete(key []byte) { t.cache.delete(key) }
 
 // Fail reports an error in the use of the store.
 func (t *Table) Fail(err error) { t.owner.Fail(fmt.Errorf("store %s: %w", t.Copy.Store, err)) }
-
-type noCache struct{}
-
-func (noCache) prepare() error             { return nil }
-func (noCache) stage(func(string, []byte)) {}
-func (noCache) rollback()                  {}
-func (noCache) writeBack(*Writer)          {}
-func (noCache) unwritten() bool            { return false }
-func (noCache) evict(float64)              {}
-func (noCache) Delete([]byte)              {}
-func (noCache) forget()                    {}
-
-// CacheOf returns the table's typed face. A store has one definition, so every
-// call has the same V.
-func CacheOf[V any](t *Table, values codec.Codec[V]) *Cache[V] {
-	c, ok := t.cache.(*Cache[V])
-	if !ok {
-		c = newCache(t, values)
-		t.cache = c
-	}
-	return c
-}
 
 // A Scope is where stores are opened. Public types become one by embedding Tables.
 type Scope interface{ tables() Tables }

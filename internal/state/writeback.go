@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-func (c *Cache[V]) unwritten() bool { return len(c.pending) > 0 }
+func (c *cache) unwritten() bool { return len(c.pending) > 0 }
 
-func (c *Cache[V]) writeBack(w *Writer) {
+func (c *cache) writeBack(w *Writer) {
 	// A memtable takes sorted keys much faster.
-	slices.SortFunc(c.pending, func(a, b *entry[V]) int { return strings.Compare(a.key, b.key) })
+	slices.SortFunc(c.pending, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
 	for _, e := range c.pending {
 		var value []byte
 		if e.staged != nil {
@@ -26,7 +26,7 @@ func (c *Cache[V]) writeBack(w *Writer) {
 
 // evict gives each entry a second chance: the first pass spares those used since
 // the last eviction. The map's own order makes the choice among the rest random.
-func (c *Cache[V]) evict(share float64) {
+func (c *cache) evict(share float64) {
 	keep := int(float64(len(c.entries)) * (1 - share))
 	defer func() { c.touched = slices.DeleteFunc(c.touched, c.evicted) }()
 	for range 2 {
@@ -47,9 +47,9 @@ func (c *Cache[V]) evict(share float64) {
 	}
 }
 
-func (c *Cache[V]) evicted(e *entry[V]) bool { return c.entries[e.key] != e }
+func (c *cache) evicted(e *entry) bool { return c.entries[e.key] != e }
 
-func (c *Cache[V]) forget() {
+func (c *cache) forget() {
 	c.clearTouched()
 	for _, e := range c.entries {
 		c.remove(e)

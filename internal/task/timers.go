@@ -29,7 +29,7 @@ const (
 type Timers struct {
 	op    *Op
 	store string
-	cache *state.Cache[int64]
+	cache state.Cache[int64]
 	wall  bool
 	fire  func(key []byte, at int64)
 	// Background keeps a drain from waiting for these timers.

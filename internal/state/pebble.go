@@ -1,0 +1,156 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
+)
+
+// pebbleFormat is pinned, as Pebble cannot go back. Checkpoints hold tables of
+// this format, so their version must rise with it.
+const pebbleFormat = pebble.FormatValueSeparation
+
+// An lsm is Pebble. If a DB's fields named Pebble's types, every package that can
+// reach a DB, users' too, would compile Pebble's generic code again.
+type lsm interface {
+	// get returns a key's value after head, in new memory; nil if it has none.
+	get(key, head []byte) ([]byte, error)
+	scan(span Span, visit func(key, value []byte) bool) error
+	newBatch() batch
+	deleteSpan(span Span) error
+	// excise deletes a span at once, past the memtables, and ingest adds tables so.
+	excise(span Span) error
+	ingest(paths []string) error
+	flush() (done <-chan struct{}, err error)
+	diskBytes() int64
+	close() error
+}
+
+// A batch is written as one.
+type batch interface {
+	// set deletes the key if the value is nil.
+	set(key, value []byte) error
+	bytes() int
+	// commit leaves the batch empty.
+	commit() error
+	close() error
+}
+
+func openPebble(dir string, memory int64, db *DB) (lsm, error) {
+	o := &pebble.Options{
+		FS:                 db.fs,
+		DisableWAL:         true,
+		FormatMajorVersion: pebbleFormat,
+		// Pebble takes the memtables' room out of the cache.
+		CacheSize:                   memory,
+		MemTableSize:                uint64(min(memory/6, 256<<20)),
+		MemTableStopWritesThreshold: 3,
+		// Every checkpoint adds a small table, which is not worth a compaction.
+		L0CompactionThreshold: 6,
+		L0StopWritesThreshold: 48,
+		FlushDelayDeleteRange: 10 * time.Second,
+		Logger:                pebbleLog{db},
+		EventListener: &pebble.EventListener{
+			BackgroundError: db.fail,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.fail(info.Details) },
+		},
+	}
+	o.Levels[0] = tableOptions()
+	opened, err := pebble.Open(dir, o)
+	return pebbleDB{opened}, diskError(err)
+}
+
+func tableOptions() pebble.LevelOptions {
+	return pebble.LevelOptions{
+		FilterPolicy: bloom.FilterPolicy(10),
+		Compression:  func() *sstable.CompressionProfile { return sstable.SnappyCompression },
+	}
+}
+
+type pebbleDB struct{ db *pebble.DB }
+
+func (p pebbleDB) get(key, head []byte) ([]byte, error) {
+	value, closer, err := p.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, diskError(err)
+	}
+	joined := append(append(make([]byte, 0, len(head)+len(value)), head...), value...)
+	return joined, diskError(closer.Close())
+}
+
+func (p pebbleDB) scan(span Span, visit func(key, value []byte) bool) error {
+	it, err := p.db.NewIter(&pebble.IterOptions{LowerBound: span.From, UpperBound: span.To})
+	if err != nil {
+		return diskError(err)
+	}
+	first, next := it.First, it.Next
+	if span.Backward {
+		first, next = it.Last, it.Prev
+	}
+	for ok := first(); ok; ok = next() {
+		if value, err := it.ValueAndErr(); err != nil || !visit(it.Key(), value) {
+			break // Close returns the error
+		}
+	}
+	return diskError(it.Close())
+}
+
+func (p pebbleDB) deleteSpan(span Span) error {
+	return diskError(p.db.DeleteRange(span.From, span.To, pebble.NoSync))
+}
+
+func (p pebbleDB) excise(span Span) error {
+	return diskError(p.db.Excise(context.Background(), pebble.KeyRange{Start: span.From, End: span.To}))
+}
+
+func (p pebbleDB) ingest(paths []string) error {
+	return diskError(p.db.Ingest(context.Background(), paths))
+}
+
+func (p pebbleDB) flush() (<-chan struct{}, error) {
+	done, err := p.db.AsyncFlush()
+	return done, diskError(err)
+}
+
+func (p pebbleDB) newBatch() batch  { return pebbleBatch{p.db.NewBatch()} }
+func (p pebbleDB) diskBytes() int64 { return int64(p.db.Metrics().DiskSpaceUsage()) }
+func (p pebbleDB) close() error     { return diskError(p.db.Close()) }
+
+type pebbleBatch struct{ batch *pebble.Batch }
+
+func (b pebbleBatch) set(key, value []byte) error {
+	if value == nil {
+		return b.batch.Delete(key, nil)
+	}
+	return b.batch.Set(key, value, nil)
+}
+
+func (b pebbleBatch) commit() error {
+	defer b.batch.Reset()
+	return b.batch.Commit(pebble.NoSync)
+}
+
+func (b pebbleBatch) bytes() int   { return b.batch.Len() }
+func (b pebbleBatch) close() error { return b.batch.Close() }
+
+type pebbleLog struct{ db *DB }
+
+func (pebbleLog) Infof(string, ...any) {}
+
+func (l pebbleLog) Errorf(format string, args ...any) {
+	l.db.log.Debug("pebble", "message", fmt.Sprintf(format, args...))
+}
+
+// Fatalf must not return, and a library must not exit.
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	l.db.fail(fmt.Errorf(format, args...))
+	select {}
+}

@@ -1,0 +1,78 @@
+package state
+
+import (
+	"unsafe"
+
+	"github.com/weirstream/weir/codec"
+)
+
+// A Cache is a table's typed face. It is compiled anew for each type of value, so
+// all that does not need the type is in cache.
+type Cache[V any] struct{ cache *cache }
+
+// CacheOf opens a table. A store has one definition, so every call has the same V.
+func CacheOf[V any](t *Table, values codec.Codec[V]) Cache[V] {
+	if t.cache.values == nil {
+		t.cache.open(typedValues[V]{values})
+	}
+	return Cache[V]{&t.cache}
+}
+
+// Get returns a key's value.
+func (c Cache[V]) Get(key []byte) (value V, ok bool) {
+	if e := c.cache.get(key); e != nil {
+		return *valueIn[V](e), true
+	}
+	return value, false
+}
+
+// Put sets a key's value.
+func (c Cache[V]) Put(key []byte, value V) {
+	if e := c.cache.writable(key); e != nil {
+		*valueIn[V](e) = value
+		c.cache.written(e, key, true)
+	}
+}
+
+// Delete removes a key.
+func (c Cache[V]) Delete(key []byte) { c.cache.delete(key) }
+
+// Scan visits a span in order until visit returns false. The key is valid only
+// during the call. A key that is deleted before the scan reaches it is not seen;
+// one that is added may or may not be.
+func (c Cache[V]) Scan(span Span, visit func(key []byte, value V) bool) {
+	c.cache.scan(span, func(key []byte, e *entry) bool { return visit(key, *valueIn[V](e)) })
+}
+
+// values is what a cache needs to know of its values' type.
+type values interface {
+	newEntry() *entry
+	entrySize() int64
+	encode(dst []byte, e *entry) ([]byte, error)
+	decode(src []byte, e *entry) error
+	clear(e *entry)
+}
+
+type typedEntry[V any] struct {
+	entry entry
+	value V
+}
+
+// valueIn relies on every entry being the first field of a typedEntry[V]. That
+// spares each key a second allocation, and each read a second cache miss.
+func valueIn[V any](e *entry) *V { return &(*typedEntry[V])(unsafe.Pointer(e)).value }
+
+type typedValues[V any] struct{ codec codec.Codec[V] }
+
+func (typedValues[V]) newEntry() *entry { return &new(typedEntry[V]).entry }
+func (typedValues[V]) entrySize() int64 { return int64(unsafe.Sizeof(typedEntry[V]{})) }
+func (typedValues[V]) clear(e *entry)   { *valueIn[V](e) = *new(V) }
+
+func (v typedValues[V]) encode(dst []byte, e *entry) ([]byte, error) {
+	return v.codec.Append(dst, *valueIn[V](e))
+}
+
+func (v typedValues[V]) decode(src []byte, e *entry) (err error) {
+	*valueIn[V](e), err = v.codec.Decode(src)
+	return err
+}
