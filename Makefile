@@ -1,10 +1,12 @@
 GOLANGCI_LINT ?= golangci-lint
 BENCH ?= .
+FAULTS ?= 200
+SEED ?= 1
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testrig/cmd/kafka
 INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testrig internal/engine integration))
 
-.PHONY: build test test-integration lint bench kafka-up kafka-down
+.PHONY: build test test-integration chaos lint bench kafka-up kafka-down
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -17,10 +19,13 @@ test:
 test-integration:
 	$(KAFKA) with -- $(GO_TEST) -tags integration -timeout 20m $(TESTFLAGS) $(INTEGRATION)
 
-# Needs golangci-lint v2.15.0; .golangci.yml adds the integration tag.
+# Needs the same, and Linux with user namespaces for the disks that it fills.
+chaos:
+	$(GO_TEST) -tags integration -timeout 3h -v -run TestChaos ./integration/chaos -faults $(FAULTS) -seed $(SEED)
+
+# Needs golangci-lint v2.12; .golangci.yml adds the integration tag.
 lint:
 	$(GOLANGCI_LINT) run ./...
-	go vet ./...
 	go vet -tags integration ./...
 
 # One package at a time, so that benchmarks do not share the cores.

@@ -74,14 +74,17 @@ func TestFlagsWinOverTheEnvironmentAndThatOverTheFile(t *testing.T) {
 func TestAFaultInTheFileIsPlaced(t *testing.T) {
 	s := newShell(t)
 	for content, want := range map[string]string{
-		"threads: 2\nthreds: 3":    "weir.yaml:2: threds is not a setting",
-		"threads: 2\nthreads: 3":   "weir.yaml:2: threads is given twice",
-		"\nthreads: two":           `weir.yaml:2: threads: "two" is not a whole number`,
-		"commit-interval: 100":     "a duration such as",
-		"threads: [1, 2]":          "nested too deeply",
-		"topics: {input: {a: b}}":  "nested too deeply",
-		"threads=2":                `lines such as "threads: 4"`,
-		"topics:\n\tinput: orders": "line 2",
+		"threads: 2\nthreds: 3":        "weir.yaml:2: threds is not a setting",
+		"threads: 2\nthreads: 3":       "weir.yaml:2: threads is given twice",
+		"\nthreads: two":               `weir.yaml:2: threads: "two" is not a whole number`,
+		"commit-interval: 100":         "a duration such as",
+		"threads: [1, 2]":              "nested too deeply",
+		"topics: {input: {a: b}}":      "nested too deeply",
+		"threads=2":                    `lines such as "threads: 4"`,
+		"topics:\n\tinput: orders":     "line 2 is indented with a tab",
+		"```yaml\nthreads: 2\n```":     "line 1 is a Markdown fence",
+		"threads:\u00a02\nmemory: 1GB": "line 1 has a no-break space",
+		"topics:\n\u00a0input: orders": "weir.yaml:2 has a no-break space",
 	} {
 		if _, err := s.settings("--config", s.file("weir.yaml", content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", content, err)

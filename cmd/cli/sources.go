@@ -111,10 +111,13 @@ func readConfigFile(path string, settings []setting) (layer, error) {
 	}
 	entries, err := decodeMapping(content)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w%s", path, err, likelyCause(content))
 	}
 	for entry := range slices.Chunk(entries, 2) {
 		key, node := entry[0], entry[1]
+		if strings.Contains(key.Value, "\u00a0") {
+			return nil, fmt.Errorf("%s:%d has a no-break space: use a plain one", path, key.Line)
+		}
 		name := strings.ToLower(strings.ReplaceAll(key.Value, "_", "-"))
 		origin := fmt.Sprintf("%s:%d: %s", path, key.Line, key.Value)
 		i := slices.IndexFunc(settings, func(s setting) bool { return s.name == name })
@@ -134,6 +137,22 @@ func readConfigFile(path string, settings []setting) (layer, error) {
 		found[name] = assignment{text, origin}
 	}
 	return found, nil
+}
+
+// likelyCause names what pasting leaves in a file, which the YAML parser reports
+// only by its effects.
+func likelyCause(content []byte) string {
+	for i, line := range strings.Split(string(content), "\n") {
+		switch text := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(text, "\t"):
+			return fmt.Sprintf("; line %d is indented with a tab: use spaces", i+1)
+		case strings.HasPrefix(text, "```"):
+			return fmt.Sprintf("; line %d is a Markdown fence: remove it", i+1)
+		case strings.Contains(text, "\u00a0"):
+			return fmt.Sprintf("; line %d has a no-break space: use a plain one", i+1)
+		}
+	}
+	return ""
 }
 
 // decodeMapping returns the keys and values of a YAML file, in turn.

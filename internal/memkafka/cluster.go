@@ -177,12 +177,14 @@ func (p *Producer) End(context.Context) error {
 	return nil
 }
 
-// Abort aborts the transaction, if one is open.
-func (p *Producer) Abort() {
-	if p.txn != nil {
-		p.txn.aborted = true
-		p.finish()
+// Abort aborts the transaction, and reports whether one was open.
+func (p *Producer) Abort() bool {
+	if p.txn == nil {
+		return false
 	}
+	p.txn.aborted = true
+	p.finish()
+	return true
 }
 
 func (p *Producer) finish() {

@@ -1,0 +1,171 @@
+//go:build integration
+
+package chaos
+
+import (
+	"flag"
+	"math/rand/v2"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/internal/testrig"
+)
+
+var (
+	faultCount = flag.Int("faults", len(faults), "how many faults TestChaos makes; it begins with one of each kind")
+	seed       = flag.Uint64("seed", 1, "picks the faults, their victims and their moments")
+)
+
+// A world is all that can be broken.
+type world struct {
+	t       *testing.T
+	random  *rand.Rand
+	cluster *testrig.Cluster
+	cache   *testrig.Redis
+	fleets  []*fleet
+}
+
+// Each fault mends what it broke before it returns, but waits for no recovery.
+var faults = []struct {
+	name   string
+	weight int
+	do     func(*world)
+}{
+	{"kill -9", 10, func(w *world) { w.kill(func(*member) {}) }},
+	{"deleted state", 5, func(w *world) { w.kill((*member).wipe) }},
+	{"corrupted state", 5, func(w *world) { w.kill(func(m *member) { m.corrupt(w.random) }) }},
+	{"SIGSTOP", 4, (*world).freeze},
+	{"full disk", 3, (*world).fillDisk},
+	{"cut connections", 3, func(w *world) { w.cluster.Proxy().CutFor(w.t, w.upTo(2*sessionTimeout)) }},
+	{"killed broker", 1, (*world).killBroker},
+	{"killed Redis", 2, func(w *world) { w.killRedis(w.cache) }},
+	{"flushed Redis", 2, (*world).flushRedis},
+}
+
+func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.random.Int64N(int64(d))) }
+
+// victims returns the members in one place of every fleet, as if they shared a machine.
+func (w *world) victims() (members []*member) {
+	place := w.random.IntN(3)
+	for _, f := range w.fleets {
+		members = append(members, f.members[place])
+	}
+	return members
+}
+
+func (w *world) kill(then func(*member)) {
+	for _, m := range w.victims() {
+		m.process.Kill()
+		then(m)
+		m.start()
+	}
+}
+
+func (w *world) freeze() {
+	victims := w.victims()
+	for _, m := range victims {
+		m.process.Freeze()
+		defer m.process.Thaw()
+	}
+	time.Sleep(sessionTimeout + time.Second + w.upTo(time.Second))
+}
+
+// fillDisk expects an instance either to have nothing to write, or to stop and say why.
+func (w *world) fillDisk() {
+	victims, frees := w.victims(), []func(){}
+	for _, m := range victims {
+		frees = append(frees, m.fill())
+	}
+	time.Sleep(2 * time.Second)
+	for i, m := range victims {
+		if !m.process.Running() && !strings.Contains(m.process.Stderr(), "no space left") {
+			w.t.Fatalf("an instance with a full disk did not say so:\n%s", m.process.Stderr())
+		}
+		m.process.Kill()
+		frees[i]()
+		m.start()
+	}
+}
+
+func (w *world) killBroker() {
+	broker := w.random.IntN(3)
+	w.cluster.Kill(broker)
+	time.Sleep(w.upTo(5 * time.Second))
+	w.cluster.Restart(w.t, broker)
+}
+
+func (w *world) killRedis(redis *testrig.Redis) {
+	redis.Kill()
+	time.Sleep(w.upTo(time.Second))
+	redis.Restart()
+}
+
+func (w *world) flushRedis() { redisCommand(w.t, w.cache, "flushall") }
+
+func redisCommand(t *testing.T, redis *testrig.Redis, args ...string) string {
+	answer, err := exec.Command("redis-cli", append([]string{"-e", "-u", "redis://" + redis.Addr()}, args...)...).Output()
+	if err != nil {
+		t.Fatalf("redis-cli %v: %v %s", args, err, answer)
+	}
+	return string(answer)
+}
+
+func (w *world) pick(n int) int {
+	if n < len(faults) {
+		return n
+	}
+	var lots []int
+	for i, fault := range faults {
+		for range fault.weight {
+			lots = append(lots, i)
+		}
+	}
+	return lots[w.random.IntN(len(lots))]
+}
+
+func TestChaos(t *testing.T) {
+	w := &world{
+		t: t, random: rand.New(rand.NewPCG(*seed, 0)), cache: testrig.StartRedis(t),
+		cluster: testrig.StartCluster(t, testrig.ClusterOptions{Brokers: 3, Proxied: true}),
+	}
+	deploy := func(app string, args ...string) *fleet {
+		f := newFleet(t, w.cluster.DirectAddrs(), w.cluster.Addrs(), app, append(args, "--redis", "redis://"+w.cache.Addr())...)
+		for range 3 {
+			f.add(smallDisk(t))
+		}
+		w.fleets = append(w.fleets, f)
+		return f
+	}
+	wordCount, topK := deploy("wordcount", "--standbys", "1"), deploy("topk", topKArgs...)
+	stops := []func(){wordCount.load(line), topK.load(post)}
+
+	made := map[string]int{}
+	for n := range *faultCount {
+		// A fault that comes before the apps have recovered from the last is of value,
+		// but a run of nothing else would commit nothing.
+		if n == 0 || w.random.IntN(2) == 0 {
+			for _, f := range w.fleets {
+				f.awaitProgress()
+			}
+		}
+		time.Sleep(w.upTo(time.Second))
+		for _, f := range w.fleets {
+			f.expectRunning()
+		}
+		fault := faults[w.pick(n)]
+		t.Logf("%s fault %d: %s", time.Now().Format(time.TimeOnly), n+1, fault.name)
+		fault.do(w)
+		made[fault.name]++
+	}
+	t.Logf("%d faults: %v", *faultCount, made)
+
+	for i, f := range w.fleets {
+		stops[i]()
+		f.awaitProgress()
+		f.drain()
+	}
+	wordCount.checkWordCount()
+	topK.checkTopK()
+}

@@ -1,0 +1,155 @@
+//go:build integration
+
+// Package redis_test runs checkpoints and the sink against real Redis servers.
+package redis_test
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"math/big"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/redisconn"
+	"github.com/weirstream/weir/internal/testrig"
+)
+
+// patience ends a hung test. It measures nothing.
+const patience = 90 * time.Second
+
+const password = "s3cr3t-pw"
+
+func TestMain(m *testing.M) {
+	logging.Disable()
+	os.Exit(m.Run())
+}
+
+func check(t testing.TB, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func parse(t testing.TB, url string) config.Redis {
+	server, err := config.ParseRedis(url)
+	check(t, err)
+	return server
+}
+
+func connect(t testing.TB, url string) redis.UniversalClient {
+	client, err := redisconn.New(parse(t, url), patience)
+	check(t, err)
+	t.Cleanup(func() { client.Close() })
+	return client
+}
+
+func portOf(addr string) string { return addr[strings.LastIndexByte(addr, ':')+1:] }
+
+func writeFile(t testing.TB, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func startPlain(t testing.TB) string { return "redis://" + testrig.StartRedis(t).Addr() }
+
+func startWithUser(t testing.TB) string {
+	server := testrig.StartRedis(t, "--user", "default", "off", "--user", "app", "on", ">"+password, "~*", "+@all")
+	return fmt.Sprintf("redis://app:@%s/3?password_file=%s", server.Addr(), writeFile(t, password+"\r\n"))
+}
+
+// startTLS starts a server that also asks for the client's certificate.
+func startTLS(t testing.TB) string {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	check(t, err)
+	self := &x509.Certificate{
+		SerialNumber: big.NewInt(1), NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
+	}
+	self.Subject.CommonName = "test"
+	certDER, err := x509.CreateCertificate(rand.Reader, self, self, &private.PublicKey, private)
+	check(t, err)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(private)
+	check(t, err)
+	cert := writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})))
+	key := writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})))
+	addr := testrig.FreeAddr(t)
+	testrig.StartRedis(t, "--tls-port", portOf(addr), "--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert, "--requirepass", password)
+	return fmt.Sprintf("rediss://:%s@%s?ca=%s&cert=%s&key=%s", password, addr, cert, cert, key)
+}
+
+// startSentinel returns once the sentinel could put a replica in the master's place.
+func startSentinel(t testing.TB) (url string, master *testrig.Redis) {
+	secured := []string{"--requirepass", password, "--masterauth", password, "--repl-diskless-sync-delay", "0"}
+	master = testrig.StartRedis(t, secured...)
+	testrig.StartRedis(t, append(secured, "--replicaof", "127.0.0.1", portOf(master.Addr()))...)
+	direct := connect(t, "redis://:"+password+"@"+master.Addr())
+	testrig.Eventually(t, patience, func() error { return mentions(direct.Info(t.Context(), "replication").Val(), "state=online") })
+	addr := testrig.FreeAddr(t)
+	sentinel := testrig.Start(t, "redis-server", writeFile(t, fmt.Sprintf(`bind 127.0.0.1
+port %s
+requirepass other-pw
+sentinel monitor main 127.0.0.1 %s 1
+sentinel auth-pass main %s
+sentinel down-after-milliseconds main 3000
+sentinel failover-timeout main 5000
+`, portOf(addr), portOf(master.Addr()), password)), "--sentinel")
+	testrig.Eventually(t, patience, func() error { return mentions(sentinel.Stdout(), "+slave") })
+	return fmt.Sprintf("redis+sentinel://:%s@%s?master=main&sentinel_password_file=%s", password, addr, writeFile(t, "other-pw")), master
+}
+
+// startCluster starts three masters, and names only the first.
+func startCluster(t testing.TB) string {
+	var nodes []redis.UniversalClient
+	var first, firstBus string
+	for i := range 3 {
+		bus := portOf(testrig.FreeAddr(t))
+		server := testrig.StartRedis(t, "--cluster-enabled", "yes", "--cluster-port", bus, "--requirepass", password)
+		node := connect(t, "redis://:"+password+"@"+server.Addr())
+		check(t, node.ClusterAddSlotsRange(t.Context(), 16384*i/3, 16384*(i+1)/3-1).Err())
+		if nodes = append(nodes, node); i == 0 {
+			first, firstBus = server.Addr(), bus
+		} else {
+			check(t, node.Do(t.Context(), "CLUSTER", "MEET", "127.0.0.1", portOf(first), firstBus).Err())
+		}
+	}
+	for _, node := range nodes {
+		testrig.Eventually(t, patience, func() error { return mentions(node.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
+	}
+	return "redis+cluster://:" + password + "@" + first
+}
+
+// onEveryKind runs a test on each way of deploying Redis.
+func onEveryKind(t *testing.T, test func(t *testing.T, url string)) {
+	t.Parallel()
+	for name, start := range map[string]func(testing.TB) string{
+		"user and password": startWithUser,
+		"TLS":               startTLS,
+		"Cluster":           startCluster,
+		"Sentinel":          func(t testing.TB) string { url, _ := startSentinel(t); return url },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, start(t))
+		})
+	}
+}
+
+func mentions(text, phrase string) error {
+	if !strings.Contains(text, phrase) {
+		return fmt.Errorf("%q is missing from: %s", phrase, text)
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package windows_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/processor/processortest"
+	"github.com/weirstream/weir/windows"
+)
+
+func TestBadSettingsAreRefused(t *testing.T) {
+	type define = func(textStream)
+	const second = time.Second
+	count := func(w windows.Windows) define { return func(s textStream) { windows.Count(s, counts, w) } }
+	storm := func(w windows.Storm) define { return func(s textStream) { windows.Evaluate(s, held, w, report) } }
+	batch := func(b windows.Batches) define { return func(s textStream) { windows.Batch(s, held, b, report) } }
+	join := func(w windows.Within) define { return func(s textStream) { joinStreams("outer", s, s, w, plus) } }
+	add := func(a, b string) (string, error) { return a + b, nil }
+	for _, test := range []struct {
+		define define
+		want   string
+	}{
+		{count(windows.Tumbling{}), "the size is 0s: it must be at least 1ms"},
+		{count(windows.Tumbling{Size: 1500 * time.Microsecond}), "whole number of milliseconds"},
+		{count(windows.Tumbling{Size: second, Grace: -second}), "the grace is -1s"},
+		{count(windows.Tumbling{Size: second, Emit: 7}), "Emit is 7"},
+		{count(windows.Hopping{Size: second}), "the advance is 0s"},
+		{count(windows.Hopping{Size: second, Advance: 2 * second}), "is more than the size"},
+		{count(windows.Hopping{Size: time.Hour, Advance: time.Millisecond}), "advance by more"},
+		{count(windows.Sliding{Size: -second}), "the size is -1s"},
+		{count(windows.Sliding{Size: second, Grace: -time.Hour}), "the grace is -1h"},
+		{count(windows.Session{}), "the gap is 0s"},
+		{func(s textStream) { windows.Fold(s, held, windows.Session{Gap: second}, add) }, "use FoldSessions"},
+		{func(s textStream) { windows.Fold(rekeyed(s), held, windows.Sliding{Size: second}, add) }, "add a Repartition"},
+		{join(windows.Within{Before: -second}), "the time before is -1s"},
+		{join(windows.Within{After: -second}), "the time after is -1s"},
+		{join(windows.Within{Grace: -second}), "the grace is -1s"},
+		{func(s textStream) {
+			windows.Join(s, s, lefts, lefts, windows.Within{}, func(_, l, r string) (string, error) { return add(l, r) })
+		}, "a store of its own"},
+		{storm(windows.Storm{}), "the length is 0"},
+		{storm(windows.Storm{Length: windows.Records(2), Slide: windows.Records(-1)}), "the slide is -1"},
+		{storm(windows.Storm{Length: windows.Time(-second)}), "the length is -1s"},
+		{storm(windows.Storm{Length: windows.Records(2), Slide: windows.Records(3)}), "is more than the length"},
+		{storm(windows.Storm{Length: windows.Time(second), Slide: windows.Time(2 * second)}), "is more than the length"},
+		{storm(windows.Storm{Length: windows.Records(1), Clock: 5}), "Clock is 5"},
+		{batch(windows.Batches{}), "give a size, a time or both"},
+		{batch(windows.Batches{Size: -1, Every: second}), "give a size, a time or both"},
+		{batch(windows.Batches{Every: -second}), "the time between batches is -1s"},
+	} {
+		_, err := plan.Build(func(t *processor.Topology) { test.define(clicks.Read(t)) })
+		if !strings.Contains(fmt.Sprint(err), test.want) {
+			t.Errorf("the error is %v, want one with %q", err, test.want)
+		}
+	}
+}
+
+// Partitions that do not line up would put a key's two sides in different tasks.
+func TestJoinRefusesTopicsOfDifferentWidths(t *testing.T) {
+	defer func() {
+		if message := fmt.Sprint(recover()); !strings.Contains(message, "clicks") || !strings.Contains(message, "others") {
+			t.Fatalf("the failure is %q, want one that names both topics", message)
+		}
+	}()
+	processortest.New(nil, joinOfTwoTopics, processortest.Partitions(8, "clicks"), processortest.Partitions(2, "others"))
+}
+
+func joinOfTwoTopics(t *processor.Topology) {
+	joinStreams("inner", clicks.Read(t), others.Read(t), windows.Within{}, plus).To(joined)
+}
+
+func TestJoinReportsAMisplacedKey(t *testing.T) {
+	d := processortest.New(t, joinOfTwoTopics, processortest.Partitions(2))
+	for partition := range 2 {
+		processortest.SendTo(d, others, partition, at("a", 1)...)
+	}
+	letters := processortest.Read(d, processortest.DeadLetters)
+	if len(letters) != 1 || !strings.Contains(header(letters[0], "weir-reason"), "misplaced key") {
+		t.Fatalf("the dead letters are %v, want one for the misplaced key", letters)
+	}
+}
