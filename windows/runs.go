@@ -13,18 +13,18 @@ import (
 // by its run, and a session costs one record a commit to repartition.
 type run struct {
 	start, end int64
-	// floor is the earliest end that was open when the start was set. Sessions
-	// below it had closed for this run, though the next stage may still have them.
+	// floor is the earliest end that could be joined when the start was set. Sessions
+	// below it were gone for this run, though the next stage may still have them.
 	floor int64
 }
 
-// runs are one key's, in order. There are at most two more than the grace and the
+// runs are one key's, in order. There are at most three more than the grace and the
 // lag have room for gaps.
 type runs []run
 
 // add drops the runs that end below the floor, and joins a time to those within
-// the gap of it. If that would make a closed run, the record is late.
-func (rs runs) add(time, gap, floor int64) (_ runs, joined run, late bool) {
+// the gap of it. If that would make a run that ends below open, the record is late.
+func (rs runs) add(time, gap, floor, open int64) (_ runs, joined run, late bool) {
 	endingFrom := func(end int64) int {
 		i, _ := slices.BinarySearchFunc(rs, end, func(r run, end int64) int { return cmp.Compare(r.end, end) })
 		return i
@@ -37,7 +37,7 @@ func (rs runs) add(time, gap, floor int64) (_ runs, joined run, late bool) {
 			joined.start, joined.floor = rs[to].start, rs[to].floor
 		}
 	}
-	if joined.end < floor {
+	if joined.end < open {
 		return nil, run{}, true
 	}
 	return slices.Replace(rs, from, to, joined), joined, false

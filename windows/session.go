@@ -14,13 +14,14 @@ import (
 // sessions builds session windows. A record's span is its run's floor and start.
 func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Stream[Key[K], A], processor.Stream[K, V]) {
 	gap, wait := a.size.Milliseconds(), (a.size + a.grace).Milliseconds()
+	keep := wait + a.linger().Milliseconds()
 	openRuns := kstore.Define(a.name+"-runs", a.keys, runsCodec, kstore.Layout(a.layout()),
-		kstore.EventTTL(max(a.size+a.grace, 0)+time.Millisecond))
+		kstore.EventTTL(max(a.size+a.grace+a.linger(), 0)+time.Millisecond))
 	assigned, late := a.assign(s, func(c *processor.Context) judge[K] {
 		store := openRuns.Open(c)
 		return func(key K, time int64) (span, bool, error) {
 			rs, _ := store.Get(key)
-			rs, joined, late := rs.add(time, gap, c.RecordWatermark()-wait)
+			rs, joined, late := rs.add(time, gap, c.RecordWatermark()-keep, c.RecordWatermark()-wait)
 			if !late {
 				store.Put(key, rs)
 			}
@@ -31,9 +32,9 @@ func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Str
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, sessionCodec(a.values), kstore.Layout(a.layout()))
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
-		w := &sessionKeeper[K, V, A]{gap: gap, wait: wait, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, emit: a.emit, out: emit}
+		w := &sessionKeeper[K, V, A]{gap: gap, keep: keep, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, emit: a.emit, out: emit}
 		w.sessions, w.timers = store.Open(c), timers.Open(c, w.close)
-		if c.Hold(func(watermark int64) int64 { return watermark - wait }); a.emit == Latest {
+		if c.Hold(func(watermark int64) int64 { return watermark - keep }); a.emit == Latest {
 			w.changes = map[moment]change[K, A]{}
 			c.OnFlush(w.flush)
 		}
@@ -63,7 +64,7 @@ func sessionCodec[A any](values codec.Codec[A]) codec.Codec[sessionCell[A]] {
 // A sessionKeeper keeps one task's sessions.
 type sessionKeeper[K, V, A any] struct {
 	gap  int64
-	wait int64 // from a session's end to the last moment that it is open
+	keep int64 // from a session's end to the last moment that it can be joined
 	reducer[V, A]
 	keyEncoder[K]
 	emit     Emit
@@ -105,11 +106,11 @@ func (w *sessionKeeper[K, V, A]) handle(r processor.Record[paneKey[K], V]) error
 	for _, old := range w.replaced {
 		if old.End != merged.time {
 			w.sessions.Delete(moment{key, old.End})
-			w.timers.Cancel(key, old.End+w.wait+1)
+			w.timers.Cancel(key, old.End+w.keep+1)
 		}
 	}
 	w.sessions.Put(moment{key, merged.time}, merged)
-	w.timers.Set(key, merged.time+w.wait+1)
+	w.timers.Set(key, merged.time+w.keep+1)
 
 	switch result := (Key[K]{r.Key.key, merged.start, merged.time}); w.emit {
 	case Updates:
@@ -156,7 +157,7 @@ func (w *sessionKeeper[K, V, A]) flush() error {
 }
 
 func (w *sessionKeeper[K, V, A]) close(encoded string, closedAt int64) error {
-	at := moment{encoded, closedAt - w.wait - 1}
+	at := moment{encoded, closedAt - w.keep - 1}
 	s, _ := w.sessions.Get(at)
 	if w.sessions.Delete(at); w.emit != Final {
 		return nil

@@ -12,13 +12,17 @@ import (
 	"github.com/weirstream/weir/windows"
 )
 
-func sessionModel(events []event, gap, grace int64) (o outcome) {
+func sessionModel(events []event, gap, grace int64, emit windows.Emit) (o outcome) {
+	joinable := gap + grace
+	if emit != windows.Final {
+		joinable += gap
+	}
 	o.windows = map[window][]event{}
 	for _, e := range events {
 		joined, members := window{Key: e.key, Start: e.time, End: e.time}, []event{e}
 		var replaced []window
 		for w, held := range o.windows {
-			if w.Key == e.key && w.Start-gap <= e.time && e.time <= w.End+gap && e.watermark <= w.End+gap+grace {
+			if w.Key == e.key && w.Start-gap <= e.time && e.time <= w.End+gap && e.watermark <= w.End+joinable {
 				joined.Start, joined.End = min(joined.Start, w.Start), max(joined.End, w.End)
 				members, replaced = append(members, held...), append(replaced, w)
 			}
@@ -40,14 +44,14 @@ func TestSessionsAgreeWithModel(t *testing.T) {
 		gap, grace := rapid.Int64Range(1, 5).Draw(t, "gap"), rapid.Int64Range(0, 8).Draw(t, "grace")
 		emit, partitions := rapid.SampledFrom(emitModes).Draw(t, "emit"), rapid.IntRange(1, 3).Draw(t, "partitions")
 		w := windows.Session{Gap: ms(gap), Grace: ms(grace), Emit: emit}
-		events, build := drawEvents(t, partitions, true, 2*gap+grace), merged(w)
+		events, build := drawEvents(t, partitions, true, 3*gap+grace), merged(w)
 		if rapid.IntRange(0, 2).Draw(t, "fold") == 2 {
 			build = func(s idStream) (processor.Stream[window, ids], idStream) {
 				add := func(a, b ids) (ids, error) { return concat(a, b), nil }
 				return windows.FoldSessions(s.Repartition("by-key", codec.String, idsCodec), idsStore, w, add, concat)
 			}
 		}
-		checkAggregate(t, partitions, events, emit, false, build, sessionModel(events, gap, grace))
+		checkAggregate(t, partitions, events, emit, false, build, sessionModel(events, gap, grace, emit))
 	})
 }
 
@@ -59,7 +63,7 @@ func TestSessionsSpanPartitions(t *testing.T) {
 		emit := rapid.SampledFrom(emitModes).Draw(t, "emit")
 		events := slices.DeleteFunc(drawEvents(t, 3, false, gap), func(e event) bool { return e.time < e.watermark-grace })
 		w := windows.Session{Gap: ms(gap), Grace: ms(grace), Emit: emit}
-		checkAggregate(t, 3, events, emit, false, merged(w), sessionModel(events, gap, 1<<40))
+		checkAggregate(t, 3, events, emit, false, merged(w), sessionModel(events, gap, 1<<40, emit))
 	})
 }
 

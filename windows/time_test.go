@@ -71,7 +71,7 @@ func expect(t *testing.T, d *processortest.Driver, when string, results []string
 
 func TestFutureRecordDoesNotMoveTime(t *testing.T) {
 	forEachKind(t, 1, func(t *testing.T, d *processortest.Driver) {
-		processortest.Send(d, clicks, at("a", 101)...)
+		processortest.Send(d, clicks, at("a", 102)...)
 		processortest.Send(d, clicks, at("wild", time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli())...)
 		processortest.Send(d, clicks, at("b", 102)...)
 		expect(t, d, "after the wild record", nil)

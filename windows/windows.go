@@ -52,7 +52,8 @@ type Sliding struct {
 // Session windows are [first record, last record] of a run of one key's records that
 // are at most Gap apart. One closes when the watermark is past its end plus Gap plus
 // Grace. Unless only final results are emitted, a session that grows or is merged
-// is withdrawn with a null value.
+// is withdrawn with a null value, and a record that is not late can still join a
+// session for one more Gap after it has closed.
 //
 // A record is late if the session that it would form, with the open ones of its
 // input partition, has closed.
@@ -117,8 +118,20 @@ func (s shape) check(c checker) {
 	}
 }
 
+// linger is how long a closed session can still be joined. A final result cannot be
+// taken back, so there it is no time at all.
+func (s shape) linger() time.Duration {
+	if s.kind != session || s.emit == Final {
+		return 0
+	}
+	return s.size
+}
+
 // layout has the grace, since stored timers depend on it.
 func (s shape) layout() string {
+	if s.linger() > 0 {
+		return fmt.Sprintf("session windows of %v, grace %v, with updates", s.size, s.grace)
+	}
 	if s.kind != hopping {
 		return fmt.Sprintf("%s windows of %v, grace %v", s.kind, s.size, s.grace)
 	}

@@ -79,7 +79,7 @@ type Task struct {
 func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) (*Task, error) {
 	t := &Task{
 		ID: id, env: env, stage: env.Graph.Stage(id.Stage), wake: wake, now: now.UnixMilli(),
-		events: map[Event]int64{}, announced: map[*plan.Topic]int64{},
+		events: map[Event]int64{}, announced: map[*plan.Topic]int64{}, care: care{retryAt: record.NoTime},
 	}
 	for _, in := range inputs {
 		t.inputs = append(t.inputs, t.newInput(in))
