@@ -67,6 +67,7 @@ func TestARedisCheckpointBringsNothingBackAfterAReplay(t *testing.T) {
 	})
 	stop()
 	testrig.Eventually(t, livetest.Patience, func() error {
+		a.Send("input", 0, kgo.StringRecord("old")) // or the run would end before it restores
 		var log strings.Builder
 		restoring := *a
 		restoring.StateDir, restoring.Logger = t.TempDir(), slog.New(slog.NewTextHandler(&log, nil))

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -45,16 +44,9 @@ const (
 	runOnly
 )
 
-// settings binds each setting to its field, a group at a time. Each is also a
-// row of docs/settings.md, and [call.isolate] clears those that name a service.
+// settings binds each setting to its field. Each is also a row of docs/settings.md,
+// and [call.isolate] clears those that name a service.
 func (o *options) settings() []setting {
-	return slices.Concat(
-		o.coreSettings(),
-		o.redisSettings(),
-	)
-}
-
-func (o *options) coreSettings() []setting {
 	return []setting{
 		{"brokers", everyCommand, brokerList(&o.Brokers), "Kafka brokers, as `HOST:PORT,...`"},
 		{"app-id", everyCommand, scalar(&o.AppID), "consumer group and topic prefix `NAME` (default the app's name)"},

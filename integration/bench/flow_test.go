@@ -42,6 +42,17 @@ func BenchmarkMaxRate(b *testing.B) {
 	}
 }
 
+// BenchmarkAsync has one partition make calls of 10 ms, with 256 pending. The time is
+// the whole process's.
+func BenchmarkAsync(b *testing.B) {
+	const records = 300_000
+	w := newWorkload(b, "relay")
+	w.finish(w.start("gen", "--count", strconv.Itoa(records), "--partitions", "1"))
+	_, _, took := w.afresh()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(records/took.Seconds(), "records/s")
+}
+
 // BenchmarkMemory gives the peak resident memory, as a multiple of the budget.
 func BenchmarkMemory(b *testing.B) {
 	for _, c := range []struct {

@@ -23,8 +23,9 @@ type world struct {
 	t       *testing.T
 	random  *rand.Rand
 	cluster *testrig.Cluster
-	cache   *testrig.Redis
-	fleets  []*fleet
+	// The cache has the checkpoints, and the sink what the relay commits.
+	cache, sink *testrig.Redis
+	fleets      []*fleet
 }
 
 // Each fault mends what it broke before it returns, but waits for no recovery.
@@ -41,6 +42,7 @@ var faults = []struct {
 	{"cut connections", 3, func(w *world) { w.cluster.Proxy().CutFor(w.t, w.upTo(2*sessionTimeout)) }},
 	{"killed broker", 1, (*world).killBroker},
 	{"killed Redis", 2, func(w *world) { w.killRedis(w.cache) }},
+	{"killed sink", 2, func(w *world) { w.killRedis(w.sink) }},
 	{"flushed Redis", 2, (*world).flushRedis},
 }
 
@@ -127,7 +129,8 @@ func (w *world) pick(n int) int {
 
 func TestChaos(t *testing.T) {
 	w := &world{
-		t: t, random: rand.New(rand.NewPCG(*seed, 0)), cache: testrig.StartRedis(t),
+		t: t, random: rand.New(rand.NewPCG(*seed, 0)),
+		cache: testrig.StartRedis(t), sink: testrig.StartRedis(t, "--appendonly", "yes", "--appendfsync", "always"),
 		cluster: testrig.StartCluster(t, testrig.ClusterOptions{Brokers: 3, Proxied: true}),
 	}
 	deploy := func(app string, args ...string) *fleet {
@@ -139,7 +142,8 @@ func TestChaos(t *testing.T) {
 		return f
 	}
 	wordCount, topK := deploy("wordcount", "--standbys", "1"), deploy("topk", topKArgs...)
-	stops := []func(){wordCount.load(line), topK.load(post)}
+	relay := deploy("relay", "--set", "sink=redis://"+w.sink.Addr())
+	stops := []func(){wordCount.load(line), topK.load(post), relay.load(parcel)}
 
 	made := map[string]int{}
 	for n := range *faultCount {
@@ -168,4 +172,5 @@ func TestChaos(t *testing.T) {
 	}
 	wordCount.checkWordCount()
 	topK.checkTopK()
+	relay.checkRelay(w.sink)
 }

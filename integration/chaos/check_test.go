@@ -4,6 +4,8 @@ package chaos
 
 import (
 	"encoding/json"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -111,4 +113,21 @@ func (f *fleet) checkTopK() {
 		}
 	}
 	f.report("Top-K", len(posts), judge(got, want))
+}
+
+func (f *fleet) checkRelay(sink *testrig.Redis) {
+	f.t.Helper()
+	tally := func(records []*kgo.Record) map[string]int64 {
+		counts := map[string]int64{}
+		for _, r := range records {
+			counts[string(r.Value)]++
+		}
+		return counts
+	}
+	parcels, stored := f.read("input"), map[string]int64{}
+	for pair := range slices.Chunk(strings.Fields(redisCommand(f.t, sink, "hgetall", "tally")), 2) {
+		stored[pair[0]], _ = strconv.ParseInt(pair[1], 10, 64)
+	}
+	f.report("the asynchronous step", len(parcels), judge(tally(f.read("output")), tally(parcels)))
+	f.report("the sink", len(parcels), judge(stored, tally(parcels)))
 }

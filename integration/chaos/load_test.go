@@ -31,6 +31,11 @@ func post(n int, random *rand.Rand) *kgo.Record {
 	return kgo.StringRecord(fmt.Sprintf(`{"ts":%d,"text":%q}`, 1_700_000_000_000+7*n, someWords(random)))
 }
 
+// parcel has a value of its own, and a key that it shares.
+func parcel(n int, random *rand.Rand) *kgo.Record {
+	return kgo.KeyStringRecord(fmt.Sprint(random.IntN(200)), fmt.Sprint(n))
+}
+
 // load writes about 400 records a second until the function that it returns is called.
 // The checks go by what the topic holds, so they do not depend on this succeeding.
 func (f *fleet) load(next func(int, *rand.Rand) *kgo.Record) (stop func()) {

@@ -112,7 +112,8 @@ func TestAnyHistoryOfOwnersLeavesAnExactAndTidyCheckpoint(t *testing.T) {
 	for _, m := range all {
 		bases, deltas, failures = bases+m.counts.Bases.Load(), deltas+m.counts.Deltas.Load(), failures+m.counts.UploadFailures.Load()
 	}
-	if bases < 2 || bases > 10 || deltas < 140 || failures > 0 || !merged || mostLayers > 11 {
+	const tiers, perTier = 3, 5 // a fourth tier would take 6×6×6 deltas
+	if bases < 2 || bases > 10 || deltas < 140 || failures > 0 || !merged || mostLayers > 1+tiers*perTier {
 		t.Errorf("%d bases, %d deltas, %d failures, up to %d layers, merged %v", bases, deltas, failures, mostLayers, merged)
 	}
 	s.awaitNoGarbage()

@@ -8,5 +8,5 @@ import (
 )
 
 func main() {
-	cli.Main(wordcount.App(), topk.App(), bigState())
+	cli.Main(wordcount.App(), topk.App(), bigState(), relay())
 }
