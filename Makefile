@@ -4,18 +4,32 @@ FAULTS ?= 200
 SEED ?= 1
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testrig/cmd/kafka
-INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testrig internal/engine integration))
+INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testrig internal/engine internal/web integration))
 
-.PHONY: build test test-integration chaos lint bench kafka-up kafka-down
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+.PHONY: build dist test test-integration chaos lint bench kafka-up kafka-down
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=weir-$(VERSION)-$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags=-s -o dist/$$name/weir ./cmd/weir; \
+		cp -R LICENSE README.md docs deploy dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS
 
 # Needs only Go. RACE=1 turns on the race detector.
 test:
 	WEIR_TEST_BROKERS= $(GO_TEST) ./...
 
-# Needs Java 17, Maven, redis-server and kcat.
+# Needs Java 17, Maven, redis-server, kcat, Prometheus and Chromium.
 test-integration:
 	$(KAFKA) with -- $(GO_TEST) -tags integration -timeout 20m $(TESTFLAGS) $(INTEGRATION)
 

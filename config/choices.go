@@ -71,6 +71,7 @@ func (g Guarantee) String() string   { return nameOf(g, guarantees) }
 func (p ErrorPolicy) String() string { return nameOf(p, errorPolicies) }
 func (p GapPolicy) String() string   { return nameOf(p, gapPolicies) }
 func (p Partitioner) String() string { return nameOf(p, partitioners) }
+func (m Mechanism) String() string   { return nameOf(m, mechanisms) }
 
 // UnmarshalText reads "exactly-once", "at-least-once" or "at-most-once".
 func (g *Guarantee) UnmarshalText(text []byte) error { return choose(g, guarantees, text) }
@@ -83,6 +84,9 @@ func (p *GapPolicy) UnmarshalText(text []byte) error { return choose(p, gapPolic
 
 // UnmarshalText reads "murmur2", "crc32" or "fnv".
 func (p *Partitioner) UnmarshalText(text []byte) error { return choose(p, partitioners, text) }
+
+// UnmarshalText reads "none", "plain", "scram-sha-256", "scram-sha-512" or "oauthbearer".
+func (m *Mechanism) UnmarshalText(text []byte) error { return choose(m, mechanisms, text) }
 
 func known[T ~int](choice T, names []string) bool { return choice >= 0 && int(choice) < len(names) }
 

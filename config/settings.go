@@ -1,11 +1,13 @@
-// Package config holds the settings of a Weir instance. Each field is also a
-// flag, an environment variable and a YAML key of the command line.
+// Package config holds the settings of a Weir instance. Each that text can
+// give is also a flag, an environment variable and a YAML key of the command line.
 package config
 
 import (
 	"log/slog"
 	"runtime"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // Settings configures one instance. Start from [Default]: a zero field means
@@ -13,6 +15,12 @@ import (
 type Settings struct {
 	// Brokers are the host:port addresses to bootstrap from.
 	Brokers []string
+	// TLS and SASL secure the connections to them.
+	TLS  TLS
+	SASL SASL
+	// KafkaOptions go to every Kafka client. They override Weir's general options,
+	// but not those that a client's own job depends on.
+	KafkaOptions []kgo.Opt
 	// AppID is the consumer group and the prefix of the app's topics.
 	AppID string
 	// InstanceID names this member. If empty, one is made and kept with the state.
@@ -70,6 +78,10 @@ type Settings struct {
 	// an app that uses event time. Zero is no limit.
 	MaxFuture time.Duration
 
+	// HTTP is the server for the dashboard, metrics and queries.
+	HTTP HTTP
+	// Hooks are told what the instance does.
+	Hooks Hooks
 	// Logger receives the log. If nil, it is [slog.Default].
 	Logger *slog.Logger
 }
@@ -87,6 +99,7 @@ func Default(appID string) Settings {
 		SessionTimeout:        10 * time.Second,
 		IdleTimeout:           10 * time.Second,
 		MaxFuture:             24 * time.Hour,
+		HTTP:                  HTTP{Addr: "127.0.0.1:0"},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/argument"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 )
@@ -28,7 +29,19 @@ type Definition[K, V any] struct {
 // how the state is found again, however the topology around it changes.
 func Define[K, V any](name string, keys codec.Codec[K], values codec.Codec[V], options ...Option) *Definition[K, V] {
 	d := &Definition[K, V]{name: name, keys: keys, values: values}
-	d.declaration = plan.Declare(func(g *plan.Graph, n *plan.Node) {
+	codecs := &plan.Codecs{
+		Store:       name,
+		DecodeKey:   func(src []byte) (any, error) { return keys.Decode(src) },
+		DecodeValue: func(src []byte) (any, error) { return values.Decode(src) },
+		ParseKey: func(text string) ([]byte, error) {
+			key, err := argument.Parse[K](text)
+			if err != nil {
+				return nil, err
+			}
+			return keys.Append(nil, key)
+		},
+	}
+	d.declaration = plan.DeclareStore(codecs, func(g *plan.Graph, n *plan.Node) {
 		if keys == nil || values == nil {
 			g.Refuse("store %q needs a codec for its keys and one for its values", name)
 		}

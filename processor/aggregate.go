@@ -56,7 +56,7 @@ func Fold[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], add func(
 type adder[V, A any] func(total A, found bool, value V) (A, error)
 
 func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], bind func(*task.Op) adder[V, A]) Stream[K, A] {
-	return Process(s, "aggregate "+store.Name(), func(c *Context, emit Emit[K, A]) (Handler[K, V], error) {
+	results := Process(s, "aggregate "+store.Name(), func(c *Context, emit Emit[K, A]) (Handler[K, V], error) {
 		totals, add := store.Open(c), bind(c.op)
 		return func(r Record[K, V]) error {
 			if ignoreNulls(c.op, r.NullKey, r.NullValue) {
@@ -70,7 +70,9 @@ func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], bin
 			}
 			return err
 		}, nil
-	}, store, KeepsKey).latest(store.Keys(), store.Values())
+	}, store, KeepsKey)
+	results.node.Stores[0].KeyedByRecord = true
+	return results.latest(store.Keys(), store.Values())
 }
 
 // Latest passes on only the last record of each key, once a commit. Records with

@@ -35,7 +35,7 @@ func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) Table[K, V] {
 	}
 	t := Table[K, V]{store: store, times: kstore.Define(store.Name()+"-times", store.Keys(), codec.Varint)}
 	t.changes = Process(s, "table "+store.Name(), t.open, store, KeepsKey)
-	t.changes.node.Table = true
+	t.changes.node.Table, t.changes.node.Stores[0].KeyedByRecord = true, true
 	return t
 }
 

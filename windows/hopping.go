@@ -33,6 +33,7 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 		layout += ", in shared panes"
 	}
 	store := kstore.Define(a.name, slotCodec{}, cellCodec(a.values), kstore.Layout(layout))
+	serve(s.Topology(), a, store, a.findInPanes(g))
 	timers := processor.NewTimerSet(a.name+"-timers", choreCodec{}, processor.EventTime)
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
 		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared}

@@ -31,6 +31,7 @@ func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Str
 
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, sessionCodec(a.values), kstore.Layout(a.layout()))
+	serve(s.Topology(), a, store, findInSessions[A](wait))
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
 		w := &sessionKeeper[K, V, A]{gap: gap, keep: keep, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, emit: a.emit, out: emit}
 		w.sessions, w.timers = store.Open(c), timers.Open(c, w.close)

@@ -37,6 +37,7 @@ func (a *aggregation[K, V, A]) slide(s processor.Stream[K, V]) (processor.Stream
 
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, stepCodec(a.values), kstore.Layout(a.layout()))
+	serve(s.Topology(), a, store, findInSteps[A](r))
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
 		w := &slider[K, V, A]{ruler: r, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, final: a.emit == Final, c: c, out: emit}
 		w.steps, w.timers = store.Open(c), timers.Open(c, w.close)

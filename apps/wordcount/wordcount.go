@@ -35,6 +35,7 @@ func Topology(t *processor.Topology) {
 	processor.MapValues(totals, func(word string, count int64) (Total, error) {
 		return Total{word, count}, nil
 	}).To(Output)
+	processor.Function(t, "top", counts, topOfPartition, topOfAll)
 }
 
 func split(_, line string, emit func(word string, count int64)) error {

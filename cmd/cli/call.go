@@ -80,7 +80,11 @@ func (p *program) newCall(args []string, sources *settingFlags) (*call, error) {
 	}
 	c := &call{program: p, app: app, args: args, given: sources.given}
 	c.Settings, c.params = config.Default(app.Name), app.Params
-	if err = sources.apply(c.settings(), p.getenv); err == nil {
+	err = sources.apply(c.settings(), p.getenv)
+	if err == nil && app.Configure != nil {
+		app.Configure(&c.Settings)
+	}
+	if err == nil {
 		err = c.Validate()
 	}
 	if err == nil && app.Validate != nil {
@@ -101,6 +105,9 @@ func (p *program) newCall(args []string, sources *settingFlags) (*call, error) {
 
 func (c *call) startLog() {
 	options := &slog.HandlerOptions{Level: &c.logLevel}
+	if c.Logger != nil { // the app has its own
+		return
+	}
 	if c.logJSON {
 		c.Logger = slog.New(slog.NewJSONHandler(c.stderr, options))
 	} else {

@@ -23,6 +23,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
 	"github.com/weirstream/weir/internal/printer"
 	"github.com/weirstream/weir/processor"
@@ -43,6 +44,9 @@ type App struct {
 	Params feed.Params
 	// Validate checks the parameters, once all are set.
 	Validate func() error
+	// Configure changes the settings once they have been read. It is the place for
+	// hooks, and for options of the Kafka client.
+	Configure func(*config.Settings)
 	// Parser reads the files of "load" and "run --input".
 	Parser feed.Parser
 	// Generator makes the records of "gen" and "run --demo".
@@ -107,6 +111,7 @@ func (p *program) commands() []*cobra.Command {
 		p.dlqCommand(),
 		p.genCommand(),
 		p.loadCommand(),
+		p.queryCommand(),
 		p.replayCommand(),
 		p.runCommand(),
 		p.statusCommand(),

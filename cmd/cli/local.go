@@ -37,7 +37,7 @@ const (
 func (c *call) isolate(broker, stateDir string) {
 	c.Brokers, c.StateDir = []string{broker}, stateDir
 	c.Topics, c.Partitioners, c.Start, c.KeepPlace = nil, nil, config.Start{}, false
-	c.Redis = config.Redis{}
+	c.Redis, c.TLS, c.SASL, c.KafkaOptions = config.Redis{}, config.TLS{}, config.SASL{}, nil
 }
 
 // onEmbedded runs a function with a broker and a state directory of its own.
@@ -71,6 +71,9 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 	output.keyed = c.app.LastPerKey && c.isOutput(output.topic)
 	// The results must not depend on how fast the machine is.
 	c.drain, c.IdleTimeout, c.IdleAdvance = true, 0, false
+	if c.given["http"].text == "" {
+		c.HTTP = config.HTTP{}
+	}
 	if c.logLevel == slog.LevelInfo && c.given["log-level"].text == "" {
 		c.logLevel = slog.LevelError // rejects are summed up at the end instead
 		if c.OnError == config.SkipOnError {

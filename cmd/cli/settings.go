@@ -55,6 +55,16 @@ func (o *options) settings() []setting {
 		{"log-level", everyCommand, choice(&o.logLevel), "least `LEVEL` to log: debug, info, warn or error"},
 		{"log-json", everyCommand, scalar(&o.logJSON), "log JSON Lines instead of text"},
 
+		{"tls", everyCommand, scalar(&o.TLS.Enabled), "reach Kafka over TLS"},
+		{"tls-ca", everyCommand, scalar(&o.TLS.CAFile), "`FILE` of the certificates to trust, in place of the system's"},
+		{"tls-cert", everyCommand, scalar(&o.TLS.CertFile), "`FILE` of the client's certificate, for mutual TLS"},
+		{"tls-key", everyCommand, scalar(&o.TLS.KeyFile), "`FILE` of its key"},
+		{"sasl-mechanism", everyCommand, choice(&o.SASL.Mechanism), "`NAME` of the login: plain, scram-sha-256, scram-sha-512 or oauthbearer"},
+		{"sasl-user", everyCommand, scalar(&o.SASL.User), "`NAME` of the user"},
+		{"sasl-password-file", everyCommand, scalar(&o.SASL.PasswordFile), "`FILE` of the password, or of the OAuth token"},
+		{"http-token-file", everyCommand, scalar(&o.HTTP.TokenFile), "`FILE` of the token for an instance's HTTP routes"},
+		{"http-ca", everyCommand, scalar(&o.HTTP.CAFile), "`FILE` of the certificates to trust for instances' HTTPS"},
+
 		{"partitions", writers, scalar(&o.Partitions), "`N` partitions for inputs and outputs that are created"},
 		{"partitioner", writers, pairs(o.setPartitioner), "how producers place an input's keys, as `TOPIC=NAME`: murmur2, crc32 or fnv"},
 
@@ -79,6 +89,11 @@ func (o *options) settings() []setting {
 		{"idle-timeout", runOnly, scalar(&o.IdleTimeout), "`TIME` that a silent partition holds event time back; 0 is for ever"},
 		{"idle-advance", runOnly, scalar(&o.IdleAdvance), "when all input is idle, event time follows the wall clock"},
 		{"max-future", runOnly, scalar(&o.MaxFuture), "a record stamped more than this `TIME` ahead is a dead letter"},
+		{"http", runOnly, listenAddress(&o.HTTP.Addr), "`HOST:PORT` for the dashboard, metrics and queries, or off"},
+		{"advertise", runOnly, scalar(&o.HTTP.Advertise), "`URL` by which other instances reach this one"},
+		{"http-cert", runOnly, scalar(&o.HTTP.CertFile), "`FILE` of a certificate, to serve HTTPS"},
+		{"http-key", runOnly, scalar(&o.HTTP.KeyFile), "`FILE` of its key"},
+		{"pprof", runOnly, scalar(&o.HTTP.Pprof), "serve Go's profiles under /debug/pprof/"},
 	}
 }
 
@@ -133,6 +148,15 @@ func byteSize(field *int64) value {
 			return fmt.Errorf("%q is not a size such as 512MiB or 1.5GB", text)
 		}
 		*field = int64(size)
+		return nil
+	}}
+}
+
+func listenAddress(field *string) value {
+	return value{initial: *field, set: func(text string) error {
+		if *field = strings.TrimSpace(text); strings.EqualFold(*field, "off") {
+			*field = ""
+		}
 		return nil
 	}}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -57,46 +56,22 @@ func (c *call) isOutput(t *plan.Topic) bool {
 
 // render returns a record as one line of JSON.
 func (v view) render(r *kgo.Record) []byte {
-	value := printer.Value(r.Value)
-	if !bytes.HasPrefix(r.Value, []byte("{")) || !json.Valid(r.Value) { // a JSON object is shown as it was written
-		value = decodedOr(value, v.topic.DecodeValue, r.Value)
-	}
+	value := printer.Decoded(r.Value, v.topic.DecodeValue, printer.Value)
 	if !v.meta && (value[0] == '{' || !v.keyed) {
 		return value
 	}
-	line := fmt.Appendf(nil, `{"key":%s`, decodedOr(printer.Text(r.Key), v.topic.DecodeKey, r.Key))
+	line := fmt.Appendf(nil, `{"key":%s`, printer.Decoded(r.Key, v.topic.DecodeKey, printer.Text))
 	if v.meta {
 		line = fmt.Appendf(line, `,"partition":%d,"offset":%d`, r.Partition, r.Offset)
 	}
 	line = fmt.Appendf(line, `,"value":%s`, value)
 	if v.meta && len(r.Headers) > 0 {
-		line = fmt.Appendf(line, `,"headers":%s`, jsonOr(printer.Text(nil), headersOf(r)))
+		line, _ = headersJSON.Append(append(line, `,"headers":`...), headersOf(r)) // its values are valid JSON
 	}
 	return append(line, '}')
 }
 
-// decodedOr renders bytes as the topic's codec reads them, if that says more
-// than the bytes do.
-func decodedOr(plain json.RawMessage, decode func([]byte) (any, error), data []byte) json.RawMessage {
-	if decode == nil || data == nil {
-		return plain
-	}
-	decoded, err := decode(data)
-	text, isText := decoded.(string)
-	if _, isBytes := decoded.([]byte); err != nil || isBytes || isText && text == string(data) {
-		return plain
-	}
-	return jsonOr(plain, decoded)
-}
-
-var anyJSON = codec.JSON[any]()
-
-func jsonOr(otherwise json.RawMessage, value any) json.RawMessage {
-	if text, err := anyJSON.Append(nil, value); err == nil {
-		return printer.Value(text)
-	}
-	return otherwise
-}
+var headersJSON = codec.JSON[map[string]json.RawMessage]()
 
 func headersOf(r *kgo.Record) map[string]json.RawMessage {
 	headers := map[string]json.RawMessage{}

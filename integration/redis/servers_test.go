@@ -4,16 +4,8 @@
 package redis_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
-	"math/big"
-	"net"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -57,37 +49,19 @@ func connect(t testing.TB, url string) redis.UniversalClient {
 
 func portOf(addr string) string { return addr[strings.LastIndexByte(addr, ':')+1:] }
 
-func writeFile(t testing.TB, content string) string {
-	path := filepath.Join(t.TempDir(), "file")
-	check(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
-
 func startPlain(t testing.TB) string { return "redis://" + testrig.StartRedis(t).Addr() }
 
 func startWithUser(t testing.TB) string {
 	server := testrig.StartRedis(t, "--user", "default", "off", "--user", "app", "on", ">"+password, "~*", "+@all")
-	return fmt.Sprintf("redis://app:@%s/3?password_file=%s", server.Addr(), writeFile(t, password+"\r\n"))
+	return fmt.Sprintf("redis://app:@%s/3?password_file=%s", server.Addr(), testrig.File(t, password+"\r\n"))
 }
 
 // startTLS starts a server that also asks for the client's certificate.
 func startTLS(t testing.TB) string {
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
-	self := &x509.Certificate{
-		SerialNumber: big.NewInt(1), NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
-	}
-	self.Subject.CommonName = "test"
-	certDER, err := x509.CreateCertificate(rand.Reader, self, self, &private.PublicKey, private)
-	check(t, err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(private)
-	check(t, err)
-	cert := writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})))
-	key := writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})))
+	cert := testrig.Certificate(t)
 	addr := testrig.FreeAddr(t)
-	testrig.StartRedis(t, "--tls-port", portOf(addr), "--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert, "--requirepass", password)
-	return fmt.Sprintf("rediss://:%s@%s?ca=%s&cert=%s&key=%s", password, addr, cert, cert, key)
+	testrig.StartRedis(t, "--tls-port", portOf(addr), "--tls-cert-file", cert, "--tls-key-file", cert, "--tls-ca-cert-file", cert, "--requirepass", password)
+	return fmt.Sprintf("rediss://:%s@%s?ca=%s&cert=%s&key=%s", password, addr, cert, cert, cert)
 }
 
 // startSentinel returns once the sentinel could put a replica in the master's place.
@@ -98,7 +72,7 @@ func startSentinel(t testing.TB) (url string, master *testrig.Redis) {
 	direct := connect(t, "redis://:"+password+"@"+master.Addr())
 	testrig.Eventually(t, patience, func() error { return mentions(direct.Info(t.Context(), "replication").Val(), "state=online") })
 	addr := testrig.FreeAddr(t)
-	sentinel := testrig.Start(t, "redis-server", writeFile(t, fmt.Sprintf(`bind 127.0.0.1
+	sentinel := testrig.Start(t, "redis-server", testrig.File(t, fmt.Sprintf(`bind 127.0.0.1
 port %s
 requirepass other-pw
 sentinel monitor main 127.0.0.1 %s 1
@@ -107,7 +81,7 @@ sentinel down-after-milliseconds main 3000
 sentinel failover-timeout main 5000
 `, portOf(addr), portOf(master.Addr()), password)), "--sentinel")
 	testrig.Eventually(t, patience, func() error { return mentions(sentinel.Stdout(), "+slave") })
-	return fmt.Sprintf("redis+sentinel://:%s@%s?master=main&sentinel_password_file=%s", password, addr, writeFile(t, "other-pw")), master
+	return fmt.Sprintf("redis+sentinel://:%s@%s?master=main&sentinel_password_file=%s", password, addr, testrig.File(t, "other-pw")), master
 }
 
 // startCluster starts three masters, and names only the first.

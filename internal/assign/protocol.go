@@ -26,6 +26,8 @@ type Report struct {
 	// lowest of all the members'.
 	Version  int    `json:"version"`
 	Instance string `json:"instance"`
+	// URL is where it answers queries, if it does.
+	URL string `json:"url,omitempty"`
 	// Joins differs each time, or the broker would take a rejoin for a repeat.
 	Joins       int     `json:"joins"`
 	Fingerprint string  `json:"fingerprint"`

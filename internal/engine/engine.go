@@ -18,10 +18,12 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/metrics"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/slot"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/web"
 )
 
 var (
@@ -31,6 +33,14 @@ var (
 
 // A disk that corrupts fresh state this many times is not worth another try.
 const maxRebuilds = 3
+
+// An instance is what lasts from one session to the next.
+type instance struct {
+	settings *config.Settings
+	graph    *plan.Graph
+	meter    *metrics.Meter
+	server   *web.Server // nil if there is none
+}
 
 // Run runs one instance until the context ends, settings.Until is met or it fails.
 func Run(ctx context.Context, settings config.Settings, graph *plan.Graph) error {
@@ -45,9 +55,15 @@ func Run(ctx context.Context, settings config.Settings, graph *plan.Graph) error
 	if settings.InstanceID == "" {
 		settings.InstanceID = home.InstanceID
 	}
-	log, totals := settings.Log(), new(Totals)
+	log, self := settings.Log(), &instance{settings: &settings, graph: graph, meter: metrics.New(&settings)}
+	if settings.HTTP.Addr != "" {
+		if self.server, err = web.Listen(&settings, self.meter); err != nil {
+			return err
+		}
+		defer self.server.Close()
+	}
 	for rebuilds := 0; ; {
-		err := withDB(home, &settings, func(db *state.DB) error { return runSession(ctx, &settings, graph, db, totals) })
+		err := withDB(home, &settings, func(db *state.DB) error { return self.runSession(ctx, db) })
 		switch {
 		case errors.Is(err, errInputGrew), errors.Is(err, manifest.ErrReplayed):
 			log.Info("starting again", "reason", err)

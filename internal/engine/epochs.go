@@ -117,10 +117,11 @@ func (s *session) commit(began time.Time) {
 				return
 			}
 			s.failures = 0
-			s.totals.committed(s.log, epochs, began, s.lastCommit)
+			s.meter.Committed(s.graph, epochs, began, s.lastCommit)
 			for _, r := range runners {
 				epoch := r.epoch
 				r.epoch, r.committed, epoch.Records, epoch.Changes = nil, epoch.Positions, nil, nil
+				r.unsettled = false
 				r.send(func(t *task.Task) { t.Committed(epoch, began) })
 			}
 			s.unsettled = s.unsettled || s.stale
@@ -129,7 +130,7 @@ func (s *session) commit(began time.Time) {
 }
 
 func (s *session) commitFailed(err error) {
-	s.totals.aborted()
+	s.meter.Aborted()
 	s.failures++
 	s.dropAll()
 	if kafka.Refused(err) {
@@ -156,7 +157,7 @@ func (s *session) renewProducer() bool {
 			old.Close()
 		}
 		_ = kafka.Sleep(s.ctx, pause)
-		producer, err := txn.Open(s.ctx, s.client, s.settings, s.graph, s.member, tenure)
+		producer, err := txn.Open(s.ctx, s.client, s.settings, s.graph, s.member, tenure, s.meter.Client("producer"))
 		if err == nil {
 			err = s.manifest.Confirm(s.ctx, s.settings)
 		}

@@ -125,7 +125,7 @@ func (s *session) openTask(ctx context.Context, r *runner, found survey) (*task.
 			s.poke.Send()
 		}
 	}
-	if err := s.restore(ctx, r.id, found.bounds); err != nil {
+	if err := s.restore(ctx, r, found.bounds); err != nil {
 		return nil, err
 	}
 	var inputs []task.Input

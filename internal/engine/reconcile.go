@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/weirstream/weir/internal/assign"
@@ -20,7 +19,7 @@ func (s *session) reconcile() {
 	}
 	if view.Joined && (!s.view.Joined || view.Generation != s.view.Generation) {
 		s.log.Info("assigned", "generation", view.Generation, "active", view.Active, "standby", view.Standby)
-		s.totals.rebalanced()
+		s.meter.Rebalanced(view.Active, view.Standby)
 		s.env.Share(s.settings.Memory, view.Active)
 		s.unsettled, s.askedForHandover = true, false
 	}
@@ -70,7 +69,7 @@ func (s *session) hire() {
 		if s.runners[id] == nil {
 			r, ctx := s.newRunner(id)
 			r.standby = true
-			s.spawn(func() func() { return s.opened(r, nil, s.standBy(ctx, id)) })
+			s.spawn(func() func() { return s.opened(r, nil, s.standBy(ctx, r)) })
 		}
 	}
 	if !s.renewProducer() {
@@ -121,7 +120,10 @@ func (s *session) opened(r *runner, t *task.Task, err error) func() {
 
 // dismiss closes a runner whose work is committed or given up.
 func (s *session) dismiss(r *runner) {
-	r.lent = true
+	for _, v := range r.visits {
+		close(v.view)
+	}
+	r.lent, r.visits = true, nil
 	errands, keep := r.errands, r.running()
 	s.spawn(func() func() {
 		var err error
@@ -167,7 +169,10 @@ func (s *session) report() assign.Report {
 		}
 	}
 	report := assign.Report{Fingerprint: manifest.Fingerprint(s.graph), Stages: assign.StagesOf(s.graph), Standbys: s.settings.Standbys}
-	for id := range maps.Keys(progress) {
+	if s.server != nil {
+		report.URL = s.server.URL
+	}
+	for id := range progress {
 		report.Copies = append(report.Copies, assign.Copy{Task: id, Offset: progress[id], Warm: s.isWarm(id)})
 	}
 	return report

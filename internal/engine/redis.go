@@ -38,7 +38,7 @@ func (s *session) openRedis() error {
 	if !s.settings.Redis.Given() {
 		return nil
 	}
-	vault, err := checkpoint.Open(s.settings, &s.totals.Redis)
+	vault, err := checkpoint.Open(s.settings, &s.meter.Redis)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (s *session) upload(now time.Time) {
 			break
 		}
 	}
-	if u.running || u.last.Equal(s.totals.LastCheckpoint) || s.stopping != nil {
+	if u.running || u.last.Equal(s.lastCheckpoint) || s.stopping != nil {
 		return
 	}
 	var parts []checkpoint.Part
@@ -90,7 +90,7 @@ func (s *session) upload(now time.Time) {
 			}
 		}
 	}
-	u.running, u.last = true, s.totals.LastCheckpoint
+	u.running, u.last = true, s.lastCheckpoint
 	s.spawn(func() func() {
 		u.Upload(s.ctx, parts)
 		return func() { u.running = false }

@@ -22,6 +22,7 @@ const (
 // A replayer brings all of one task's stores up to date.
 type replayer struct {
 	session *session
+	runner  *runner
 	id      plan.TaskID
 	stores  []*replaying
 	arrived fetch.Signal
@@ -36,8 +37,9 @@ type replaying struct {
 	stream *fetch.Stream // nil until there is something to read
 }
 
-func (s *session) newReplayer(ctx context.Context, id plan.TaskID, bounds offsets.Bounds) (*replayer, error) {
-	r := &replayer{session: s, id: id, arrived: fetch.NewSignal(), began: time.Now(), lastReport: time.Now()}
+func (s *session) newReplayer(ctx context.Context, owner *runner, bounds offsets.Bounds) (*replayer, error) {
+	id := owner.id
+	r := &replayer{session: s, runner: owner, id: id, arrived: fetch.NewSignal(), began: time.Now(), lastReport: time.Now()}
 	for _, store := range s.graph.Stage(id.Stage).Stores {
 		log := restore.Log{
 			Topic: store.Changelog, At: bounds.At, Transactional: s.settings.Guarantee == config.ExactlyOnce,
@@ -58,6 +60,8 @@ func (s *session) newReplayer(ctx context.Context, id plan.TaskID, bounds offset
 		r.stores = append(r.stores, &replaying{Replay: replay, log: log})
 	}
 	r.total = r.left()
+	owner.left.Store(r.total)
+	owner.total.Store(r.total)
 	return r, nil
 }
 
@@ -119,13 +123,13 @@ func (r *replayer) apply(ctx context.Context, store *replaying) (more bool, err 
 		log.End, log.At = end, at
 	}
 	more, err = store.Apply(store.stream, log)
-	r.session.totals.restored(store.Offset() - before)
+	r.session.meter.Replayed(store.Offset() - before)
 	return more, err
 }
 
 func (r *replayer) reportProgress() {
 	left := r.left()
-	if left == 0 || time.Since(r.lastReport) < progressInterval {
+	if r.runner.left.Store(left); left == 0 || time.Since(r.lastReport) < progressInterval {
 		return
 	}
 	r.lastReport = time.Now()
@@ -135,8 +139,8 @@ func (r *replayer) reportProgress() {
 }
 
 // restore replays a task's changelogs up to the ends in bounds.
-func (s *session) restore(ctx context.Context, id plan.TaskID, bounds offsets.Bounds) error {
-	r, err := s.newReplayer(ctx, id, bounds)
+func (s *session) restore(ctx context.Context, owner *runner, bounds offsets.Bounds) error {
+	r, err := s.newReplayer(ctx, owner, bounds)
 	if err != nil {
 		return err
 	}
@@ -145,13 +149,17 @@ func (s *session) restore(ctx context.Context, id plan.TaskID, bounds offsets.Bo
 		err = r.step(ctx, false)
 	}
 	if err == nil && r.total > 0 {
-		s.log.Info("restored", "task", id, "records", r.total, "took", time.Since(r.began).Round(time.Millisecond))
+		s.log.Info("restored", "task", r.id, "records", r.total, "took", time.Since(r.began).Round(time.Millisecond))
+	}
+	if err == nil && len(r.stores) > 0 {
+		s.meter.Restored(r.id, r.total, time.Since(r.began))
 	}
 	return err
 }
 
 // standBy keeps a task's stores up to date until the context ends.
-func (s *session) standBy(ctx context.Context, id plan.TaskID) error {
+func (s *session) standBy(ctx context.Context, owner *runner) error {
+	id := owner.id
 	var changelogs []*plan.Topic
 	for _, store := range s.graph.Stage(id.Stage).Stores {
 		changelogs = append(changelogs, store.Changelog)
@@ -160,7 +168,7 @@ func (s *session) standBy(ctx context.Context, id plan.TaskID) error {
 	if err != nil {
 		return err
 	}
-	r, err := s.newReplayer(ctx, id, bounds)
+	r, err := s.newReplayer(ctx, owner, bounds)
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,13 @@ type runner struct {
 	woken    atomic.Bool
 	yield    atomic.Bool
 
+	// left of total changelog offsets are still to be restored.
+	left, total atomic.Int64
+	// visits wait for the task to be settled. Unsettled means that it will not be
+	// until its next commit.
+	visits    []visit
+	unsettled bool
+
 	sealWanted, checkpointWanted bool
 	// epoch is sealed, and not yet known to be committed.
 	epoch *task.Epoch

@@ -76,7 +76,7 @@ func (s *session) schedule(now time.Time) {
 
 func (s *session) wantsThread(r *runner, now time.Time) bool {
 	switch {
-	case len(r.errands) > 0, r.checkpointWanted && r.epoch == nil && !r.status.Changed:
+	case len(r.errands) > 0, len(r.visits) > 0 && r.epoch == nil && !r.unsettled, r.checkpointWanted && r.epoch == nil && !r.status.Changed:
 		return true
 	case r.status.Full, r.status.Stopped != nil:
 		return false
@@ -101,9 +101,9 @@ func (s *scheduler) quota(now time.Time) int64 {
 
 // lend has a goroutine do the task's errands, and then either process or seal.
 func (s *session) lend(r *runner, now time.Time, process bool) {
-	turn := turn{task: r.task, errands: r.errands, checkpoint: r.checkpointWanted, seal: !process}
+	turn := turn{task: r.task, errands: r.errands, visits: r.visits, checkpoint: r.checkpointWanted, seal: !process}
 	turn.slice.Yield = &r.yield
-	r.lent, r.errands = true, nil
+	r.lent, r.errands, r.visits = true, nil, nil
 	r.woken.Store(false)
 	r.yield.Store(!process)
 	if process {
@@ -137,6 +137,7 @@ func (s *session) lend(r *runner, now time.Time, process bool) {
 type turn struct {
 	task             *task.Task
 	errands          []func(*task.Task)
+	visits           []visit // those that are left were not received
 	slice            task.Slice
 	checkpoint, seal bool
 
@@ -149,10 +150,14 @@ func (t *turn) take() (err error) {
 	for _, errand := range t.errands {
 		errand(t.task)
 	}
-	if t.checkpointed = t.checkpoint && t.task.Settled(); t.checkpointed {
+	if t.checkpointed = (t.checkpoint || len(t.visits) > 0) && t.task.Settled(); t.checkpointed {
 		if _, err := t.task.WriteBack(); err != nil {
 			return err
 		}
+		for _, v := range t.visits {
+			v.receive(t.task)
+		}
+		t.visits = nil
 	}
 	t.slice.Now = time.Now()
 	if t.seal {
@@ -168,7 +173,8 @@ func (t *turn) take() (err error) {
 }
 
 func (s *session) takeBack(r *runner, t *turn, err error) {
-	r.lent, r.status = false, t.status
+	r.lent, r.status, r.visits = false, t.status, append(r.visits, t.visits...)
+	r.unsettled = len(t.visits) > 0 && len(r.errands) == 0
 	if t.checkpointed {
 		r.checkpointWanted = false
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/metrics"
 	"github.com/weirstream/weir/internal/offsets"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
@@ -37,16 +38,14 @@ var (
 // A session is one stay of the instance on one Pebble, with one set of topics.
 type session struct {
 	// These do not change, and any goroutine may use them.
-	ctx      context.Context // outlives the caller's, for the last commit
-	settings *config.Settings
+	ctx context.Context // outlives the caller's, for the last commit
+	*instance
 	log      *slog.Logger
-	graph    *plan.Graph
 	manifest *manifest.Manifest
 	env      *task.Env
 	client   *kgo.Client
 	fetcher  *fetch.Fetcher
 	member   *group.Member
-	totals   *Totals
 	uploads  *uploads       // nil without Redis
 	stopAt   offsets.Listed // where the inputs ended at the start, if the run is to end
 	poke     fetch.Signal   // makes the loop look again
@@ -67,8 +66,10 @@ type session struct {
 	stopBy   time.Time
 }
 
-func runSession(caller context.Context, settings *config.Settings, graph *plan.Graph, db *state.DB, totals *Totals) error {
-	client, err := kafka.Connect(caller, settings)
+func (i *instance) runSession(caller context.Context, db *state.DB) error {
+	settings, graph := i.settings, i.graph
+	defer i.meter.Publish(&metrics.Standing{Unready: "it is stopping, or starting again"})
+	client, err := kafka.Connect(caller, settings, i.meter.Client("main"))
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func runSession(caller context.Context, settings *config.Settings, graph *plan.G
 	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
 	defer cancel()
 	s := &session{
-		ctx: ctx, settings: settings, log: settings.Log(), graph: graph, manifest: admitted, client: client, totals: totals,
+		ctx: ctx, instance: i, log: settings.Log(), manifest: admitted, client: client,
 		env:     &task.Env{Graph: graph, Settings: settings, DB: db, Replays: admitted.Replays, MarkInterval: markInterval(graph)},
 		fetcher: fetch.New(ctx, client, settings.Log(), settings.Memory*task.FetchShare/100),
 		poke:    fetch.NewSignal(), posted: make(chan func(), 64), applying: make(chan struct{}, settings.Threads),
@@ -115,6 +116,7 @@ func (s *session) start(caller context.Context) (err error) {
 			return err
 		}
 	}
+	s.serve(caller)
 	// Before joining, or tasks would be taken from others only to wait.
 	if err := s.loadGlobals(caller); err != nil {
 		return err
@@ -181,6 +183,7 @@ func (s *session) loop(caller context.Context) error {
 		s.advanceEpoch(now)
 		s.keepUp(now)
 		s.schedule(now)
+		s.publish(now)
 		if s.stopping != nil && len(s.runners) == 0 && !s.committing {
 			return s.stopping
 		}

@@ -21,9 +21,10 @@ var (
 
 // upkeep is the loop's state for what it does now and then.
 type upkeep struct {
-	nextCheckpoint, nextTidy time.Time
-	checkpointing, flushing  bool
-	unusedSince              map[copyName]time.Time
+	nextCheckpoint, nextTidy    time.Time
+	nextPublish, lastCheckpoint time.Time
+	checkpointing, flushing     bool
+	unusedSince                 map[copyName]time.Time
 }
 
 type copyName struct {
@@ -54,7 +55,7 @@ func (s *session) checkpoint(now time.Time) {
 			err := s.env.DB.Flush()
 			return func() {
 				if s.flushing = false; err == nil {
-					s.totals.checkpointed(now)
+					s.lastCheckpoint = now
 				}
 				s.stop(err)
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +31,11 @@ func NewClient(settings *config.Settings, extra ...kgo.Opt) (*kgo.Client, error)
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(Backoff),
 	}
-	client, err := kgo.NewClient(append(options, extra...)...)
+	security, err := securityOptions(settings)
+	if err != nil {
+		return nil, err
+	}
+	client, err := kgo.NewClient(slices.Concat(options, security, settings.KafkaOptions, extra)...)
 	if err != nil {
 		return nil, fmt.Errorf("the Kafka settings are wrong: %w", err)
 	}
@@ -53,7 +58,7 @@ func Connect(ctx context.Context, settings *config.Settings, extra ...kgo.Opt) (
 		if cause == nil || patience.Err() == nil {
 			cause = err
 		}
-		if Refused(err) {
+		if Refused(err) || untrusted(err) {
 			break
 		}
 		_ = Sleep(patience, Backoff(tries))
@@ -62,5 +67,5 @@ func Connect(ctx context.Context, settings *config.Settings, extra ...kgo.Opt) (
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return nil, fmt.Errorf("cannot reach Kafka at %s: check --brokers, and that it is running: %w", strings.Join(settings.Brokers, ","), cause)
+	return nil, fmt.Errorf("cannot reach Kafka at %s: %s: %w", strings.Join(settings.Brokers, ","), explainConnect(cause, settings), cause)
 }

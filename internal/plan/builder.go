@@ -59,6 +59,7 @@ func Build[T any, P interface {
 	if len(g.Nodes) == 0 {
 		g.Refuse("the topology reads no topic")
 	}
+	g.checkFunctions()
 	g.cutStages()
 	g.markTimed()
 	g.labelNodes()
@@ -123,7 +124,10 @@ type Resource interface{ declaration() *Declaration }
 
 // A Declaration adds a resource to the node that uses it. Its address is the
 // resource's identity.
-type Declaration struct{ add func(*Graph, *Node) }
+type Declaration struct {
+	add    func(*Graph, *Node)
+	codecs *Codecs
+}
 
 // Declare returns the declaration of a resource.
 func Declare(add func(*Graph, *Node)) *Declaration { return &Declaration{add: add} }

@@ -13,10 +13,11 @@ import (
 
 // A Graph is a whole topology.
 type Graph struct {
-	Nodes  []*Node // parents come before their children
-	Topics []*Topic
-	Stores []*Store
-	Stages []*Stage // set by Build
+	Nodes     []*Node // parents come before their children
+	Topics    []*Topic
+	Stores    []*Store
+	Functions []*Function
+	Stages    []*Stage // set by Build
 	// DeadLetters is always set by Build; Late only if a record can be late.
 	DeadLetters, Late *Topic
 
@@ -136,6 +137,8 @@ type Store struct {
 	TTL             time.Duration
 	ExpiresOnEvents bool
 
+	// KeyedByRecord means that each of its keys is that of the record that wrote it.
+	KeyedByRecord bool
 	// Definition is the typed definition that the store was declared with.
 	Definition Resource
 

@@ -2,18 +2,15 @@
 package redisconn
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/secrets"
 )
 
 // New returns a client that has not connected yet. The timeout is for each dial,
@@ -31,7 +28,7 @@ func New(server config.Redis, timeout time.Duration) (redis.UniversalClient, err
 	}
 	err := errors.Join(server.Validate(), readPassword(server.PasswordFile, &options.Password), readPassword(server.SentinelPasswordFile, &options.SentinelPassword))
 	if err == nil && server.TLS {
-		options.TLSConfig, err = tlsConfig(server)
+		options.TLSConfig, err = secrets.TLS(server.CAFile, server.CertFile, server.KeyFile)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", server, err)
@@ -39,32 +36,9 @@ func New(server config.Redis, timeout time.Duration) (redis.UniversalClient, err
 	return redis.NewUniversalClient(options), nil
 }
 
-func readPassword(path string, password *string) error {
-	if path == "" {
-		return nil
+func readPassword(path string, password *string) (err error) {
+	if path != "" {
+		*password, err = secrets.Read(path)
 	}
-	text, err := os.ReadFile(path)
-	*password = strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
 	return err
-}
-
-func tlsConfig(server config.Redis) (*tls.Config, error) {
-	c := new(tls.Config)
-	if server.CAFile != "" {
-		pem, err := os.ReadFile(server.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", server.CAFile)
-		}
-	}
-	if server.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(server.CertFile, server.KeyFile)
-		if err != nil {
-			return nil, err
-		}
-		c.Certificates = []tls.Certificate{pair}
-	}
-	return c, nil
 }

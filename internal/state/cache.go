@@ -129,7 +129,7 @@ func (c *cache) get(key []byte) *entry {
 	}
 	c.owner.Misses++
 	c.scratch = c.table.Copy.appendKey(c.scratch[:0], key)
-	staged, err := c.table.Copy.db.lsm.get(c.scratch, changeHead)
+	staged, err := c.table.Copy.reader.get(c.scratch, changeHead)
 	if !c.check(err) {
 		return nil
 	}
@@ -168,7 +168,7 @@ func (c *cache) delete(key []byte) {
 // writable returns the entry to put a key's value in, which must then be written.
 func (c *cache) writable(key []byte) *entry {
 	if c.table.ReadOnly {
-		c.table.Fail(errors.New("a global store is written only from its topic"))
+		c.table.Fail(errors.New("it is read-only here: a query cannot write, and a global store is written only from its topic"))
 		return nil
 	}
 	e := c.entries[string(key)]

@@ -43,16 +43,22 @@ type Copy struct {
 	Partition int32
 
 	db     *DB
+	reader reader
 	prefix []byte
 	mark   Mark
 	life   int // how often it had been emptied when it was opened
 }
 
+func (db *DB) copyOf(store string, partition int32) *Copy {
+	prefix := binary.BigEndian.AppendUint32(append([]byte(store), 0), uint32(partition))
+	c := &Copy{Store: store, Partition: partition, db: db, reader: db.lsm, prefix: slices.Clip(prefix)}
+	c.life = c.currentLife()
+	return c
+}
+
 // Copy opens one partition of a store.
 func (db *DB) Copy(store string, partition int32) (*Copy, error) {
-	prefix := binary.BigEndian.AppendUint32(append([]byte(store), 0), uint32(partition))
-	c := &Copy{Store: store, Partition: partition, db: db, prefix: slices.Clip(prefix)}
-	c.life = c.currentLife()
+	c := db.copyOf(store, partition)
 	encoded, err := db.lsm.get(append(c.prefix, markTag), nil)
 	if err == nil && encoded != nil && json.Unmarshal(encoded, &c.mark) != nil {
 		err = DiskError{errBadMark}
@@ -119,7 +125,7 @@ func (c *Copy) Scan(span Span, visit func(key, value []byte) bool) error {
 	if span.To != nil {
 		full.To = c.appendKey(nil, span.To)
 	}
-	return c.db.lsm.scan(full, func(key, value []byte) bool { return visit(key[len(c.prefix)+1:], value) })
+	return c.reader.scan(full, func(key, value []byte) bool { return visit(key[len(c.prefix)+1:], value) })
 }
 
 // A Span is the keys from From up to but not including To. A nil To is no bound.

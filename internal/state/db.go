@@ -114,8 +114,10 @@ func (db *DB) Flush() error {
 	}
 }
 
-// DiskBytes returns the size of the DB's files.
-func (db *DB) DiskBytes() int64 { return db.lsm.diskBytes() }
+// DiskBytes estimates the size of all of a store's copies.
+func (db *DB) DiskBytes(store string) int64 {
+	return db.lsm.diskBytes(Span{From: append([]byte(store), 0), To: append([]byte(store), 1)})
+}
 
 // Close loses what has not been flushed, as a crash would.
 func (db *DB) Close() error { return db.lsm.close() }

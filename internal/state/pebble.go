@@ -18,17 +18,22 @@ const pebbleFormat = pebble.FormatValueSeparation
 // An lsm is Pebble. If a DB's fields named Pebble's types, every package that can
 // reach a DB, users' too, would compile Pebble's generic code again.
 type lsm interface {
-	// get returns a key's value after head, in new memory; nil if it has none.
-	get(key, head []byte) ([]byte, error)
-	scan(span Span, visit func(key, value []byte) bool) error
+	reader
+	snapshot() (_ reader, release func())
 	newBatch() batch
 	deleteSpan(span Span) error
 	// excise deletes a span at once, past the memtables, and ingest adds tables so.
 	excise(span Span) error
 	ingest(paths []string) error
 	flush() (done <-chan struct{}, err error)
-	diskBytes() int64
+	diskBytes(span Span) int64
 	close() error
+}
+
+type reader interface {
+	// get returns a key's value after head, in new memory; nil if it has none.
+	get(key, head []byte) ([]byte, error)
+	scan(span Span, visit func(key, value []byte) bool) error
 }
 
 // A batch is written as one.
@@ -62,7 +67,7 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 	}
 	o.Levels[0] = tableOptions()
 	opened, err := pebble.Open(dir, o)
-	return pebbleDB{opened}, diskError(err)
+	return pebbleDB{pebbleReader{opened}, opened}, diskError(err)
 }
 
 func tableOptions() pebble.LevelOptions {
@@ -72,9 +77,9 @@ func tableOptions() pebble.LevelOptions {
 	}
 }
 
-type pebbleDB struct{ db *pebble.DB }
+type pebbleReader struct{ db pebble.Reader }
 
-func (p pebbleDB) get(key, head []byte) ([]byte, error) {
+func (p pebbleReader) get(key, head []byte) ([]byte, error) {
 	value, closer, err := p.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
@@ -86,7 +91,7 @@ func (p pebbleDB) get(key, head []byte) ([]byte, error) {
 	return joined, diskError(closer.Close())
 }
 
-func (p pebbleDB) scan(span Span, visit func(key, value []byte) bool) error {
+func (p pebbleReader) scan(span Span, visit func(key, value []byte) bool) error {
 	it, err := p.db.NewIter(&pebble.IterOptions{LowerBound: span.From, UpperBound: span.To})
 	if err != nil {
 		return diskError(err)
@@ -101,6 +106,21 @@ func (p pebbleDB) scan(span Span, visit func(key, value []byte) bool) error {
 		}
 	}
 	return diskError(it.Close())
+}
+
+type pebbleDB struct {
+	pebbleReader
+	db *pebble.DB
+}
+
+func (p pebbleDB) snapshot() (reader, func()) {
+	snapshot := p.db.NewSnapshot()
+	return pebbleReader{snapshot}, func() { _ = snapshot.Close() }
+}
+
+func (p pebbleDB) diskBytes(span Span) int64 {
+	bytes, _ := p.db.EstimateDiskUsage(span.From, span.To) // reads meet the same failure
+	return int64(bytes)
 }
 
 func (p pebbleDB) deleteSpan(span Span) error {
@@ -120,9 +140,8 @@ func (p pebbleDB) flush() (<-chan struct{}, error) {
 	return done, diskError(err)
 }
 
-func (p pebbleDB) newBatch() batch  { return pebbleBatch{p.db.NewBatch()} }
-func (p pebbleDB) diskBytes() int64 { return int64(p.db.Metrics().DiskSpaceUsage()) }
-func (p pebbleDB) close() error     { return diskError(p.db.Close()) }
+func (p pebbleDB) newBatch() batch { return pebbleBatch{p.db.NewBatch()} }
+func (p pebbleDB) close() error    { return diskError(p.db.Close()) }
 
 type pebbleBatch struct{ batch *pebble.Batch }
 

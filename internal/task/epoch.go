@@ -20,7 +20,8 @@ type Epoch struct {
 	Positions []Position
 	Counts    Counts
 	// FirstRead is when the epoch took its first record; zero if it took none.
-	FirstRead time.Time
+	// FirstTime is that record's event time.
+	FirstRead, FirstTime time.Time
 	// ChangelogEnds is filled in by the commit, with the offset after the last
 	// change to each changelog.
 	ChangelogEnds map[*plan.Topic]int64
@@ -101,7 +102,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	epoch.Counts, t.counts = t.counts, Counts{}
 	epoch.Counts.CacheHits, epoch.Counts.CacheMisses = t.stores.Hits, t.stores.Misses
 	if t.firstRead != 0 {
-		epoch.FirstRead = time.UnixMilli(t.firstRead)
+		epoch.FirstRead, epoch.FirstTime = time.UnixMilli(t.firstRead), time.UnixMilli(t.firstTime)
 	}
 	t.staged, t.inFlight, t.firstRead, t.stores.Hits, t.stores.Misses = false, true, 0, 0, 0
 	return epoch, nil

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -143,6 +144,7 @@ func (t *Task) reject(letter Letter, cause error) bool {
 		t.events[Event{Kind: Skipped}]++
 	default:
 		t.events[Event{Kind: Dead}]++
+		cmp.Or(t.step.input, t.inputs[0]).position.Dead++
 		t.post(t.env.Graph.DeadLetters, letter, cause.Error())
 	}
 	if len(t.complaints)+len(t.counts.Complaints) < maxComplaints {

@@ -180,9 +180,10 @@ func (t *Task) finishStep() {
 	if in := t.step.input; in != nil {
 		in.advance()
 		in.taken++
+		in.position.Taken++
 		in.heardAt, in.position.Idle = t.now, false
 		if t.firstRead == 0 {
-			t.firstRead = t.now
+			t.firstRead, t.firstTime = t.now, t.step.time
 		}
 	}
 }

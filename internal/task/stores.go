@@ -1,6 +1,8 @@
 package task
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -112,6 +114,18 @@ func (t *Task) WriteBack() (wrote bool, err error) {
 		}
 	}
 	return wrote, nil
+}
+
+// Snapshot returns a store as it was last written back, and a watermark that none of
+// its operators had passed by then.
+func (t *Task) Snapshot(ctx context.Context, store *plan.Store) (_ *state.Snapshot, watermark int64) {
+	watermark = record.NoTime
+	for node, op := range t.byNode {
+		if slices.Contains(node.Stores, store) {
+			watermark = max(watermark, op.watermark)
+		}
+	}
+	return t.env.DB.Snapshot(ctx, store.Name, t.ID.Partition), watermark
 }
 
 // relieve shrinks the caches to well under their limit, so that the cost of a

@@ -71,6 +71,7 @@ type Task struct {
 	events     map[Event]int64 // not yet staged
 	complaints []error         // likewise
 	firstRead  int64           // when the open epoch took its first record; else 0
+	firstTime  int64           // and that record's event time
 	announced  map[*plan.Topic]int64
 }
 

@@ -45,13 +45,13 @@ func timeout(settings *config.Settings) time.Duration {
 }
 
 // Open returns a producer once the instance's earlier transactions have ended.
-func Open(ctx context.Context, admin *kgo.Client, settings *config.Settings, g *plan.Graph, member *group.Member, tenure group.Tenure) (*Producer, error) {
+func Open(ctx context.Context, admin *kgo.Client, settings *config.Settings, g *plan.Graph, member *group.Member, tenure group.Tenure, measure kgo.Opt) (*Producer, error) {
 	return kafka.Retry(ctx, settings.Log(), "start a producer", func() (p *Producer, err error) {
 		p = &Producer{settings: settings, member: member, tenure: tenure}
 		if p.implicit, err = addsImplicitly(ctx, admin); err != nil {
 			return nil, err
 		}
-		if p.client, err = kafka.NewClient(settings, p.options(g)...); err != nil {
+		if p.client, err = kafka.NewClient(settings, append(p.options(g), measure)...); err != nil {
 			return nil, kafka.Permanent{Err: err}
 		}
 		if _, _, err = p.client.ProducerID(ctx); err != nil {

@@ -22,6 +22,9 @@ type Position struct {
 	// Upstream holds, for a repartition, the watermark of each task that writes
 	// to it. None is below Watermark.
 	Upstream []int64
+	// Taken counts the records read from the partition, and Dead the dead letters, since
+	// the app began.
+	Taken, Dead int64
 	Status
 	// Writer is the instance that committed the position.
 	Writer string
@@ -43,7 +46,7 @@ func At(offset int64) Position { return Position{Offset: offset, Watermark: reco
 // Equal reports whether two positions say the same, whoever wrote them.
 func (p *Position) Equal(q *Position) bool {
 	return p.Offset == q.Offset && p.Index == q.Index && p.Watermark == q.Watermark &&
-		p.Status == q.Status && slices.Equal(p.Upstream, q.Upstream)
+		p.Dead == q.Dead && p.Status == q.Status && slices.Equal(p.Upstream, q.Upstream)
 }
 
 // CopyFrom makes p equal to q, sharing no memory with it.
@@ -71,6 +74,7 @@ func (p *Position) Metadata() string {
 	}
 	b := binary.AppendUvarint([]byte{flags}, uint64(p.Index))
 	b = binary.AppendVarint(binary.AppendVarint(b, p.Watermark), p.Short)
+	b = binary.AppendVarint(binary.AppendVarint(b, p.Taken), p.Dead)
 	previous := p.Watermark
 	for _, watermark := range p.Upstream {
 		if len(b) < maxMetadataBytes {
@@ -99,6 +103,7 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	flags := c.byte()
 	p := Position{Offset: offset, Writer: writer, Index: int(c.uvarint()), Watermark: c.varint()}
 	p.Status = Status{Idle: flags&1 != 0, Busy: flags&2 != 0, Draining: flags&4 != 0, Short: c.varint()}
+	p.Taken, p.Dead = c.varint(), c.varint()
 	for watermark := p.Watermark; len(c.rest) > 0; {
 		watermark += c.varint()
 		p.Upstream = append(p.Upstream, watermark)

@@ -57,7 +57,7 @@ func TestStoredBytesDoNotChange(t *testing.T) {
 		t.Errorf("a pack is %q, want %q", got, want)
 	}
 	position := wire.Position{Index: 2, Watermark: 5, Upstream: []int64{5, 7}, Status: wire.Status{Busy: true}, Writer: "me"}
-	if got, want := position.Metadata(), "weir/1/me/AgIKAAAE"; got != want {
+	if got, want := position.Metadata(), "weir/1/me/AgIKAAAAAAQ"; got != want {
 		t.Errorf("a position is %q, want %q", got, want)
 	}
 }
@@ -110,7 +110,7 @@ func FuzzPack(f *testing.F) {
 }
 
 func FuzzPosition(f *testing.F) {
-	for _, metadata := range []string{"", "someone else's", "weir/", "weir/1/me/", "weir/1/me/AgIKAAAE", "weir/1/me/AgIKAAA*", "weir/99999999999999999999/"} {
+	for _, metadata := range []string{"", "someone else's", "weir/", "weir/1/me/", "weir/1/me/AgIKAAAAAAQ", "weir/1/me/AgIKAAA*", "weir/99999999999999999999/"} {
 		f.Add(metadata)
 	}
 	f.Fuzz(func(t *testing.T, metadata string) {

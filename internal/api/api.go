@@ -1,0 +1,99 @@
+// Package api is what the HTTP routes' server and clients share.
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+)
+
+// MaxAnswerBytes bounds what a client reads.
+const MaxAnswerBytes = 64 << 20
+
+// An Error is an answer other than 200.
+type Error struct {
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+	// Absent tells a key that is not there from a store or a route that is not.
+	Absent bool `json:"absent,omitempty"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an error with a status.
+func Errorf(status int, format string, args ...any) *Error {
+	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// Unavailable returns an error that asking again may mend.
+func Unavailable(format string, args ...any) *Error {
+	return Errorf(http.StatusServiceUnavailable, format, args...)
+}
+
+// StatusOf returns an error's status, or 0 if it has none.
+func StatusOf(err error) int {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Status
+	}
+	return 0
+}
+
+// An Entry is a key of a store and its value.
+type Entry struct {
+	Key   json.RawMessage `json:"key"`
+	Value json.RawMessage `json:"value"`
+	// Partition is given in a Page.
+	Partition *int32 `json:"partition,omitempty"`
+	Warning   string `json:"warning,omitempty"`
+}
+
+// A Page is a run of entries. Next, unless empty, is the "cursor" of the page after it.
+type Page struct {
+	Entries []Entry `json:"entries"`
+	Next    string  `json:"next,omitempty"`
+}
+
+// Ask sends a request, as a POST if it has a body, and reads the JSON that answers it.
+func Ask[T any](ctx context.Context, client *http.Client, address, token string, body []byte) (answer T, err error) {
+	method := http.MethodGet
+	if body != nil {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return answer, withoutURL(err)
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return answer, withoutURL(err)
+	}
+	defer response.Body.Close()
+	decoder := json.NewDecoder(io.LimitReader(response.Body, MaxAnswerBytes))
+	if response.StatusCode != http.StatusOK {
+		refusal := &Error{Status: response.StatusCode}
+		_ = decoder.Decode(refusal) // a proxy's refusal has only its status
+		refusal.Message = cmp.Or(refusal.Message, response.Status)
+		return answer, refusal
+	}
+	if err = decoder.Decode(&answer); err != nil {
+		err = fmt.Errorf("reading the answer: %w", err)
+	}
+	return answer, err
+}
+
+// withoutURL drops the address, which has the keys that were asked for.
+func withoutURL(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}

@@ -1,0 +1,115 @@
+package windows
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+)
+
+// An openWindow is one key's result so far. A closed window's is in the output, and
+// no longer whole in the store.
+type openWindow[A any] struct {
+	Start int64 `json:"start"`
+	End   int64 `json:"end"`
+	Value A     `json:"value"`
+}
+
+const maxQueriedWindows = 10_000
+
+var errManyWindows = fmt.Errorf("the key has more than %d open windows: narrow from and to", maxQueriedWindows)
+
+// A search is for the windows of one key that start in [from, to).
+type search struct {
+	key       []byte
+	from, to  int64
+	watermark int64
+}
+
+// serve has a store answer for each key with its open windows.
+func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], store *kstore.Definition[SK, SV], find func(*kstore.Store[SK, SV], search) iter.Seq2[openWindow[A], error]) {
+	processor.Function(t, a.name, store, func(c processor.Call, s *kstore.Store[SK, SV]) (found []openWindow[A], err error) {
+		key, keyErr := processor.Arg(c, "key", *new(K))
+		from, fromErr := processor.Arg(c, "from", processor.NoTime)
+		to, toErr := processor.Arg(c, "to", int64(math.MaxInt64))
+		encoded, err := a.keys.Append(nil, key)
+		if err = errors.Join(keyErr, fromErr, toErr, err); err != nil {
+			return nil, err
+		}
+		clamp := func(time int64) int64 { return min(max(time, processor.NoTime), -processor.NoTime) }
+		for w, err := range find(s, search{encoded, clamp(from), clamp(to), c.Watermark()}) {
+			if found = append(found, w); err != nil {
+				return nil, err
+			}
+			if len(found) > maxQueriedWindows {
+				return nil, errManyWindows
+			}
+		}
+		return found, nil
+	}, func(_ processor.Call, parts [][]openWindow[A]) ([]openWindow[A], error) {
+		return slices.SortedFunc(slices.Values(slices.Concat(parts...)), func(a, b openWindow[A]) int { return cmp.Compare(a.Start, b.Start) }), nil
+	})
+}
+
+// findInPanes steps from table to table, and adds the key's pane in each to its windows.
+func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, cell[A]], search) iter.Seq2[openWindow[A], error] {
+	return func(store *kstore.Store[slot, cell[A]], q search) iter.Seq2[openWindow[A], error] {
+		return func(yield func(openWindow[A], error) bool) {
+			wanted := span{max(g.firstOpen(q.watermark), floorDiv(q.from-1, g.advance)+1), floorDiv(q.to-1, g.advance)}
+			totals, r := map[int64]cell[A]{}, a.newReducer()
+			for next := (slot{window: wanted.first}); len(totals) <= maxQueriedWindows; {
+				at, _, found := first(store.Range(next, slot{area: byFirst, window: math.MinInt64}))
+				if !found {
+					break
+				}
+				next = slot{window: at.window, width: at.width + 1}
+				pane, found := store.Get(slot{window: at.window, width: at.width, key: q.key})
+				for window := max(at.window-int64(at.width), wanted.first); found && window <= min(at.window, wanted.last); window++ {
+					value, err := r.copy(pane.value)
+					if err != nil {
+						yield(openWindow[A]{}, err)
+						return
+					}
+					total := totals[window]
+					r.mergeInto(&total, cell[A]{value, pane.time, true})
+					totals[window] = total
+				}
+			}
+			for _, window := range slices.Sorted(maps.Keys(totals)) {
+				if !yield(openWindow[A]{g.start(window), g.start(window) + g.size, totals[window].value}, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func findInSteps[A any](r ruler) func(*kstore.Store[moment, step[A]], search) iter.Seq2[openWindow[A], error] {
+	return func(store *kstore.Store[moment, step[A]], q search) iter.Seq2[openWindow[A], error] {
+		return func(yield func(openWindow[A], error) bool) {
+			for at, s := range store.Range(moment{string(q.key), max(q.from, r.firstOpen(q.watermark))}, moment{string(q.key), q.to}) {
+				if s.isWindow && s.filled && !yield(openWindow[A]{at.time, at.time + r.size, s.value}, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func findInSessions[A any](wait int64) func(*kstore.Store[moment, sessionCell[A]], search) iter.Seq2[openWindow[A], error] {
+	return func(store *kstore.Store[moment, sessionCell[A]], q search) iter.Seq2[openWindow[A], error] {
+		return func(yield func(openWindow[A], error) bool) {
+			for at, s := range store.Range(moment{string(q.key), max(q.from, q.watermark-wait)}, endOf(string(q.key))) {
+				if q.from <= s.start && s.start < q.to && !yield(openWindow[A]{s.start, at.time, s.value}, nil) {
+					return
+				}
+			}
+		}
+	}
+}
