@@ -51,7 +51,7 @@ func appCases() []appCase {
 	}
 	return []appCase{
 		{wordcount.App(), nil, 6000, apptest.WordCount, 400_000},
-		{topk.App(), nil, 6000, func(in []feed.Record) []apptest.Row { return apptest.TopK(in, posts, 5) }, 40_000},
+		{topk.App(), nil, 6000, func(in []feed.Record) []apptest.Row { return apptest.TopK(in, posts, 5) }, 100_000},
 		{spamfilter.App(), nil, 2000, apptest.SpamFilter, 30_000},
 		{smartgrid.App(), grid.Params(), 12_000, func(in []feed.Record) []apptest.Row { return apptest.SmartGrid(in, grid) }, 400_000},
 		{bargainindex.App(), nil, 12_000, apptest.BargainIndex, 400_000},

@@ -72,6 +72,10 @@ func (c *Context) OnFlush(flush func() error) {
 	c.op.OnFlush = append(c.op.OnFlush, func() { c.op.Fail(flush()) })
 }
 
+// Reserve counts memory that the processor holds in variables until its next flush, so
+// that the task commits before it outgrows the budget.
+func (c *Context) Reserve(bytes int) { c.op.Reserve(bytes) }
+
 // OnClose adds a hook that runs when the processor is closed. It can neither emit
 // nor write to a store.
 func (c *Context) OnClose(hook func()) { c.op.OnClose = append(c.op.OnClose, hook) }

@@ -26,6 +26,8 @@ const (
 	rowsPerChore  = 2048
 	bytesPerChore = 1 << 20
 	minTableRows  = 8
+	// pileAdvantage is how many of a pile's rows count as one entry.
+	pileAdvantage = 4
 )
 
 // A chore is a timer's key. Those of one window fire in the order of these fields.
@@ -70,6 +72,7 @@ func (choreCodec) Decode(src []byte) (chore, error) {
 func (h *hopper[K, V, A]) fire(c chore, at int64) error {
 	switch window := h.firstOpen(at - 1); c.phase {
 	case beginPhase:
+		h.storeIntake(window)
 		h.begin(window, at)
 	case sweepPhase:
 		h.sweep(c.from, at)
@@ -121,7 +124,7 @@ func (h *hopper[K, V, A]) setRun(phase byte, from []byte, at int64) {
 // each, the panes that cover it.
 func (h *hopper[K, V, A]) sources(block table) (tables []table) {
 	if !h.shared {
-		return []table{block}
+		return h.panes.withPiles(nil, block.span)
 	}
 	ending, begunBy := span{block.last, block.first + h.overlap()}, block.first
 	if block.level < h.topLevel() {
@@ -129,14 +132,14 @@ func (h *hopper[K, V, A]) sources(block table) (tables []table) {
 		tables = append(tables, parent)
 		for pane := range h.panes.listed(byFirst, span{parent.first + 1, block.first}) {
 			if pane.last >= block.last {
-				tables = append(tables, table{span: pane})
+				tables = h.panes.withPiles(tables, pane)
 			}
 		}
 		ending.last, begunBy = parent.last-1, parent.first
 	}
 	for pane := range h.panes.listed(byLast, ending) {
 		if pane.first <= begunBy {
-			tables = append(tables, table{span: pane})
+			tables = h.panes.withPiles(tables, pane)
 		}
 	}
 	return tables
@@ -163,7 +166,7 @@ func (h *hopper[K, V, A]) mergeRun(c chore, window, at int64) (err error) {
 		case c.mode == rescue:
 			h.timers.Set(chore{c.phase, oneKey, slot{key: r.key}}, at)
 		case block.level > 0:
-			h.panes.Put(block.slot(r.key), r.cell)
+			h.panes.Put(block.slot(r.key), stored[A]{cell: r.cell})
 		default:
 			key, err := h.aggregation.keys.Decode(r.key)
 			if err != nil {
@@ -189,27 +192,34 @@ func (h *hopper[K, V, A]) gather(tables []table, from, to []byte, withValues boo
 	for _, t := range tables {
 		rest, merged := h.rows, h.next[:0]
 		rowsLeft, bytesLeft := max(rowsPerChore/len(tables), minTableRows), bytesPerChore/len(tables)
-		for at, stored := range h.panes.rows(t, from, to) {
+		if t.level >= firstPile {
+			rowsLeft *= pileAdvantage
+		}
+		var unread error
+		for r := range h.panes.rows(t, from, to, withValues, &unread) {
 			if rowsLeft == 0 || bytesLeft < 0 {
-				to = at.key
+				to = r.key
 				break
 			}
 			var size int
 			if withValues {
-				if stored.value, size, err = h.weigh(stored.value); err != nil {
+				if r.value, size, err = h.weigh(r.value); err != nil {
 					return nil, err
 				}
 			}
-			rowsLeft, bytesLeft = rowsLeft-1, bytesLeft-size-len(at.key)
-			below, found := seek(rest, at.key)
+			rowsLeft, bytesLeft = rowsLeft-1, bytesLeft-size-len(r.key)
+			below, found := seek(rest, r.key)
 			if !found {
-				merged, rest = append(append(merged, rest[:below]...), row[A]{at.key, stored}), rest[below:]
+				merged, rest = append(append(merged, rest[:below]...), r), rest[below:]
 				continue
 			}
 			if withValues {
-				h.mergeInto(&rest[below].cell, stored)
+				h.mergeInto(&rest[below].cell, r.cell)
 			}
 			merged, rest = append(merged, rest[:below+1]...), rest[below+1:]
+		}
+		if unread != nil {
+			return nil, unread
 		}
 		for len(rest) > 0 && to != nil && bytes.Compare(rest[len(rest)-1].key, to) >= 0 {
 			rest = rest[:len(rest)-1]

@@ -2,7 +2,9 @@ package windows
 
 import (
 	"fmt"
+	"math"
 
+	"github.com/weirstream/weir/internal/combine"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -32,12 +34,19 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 	if shared {
 		layout += ", in shared panes"
 	}
-	store := kstore.Define(a.name, slotCodec{}, cellCodec(a.values), kstore.Layout(layout))
+	store := kstore.Define(a.name, slotCodec{}, storedCodec(a.values), kstore.Layout(layout))
 	serve(s.Topology(), a, store, a.findInPanes(g))
 	timers := processor.NewTimerSet(a.name+"-timers", choreCodec{}, processor.EventTime)
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
 		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared}
-		h.panes = panes[A]{store.Open(c)}
+		h.panes = panes[A]{store.Open(c), cellCodec(a.values)}
+		if a.merge != nil && a.emit == Final && h.fixed {
+			h.intake = &intake[A]{rows: map[span]*combine.Table[cell[A]]{}}
+			c.OnFlush(func() error {
+				h.storeIntake(math.MaxInt64)
+				return nil
+			})
+		}
 		h.timers = timers.Open(c, h.fire)
 		c.Hold(func(watermark int64) int64 { return g.start(g.firstOpen(watermark)) })
 		return h.handle, nil
@@ -57,6 +66,7 @@ type hopper[K, V, A any] struct {
 	out    processor.Emit[Key[K], A]
 	panes  panes[A]
 	timers *processor.Timers[chore]
+	intake *intake[A] // nil if each record goes straight to the store
 	// shared means that a pane serves many windows. Otherwise each has its own.
 	shared bool
 
@@ -87,21 +97,44 @@ func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) (err error) 
 }
 
 func (h *hopper[K, V, A]) addToPane(pane span, r *processor.Record[paneKey[K], V]) error {
+	if h.intake != nil {
+		rows, isNew := h.intake.of(pane)
+		if isNew {
+			h.notePane(pane)
+		}
+		total, added := rows.Find(h.key)
+		h.c.Reserve(2 * added) // it is sorted beside itself
+		return h.addTo(total, r.Value, r.Time)
+	}
 	at := table{span: pane}.slot(h.key)
 	total, found := h.panes.Get(at)
-	if !found && (!h.anyListed || pane != h.listed) {
-		if !h.shared || h.panes.list(pane) {
-			h.timers.Set(chore{}, h.closesAt(pane.first))
-		}
-		h.listed, h.anyListed = pane, true
+	if !found {
+		h.notePane(pane)
 	}
-	if err := h.addTo(&total, r.Value, r.Time); err != nil {
+	if err := h.addTo(&total.cell, r.Value, r.Time); err != nil {
 		return err
 	}
 	if h.panes.Put(at, total); h.aggregation.emit == Final {
 		return nil
 	}
-	return emitCopy(h.out, h.copier, h.keyOf(r.Key.key, pane.first), total)
+	return emitCopy(h.out, h.copier, h.keyOf(r.Key.key, pane.first), total.cell)
+}
+
+// notePane sees to it that a pane's windows will close.
+func (h *hopper[K, V, A]) notePane(pane span) {
+	if h.anyListed && pane == h.listed {
+		return
+	}
+	if !h.shared || h.panes.list(pane) {
+		h.timers.Set(chore{}, h.closesAt(pane.first))
+	}
+	h.listed, h.anyListed = pane, true
+}
+
+func (h *hopper[K, V, A]) storeIntake(window int64) {
+	if h.intake != nil {
+		h.intake.store(h.panes, window, h.mergeInto)
+	}
 }
 
 func (h *hopper[K, V, A]) keyOf(key K, window int64) Key[K] {

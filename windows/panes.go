@@ -5,11 +5,13 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/kstore"
 )
 
 // A table has an aggregate for each key, which counts in all the windows of a span.
-// At level 0 it is a pane, made from records. Above, it is a summary of panes.
+// At level 0 it is a pane, made from records. Above, it is a summary of panes or,
+// from firstPile on, more of a pane.
 type table struct {
 	span
 	level byte
@@ -55,7 +57,8 @@ func (slotCodec) Decode(src []byte) (slot, error) {
 
 // panes is the store of tumbling or hopping windows.
 type panes[A any] struct {
-	*kstore.Store[slot, cell[A]]
+	*kstore.Store[slot, stored[A]]
+	cells codec.Codec[cell[A]]
 }
 
 func indexSlots(pane span) (first, last slot) {
@@ -69,8 +72,8 @@ func (p panes[A]) list(pane span) bool {
 	if _, listed := p.Get(first); listed {
 		return false
 	}
-	p.Put(first, cell[A]{})
-	p.Put(last, cell[A]{})
+	p.Put(first, stored[A]{})
+	p.Put(last, stored[A]{})
 	return true
 }
 
@@ -95,13 +98,36 @@ func (p panes[A]) listed(area byte, in span) iter.Seq[span] {
 	}
 }
 
-// rows scans a table's keys in [from, to). A nil to is the table's end.
-func (p panes[A]) rows(t table, from, to []byte) iter.Seq2[slot, cell[A]] {
+// entries scans a table's entries in [from, to). A nil to is the table's end.
+func (p panes[A]) entries(t table, from, to []byte) iter.Seq2[slot, stored[A]] {
 	end := t.slot(to)
 	if to == nil {
 		end.level++
 	}
 	return p.Range(t.slot(from), end)
+}
+
+// rows yields a table's rows in [from, to), and with withValues their cells.
+func (p panes[A]) rows(t table, from, to []byte, withValues bool, failure *error) iter.Seq[row[A]] {
+	return func(yield func(row[A]) bool) {
+		if t.level < firstPile {
+			for at, s := range p.entries(t, from, to) {
+				if !yield(row[A]{at.key, s.cell}) {
+					return
+				}
+			}
+			return
+		}
+		for key, encoded := range p.piled(t, from, to, failure) {
+			r := row[A]{key: key}
+			if withValues {
+				r.cell, *failure = p.cells.Decode(encoded)
+			}
+			if *failure != nil || !yield(r) {
+				return
+			}
+		}
+	}
 }
 
 // justAfter returns the lowest key above another.

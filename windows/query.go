@@ -57,29 +57,14 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 	})
 }
 
-// findInPanes steps from table to table, and adds the key's pane in each to its windows.
-func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, cell[A]], search) iter.Seq2[openWindow[A], error] {
-	return func(store *kstore.Store[slot, cell[A]], q search) iter.Seq2[openWindow[A], error] {
+func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, stored[A]], search) iter.Seq2[openWindow[A], error] {
+	return func(store *kstore.Store[slot, stored[A]], q search) iter.Seq2[openWindow[A], error] {
 		return func(yield func(openWindow[A], error) bool) {
 			wanted := span{max(g.firstOpen(q.watermark), floorDiv(q.from-1, g.advance)+1), floorDiv(q.to-1, g.advance)}
-			totals, r := map[int64]cell[A]{}, a.newReducer()
-			for next := (slot{window: wanted.first}); len(totals) <= maxQueriedWindows; {
-				at, _, found := first(store.Range(next, slot{area: byFirst, window: math.MinInt64}))
-				if !found {
-					break
-				}
-				next = slot{window: at.window, width: at.width + 1}
-				pane, found := store.Get(slot{window: at.window, width: at.width, key: q.key})
-				for window := max(at.window-int64(at.width), wanted.first); found && window <= min(at.window, wanted.last); window++ {
-					value, err := r.copy(pane.value)
-					if err != nil {
-						yield(openWindow[A]{}, err)
-						return
-					}
-					total := totals[window]
-					r.mergeInto(&total, cell[A]{value, pane.time, true})
-					totals[window] = total
-				}
+			totals, err := a.totalsOf(panes[A]{store, cellCodec(a.values)}, q.key, wanted)
+			if err != nil {
+				yield(openWindow[A]{}, err)
+				return
 			}
 			for _, window := range slices.Sorted(maps.Keys(totals)) {
 				if !yield(openWindow[A]{g.start(window), g.start(window) + g.size, totals[window].value}, nil) {
@@ -88,6 +73,36 @@ func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, cell
 			}
 		}
 	}
+}
+
+// totalsOf steps from pane to pane, and adds a key's rows in each to its windows.
+func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (totals map[int64]cell[A], failure error) {
+	totals, reduce := map[int64]cell[A]{}, a.newReducer()
+	for next := (slot{window: wanted.first}); len(totals) <= maxQueriedWindows && failure == nil; {
+		at, _, found := first(p.Range(next, slot{area: byFirst, window: math.MinInt64}))
+		if !found {
+			break
+		}
+		next = slot{window: at.window, width: at.width + 1}
+		pane := span{at.window - int64(at.width), at.window}
+		for _, t := range p.withPiles(nil, pane) {
+			for r := range p.rows(t, key, justAfter(key), true, &failure) {
+				for window := max(pane.first, wanted.first); window <= min(pane.last, wanted.last); window++ {
+					value, err := reduce.copy(r.value)
+					if err != nil {
+						return nil, err
+					}
+					total := totals[window]
+					reduce.mergeInto(&total, cell[A]{value, r.time, true})
+					totals[window] = total
+				}
+			}
+			if failure != nil {
+				return nil, failure
+			}
+		}
+	}
+	return totals, failure
 }
 
 func findInSteps[A any](r ruler) func(*kstore.Store[moment, step[A]], search) iter.Seq2[openWindow[A], error] {

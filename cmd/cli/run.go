@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/processor"
 )
 
@@ -94,12 +96,30 @@ func (c *call) runInstance(ctx context.Context, extra int64) error {
 	} else if c.untilEnd {
 		c.Until = config.UntilEnd
 	}
-	// Garbage gets a quarter of the budget. Another quarter is left for the
-	// program's own code, and for the overshoot of a limit that is soft.
 	if c.getenv("GOMEMLIMIT") == "" {
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(c.Memory + c.Memory/4 + extra))
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(heapLimit(c.Memory) + extra))
+	}
+	if c.getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	}
 	return processor.Run(ctx, c.Settings, c.app.Topology)
+}
+
+const (
+	// The heap is mostly buffers, which are cheap to mark.
+	gcPercent = 50
+	// programBytes is about what the program's own code takes.
+	programBytes = 48 << 20
+)
+
+// heapLimit keeps the process within 1.5 times its budget, unless that is so small
+// that the collector would never rest.
+func heapLimit(budget int64) int64 {
+	limit := max(budget, min(budget+budget/4, budget+budget/2-programBytes))
+	if state.OffHeap {
+		limit -= budget * task.PebbleShare / 100
+	}
+	return limit
 }
 
 func profiled(path string, run func() error) error {

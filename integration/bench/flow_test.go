@@ -62,7 +62,7 @@ func BenchmarkMemory(b *testing.B) {
 	}{
 		{"backlog of 50 million lines", "wordcount", 256 << 20, []string{"--count", "50000000"}},
 		{"200 tasks", "wordcount", 256 << 20, []string{"--count", "5000000", "--keys", "1000000", "--partitions", "100"}},
-		{"state ten times the budget", "bigstate", 64 << 20, []string{"--count", "6500000", "--keys", "6500000"}},
+		{"state ten times the budget", "bigstate", 128 << 20, []string{"--count", "12500000", "--keys", "12500000"}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			w := newWorkload(b, c.app)

@@ -14,6 +14,8 @@ const (
 	// commitGap is the least time from one commit's end to the next seal. It lets
 	// the broker write the markers, and the next stage read what they release.
 	commitGap = 5 * time.Millisecond
+	// A commit costs more the more tasks it has, so a wide one waits longer.
+	gapPerTask = time.Millisecond / 2
 	// sealPatience is how long a commit waits for a task that is inside a handler.
 	// A slower one goes with a later commit.
 	sealPatience = 50 * time.Millisecond
@@ -32,7 +34,7 @@ type committer struct {
 	sealed       []*runner
 	committing   bool
 	cancelCommit context.CancelFunc
-	lastCommit   time.Time // when it ended
+	restUntil    time.Time // before which a light load is not sealed
 }
 
 func (s *session) advanceEpoch(now time.Time) {
@@ -77,7 +79,7 @@ func (s *session) sealDue(now time.Time) bool {
 	case behind:
 		return s.due(now, s.lastSeal.Add(max(s.settings.BacklogCommitInterval, s.settings.CommitInterval)))
 	}
-	return s.due(now, s.lastSeal.Add(s.settings.CommitInterval)) || !working && s.due(now, s.lastCommit.Add(commitGap))
+	return s.due(now, s.lastSeal.Add(s.settings.CommitInterval)) || !working && s.due(now, s.restUntil)
 }
 
 func (s *session) awaitingSeals() bool {
@@ -111,13 +113,14 @@ func (s *session) commit(began time.Time) {
 		defer cancel()
 		err := commit.Epochs(ctx, producer, s.settings.Guarantee, epochs)
 		return func() {
-			s.committing, s.lastCommit = false, time.Now()
+			ended := time.Now()
+			s.committing, s.restUntil = false, ended.Add(max(commitGap, time.Duration(len(epochs))*gapPerTask))
 			if err != nil {
 				s.commitFailed(err)
 				return
 			}
 			s.failures = 0
-			s.meter.Committed(s.graph, epochs, began, s.lastCommit)
+			s.meter.Committed(s.graph, epochs, began, ended)
 			for _, r := range runners {
 				epoch := r.epoch
 				r.epoch, r.committed, epoch.Records, epoch.Changes = nil, epoch.Positions, nil, nil

@@ -103,7 +103,7 @@ func markInterval(g *plan.Graph) time.Duration {
 	for _, stage := range g.Stages {
 		widest = max(widest, stage.Partitions)
 	}
-	return min(max(25*time.Millisecond, time.Duration(widest)*4*time.Millisecond), 2*time.Second)
+	return min(max(25*time.Millisecond, time.Duration(widest)*8*time.Millisecond), 2*time.Second)
 }
 
 func (s *session) start(caller context.Context) (err error) {

@@ -20,6 +20,7 @@ type entry struct {
 	decoded   bool
 	touched   bool // read or written since the last stage
 	dirty     bool
+	unsaved   bool // the copy is known not to have the key
 	unwritten bool // staged is newer than the copy
 	used      bool // since the last eviction
 }
@@ -133,7 +134,9 @@ func (c *cache) get(key []byte) *entry {
 	if !c.check(err) {
 		return nil
 	}
-	return c.read(c.add(key, staged))
+	e = c.add(key, staged)
+	e.unsaved = staged == nil
+	return c.read(e)
 }
 
 func (c *cache) read(e *entry) *entry {
@@ -174,7 +177,7 @@ func (c *cache) writable(key []byte) *entry {
 	e := c.entries[string(key)]
 	if e == nil {
 		e = c.add(key, nil)
-		e.blind = !c.complete
+		e.blind, e.unsaved = !c.complete, c.complete
 	}
 	c.touch(e)
 	return e

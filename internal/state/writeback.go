@@ -8,6 +8,15 @@ import (
 func (c *cache) unwritten() bool { return len(c.pending) > 0 }
 
 func (c *cache) writeBack(w *Writer) {
+	// A key that came and went since the last time needs no tombstone.
+	c.pending = slices.DeleteFunc(c.pending, func(e *entry) bool {
+		if e.staged != nil || !e.unsaved {
+			return false
+		}
+		e.unwritten = false
+		c.dropIfEmpty(e)
+		return true
+	})
 	// A memtable takes sorted keys much faster.
 	slices.SortFunc(c.pending, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
 	for _, e := range c.pending {
@@ -17,7 +26,7 @@ func (c *cache) writeBack(w *Writer) {
 		}
 		c.scratch = append(c.scratch[:0], e.key...)
 		w.Set(c.scratch, value)
-		e.unwritten = false
+		e.unwritten, e.unsaved = false, value == nil
 		c.dropIfEmpty(e)
 	}
 	clear(c.pending)

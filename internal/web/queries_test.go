@@ -118,7 +118,11 @@ func TestOpenWindowsAreAnsweredWhole(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t, func(t *processor.Topology) { windows.Count(input.Read(t), byKey, c.windows) })
 			for _, at := range []int64{1000, 5000, 7000, 9000} {
-				a.Send("input", 0, &kgo.Record{Key: []byte("k"), Value: []byte{}, Timestamp: time.UnixMilli(at)}, &kgo.Record{Key: []byte("other"), Value: []byte{}, Timestamp: time.UnixMilli(at)})
+				records := []*kgo.Record{{Key: []byte("k"), Value: []byte{}, Timestamp: time.UnixMilli(at)}}
+				for other := range at / 50 { // the later panes have enough to be packed
+					records = append(records, &kgo.Record{Key: fmt.Append(nil, "k", other), Value: []byte{}, Timestamp: time.UnixMilli(at)})
+				}
+				a.Send("input", 0, records...)
 			}
 			i := a.start()
 			testrig.Eventually(t, livetest.Patience, func() error {
