@@ -41,6 +41,9 @@ type Settings struct {
 	OnError ErrorPolicy
 	// Guarantee says what a crash may do to the results.
 	Guarantee Guarantee
+	// StampInputTime gives each result, as its Kafka timestamp, that of the oldest input
+	// that was committed with it in any stage. It is for measuring latency.
+	StampInputTime bool
 	// Until says when the instance stops by itself.
 	Until Until
 

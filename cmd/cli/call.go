@@ -28,7 +28,8 @@ type call struct {
 	// args are the arguments after the app's name.
 	args []string
 	// given holds the settings that came as flags.
-	given layer
+	given      layer
+	configFile string
 }
 
 // An appCommand is a command whose first argument is an app. To add one, write a
@@ -78,7 +79,7 @@ func (p *program) newCall(args []string, sources *settingFlags) (*call, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &call{program: p, app: app, args: args, given: sources.given}
+	c := &call{program: p, app: app, args: args, given: sources.given, configFile: sources.configFile}
 	c.Settings, c.params = config.Default(app.Name), app.Params
 	err = sources.apply(c.settings(), p.getenv)
 	if err == nil && app.Configure != nil {

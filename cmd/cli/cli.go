@@ -106,6 +106,7 @@ type program struct {
 // commands lists the commands. Each has a file of its own.
 func (p *program) commands() []*cobra.Command {
 	return []*cobra.Command{
+		p.benchCommand(),
 		p.brokerCommand(),
 		p.describeCommand(),
 		p.dlqCommand(),

@@ -74,6 +74,7 @@ func (o *options) settings() []setting {
 		{"on-gap", runOnly, choice(&o.OnGap), "`POLICY` when retention has removed unread input: stop or skip"},
 		{"on-error", runOnly, choice(&o.OnError), "`POLICY` for a record that cannot be processed: dlq, stop or skip"},
 		{"guarantee", runOnly, choice(&o.Guarantee), "`KIND` of delivery: exactly-once, at-least-once or at-most-once"},
+		{"stamp-input-time", runOnly, scalar(&o.StampInputTime), "stamp results with the Kafka timestamp of their input, to measure latency"},
 		{"threads", runOnly, scalar(&o.Threads), "`N` tasks to run at once"},
 		{"memory", runOnly, byteSize(&o.Memory), "`SIZE` of the budget for caches, buffers and state"},
 		{"max-rate", runOnly, scalar(&o.MaxRate), "at most `N` input records a second for this instance"},

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os/exec"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -18,7 +19,10 @@ import (
 	"github.com/weirstream/weir/internal/testrig"
 )
 
-var bigKeys = flag.Int("keys", 5_000_000, "how many keys the bigstate benchmarks have")
+var (
+	bigKeys = flag.Int("keys", 5_000_000, "how many keys the bigstate benchmarks have")
+	loaded  = flag.String("loaded", "", "APP-ID,STATE-DIR of a bigstate app that is loaded already, which BenchmarkRecovery then uses and keeps")
+)
 
 const passes = 3
 
@@ -31,13 +35,15 @@ type site struct {
 }
 
 func newSite(b *testing.B, keys int, args ...string) *site {
-	w := newWorkload(b, "bigstate")
-	s := &site{disk: b.TempDir()}
-	w.finish(w.start("gen", "--keys", strconv.Itoa(keys), "--count", strconv.Itoa(passes*keys)))
+	w, s := newWorkload(b, "bigstate"), &site{disk: b.TempDir()}
+	if id, disk, given := strings.Cut(*loaded, ","); given && keys == *bigKeys {
+		w.id, s.disk, w.keep = id, disk, true
+	} else {
+		w.finish(w.start("gen", "--keys", strconv.Itoa(keys), "--count", strconv.Itoa(passes*keys)))
+	}
 	began := time.Now()
 	loader := w.finish(w.start("run", append(args, "--state-dir", s.disk, "--until-end")...))
-	b.Logf("%d keys: loaded at %.0f records/s, %.0f a CPU-second, peak %.0f MB", keys,
-		float64(passes*keys)/time.Since(began).Seconds(), float64(passes*keys)/loader.CPUTime().Seconds(), float64(loader.PeakRSS())/megabyte)
+	b.Logf("%d keys: loading took %v and %v of CPU, in %.0f MB", keys, time.Since(began), loader.CPUTime(), float64(loader.PeakRSS())/megabyte)
 
 	s.watcher = w.watch(func(r *kgo.Record) {
 		if binary.BigEndian.Uint32(r.Value) <= passes {
@@ -78,7 +84,7 @@ func (s *site) restart(args ...string) float64 {
 	var pauses []float64
 	for i := range 5 {
 		time.Sleep(time.Duration(5+i) * time.Second)
-		pause, _ := s.pause(func() {
+		pause := s.pause(func() {
 			s.running.Kill()
 			s.running = s.run(s.disk, args...)
 		})
@@ -90,14 +96,33 @@ func (s *site) restart(args ...string) float64 {
 
 // emptyDisk is timed from the assignment until the last partition gives output.
 func (s *site) emptyDisk(args ...string) float64 {
-	var assigned time.Time
-	_, resumed := s.pause(func() {
-		s.stop(s.running)
-		s.disk = s.b.TempDir()
-		s.running = s.run(s.disk, args...)
-		assigned = s.awaitLog(s.running, "assigned")
+	s.settle()
+	s.stop(s.running)
+	s.disk = s.b.TempDir()
+	s.running = s.run(s.disk, args...)
+	assigned := s.awaitLog(s.running, "assigned")
+	return s.awaitOutput(assigned.Add(100 * time.Millisecond)).Sub(assigned).Seconds()
+}
+
+// awaitCheckpoints returns once Redis is as close to each changelog's end as a steady
+// app keeps it. Uploads give way to a backlog, so a load at full speed leaves it behind.
+func (s *site) awaitCheckpoints(redis *testrig.Redis) {
+	const fifteenSeconds = 15 * 10_000 / partitions
+	admin, began := testrig.Admin(s.b, s.brokers), time.Now()
+	testrig.Eventually(s.b, patience, func() error {
+		time.Sleep(time.Second)
+		ends, err := admin.ListEndOffsets(s.b.Context(), s.id+"-blobs-changelog")
+		for partition, end := range ends[s.id+"-blobs-changelog"] {
+			manifest, _ := exec.Command("redis-cli", "-u", "redis://"+redis.Addr(), "get", fmt.Sprintf("weir:{%s:blobs:%d}", s.id, partition)).Output()
+			var offset int64
+			_, after, _ := strings.Cut(string(manifest), `"offset":`)
+			if _, _ = fmt.Sscanf(after, "%d", &offset); end.Offset-offset > fifteenSeconds {
+				err = fmt.Errorf("the checkpoint of partition %d is at %d of %d", partition, offset, end.Offset)
+			}
+		}
+		return err
 	})
-	return resumed.Sub(assigned).Seconds()
+	s.b.Logf("Redis was up to date after %v", time.Since(began).Round(time.Second))
 }
 
 // awaitPair returns once two instances each run half the tasks, and have had time to
@@ -130,23 +155,23 @@ func BenchmarkRecovery(b *testing.B) {
 		b.ReportMetric(tenth, "restart-s")
 	})
 	b.Run("full", func(b *testing.B) {
-		redis := []string{"--redis", "redis://" + testrig.StartRedis(b).Addr()}
+		server := testrig.StartRedis(b)
+		redis := []string{"--redis", "redis://" + server.Addr()}
 		s := newSite(b, *bigKeys, redis...)
 		report := func(value float64, unit string) {
 			b.Logf("%s: %.2f", unit, value)
 			b.ReportMetric(value, unit)
 		}
 		b.ReportMetric(0, "ns/op")
+		s.awaitCheckpoints(server)
 		restart := s.restart(redis...)
 		if report(restart, "restart-s"); tenth > 0 {
 			report(restart/tenth, "restart-x-tenth")
 		}
 
-		time.Sleep(20 * time.Second) // for Redis to catch up after the kills
-		fromRedis, fromChangelog := s.emptyDisk(redis...), s.emptyDisk()
+		s.awaitCheckpoints(server)
+		fromRedis := s.emptyDisk(redis...)
 		report(fromRedis, "from-redis-s")
-		report(fromChangelog, "from-changelog-s")
-		report(fromChangelog/fromRedis, "redis-speedup")
 
 		var second *testrig.Process
 		disk := b.TempDir()
@@ -154,16 +179,20 @@ func BenchmarkRecovery(b *testing.B) {
 			second = s.run(disk, append(redis, "--standbys", "1")...)
 			s.awaitPair()
 		}
-		pause, _ := s.pause(join)
+		pause := s.pause(join)
 		report(pause.Seconds(), "scale-out-s")
-		pause, _ = s.pause(func() { s.stop(second) })
+		pause = s.pause(func() { s.stop(second) })
 		report(pause.Seconds(), "graceful-stop-s")
 		join()
-		pause, _ = s.pause(func() {
+		pause = s.pause(func() {
 			second.Kill()
 			time.Sleep(2 * time.Second)
 		})
 		report(pause.Seconds(), "failover-s")
+
+		fromChangelog := s.emptyDisk()
+		report(fromChangelog, "from-changelog-s")
+		report(fromChangelog/fromRedis, "redis-speedup")
 	})
 }
 

@@ -26,12 +26,16 @@ type workload struct {
 	program string
 	app, id string
 	runs    int
+	keep    bool // its topics
 }
 
 func newWorkload(b *testing.B, app string) *workload {
 	w := &workload{b: b, brokers: testrig.Kafka(b), program: testrig.Build(b, "./integration/workloads"), app: app, id: testrig.AppID(b)}
 	admin := testrig.Admin(b, w.brokers)
 	b.Cleanup(func() { // some hold gigabytes
+		if w.keep {
+			return
+		}
 		topics, _ := admin.ListTopics(context.Background())
 		_, _ = admin.DeleteTopics(context.Background(), slices.DeleteFunc(topics.Names(), func(name string) bool { return !strings.HasPrefix(name, w.id) })...)
 	})

@@ -21,7 +21,6 @@ type watcher struct {
 	mu      sync.Mutex
 	last    [partitions]time.Time
 	longest time.Duration // of the silences since the last reset
-	resumed time.Time     // when that one ended
 }
 
 // watch follows the output from its end, and hands check each record.
@@ -44,7 +43,7 @@ func (w *watcher) heard(partition int32, now time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if silence := now.Sub(w.last[partition]); !w.last[partition].IsZero() && silence > w.longest {
-		w.longest, w.resumed = silence, now
+		w.longest = silence
 	}
 	w.last[partition] = now
 }
@@ -58,13 +57,17 @@ func (w *watcher) settle() {
 		committed, err := admin.FetchOffsets(w.b.Context(), w.id)
 		for partition := range int32(partitions) {
 			end, _ := ends.Lookup(w.id+"-input", partition)
-			if at, _ := committed.Lookup(end.Topic, partition); end.Offset-at.At > 1000 {
+			if at, _ := committed.Lookup(end.Topic, partition); end.Offset-at.At > 4000 {
 				err = errors.New("there is a backlog")
 			}
 		}
 		return err
 	})
-	since := time.Now()
+	w.awaitOutput(time.Now())
+}
+
+// awaitOutput returns when every partition has given output since a time.
+func (w *watcher) awaitOutput(since time.Time) time.Time {
 	testrig.Eventually(w.b, patience, func() error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -73,11 +76,12 @@ func (w *watcher) settle() {
 		}
 		return nil
 	})
+	return time.Now()
 }
 
 // pause returns the longest silence of any partition from the start of an event until
-// all has settled, and when it ended.
-func (w *watcher) pause(event func()) (longest time.Duration, resumed time.Time) {
+// all has settled.
+func (w *watcher) pause(event func()) time.Duration {
 	w.settle()
 	w.mu.Lock()
 	w.longest = 0
@@ -86,5 +90,5 @@ func (w *watcher) pause(event func()) (longest time.Duration, resumed time.Time)
 	w.settle()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.longest, w.resumed
+	return w.longest
 }

@@ -2,11 +2,13 @@
 package main
 
 import (
+	"github.com/weirstream/weir/apps/bargainindex"
 	"github.com/weirstream/weir/apps/topk"
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/cmd/cli"
+	"github.com/weirstream/weir/integration/workloads/bigstate"
 )
 
 func main() {
-	cli.Main(wordcount.App(), topk.App(), bigState(), relay())
+	cli.Main(wordcount.App(), topk.App(), bargainindex.App(), bigstate.App(), relay())
 }

@@ -2,8 +2,8 @@
 package chart
 
 import (
+	"cmp"
 	"html/template"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -15,6 +15,9 @@ type Line struct {
 	Name   string
 	Values []float64
 }
+
+// OrGap returns a value for a line, which has a gap where there is none.
+func OrGap(value *float64) float64 { return *cmp.Or(value, new(charts.GetNullValue())) }
 
 const mostLabels = 6
 
@@ -30,7 +33,11 @@ func Draw(labels []string, lines ...Line) (template.HTML, error) {
 	highest := 0.0
 	for _, line := range lines {
 		series = append(series, charts.LineSeries{Name: line.Name, Values: line.Values})
-		highest = slices.Max(append([]float64{highest}, line.Values...))
+		for _, value := range line.Values {
+			if value != charts.GetNullValue() {
+				highest = max(highest, value)
+			}
+		}
 	}
 	options := charts.NewLineChartOptionWithSeries(series)
 	font := charts.FontStyle{FontSize: 9}

@@ -75,17 +75,19 @@ func empty(batches [][]task.Out) bool {
 // packMarks returns one record for each destination, with all the tasks' marks.
 func packMarks(epochs []*task.Epoch) (records []task.Out) {
 	var topics []*plan.Topic
-	marks := map[*plan.Topic][]wire.Mark{}
+	marks, oldest := map[*plan.Topic][]wire.Mark{}, int64(record.NoTime)
 	for _, epoch := range epochs {
 		for _, m := range epoch.Marks {
 			if marks[m.Topic] == nil {
 				topics = append(topics, m.Topic)
 			}
-			marks[m.Topic] = append(marks[m.Topic], m.Mark)
+			if marks[m.Topic] = append(marks[m.Topic], m.Mark); m.Time != record.NoTime && (oldest == record.NoTime || m.Time < oldest) {
+				oldest = m.Time
+			}
 		}
 	}
 	for _, topic := range topics {
-		pack := record.Raw{Value: wire.PackMarks(marks[topic]), Time: record.NoTime}
+		pack := record.Raw{Value: wire.PackMarks(marks[topic]), Time: oldest}
 		for partition := range topic.Partitions {
 			records = append(records, task.Out{Topic: topic, Partition: partition, Raw: pack})
 		}

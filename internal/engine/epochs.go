@@ -31,6 +31,7 @@ type committer struct {
 
 	sealing      bool
 	lastSeal     time.Time
+	behindSince  time.Time // zero while there is no backlog
 	sealed       []*runner
 	committing   bool
 	cancelCommit context.CancelFunc
@@ -71,13 +72,20 @@ func (s *session) sealDue(now time.Time) bool {
 		working = working || r.lent || r.status.More || r.woken.Load()
 		behind = behind || r.status.Behind
 	}
+	if !behind {
+		s.behindSince = time.Time{}
+	} else if s.behindSince.IsZero() {
+		s.behindSince = now
+	}
 	switch {
 	case urgent:
 		return true
 	case !changed:
 		return false
 	case behind:
-		return s.due(now, s.lastSeal.Add(max(s.settings.BacklogCommitInterval, s.settings.CommitInterval)))
+		// Epochs double as a backlog lasts, so the first results after a restart come soon.
+		length := min(s.lastSeal.Sub(s.behindSince), s.settings.BacklogCommitInterval)
+		return s.due(now, s.lastSeal.Add(max(length, s.settings.CommitInterval)))
 	}
 	return s.due(now, s.lastSeal.Add(s.settings.CommitInterval)) || !working && s.due(now, s.restUntil)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/assign"
 	"github.com/weirstream/weir/internal/manifest"
@@ -104,6 +105,7 @@ func (s *session) opened(r *runner, t *task.Task, err error) func() {
 			r.doom(dropped)
 			return
 		}
+		s.behindSince = time.Time{}
 		r.woken.Store(true)
 		r.send(func(t *task.Task) {
 			for topic, ends := range s.stopAt {

@@ -19,14 +19,14 @@ const (
 	busyUploadShare = 0.05
 	// They never take more than this share of one core.
 	mostUploadShare = 0.5
-	// A backlog comes and goes between fetches, so it is remembered this long.
-	backlogMemory = 2 * time.Second
+	// An instance that keeps up is behind for a moment with each fetch.
+	backlogAfter = time.Second
 )
 
 // uploads is the session's tie to Redis.
 type uploads struct {
 	*checkpoint.Uploader
-	behindAt atomic.Int64 // when a task last had a backlog, in Unix nanoseconds
+	backlog atomic.Bool
 
 	// The loop's own.
 	running bool
@@ -60,7 +60,7 @@ func (s *session) openRedis() error {
 }
 
 func (s *session) uploadShare() float64 {
-	if time.Since(time.Unix(0, s.uploads.behindAt.Load())) < backlogMemory {
+	if s.uploads.backlog.Load() {
 		return min(busyUploadShare*float64(s.settings.Threads), mostUploadShare)
 	}
 	return mostUploadShare
@@ -73,12 +73,7 @@ func (s *session) upload(now time.Time) {
 	if u == nil {
 		return
 	}
-	for _, r := range s.runners {
-		if r.status.Behind {
-			u.behindAt.Store(now.UnixNano())
-			break
-		}
-	}
+	u.backlog.Store(!s.behindSince.IsZero() && now.Sub(s.behindSince) > backlogAfter)
 	if u.running || u.last.Equal(s.lastCheckpoint) || s.stopping != nil {
 		return
 	}

@@ -77,7 +77,9 @@ func Open(ctx context.Context, settings *config.Settings, graph *plan.Graph) (*W
 	}
 	w.ctx, w.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	w.release = context.AfterFunc(ctx, func() {
-		time.AfterFunc(patience, func() { w.fail(fmt.Errorf("the broker did not take the last records within %v of the signal", patience)) })
+		time.AfterFunc(patience, func() {
+			w.fail(fmt.Errorf("the broker did not take the last records within %v of the signal", patience))
+		})
 	})
 	w.acknowledge = func(record *kgo.Record, err error) {
 		if err != nil {
@@ -91,7 +93,10 @@ func Open(ctx context.Context, settings *config.Settings, graph *plan.Graph) (*W
 
 // Write copies a record and queues it, waiting while the queue is full. Its error
 // may be that of an earlier record, and is final.
-func (w *Writer) Write(record feed.Record) error {
+func (w *Writer) Write(record feed.Record) error { return w.WriteAt(record, time.Time{}) }
+
+// WriteAt is Write with a Kafka timestamp other than the present.
+func (w *Writer) WriteAt(record feed.Record, timestamp time.Time) error {
 	if record.Topic == "" {
 		record.Topic = feed.Input
 	}
@@ -108,6 +113,7 @@ func (w *Writer) Write(record feed.Record) error {
 	out := &w.records[0]
 	w.records = w.records[1:]
 	out.Topic, out.Partition, out.Key, out.Value = to.Kafka, to.place(record.Key), w.keep(record.Key), w.keep(record.Value)
+	out.Timestamp = timestamp
 	w.client.Produce(w.ctx, out, w.acknowledge)
 	return nil
 }

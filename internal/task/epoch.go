@@ -31,6 +31,8 @@ type Epoch struct {
 type Mark struct {
 	Topic *plan.Topic
 	wire.Mark
+	// Time is the Kafka timestamp to send it with, or record.NoTime.
+	Time int64
 }
 
 // A Position is how far one input has been processed.
@@ -99,6 +101,9 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 		return nil, nil
 	}
 	epoch.Records, epoch.Changes = t.out.take(t.stage)
+	if t.env.Settings.StampInputTime {
+		t.stamps.apply(epoch)
+	}
 	epoch.Counts, t.counts = t.counts, Counts{}
 	epoch.Counts.CacheHits, epoch.Counts.CacheMisses = t.stores.Hits, t.stores.Misses
 	if t.firstRead != 0 {
@@ -148,7 +153,7 @@ func (t *Task) takeMarks() (marks []Mark) {
 	}
 	t.announcers(func(op *Op) {
 		t.announced[op.node.Topic] = op.announcement()
-		marks = append(marks, Mark{op.node.Topic, wire.Mark{Task: t.ID.Partition, Watermark: op.announcement()}})
+		marks = append(marks, Mark{op.node.Topic, wire.Mark{Task: t.ID.Partition, Watermark: op.announcement()}, record.NoTime})
 	})
 	if every := t.env.MarkInterval.Milliseconds(); every > 0 {
 		// On a grid, so that an instance's tasks share one record.

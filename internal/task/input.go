@@ -22,6 +22,7 @@ type input struct {
 	packed    bool // it is a repartition
 	timed     bool
 	heardAt   int64 // when it last gave a record, by the wall clock
+	sentAt    int64 // the Kafka timestamp of the record or pack that was last read
 	taken     int64 // records since the last stage
 
 	// followed is the watermark last given by Follow, which no record brings back
@@ -83,6 +84,7 @@ func (t *Task) load(in *input) error {
 			in.moveTo(in.reader.Position())
 			return err
 		}
+		in.sentAt = raw.Time
 		if in.moveTo(raw.Offset); !in.packed {
 			in.head = raw
 		} else if err := in.openPack(raw); err != nil {
@@ -119,6 +121,7 @@ func (t *Task) unpack(in *input) {
 		in.head, in.headErr = in.pack, err
 	case in.unpacker.IsMark:
 		t.applyMark(in, in.unpacker.Mark)
+		t.stamps.note(in.sentAt)
 		in.advance()
 	default:
 		in.head = &in.unpacker.Raw

@@ -179,6 +179,7 @@ func (t *Task) finishStep() {
 	t.steps++
 	if in := t.step.input; in != nil {
 		in.advance()
+		t.stamps.note(in.sentAt)
 		in.taken++
 		in.position.Taken++
 		in.heardAt, in.position.Idle = t.now, false

@@ -57,6 +57,7 @@ type Task struct {
 	out    output
 	clock  clock
 	care   care
+	stamps stamps
 
 	now  int64 // the wall clock, as last told
 	step step

@@ -34,6 +34,7 @@ type Producer struct {
 	// (transaction.version 2).
 	implicit bool
 	open     bool
+	sending  []kgo.Record // reused
 }
 
 // ID returns an instance's transactional ID.
@@ -120,8 +121,27 @@ func (p *Producer) End(ctx context.Context) error {
 	return err
 }
 
+// A kgo.Record is larger than most records, so only this many are made at a time.
+const recordsAtOnce = 16 << 10
+
 // Write returns once every record is acknowledged, and sets their offsets.
 func (p *Producer) Write(ctx context.Context, batches [][]task.Out) error {
+	var outs []*task.Out
+	for _, batch := range batches {
+		for i := range batch {
+			if outs = append(outs, &batch[i]); len(outs) < recordsAtOnce {
+				continue
+			}
+			if err := p.send(ctx, outs); err != nil {
+				return err
+			}
+			outs = outs[:0]
+		}
+	}
+	return p.send(ctx, outs)
+}
+
+func (p *Producer) send(ctx context.Context, outs []*task.Out) error {
 	var (
 		once    sync.Once
 		failure error
@@ -133,22 +153,18 @@ func (p *Producer) Write(ctx context.Context, batches [][]task.Out) error {
 		}
 	}
 	now := time.Now()
-	sent := make([][]kgo.Record, len(batches))
-	for i, batch := range batches {
-		sent[i] = make([]kgo.Record, len(batch))
-		for j := range batch {
-			convert(&sent[i][j], &batch[j], now)
-			p.client.Produce(ctx, &sent[i][j], acknowledged)
-		}
+	p.sending = slices.Grow(p.sending[:0], len(outs))[:len(outs)]
+	for i, out := range outs {
+		convert(&p.sending[i], out, now)
+		p.client.Produce(ctx, &p.sending[i], acknowledged)
 	}
 	if err := p.client.Flush(ctx); err != nil {
 		return err
 	}
-	for i, batch := range batches {
-		for j := range batch {
-			batch[j].Offset = sent[i][j].Offset
-		}
+	for i, out := range outs {
+		out.Offset = p.sending[i].Offset
 	}
+	clear(p.sending)
 	return failure
 }
 

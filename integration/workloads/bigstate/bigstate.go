@@ -1,4 +1,5 @@
-package main
+// Package bigstate is the workload with state far larger than its caches.
+package bigstate
 
 import (
 	"encoding/binary"
@@ -26,9 +27,9 @@ var blobCodec = codec.Func(
 	},
 )
 
-// bigState reads, changes and writes one of millions of equally likely keys for each
+// App reads, changes and writes one of millions of equally likely keys for each
 // record, and emits how many times it has.
-func bigState() cli.App {
+func App() cli.App {
 	input, output := processor.NewTopic("input", codec.Uint64, blobCodec), processor.NewTopic("output", codec.Uint64, codec.Int32)
 	blobs := kstore.Define("blobs", codec.Uint64, blobCodec)
 	update := func(c *processor.Context, emit processor.Emit[uint64, int32]) (processor.Handler[uint64, blob], error) {

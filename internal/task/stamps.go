@@ -1,0 +1,36 @@
+package task
+
+// stamps follow the Kafka timestamps of input through the stages, for
+// config.Settings.StampInputTime. Each is the oldest since it was last used, or zero.
+type stamps struct {
+	records, marks int64
+	// last serves an epoch that read nothing, and goes on with the work of the one before.
+	last int64
+}
+
+func (s *stamps) note(sentAt int64) {
+	if s.records == 0 || sentAt < s.records {
+		s.records = sentAt
+	}
+}
+
+func (s *stamps) apply(epoch *Epoch) {
+	if s.records > 0 {
+		s.last = s.records
+	}
+	if s.records = 0; s.last == 0 {
+		return
+	}
+	if s.marks == 0 || s.last < s.marks {
+		s.marks = s.last
+	}
+	for i := range epoch.Records {
+		epoch.Records[i].Time = s.last
+	}
+	for i := range epoch.Marks {
+		epoch.Marks[i].Time = s.marks
+	}
+	if len(epoch.Marks) > 0 {
+		s.marks = 0
+	}
+}
