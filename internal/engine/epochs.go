@@ -16,6 +16,8 @@ const (
 	commitGap = 5 * time.Millisecond
 	// A commit costs more the more tasks it has, so a wide one waits longer.
 	gapPerTask = time.Millisecond / 2
+	// A backlog's epochs are this part of its age.
+	backlogGrowth = 10
 	// sealPatience is how long a commit waits for a task that is inside a handler.
 	// A slower one goes with a later commit.
 	sealPatience = 50 * time.Millisecond
@@ -83,8 +85,8 @@ func (s *session) sealDue(now time.Time) bool {
 	case !changed:
 		return false
 	case behind:
-		// Epochs double as a backlog lasts, so the first results after a restart come soon.
-		length := min(s.lastSeal.Sub(s.behindSince), s.settings.BacklogCommitInterval)
+		// Epochs grow as a backlog lasts, so the short one after a restart pauses no output.
+		length := min(s.lastSeal.Sub(s.behindSince)/backlogGrowth, s.settings.BacklogCommitInterval)
 		return s.due(now, s.lastSeal.Add(max(length, s.settings.CommitInterval)))
 	}
 	return s.due(now, s.lastSeal.Add(s.settings.CommitInterval)) || !working && s.due(now, s.restUntil)

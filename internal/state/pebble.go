@@ -66,7 +66,12 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 		},
 	}
 	o.Levels[0] = tableOptions()
+	compactions := newCompactor()
+	o.Experimental.CompactionScheduler = compactions
 	opened, err := pebble.Open(dir, o)
+	if err == nil {
+		compactions.start()
+	}
 	return pebbleDB{pebbleReader{opened}, opened}, diskError(err)
 }
 
