@@ -4,12 +4,12 @@ FAULTS ?= 200
 SEED ?= 1
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testrig/cmd/kafka
-INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testrig internal/engine internal/web integration))
+INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testrig internal/engine internal/web internal/formats integration))
 
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: build dist test test-integration chaos lint bench kafka-up kafka-down
+.PHONY: build dist test test-integration chaos lint bench bench-peers kafka-up kafka-down
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -45,6 +45,10 @@ lint:
 # One package at a time, so that benchmarks do not share the cores.
 bench:
 	$(KAFKA) with -full-jit -- go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(value BENCH)' $(TESTFLAGS) ./...
+
+bench-peers:
+	cd bench && mvn --batch-mode --quiet package dependency:copy-dependencies && mkdir -p out
+	$(KAFKA) with -full-jit -- go test -tags integration -timeout 2h -v -run '^$$' -bench Peers ./integration/bench -peers $(CURDIR)/bench/out/peers.json
 
 kafka-up:
 	@$(KAFKA) up

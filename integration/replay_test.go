@@ -52,7 +52,7 @@ func expectReplayedCount(t *testing.T, a *livetest.App, word string, want int) {
 // The new changelog is made longer than the old, and the checkpoint is shown to
 // serve before the replay, so that only its topic ID can be what voids it.
 func TestARedisCheckpointBringsNothingBackAfterAReplay(t *testing.T) {
-	a := livetest.New(t, testrig.Kafka(t), wordcount.Topology)
+	a := livetest.New(t, testrig.Kafka(t), wordcount.App().Topology)
 	server := config.Redis{Addrs: []string{testrig.StartRedis(t).Addr()}}
 	client := redis.NewClient(&redis.Options{Addr: server.Addrs[0]})
 	defer client.Close()
@@ -89,7 +89,7 @@ func TestARedisCheckpointBringsNothingBackAfterAReplay(t *testing.T) {
 
 func TestReplayAndResendSurviveBeingKilled(t *testing.T) {
 	cluster := testrig.StartCluster(t, testrig.ClusterOptions{Proxied: true})
-	a := livetest.New(t, cluster.Addrs(), wordcount.Topology)
+	a := livetest.New(t, cluster.Addrs(), wordcount.App().Topology)
 	killAt := func(trap *testrig.Trap, name string, args ...string) {
 		p := replayCommand(t, a, name, args...)
 		trap.Wait(t)

@@ -15,7 +15,7 @@ func App() cli.App {
 	return cli.App{
 		Name:       "wordcount",
 		Summary:    "the running count of each word in lines of text",
-		Topology:   Topology,
+		Topology:   topology,
 		Parser:     feed.EachLine,
 		Generator:  feed.Generator{Keys: 50_000, Skew: 1, New: generate},
 		LastPerKey: true,

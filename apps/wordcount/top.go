@@ -12,22 +12,22 @@ import (
 const maxTop = 1000
 
 // topOfPartition and topOfAll are the function "top": the n commonest words.
-func topOfPartition(c processor.Call, words *kstore.Store[string, int64]) (top []Total, err error) {
+func topOfPartition(c processor.Call, words *kstore.Store[string, int64]) (top []total, err error) {
 	n, err := howMany(c)
 	if err != nil {
 		return nil, err
 	}
 	for word, count := range words.All() {
-		if top = append(top, Total{word, count}); len(top) > 2*maxTop {
+		if top = append(top, total{word, count}); len(top) > 2*maxTop {
 			top = best(top, n)
 		}
 	}
 	return best(top, n), nil
 }
 
-func topOfAll(c processor.Call, partitions [][]Total) ([]Total, error) {
+func topOfAll(c processor.Call, partitions [][]total) ([]total, error) {
 	n, err := howMany(c)
-	return append([]Total{}, best(slices.Concat(partitions...), n)...), err
+	return append([]total{}, best(slices.Concat(partitions...), n)...), err
 }
 
 func howMany(c processor.Call) (int, error) {
@@ -38,7 +38,7 @@ func howMany(c processor.Call) (int, error) {
 	return n, err
 }
 
-func best(totals []Total, n int) []Total {
-	slices.SortFunc(totals, func(a, b Total) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Word, b.Word)) })
+func best(totals []total, n int) []total {
+	slices.SortFunc(totals, func(a, b total) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Word, b.Word)) })
 	return totals[:min(n, len(totals))]
 }

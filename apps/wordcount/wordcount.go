@@ -11,30 +11,30 @@ import (
 	"github.com/weirstream/weir/processor"
 )
 
-// A Total is how often a word has been seen so far.
-type Total struct {
+// A total is how often a word has been seen so far.
+type total struct {
 	Word  string `json:"word"`
 	Count int64  `json:"count"`
 }
 
 var (
-	// Input holds a line of text in each record, with any key.
-	Input = processor.NewTopic("input", codec.String, codec.String)
-	// Output holds a word's total, keyed by the word, for each commit that raised it.
-	Output = processor.NewTopic("output", codec.String, codec.JSON[Total]())
+	// input holds a line of text in each record, with any key.
+	input = processor.NewTopic("input", codec.String, codec.String)
+	// output holds a word's total, keyed by the word, for each commit that raised it.
+	output = processor.NewTopic("output", codec.String, codec.JSON[total]())
 
 	counts = kstore.Define("counts", codec.String, codec.Int64)
 )
 
-// Topology counts words. Each task adds up the words of its own lines, and sends
+// topology counts words. Each task adds up the words of its own lines, and sends
 // one sum a commit to the task that owns the word, so a common word costs no
 // more traffic than a rare one.
-func Topology(t *processor.Topology) {
-	words := processor.FlatMap(Input.Read(t), split)
+func topology(t *processor.Topology) {
+	words := processor.FlatMap(input.Read(t), split)
 	totals := processor.Aggregate(words, counts, processor.Sum)
-	processor.MapValues(totals, func(word string, count int64) (Total, error) {
-		return Total{word, count}, nil
-	}).To(Output)
+	processor.MapValues(totals, func(word string, count int64) (total, error) {
+		return total{word, count}, nil
+	}).To(output)
 	processor.Function(t, "top", counts, topOfPartition, topOfAll)
 }
 

@@ -42,7 +42,7 @@ func countNaively(lines []line) map[string]int64 {
 // readInto takes in the new totals, each of which must be higher than the last.
 func readInto(t *testing.T, totals map[string]int64, d *processortest.Driver) {
 	t.Helper()
-	for _, r := range processortest.Read(d, Output) {
+	for _, r := range processortest.Read(d, output) {
 		if r.Key != r.Value.Word || r.Value.Count <= totals[r.Key] {
 			t.Fatalf("%+v follows a count of %d", r, totals[r.Key])
 		}
@@ -55,9 +55,9 @@ func TestAgreesWithANaiveCount(t *testing.T) {
 		line{Key: "any", Value: "The THE the, don't_stop: 42 Café cafe\u0301 हिन्दी ½"}, line{Value: ""}, line{NullValue: true})
 	for _, partitions := range []int{1, 7} {
 		t.Run(fmt.Sprint(partitions, " partitions"), func(t *testing.T) {
-			d, totals := processortest.New(t, Topology, processortest.Partitions(partitions)), map[string]int64{}
+			d, totals := processortest.New(t, topology, processortest.Partitions(partitions)), map[string]int64{}
 			for batch := 0; batch*300 < len(lines); batch++ {
-				processortest.SendTo(d, Input, batch%partitions, lines[batch*300:min(batch*300+300, len(lines))]...)
+				processortest.SendTo(d, input, batch%partitions, lines[batch*300:min(batch*300+300, len(lines))]...)
 				if readInto(t, totals, d); batch == 3 {
 					d.Crash()
 				}
@@ -81,8 +81,8 @@ func TestCountsABook(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	d, totals := processortest.New(t, Topology, processortest.Partitions(7)), map[string]int64{}
-	processortest.Send(d, Input, lines...)
+	d, totals := processortest.New(t, topology, processortest.Partitions(7)), map[string]int64{}
+	processortest.Send(d, input, lines...)
 	readInto(t, totals, d)
 	var tokens int64
 	for _, count := range totals {
@@ -95,27 +95,27 @@ func TestCountsABook(t *testing.T) {
 }
 
 func TestAWordIsWrittenOnceACommit(t *testing.T) {
-	d := processortest.New(t, Topology)
-	processortest.Send(d, Input, line{Value: "a a a"}, line{Value: "A"})
-	if got := processortest.Read(d, Output); len(got) != 1 || got[0].Value != (Total{"a", 4}) {
+	d := processortest.New(t, topology)
+	processortest.Send(d, input, line{Value: "a a a"}, line{Value: "A"})
+	if got := processortest.Read(d, output); len(got) != 1 || got[0].Value != (total{"a", 4}) {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestALineThatIsNotTextIsADeadLetter(t *testing.T) {
-	d := processortest.New(t, Topology)
-	processortest.Send(d, Input, line{Value: "good caf\xe9"}, line{Value: "good"})
-	got, dead := processortest.Read(d, Output), processortest.Read(d, processortest.DeadLetters)
-	if len(got) != 1 || got[0].Value != (Total{"good", 1}) || len(dead) != 1 || dead[0].Value != "good caf\xe9" {
+	d := processortest.New(t, topology)
+	processortest.Send(d, input, line{Value: "good caf\xe9"}, line{Value: "good"})
+	got, dead := processortest.Read(d, output), processortest.Read(d, processortest.DeadLetters)
+	if len(got) != 1 || got[0].Value != (total{"good", 1}) || len(dead) != 1 || dead[0].Value != "good caf\xe9" {
 		t.Errorf("got %+v, and the dead letters %+v", got, dead)
 	}
 }
 
 func TestWordsCostNoAllocation(t *testing.T) {
-	d := processortest.New(t, Topology)
+	d := processortest.New(t, topology)
 	allocations := func(repeats int) float64 {
 		l := line{Value: strings.Repeat("to be or not ", repeats)}
-		return testing.AllocsPerRun(5, func() { processortest.Send(d, Input, l) })
+		return testing.AllocsPerRun(5, func() { processortest.Send(d, input, l) })
 	}
 	// The driver and the commit allocate, and not quite the same each time.
 	if few, many := allocations(1), allocations(10_000); many > few+100 {

@@ -6,7 +6,7 @@ import (
 	"github.com/weirstream/weir/apps/topk"
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/cmd/cli"
-	"github.com/weirstream/weir/integration/workloads/bigstate"
+	"github.com/weirstream/weir/integration/internal/bigstate"
 )
 
 func main() {

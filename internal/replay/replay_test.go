@@ -27,7 +27,7 @@ import (
 // local copies, repartition records, and watermarks that would make every record late.
 func TestAReplayEqualsAFreshAppFedFromThere(t *testing.T) {
 	t.Parallel()
-	for name, topology := range map[string]func(*processor.Topology){"wordcount": wordcount.Topology, "topk": topk.App().Topology} {
+	for name, topology := range map[string]func(*processor.Topology){"wordcount": wordcount.App().Topology, "topk": topk.App().Topology} {
 		for _, c := range []struct {
 			name, from string
 			starts     []int // by partition
@@ -64,7 +64,7 @@ func TestAReplayEqualsAFreshAppFedFromThere(t *testing.T) {
 // The other disk sleeps until the new changelog is longer than the one that it
 // copied, so that its offsets alone would pass.
 func TestADiskThatSleptThroughAReplayBringsNothingBack(t *testing.T) {
-	a := newApp(t, wordcount.Topology)
+	a := newApp(t, wordcount.App().Topology)
 	a.Send("input", 0, lines("old both")...)
 	a.run()
 	asleep := a.StateDir
@@ -99,7 +99,7 @@ func (l onLog) Handle(_ context.Context, r slog.Record) error {
 }
 
 func TestAReplayThatDiesHalfwayKeepsTheAppFromStarting(t *testing.T) {
-	a := newApp(t, wordcount.Topology)
+	a := newApp(t, wordcount.App().Topology)
 	a.Send("input", 0, lines("a b", "b c", "\xff")...)
 	a.run()
 	logger := a.Logger
@@ -131,7 +131,7 @@ func TestAReplayThatDiesHalfwayKeepsTheAppFromStarting(t *testing.T) {
 }
 
 func TestAReplayIsRefusedWhileAnInstanceRuns(t *testing.T) {
-	a := newApp(t, wordcount.Topology)
+	a := newApp(t, wordcount.App().Topology)
 	a.InstanceID = "the-instance"
 	a.Send("input", 0, lines("a")...)
 	a.run()
@@ -154,7 +154,7 @@ func TestAReplayIsRefusedWhileAnInstanceRuns(t *testing.T) {
 }
 
 func TestAnInstanceThatWasStartingDuringAReplayStartsAgain(t *testing.T) {
-	a := newApp(t, wordcount.Topology)
+	a := newApp(t, wordcount.App().Topology)
 	a.Send("input", 0, lines("a b", "b")...)
 	a.run()
 	starting, admitted, replayed, ended := *a.App, make(chan struct{}), make(chan struct{}), make(chan error)
@@ -173,7 +173,7 @@ func TestAnInstanceThatWasStartingDuringAReplayStartsAgain(t *testing.T) {
 }
 
 func TestTheStartHoldsIfTheOffsetsExpireBeforeTheAppRuns(t *testing.T) {
-	a := newApp(t, wordcount.Topology)
+	a := newApp(t, wordcount.App().Topology)
 	a.Send("input", 0, lines("a b", "b")...)
 	a.run()
 	admin := testrig.Admin(t, a.Brokers)
@@ -190,7 +190,7 @@ func TestTheStartHoldsIfTheOffsetsExpireBeforeTheAppRuns(t *testing.T) {
 }
 
 func TestKeepStateOnlyMovesTheOffsets(t *testing.T) {
-	a := newApp(t, wordcount.Topology)
+	a := newApp(t, wordcount.App().Topology)
 	a.Send("input", 0, lines("a b", "b c")...)
 	a.run()
 	plan, err := a.tryReplay(a.Context(), "0:1", true)
@@ -207,7 +207,7 @@ func TestKeepStateOnlyMovesTheOffsets(t *testing.T) {
 }
 
 func TestAPlanChangesNothingAndRefusesOffsetsThatAreNotThere(t *testing.T) {
-	a := newApp(t, wordcount.Topology)
+	a := newApp(t, wordcount.App().Topology)
 	a.Send("input", 0, lines("a", "a", "a")...)
 	a.run()
 	var expired kadm.Offsets
@@ -272,7 +272,7 @@ func TestTablesAndGlobalStoresReloadInFull(t *testing.T) {
 }
 
 func TestAReplayDeletesTheTopicsOfEarlierVersions(t *testing.T) {
-	a := newApp(t, wordcount.Topology)
+	a := newApp(t, wordcount.App().Topology)
 	a.Send("input", 0, lines("a")...)
 	a.run()
 	a.Topology = func(t *processor.Topology) { text("input").Read(t).To(text("output")) }
@@ -283,7 +283,7 @@ func TestAReplayDeletesTheTopicsOfEarlierVersions(t *testing.T) {
 	if slices.ContainsFunc(listed.Names(), func(name string) bool { return strings.HasPrefix(name, a.Topic("counts")) }) {
 		t.Errorf("a topic of the store is left after %v", plan.Rebuilds)
 	}
-	a.Topology = wordcount.Topology
+	a.Topology = wordcount.App().Topology
 	a.run()
 	a.expect(plan, totals(map[string]int{"a": 1}))
 }

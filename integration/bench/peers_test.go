@@ -1,0 +1,181 @@
+//go:build integration
+
+package bench
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/apps/bargainindex"
+	"github.com/weirstream/weir/apps/topk"
+	"github.com/weirstream/weir/apps/wordcount"
+	"github.com/weirstream/weir/cmd/cli"
+	"github.com/weirstream/weir/integration/internal/bigstate"
+	"github.com/weirstream/weir/internal/testrig"
+)
+
+var peersOut = flag.String("peers", "", "where BenchmarkPeers writes its figures; `make bench-peers` builds the peers and sets it")
+
+const (
+	weir    = "weir"
+	streams = "kafka-streams"
+	flink   = "flink"
+)
+
+// A figure is one system on one workload. What was not measured is null.
+type figure struct {
+	Workload  string   `json:"workload"`
+	System    string   `json:"system"`
+	PerSecond *float64 `json:"records_per_s"`
+	PerCPU    *float64 `json:"records_per_cpu_s"`
+	PeakRSS   *float64 `json:"peak_rss_mb"`
+	P99       *float64 `json:"p99_ms"`
+	Restart   *float64 `json:"restart_ms"`
+	// These two are Kafka Streams' with commit.interval.ms=10, and with transactional stores.
+	P99Tuned     *float64 `json:"p99_ms_at_10ms,omitempty"`
+	RestartTuned *float64 `json:"restart_ms_transactional,omitempty"`
+}
+
+// A contest is a workload, and how much of it each system is given.
+type contest struct {
+	cli.App
+	systems []string
+	// The warm rounds are not measured.
+	round, warmRounds, keys int
+	weirArgs                []string
+}
+
+func contests() []contest {
+	all := []string{weir, streams, flink}
+	return []contest{
+		{wordcount.App(), all, 300_000, 1, 50_000, nil},
+		// With a grace of one round, no system's rule makes a record late.
+		{topk.App(), all, 100_000, 2, 50_000, []string{"--set", "grace=10s", "--idle-timeout", "0"}},
+		{bargainindex.App(), all, 1_000_000, 1, 1000, nil},
+		{bigstate.App(), all[:2], 400_000, 3, 1_200_000, nil},
+	}
+}
+
+// An entrant is one system on one workload, with topics of its own.
+type entrant struct {
+	*workload
+	contest
+	system, disk string
+	// properties are Kafka Streams'.
+	properties []string
+	process    *testrig.Process
+}
+
+func (c contest) enter(b *testing.B, system string, properties ...string) *entrant {
+	e := &entrant{workload: newWorkload(b, c.Name), contest: c, system: system, disk: b.TempDir(), properties: properties}
+	testrig.CreateTopic(b, e.brokers, e.id+"-input", partitions)
+	testrig.CreateTopic(b, e.brokers, e.id+"-output", partitions)
+	return e
+}
+
+// launch commits at that interval or, if it is zero, at the system's default.
+func (e *entrant) launch(commit time.Duration) {
+	if e.system == weir {
+		args := append([]string{"--state-dir", e.disk}, e.weirArgs...)
+		if commit > 0 {
+			args = append(args, "--commit-interval", commit.String())
+		}
+		e.process = e.start("run", args...)
+		return
+	}
+	heap, properties := "-Xmx512m", e.properties
+	if e.Name == "bigstate" { // about as much as Weir's process takes in all
+		heap, properties = "-Xmx192m", append(slices.Clip(properties), "rocksdb.config.setter=weir.peers.BoundedRocks", "statestore.cache.max.bytes=16777216")
+	}
+	if commit > 0 {
+		properties = append(slices.Clip(properties), fmt.Sprint("commit.interval.ms=", commit.Milliseconds()))
+	}
+	target := filepath.Join("..", "..", "bench", e.system, "target")
+	e.process = testrig.Start(e.b, "java", append([]string{
+		heap, "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", target + "/classes:" + target + "/dependency/*",
+		"weir.peers.Main", e.Name, strings.Join(e.brokers, ","), e.id, e.disk,
+	}, properties...)...)
+}
+
+// BenchmarkPeers runs each system in turn on the same input, exactly once, and checks
+// that their results agree.
+func BenchmarkPeers(b *testing.B) {
+	if *peersOut == "" {
+		b.Skip("run it with `make bench-peers`")
+	}
+	var figures []*figure
+	for _, c := range contests() {
+		digests := map[string]string{}
+		for _, system := range c.systems {
+			b.Run(c.Name+"/"+system, func(b *testing.B) {
+				f := &figure{Workload: c.Name, System: system}
+				digests[system] = c.measure(b, f)
+				if weirs, ran := digests[weir]; ran && digests[system] != weirs {
+					b.Fatalf("its results are %s, and Weir's %s", digests[system], weirs)
+				}
+				figures = append(figures, f)
+				save(b, figures)
+			})
+		}
+	}
+	b.Run("wordcount/floor", func(b *testing.B) {
+		figures = append(figures, contests()[0].floor(b))
+		save(b, figures)
+	})
+}
+
+func save(b *testing.B, figures []*figure) {
+	last, _ := json.Marshal(figures[len(figures)-1])
+	b.Log(string(last))
+	text, err := json.MarshalIndent(figures, "", "  ")
+	if err == nil {
+		err = os.WriteFile(*peersOut, text, 0o644)
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (c contest) measure(b *testing.B, f *figure) (digest string) {
+	e := c.enter(b, f.System)
+	e.launch(time.Second)
+	e.throughput(f)
+	digest = e.digest()
+	if c.Name == "bigstate" {
+		f.Restart = e.restart()
+	}
+	e.process.Kill()
+	switch {
+	case c.Name == "wordcount" && f.System != flink:
+		if f.P99 = c.enter(b, f.System).latency(0); f.System == streams {
+			f.P99Tuned = c.enter(b, f.System).latency(10 * time.Millisecond)
+		}
+	case c.Name == "bigstate" && f.System == streams:
+		tuned := c.enter(b, f.System, "enable.transactional.statestores=true")
+		tuned.launch(time.Second)
+		tuned.feed(c.warmRounds, func(time.Duration, time.Duration) {})
+		f.RestartTuned = tuned.restart()
+	}
+	return digest
+}
+
+func (c contest) floor(b *testing.B) *figure {
+	w, lines := newWorkload(b, c.Name), c.round*(c.warmRounds+rounds)
+	w.finish(w.start("gen", "--count", strconv.Itoa(lines)))
+	var perSecond, perCPU []float64
+	var peak int64
+	for program := testrig.Build(b, "./apps/internal/floor"); len(perCPU) < rounds; {
+		began := time.Now()
+		p := w.finish(testrig.Start(b, program, strings.Join(w.brokers, ","), w.id+"-input", strconv.Itoa(lines)))
+		perSecond, perCPU, peak = append(perSecond, float64(lines)/time.Since(began).Seconds()), append(perCPU, float64(lines)/p.CPUTime().Seconds()), max(peak, p.PeakRSS())
+	}
+	return &figure{Workload: c.Name, System: "floor", PerSecond: new(median(perSecond)), PerCPU: new(median(perCPU)), PeakRSS: new(float64(peak) / megabyte)}
+}

@@ -1,0 +1,138 @@
+//go:build integration
+
+package bench
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/feed"
+	"github.com/weirstream/weir/internal/testrig"
+)
+
+// rounds is how many runs each median is of.
+const rounds = 3
+
+// throughput measures rounds in one process, after those that warm it up.
+func (e *entrant) throughput(f *figure) {
+	var perSecond, perCPU []float64
+	e.feed(e.warmRounds+rounds, func(wall, cpu time.Duration) {
+		perSecond, perCPU = append(perSecond, float64(e.round)/wall.Seconds()), append(perCPU, float64(e.round)/cpu.Seconds())
+	})
+	e.b.Logf("records a CPU-second, round by round: %.0f", perCPU)
+	f.PerSecond, f.PerCPU, f.PeakRSS = new(median(perSecond[e.warmRounds:])), new(median(perCPU[e.warmRounds:])), new(float64(e.process.PeakRSS())/megabyte)
+}
+
+// feed writes each round in a transaction. So the whole of it becomes a backlog at once,
+// and writing it takes none of the cores while it is being processed.
+func (e *entrant) feed(count int, took func(wall, cpu time.Duration)) {
+	options := []kgo.Opt{kgo.DefaultProduceTopic(e.id + "-input"), kgo.TransactionalID("feed." + e.id), kgo.TransactionTimeout(5 * time.Minute)}
+	next, at := e.Generator.New(feed.Options{Keys: e.keys, Skew: e.Generator.Skew, Seed: 1}), time.UnixMilli(1_700_000_000_000)
+	if e.Generator.New(feed.Options{Keys: 1})(at).Key == nil {
+		options = append(options, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	}
+	producer := testrig.Client(e.b, e.brokers, options...)
+	for range count {
+		e.check(producer.BeginTransaction())
+		failure := kgo.AbortingFirstErrPromise(producer)
+		for range e.round {
+			r := next(at)
+			producer.Produce(e.b.Context(), kgo.KeySliceRecord(bytes.Clone(r.Key), bytes.Clone(r.Value)), failure.Promise())
+			at = at.Add(time.Second / 10_000)
+		}
+		e.check(failure.Err())
+		began, used := time.Now(), e.process.CPUTime()
+		e.check(producer.EndTransaction(e.b.Context(), kgo.TryCommit))
+		ended, usedBy := e.awaitRest()
+		took(ended.Sub(began), usedBy-used)
+	}
+}
+
+func (e *entrant) check(err error) {
+	if e.b.Helper(); err != nil {
+		e.b.Fatal(err)
+	}
+}
+
+// awaitRest returns the time of the last commit, and the CPU time by then, once every
+// topic that the group reads is finished and nothing more is being committed.
+func (e *entrant) awaitRest() (at time.Time, used time.Duration) {
+	const quiet, markers = 2500 * time.Millisecond, 3
+	admin, last := testrig.Admin(e.b, e.brokers), ""
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && e.process.Running(); time.Sleep(50 * time.Millisecond) {
+		committed, _ := admin.FetchOffsets(e.b.Context(), e.id)
+		if now := fmt.Sprint(committed); now != last {
+			last, at, used = now, time.Now(), e.process.CPUTime()
+		}
+		if time.Since(at) < quiet || len(committed[e.id+"-input"]) < partitions {
+			continue
+		}
+		ends, err := admin.ListEndOffsets(e.b.Context(), committed.Partitions().Topics()...)
+		finished := err == nil
+		for _, offset := range committed.Sorted() {
+			finished = finished && ends[offset.Topic][offset.Partition].Offset-offset.At <= markers
+		}
+		if finished {
+			return at, used
+		}
+	}
+	e.b.Fatal("the round did not end")
+	return at, used
+}
+
+// digest sums up the results, whatever their order and the spelling of their JSON. It
+// leaves out the averages, whose last bits depend on the order of division.
+func (e *entrant) digest() string {
+	rows := map[string]string{}
+	for i, r := range testrig.ReadTopic(e.b, e.brokers, e.id+"-output") {
+		var known struct {
+			Count, Start, End, TS, Size int64
+			Ask                         float64
+			Top                         []struct {
+				Word  string
+				Count int64
+			}
+		}
+		row, place := fmt.Sprintf("%q %q", r.Key, r.Value), fmt.Sprint(i)
+		if e.Name != "bigstate" {
+			e.check(json.Unmarshal(r.Value, &known))
+			row = fmt.Sprintf("%q %v", r.Key, known)
+		}
+		if e.LastPerKey {
+			place = string(r.Key)
+		}
+		rows[place] = row
+	}
+	var sum uint64
+	for _, row := range rows {
+		h := fnv.New64a()
+		_, _ = h.Write([]byte(row))
+		sum += h.Sum64()
+	}
+	if len(rows) == 0 {
+		e.b.Fatal("there are no results")
+	}
+	return fmt.Sprintf("%d rows with the sum %x", len(rows), sum)
+}
+
+// restart is the median pause of the output at a kill -9, under 10,000 records a second.
+func (e *entrant) restart() *float64 {
+	watching, load := e.watch(func(*kgo.Record) {}), e.start("gen", "--keys", fmt.Sprint(e.keys), "--rate", "10000")
+	defer load.Kill()
+	var pauses []float64
+	for range rounds {
+		time.Sleep(3 * time.Second)
+		pause := watching.pause(func() {
+			e.process.Kill()
+			e.launch(0)
+		})
+		pauses = append(pauses, float64(pause.Milliseconds()))
+	}
+	e.b.Logf("restarts took %.0f ms", pauses)
+	return new(median(pauses))
+}

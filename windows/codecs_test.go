@@ -1,0 +1,40 @@
+package windows
+
+import (
+	"bytes"
+	"reflect"
+	"testing"
+
+	"github.com/weirstream/weir/codec"
+)
+
+// Any bytes are either refused or mean something that can be written and read again.
+func FuzzCodecs(f *testing.F) {
+	for size := range 40 {
+		f.Add(make([]byte, size))
+		f.Add(bytes.Repeat([]byte{1}, size))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		expectStable(t, data, slotCodec{})
+		expectStable(t, data, choreCodec{})
+		expectStable(t, data, momentCodec{})
+		expectStable(t, data, errandCodec{})
+		expectStable(t, data, positionCodec)
+		expectStable(t, data, runsCodec)
+		expectStable(t, data, storedCodec(codec.Varint))
+		expectStable(t, data, &paneKeyCodec[string]{codec.String})
+		expectStable(t, data, entryCodec[string, string]{codec.String, codec.String})
+		expectStable(t, data, KeyCodec(codec.PairOf(codec.String, codec.PairOf(codec.Int32, codec.Bytes))))
+	})
+}
+
+func expectStable[T any](t *testing.T, data []byte, c codec.Codec[T]) {
+	value, err := c.Decode(data)
+	if err != nil {
+		return
+	}
+	encoded, err := c.Append(nil, value)
+	if again, againErr := c.Decode(encoded); err != nil || againErr != nil || !reflect.DeepEqual(again, value) {
+		t.Errorf("%#v came back as %#v: %v, %v", value, again, err, againErr)
+	}
+}
