@@ -33,6 +33,10 @@ linters:
   exclusions:
     # Unchecked Close, Flush, os.Remove and printing.
     presets: [std-error-handling]
+    rules:
+      # The type of a handler fixes its results, which unparam cannot see through generics.
+      - linters: [unparam]
+        text: '\(error\) is always nil'
 
 formatters:
   enable: [gofmt]

@@ -47,7 +47,7 @@ bench:
 	$(KAFKA) with -full-jit -- go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(value BENCH)' $(TESTFLAGS) ./...
 
 bench-peers:
-	cd bench && mvn --batch-mode --quiet package dependency:copy-dependencies && mkdir -p out
+	cd bench && mvn --batch-mode --quiet clean package dependency:copy-dependencies && mkdir -p out
 	$(KAFKA) with -full-jit -- go test -tags integration -timeout 2h -v -run '^$$' -bench Peers ./integration/bench -peers $(CURDIR)/bench/out/peers.json
 
 kafka-up:

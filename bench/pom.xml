@@ -11,6 +11,7 @@
     <module>common</module>
     <module>kafka-streams</module>
     <module>flink</module>
+    <module>storm</module>
   </modules>
   <properties>
     <maven.compiler.source>17</maven.compiler.source>

@@ -24,13 +24,13 @@ func replayCommand(t *testing.T, a *livetest.App, name string, args ...string) *
 	return testrig.Start(t, testrig.Build(t, "./cmd/weir"), append([]string{name, "wordcount", "--app-id", a.AppID, "--brokers", strings.Join(a.Brokers, ",")}, args...)...)
 }
 
-func expectReplayCommand(t *testing.T, p *testrig.Process, code int, phrases ...string) {
+func expectReplayCommand(t *testing.T, p *testrig.Process, phrases ...string) {
 	t.Helper()
 	got := p.Wait(livetest.Patience)
 	said := p.Stdout() + p.Stderr()
 	for _, phrase := range phrases {
-		if got != code || !strings.Contains(said, phrase) {
-			t.Fatalf("the command should exit with %d and say %q, but exited with %d:\n%s", code, phrase, got, said)
+		if got != 0 || !strings.Contains(said, phrase) {
+			t.Fatalf("the command should succeed and say %q, but exited with %d:\n%s", phrase, got, said)
 		}
 	}
 }
@@ -77,8 +77,8 @@ func TestARedisCheckpointBringsNothingBackAfterAReplay(t *testing.T) {
 		return nil
 	})
 
-	expectReplayCommand(t, replayCommand(t, a, "replay", "--from", "latest"), 0, `"action":"recreate"`, "add --yes")
-	expectReplayCommand(t, replayCommand(t, a, "replay", "--from", "latest", "--yes"), 0, `"action":"write"`, "is rewound")
+	expectReplayCommand(t, replayCommand(t, a, "replay", "--from", "latest"), `"action":"recreate"`, "add --yes")
+	expectReplayCommand(t, replayCommand(t, a, "replay", "--from", "latest", "--yes"), `"action":"write"`, "is rewound")
 	a.Redis = config.Redis{}
 	a.Send("input", 0, kgo.StringRecord("a b c d e f g h i j k l m n o p q r s t u v w x y z"))
 	a.Check(a.Run(config.UntilEnd))
@@ -102,8 +102,8 @@ func TestReplayAndResendSurviveBeingKilled(t *testing.T) {
 	killAt(deletion, "replay", "--from", "0:1", "--yes")
 	deletion.Release()
 	a.Refused(a.Run(config.UntilEnd), "did not finish")
-	expectReplayCommand(t, replayCommand(t, a, "status"), 0, `"state":"replaying"`)
-	expectReplayCommand(t, replayCommand(t, a, "replay", "--from", "0:1", "--yes"), 0, "is rewound")
+	expectReplayCommand(t, replayCommand(t, a, "status"), `"state":"replaying"`)
+	expectReplayCommand(t, replayCommand(t, a, "replay", "--from", "0:1", "--yes"), "is rewound")
 	expectReplayedCount(t, a, "word", 2)
 
 	// Killed first with its transaction open, and then with it committed.
@@ -113,8 +113,8 @@ func TestReplayAndResendSurviveBeingKilled(t *testing.T) {
 	killAt(committed, "dlq", "--resend")
 	uncommitted.Release()
 	committed.Release()
-	expectReplayCommand(t, replayCommand(t, a, "dlq", "--resend"), 0, "Letters resent: 0.")
-	expectReplayCommand(t, replayCommand(t, a, "dlq"), 0, `"state":"replayed"`, `"state":"resent"`, "not valid UTF-8")
+	expectReplayCommand(t, replayCommand(t, a, "dlq", "--resend"), "Letters resent: 0.")
+	expectReplayCommand(t, replayCommand(t, a, "dlq"), `"state":"replayed"`, `"state":"resent"`, "not valid UTF-8")
 	if input := a.Read("input"); len(input) != 4 {
 		t.Errorf("the input has %d records, and should have the three that were sent and one letter", len(input))
 	}

@@ -195,10 +195,10 @@ func TestAsyncRetriesAtOnceThenWithBackoffThenFollowsThePolicy(t *testing.T) {
 	expect(t, processortest.Read(d, stamped), "c=free")
 	expect(t, processortest.Read(d, processortest.DeadLetters), "b=hopeless", "b=panicking")
 	for _, step := range []struct {
-		after time.Duration
-		want  string
+		millis int
+		want   string
 	}{{49, "failing:2"}, {1, "failing:3"}, {99, "failing:3"}, {1, "behind:1 failing:4"}} {
-		d.Advance(step.after * time.Millisecond)
+		d.Advance(time.Duration(step.millis) * time.Millisecond)
 		if want := "map[" + step.want + " free:1 hopeless:1 panicking:1]"; log.String() != want {
 			t.Fatalf("the calls are %v, want %s", &log, want)
 		}

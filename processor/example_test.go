@@ -19,8 +19,8 @@ var (
 )
 
 // order sends three orders, at one, two and three seconds.
-func order(define func(*processor.Topology), with ...processortest.Option) *processortest.Driver {
-	d := processortest.New(nil, define, with...)
+func order(define func(*processor.Topology)) *processortest.Driver {
+	d := processortest.New(nil, define)
 	processortest.Send(d, orders,
 		text{Key: "ann", Value: "tea", Time: 1000}, text{Key: "bo", Value: "tea cake", Time: 2000}, text{Key: "ann", Value: "jam", Time: 3000})
 	return d

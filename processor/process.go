@@ -18,12 +18,12 @@ type Resource interface{ plan.Resource }
 
 type declaration = plan.Declaration
 
-// KeepsKey, listed among a processor's resources, promises that each record it
+// KeepsKey is a resource by which a processor promises that each record it
 // emits has the key of the record or timer being handled. Keyed state may then
 // follow with no repartition.
 var KeepsKey Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
 
-// ReportsLate, listed among a processor's resources, lets it call [Context.Late]
+// ReportsLate is a resource that lets a processor call [Context.Late]
 // though nothing in the topology has windows or timers on event time.
 var ReportsLate Resource = plan.Declare(func(_ *plan.Graph, n *plan.Node) { n.ReportsLate = true })
 

@@ -17,11 +17,13 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-type builder = plan.Builder
+type builder = plan.Builder //nolint:unused // its promoted method is how plan reaches the graph
 
 // A Topology is an app's graph of streams while it is being built. Mistakes in
 // it are collected, and all reported together before anything runs.
-type Topology struct{ builder }
+type Topology struct {
+	builder //nolint:unused // as above
+}
 
 func (t *Topology) graph() *plan.Graph { return plan.GraphOf(t) }
 

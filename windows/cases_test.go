@@ -129,7 +129,7 @@ func (c behaviourCase) check(t *testing.T, fault func(*processortest.Driver)) er
 			late = append(late, i)
 		}
 		if letters := processortest.Read(run.main, processortest.DeadLetters); len(letters) > 0 {
-			return fmt.Errorf("input %d: %s", i, header(letters[0], "weir-reason"))
+			return fmt.Errorf("input %d: %s", i, reasonOf(letters[0]))
 		}
 		for _, d := range run.drivers {
 			fault(d)

@@ -1,6 +1,7 @@
 package windows
 
 import (
+	"encoding/binary"
 	"reflect"
 
 	"github.com/weirstream/weir/codec"
@@ -18,14 +19,16 @@ func cellCodec[A any](values codec.Codec[A]) codec.Codec[cell[A]] {
 		if !c.filled {
 			return dst, nil
 		}
-		return values.Append(appendVarints(dst, c.time), c.value)
+		return values.Append(binary.AppendVarint(dst, c.time), c.value)
 	}, func(src []byte) (c cell[A], err error) {
 		if c.filled = len(src) > 0; !c.filled {
 			return c, nil
 		}
-		if src, err = readVarints(src, &c.time); err == nil {
-			c.value, err = values.Decode(src)
+		var width int
+		if c.time, width = binary.Varint(src); width <= 0 {
+			return c, errMalformed
 		}
+		c.value, err = values.Decode(src[width:])
 		return c, err
 	})
 }

@@ -27,7 +27,7 @@ const (
 	bytesPerChore = 1 << 20
 	minTableRows  = 8
 	// pileAdvantage is how many of a pile's rows count as one entry.
-	pileAdvantage = 4
+	pileAdvantage = 16
 )
 
 // A chore is a timer's key. Those of one window fire in the order of these fields.
@@ -176,7 +176,6 @@ func (h *hopper[K, V, A]) mergeRun(c chore, window, at int64) (err error) {
 		}
 	}
 	clear(h.rows)
-	clear(h.next[:cap(h.next)])
 	return nil
 }
 
@@ -188,9 +187,8 @@ type row[A any] struct {
 // gather merges the tables' keys in [from, to) into h.rows, in order. It lowers to
 // as far as it must to keep the work bounded, and returns it. Nil is no bound.
 func (h *hopper[K, V, A]) gather(tables []table, from, to []byte, withValues bool) (_ []byte, err error) {
-	h.rows = h.rows[:0]
+	h.merged.Reset()
 	for _, t := range tables {
-		rest, merged := h.rows, h.next[:0]
 		rowsLeft, bytesLeft := max(rowsPerChore/len(tables), minTableRows), bytesPerChore/len(tables)
 		if t.level >= firstPile {
 			rowsLeft *= pileAdvantage
@@ -202,42 +200,26 @@ func (h *hopper[K, V, A]) gather(tables []table, from, to []byte, withValues boo
 				break
 			}
 			var size int
-			if withValues {
+			if total, _ := h.merged.Find(r.key); withValues {
 				if r.value, size, err = h.weigh(r.value); err != nil {
 					return nil, err
 				}
+				h.mergeInto(total, r.cell)
 			}
 			rowsLeft, bytesLeft = rowsLeft-1, bytesLeft-size-len(r.key)
-			below, found := seek(rest, r.key)
-			if !found {
-				merged, rest = append(append(merged, rest[:below]...), r), rest[below:]
-				continue
-			}
-			if withValues {
-				h.mergeInto(&rest[below].cell, r.cell)
-			}
-			merged, rest = append(merged, rest[:below+1]...), rest[below+1:]
 		}
 		if unread != nil {
 			return nil, unread
 		}
-		for len(rest) > 0 && to != nil && bytes.Compare(rest[len(rest)-1].key, to) >= 0 {
-			rest = rest[:len(rest)-1]
+	}
+	h.rows = h.rows[:0]
+	for key, total := range h.merged.DrainSorted() {
+		if to != nil && bytes.Compare(key, to) >= 0 {
+			break
 		}
-		h.rows, h.next = append(merged, rest...), h.rows
+		h.rows = append(h.rows, row[A]{key, *total})
 	}
 	return to, nil
-}
-
-// seek returns how many rows are below a key, and whether the next has it. It goes
-// one by one, since the answer is nearly always 0 or 1.
-func seek[A any](rows []row[A], key []byte) (below int, found bool) {
-	for i := range rows {
-		if order := bytes.Compare(rows[i].key, key); order >= 0 {
-			return i, order == 0
-		}
-	}
-	return len(rows), false
 }
 
 // sweep deletes the tables whose last window has closed.

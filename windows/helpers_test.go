@@ -58,9 +58,9 @@ func upTo(n int64) (times []int64) {
 	return times
 }
 
-func header(r click, key string) string {
+func reasonOf(r click) string {
 	for _, h := range r.Headers {
-		if h.Key == key {
+		if h.Key == "weir-reason" {
 			return string(h.Value)
 		}
 	}

@@ -38,7 +38,7 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 	serve(s.Topology(), a, store, a.findInPanes(g))
 	timers := processor.NewTimerSet(a.name+"-timers", choreCodec{}, processor.EventTime)
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
-		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared}
+		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared, merged: combine.New[cell[A]]()}
 		h.panes = panes[A]{store.Open(c), cellCodec(a.values)}
 		if a.merge != nil && a.emit == Final && h.fixed {
 			h.intake = &intake[A]{rows: map[span]*combine.Table[cell[A]]{}}
@@ -70,10 +70,11 @@ type hopper[K, V, A any] struct {
 	// shared means that a pane serves many windows. Otherwise each has its own.
 	shared bool
 
-	listed     span // the pane that was last added to the index, if anyListed
-	anyListed  bool
-	key        []byte
-	rows, next []row[A]
+	listed    span // the pane that was last added to the index, if anyListed
+	anyListed bool
+	key       []byte
+	rows      []row[A]
+	merged    *combine.Table[cell[A]]
 }
 
 func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) (err error) {

@@ -70,13 +70,12 @@ func (p panes[A]) withPiles(tables []table, pane span) []table {
 	return tables
 }
 
-// pile reports whether it could store the rows so. A chunk is under its last key.
+// pile reports whether it could store the sorted rows so. A chunk is under its last key.
 func (p panes[A]) pile(pane span, rows []row[A]) bool {
 	count := p.countPiles(pane)
 	if count == maxPiles || len(rows) < minPileRows<<(count/2) {
 		return false
 	}
-	slices.SortFunc(rows, func(a, b row[A]) int { return bytes.Compare(a.key, b.key) })
 	var (
 		chunks       []row[A]
 		packed       [][]byte
@@ -150,7 +149,7 @@ func (in *intake[A]) store(p panes[A], window int64, merge func(into *cell[A], o
 			return false
 		}
 		rows := in.sorted[:0]
-		for key, c := range in.rows[pane].Drain() {
+		for key, c := range in.rows[pane].DrainSorted() {
 			rows = append(rows, row[A]{key, *c})
 		}
 		if len(rows) < minPileRows || !p.pile(pane, rows) {

@@ -79,7 +79,7 @@ func TestJoinReportsAMisplacedKey(t *testing.T) {
 		processortest.SendTo(d, others, partition, at("a", 1)...)
 	}
 	letters := processortest.Read(d, processortest.DeadLetters)
-	if len(letters) != 1 || !strings.Contains(header(letters[0], "weir-reason"), "misplaced key") {
+	if len(letters) != 1 || !strings.Contains(reasonOf(letters[0]), "misplaced key") {
 		t.Fatalf("the dead letters are %v, want one for the misplaced key", letters)
 	}
 }

@@ -236,7 +236,7 @@ func TestWindowsGoOnAfterOneFails(t *testing.T) {
 	d.Drain()
 	same(t, "windows", readReports(d), "[5]", "[15]")
 	letters := processortest.Read(d, processortest.DeadLetters)
-	if want := "the 2 records from test-clicks/0:0 to test-clicks/0:1: refused"; len(letters) != 1 || !strings.Contains(header(letters[0], "weir-reason"), want) {
+	if want := "the 2 records from test-clicks/0:0 to test-clicks/0:1: refused"; len(letters) != 1 || !strings.Contains(reasonOf(letters[0]), want) {
 		t.Fatalf("the dead letters are %v, want one that says %q", letters, want)
 	}
 }

@@ -76,7 +76,7 @@ func TestFutureRecordDoesNotMoveTime(t *testing.T) {
 		processortest.Send(d, clicks, at("b", 102)...)
 		expect(t, d, "after the wild record", nil)
 		letters := processortest.Read(d, processortest.DeadLetters)
-		if len(letters) != 1 || letters[0].Key != "wild" || !strings.Contains(header(letters[0], "weir-reason"), "in the future") {
+		if len(letters) != 1 || letters[0].Key != "wild" || !strings.Contains(reasonOf(letters[0]), "in the future") {
 			t.Fatalf("the dead letters are %v, want the wild record", letters)
 		}
 		d.Drain()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/testrig"
 )
 
@@ -123,8 +124,12 @@ func TestLoadRunAndTailOnACluster(t *testing.T) {
 func TestMemorySetsTheRuntimesLimit(t *testing.T) {
 	s := (&shell{T: t, env: map[string]string{"WEIR_STATE_DIR": t.TempDir()}}).withBroker()
 	j := s.start("run", "sums", "--memory", "400MiB")
+	want := int64(500 << 20)
+	if state.OffHeap { // Pebble's quarter of the budget is then not Go's
+		want = 400 << 20
+	}
 	testrig.Eventually(t, patience, func() error {
-		if debug.SetMemoryLimit(-1) != 500<<20 {
+		if debug.SetMemoryLimit(-1) != want {
 			return errors.New("the limit is not set")
 		}
 		return nil

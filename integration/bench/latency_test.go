@@ -27,7 +27,7 @@ type waiting struct {
 // latency is word count's p99 at 10,000 lines a second: for each word of each line, from
 // the line's scheduled time until a committed count includes it.
 func (e *entrant) latency(commit time.Duration) *float64 {
-	const warmUp, span = 20 * time.Second, 5 * time.Second
+	const warmUp, span = time.Minute, 5 * time.Second // a JVM takes that long to work off its start
 	e.launch(commit)
 	defer e.process.Kill()
 	producer := testrig.Client(e.b, e.brokers, kgo.DefaultProduceTopic(e.id+"-input"), kgo.ProducerLinger(2*time.Millisecond), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))

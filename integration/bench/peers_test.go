@@ -28,6 +28,7 @@ const (
 	weir    = "weir"
 	streams = "kafka-streams"
 	flink   = "flink"
+	storm   = "storm"
 )
 
 // A figure is one system on one workload. What was not measured is null.
@@ -56,11 +57,11 @@ type contest struct {
 func contests() []contest {
 	all := []string{weir, streams, flink}
 	return []contest{
-		{wordcount.App(), all, 300_000, 1, 50_000, nil},
+		{wordcount.App(), append(all, storm), 1_000_000, 2, 50_000, nil},
 		// With a grace of one round, no system's rule makes a record late.
-		{topk.App(), all, 100_000, 2, 50_000, []string{"--set", "grace=10s", "--idle-timeout", "0"}},
-		{bargainindex.App(), all, 1_000_000, 1, 1000, nil},
-		{bigstate.App(), all[:2], 400_000, 3, 1_200_000, nil},
+		{topk.App(), all, 300_000, 2, 50_000, []string{"--set", "grace=30s", "--idle-timeout", "0"}},
+		{bargainindex.App(), all, 3_000_000, 2, 1000, nil},
+		{bigstate.App(), all[:2], 1_000_000, 5, *bigKeys, nil},
 	}
 }
 
@@ -105,8 +106,8 @@ func (e *entrant) launch(commit time.Duration) {
 	}, properties...)...)
 }
 
-// BenchmarkPeers runs each system in turn on the same input, exactly once, and checks
-// that their results agree.
+// BenchmarkPeers runs each system in turn on the same input, and checks that their
+// results agree. All are exactly-once but Storm, which cannot be.
 func BenchmarkPeers(b *testing.B) {
 	if *peersOut == "" {
 		b.Skip("run it with `make bench-peers`")
@@ -154,7 +155,7 @@ func (c contest) measure(b *testing.B, f *figure) (digest string) {
 	}
 	e.process.Kill()
 	switch {
-	case c.Name == "wordcount" && f.System != flink:
+	case c.Name == "wordcount" && (f.System == weir || f.System == streams):
 		if f.P99 = c.enter(b, f.System).latency(0); f.System == streams {
 			f.P99Tuned = c.enter(b, f.System).latency(10 * time.Millisecond)
 		}

@@ -64,7 +64,7 @@ func (e *entrant) check(err error) {
 func (e *entrant) awaitRest() (at time.Time, used time.Duration) {
 	const quiet, markers = 2500 * time.Millisecond, 3
 	admin, last := testrig.Admin(e.b, e.brokers), ""
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && e.process.Running(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(4 * time.Minute); time.Now().Before(deadline) && e.process.Running(); time.Sleep(50 * time.Millisecond) {
 		committed, _ := admin.FetchOffsets(e.b.Context(), e.id)
 		if now := fmt.Sprint(committed); now != last {
 			last, at, used = now, time.Now(), e.process.CPUTime()
@@ -88,7 +88,7 @@ func (e *entrant) awaitRest() (at time.Time, used time.Duration) {
 // digest sums up the results, whatever their order and the spelling of their JSON. It
 // leaves out the averages, whose last bits depend on the order of division.
 func (e *entrant) digest() string {
-	rows := map[string]string{}
+	rows, counts := map[string]string{}, map[string]int64{}
 	for i, r := range testrig.ReadTopic(e.b, e.brokers, e.id+"-output") {
 		var known struct {
 			Count, Start, End, TS, Size int64
@@ -106,18 +106,18 @@ func (e *entrant) digest() string {
 		if e.LastPerKey {
 			place = string(r.Key)
 		}
-		rows[place] = row
+		rows[place], counts[place] = row, known.Count
 	}
-	var sum uint64
-	for _, row := range rows {
+	var sum, total uint64
+	for place, row := range rows {
 		h := fnv.New64a()
 		_, _ = h.Write([]byte(row))
-		sum += h.Sum64()
+		sum, total = sum+h.Sum64(), total+uint64(counts[place])
 	}
 	if len(rows) == 0 {
 		e.b.Fatal("there are no results")
 	}
-	return fmt.Sprintf("%d rows with the sum %x", len(rows), sum)
+	return fmt.Sprintf("%d rows that count %d, with the hash %x", len(rows), total, sum)
 }
 
 // restart is the median pause of the output at a kill -9, under 10,000 records a second.

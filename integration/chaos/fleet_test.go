@@ -53,11 +53,10 @@ func newFleet(t *testing.T, brokers, appBrokers []string, app string, args ...st
 
 func (f *fleet) topic(name string) string { return f.id + "-" + name }
 
-func (f *fleet) add(disk string) *member {
+func (f *fleet) add(disk string) {
 	m := &member{fleet: f, disk: disk}
 	f.members = append(f.members, m)
 	m.start()
-	return m
 }
 
 func (m *member) start(args ...string) {

@@ -37,8 +37,8 @@ func newScene(t *testing.T) *scene {
 	s := &scene{t: t, server: testrig.StartRedis(t), log: newChangelog(0)}
 	s.url = "redis://" + s.server.Addr()
 	s.redis, s.owner = connect(t, s.url), s.machine()
-	s.owner.work(keys, keys)
-	s.owner.work(500, keys)
+	s.owner.work(keys)
+	s.owner.work(500)
 	if bases, deltas := s.owner.counts.Bases.Load(), s.owner.counts.Deltas.Load(); bases != 1 || deltas != 1 {
 		t.Fatalf("%d bases and %d deltas: %s", bases, deltas, &s.owner.logged)
 	}
@@ -72,9 +72,9 @@ func (s *scene) awaitNoGarbage() {
 func TestCheckpointsOnEveryKindOfRedis(t *testing.T) {
 	onEveryKind(t, func(t *testing.T, url string) {
 		owner := newMachine(t, url, newChangelog(0))
-		owner.work(keys, keys)
+		owner.work(keys)
 		for range 7 {
-			owner.work(100, keys)
+			owner.work(100)
 		}
 		newMachine(t, url, owner.log).restoreFromRedisAlone()
 	})
@@ -84,10 +84,10 @@ func TestCheckpointsFollowASentinelFailover(t *testing.T) {
 	t.Parallel()
 	url, master := startSentinel(t)
 	owner := newMachine(t, url, newChangelog(0))
-	owner.work(keys, keys)
+	owner.work(keys)
 	master.Kill()
 	testrig.Eventually(t, patience, func() error {
-		owner.work(10, keys)
+		owner.work(10)
 		return mentions(owner.logged.String(), "work again")
 	})
 	newMachine(t, url, owner.log).restoreFromRedisAlone()
@@ -97,7 +97,7 @@ func TestAnyHistoryOfOwnersLeavesAnExactAndTidyCheckpoint(t *testing.T) {
 	s := newScene(t)
 	owner, all, mostLayers, merged := s.owner, []*machine{s.owner}, 0, false
 	for round := range 150 {
-		owner.work(1+s.log.random.IntN(1<<s.log.random.IntN(12)), keys)
+		owner.work(1+s.log.random.IntN(1<<s.log.random.IntN(12)))
 		mostLayers, merged = max(mostLayers, strings.Count(s.manifest(), `"id"`)), merged || strings.Contains(s.manifest(), `"tier"`)
 		if round%15 == 0 {
 			owner = s.machine().restoreFromRedisAlone()
@@ -128,7 +128,7 @@ func TestADeltaIsAsSmallAsTheChanges(t *testing.T) {
 	s := newScene(t)
 	before := s.owner.counts.UploadedBytes.Load()
 	s.owner.upload()
-	s.owner.work(100, keys)
+	s.owner.work(100)
 	if added := s.owner.counts.UploadedBytes.Load() - before; added == 0 || added > before/20 {
 		t.Errorf("100 changes took %d bytes, and the store %d", added, before)
 	}
@@ -140,7 +140,7 @@ func TestAStoreThatWasEmptiedIsRestoredEmpty(t *testing.T) {
 		raw.Value, raw.Offset = nil, int64(len(s.log.records))
 		s.log.records = append(s.log.records, raw)
 	}
-	s.owner.work(0, keys)
+	s.owner.work(0)
 	s.machine().restoreFromRedisAlone()
 }
 
@@ -170,11 +170,11 @@ func TestAZombieThatWakesMidUploadChangesNothing(t *testing.T) {
 	zombie.Tail = func(topic *plan.Topic, partition int32, offset int64, arrived func()) checkpoint.Tail {
 		next := s.machine()
 		next.restore()
-		next.work(300, keys)
+		next.work(300)
 		owners = s.manifest()
 		return open(topic, partition, offset, arrived)
 	}
-	if zombie.work(300, keys); s.manifest() != owners {
+	if zombie.work(300); s.manifest() != owners {
 		t.Errorf("the zombie changed %s to %s", owners, s.manifest())
 	}
 	s.awaitNoGarbage()
@@ -218,7 +218,7 @@ func TestANewerCheckpointIsRefusedAndLeftAlone(t *testing.T) {
 	s.do("SET", manifestKey, "weir 2 in a layout to come")
 	layers := len(s.layers())
 	s.machine().restoreFromChangelogAlone("newer release")
-	s.owner.work(100, keys)
+	s.owner.work(100)
 	check(t, mentions(s.owner.logged.String(), "newer release"))
 	if s.manifest() != "weir 2 in a layout to come" || len(s.layers()) != layers {
 		t.Errorf("the manifest is now %q, with %d layers of %d", s.manifest(), len(s.layers()), layers)
@@ -253,25 +253,25 @@ func TestAnUnreadableChangelogGivesANewBase(t *testing.T) {
 	s.owner.Tail = func(_ *plan.Topic, _ int32, offset int64, _ func()) checkpoint.Tail {
 		return &tail{log: s.log, position: offset, err: errors.New("out of range")}
 	}
-	s.owner.work(100, keys)
+	s.owner.work(100)
 	s.machine().restoreFromRedisAlone()
 }
 
 func TestALocalCopyGivesWayOnlyToAMuchNewerCheckpoint(t *testing.T) {
 	s := newScene(t)
 	former := s.machine().restoreFromRedisAlone()
-	s.owner.work(100, keys)
+	s.owner.work(100)
 	if replayed := former.restore(); replayed != 100 {
 		t.Errorf("%d records were replayed", replayed)
 	}
-	s.owner.work(300_000, keys)
+	s.owner.work(300_000)
 	former.restoreFromRedisAlone()
 }
 
 func TestAStandbyTakesACheckpointThatHasPassedTheEndItNoted(t *testing.T) {
 	s := newScene(t)
 	noted, _ := s.log.now()
-	s.owner.work(100, keys)
+	s.owner.work(100)
 	if standby := s.machine(); !standby.Vault.Restore(t.Context(), standby.local(), noted, s.log.now) || standby.restore() != 0 {
 		t.Error(&standby.logged)
 	}
@@ -282,7 +282,7 @@ func TestAStandbyTakesACheckpointThatHasPassedTheEndItNoted(t *testing.T) {
 func TestAFullRedisKeepsItsLastCheckpoint(t *testing.T) {
 	s := newScene(t)
 	s.do("CONFIG", "SET", "maxmemory", "1")
-	s.owner.work(100, keys)
+	s.owner.work(100)
 	check(t, mentions(s.owner.logged.String(), "full"))
 	if replayed := s.machine().restore(); replayed != 100 || s.owner.counts.UploadFailures.Load() != 1 {
 		t.Errorf("%d records replayed, %d failures counted", replayed, s.owner.counts.UploadFailures.Load())
@@ -296,7 +296,7 @@ func TestAFrozenRedisIsGivenUp(t *testing.T) {
 	s := newScene(t)
 	s.server.Process().Freeze()
 	s.machine().restoreFromChangelogAlone("")
-	s.owner.work(100, keys)
+	s.owner.work(100)
 	s.server.Process().Thaw()
 	s.owner.upload()
 	check(t, mentions(s.owner.logged.String(), "work again"))

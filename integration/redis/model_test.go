@@ -138,7 +138,7 @@ func (m *machine) catchUp() int64 {
 func (m *machine) upload() { m.Upload(m.t.Context(), []checkpoint.Part{{Store: m.log.store}}) }
 
 // work makes changes, as the task's owner, and checkpoints them.
-func (m *machine) work(changes, keys int) {
+func (m *machine) work(changes int) {
 	m.log.change(changes, keys)
 	m.catchUp()
 	m.upload()

@@ -8,6 +8,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"unsafe"
+
+	"github.com/weirstream/weir/internal/keyorder"
 )
 
 // A Table is a hash table that allocates nothing once it has grown, and keeps its
@@ -149,22 +151,40 @@ func (t *Table[V]) Find(key []byte) (value *V, added int) {
 // until the next Find.
 func (t *Table[V]) Drain() iter.Seq2[[]byte, *V] {
 	return func(yield func([]byte, *V) bool) {
-		if len(t.entries) == 0 {
-			return
-		}
 		for n := range t.entries {
 			if e := &t.entries[n]; !yield(t.bytesOf(&e.key), &e.value) {
 				break
 			}
 		}
-		for n := range t.entries {
-			t.entries[n].value = *new(V)
-		}
-		// Emptying must cost what the epoch did, not what the largest one did.
-		if len(t.slots) > minSlots && len(t.slots) > 32*len(t.entries) {
-			t.slots, t.entries, t.long = make([]uint32, len(t.slots)/2), nil, nil
-		}
-		clear(t.slots)
-		t.entries, t.long = t.entries[:0], t.long[:0]
+		t.Reset()
 	}
+}
+
+// DrainSorted is Drain in the order of the keys.
+func (t *Table[V]) DrainSorted() iter.Seq2[[]byte, *V] {
+	return func(yield func([]byte, *V) bool) {
+		key := func(n int) []byte { return t.bytesOf(&t.entries[n].key) }
+		for n := range keyorder.Of(len(t.entries), key) {
+			if !yield(key(n), &t.entries[n].value) {
+				break
+			}
+		}
+		t.Reset()
+	}
+}
+
+// Reset empties the table.
+func (t *Table[V]) Reset() {
+	if len(t.entries) == 0 {
+		return
+	}
+	for n := range t.entries {
+		t.entries[n].value = *new(V)
+	}
+	// Emptying must cost what the epoch did, not what the largest one did.
+	if len(t.slots) > minSlots && len(t.slots) > 32*len(t.entries) {
+		t.slots, t.entries, t.long = make([]uint32, len(t.slots)/2), nil, nil
+	}
+	clear(t.slots)
+	t.entries, t.long = t.entries[:0], t.long[:0]
 }

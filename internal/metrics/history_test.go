@@ -8,9 +8,10 @@ import (
 
 func TestHistoryStaysSmallAndKnowsWhereEachSpanBegan(t *testing.T) {
 	var h history
-	began, now := time.Unix(0, 0), time.Time{}
+	began := time.Unix(0, 0)
+	now := began
 	count := func(at time.Time) float64 { return math.Pow(at.Sub(began).Seconds(), 1.5) }
-	for now = began; now.Sub(began) < 30*time.Hour; now = now.Add(10 * time.Second) {
+	for ; now.Sub(began) < 30*time.Hour; now = now.Add(10 * time.Second) {
 		sample := Sample{At: now, Tally: newTally()}
 		sample.Acked["input"] = count(now)
 		h.add(sample)

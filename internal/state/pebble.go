@@ -78,7 +78,9 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 func tableOptions() pebble.LevelOptions {
 	return pebble.LevelOptions{
 		FilterPolicy: bloom.FilterPolicy(10),
-		Compression:  func() *sstable.CompressionProfile { return sstable.SnappyCompression },
+		// One index block for a table spares each read a lookup.
+		IndexBlockSize: 256 << 10,
+		Compression:    func() *sstable.CompressionProfile { return sstable.SnappyCompression },
 	}
 }
 

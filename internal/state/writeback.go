@@ -2,7 +2,8 @@ package state
 
 import (
 	"slices"
-	"strings"
+
+	"github.com/weirstream/weir/internal/keyorder"
 )
 
 func (c *cache) unwritten() bool { return len(c.pending) > 0 }
@@ -18,8 +19,8 @@ func (c *cache) writeBack(w *Writer) {
 		return true
 	})
 	// A memtable takes sorted keys much faster.
-	slices.SortFunc(c.pending, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
-	for _, e := range c.pending {
+	for i := range keyorder.Of(len(c.pending), func(i int) string { return c.pending[i].key }) {
+		e := c.pending[i]
 		var value []byte
 		if e.staged != nil {
 			value = e.staged[len(changeHead):]

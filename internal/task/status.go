@@ -52,8 +52,8 @@ func (t *Task) short() (short int64) {
 	return short
 }
 
-// Drain, while on, makes the task take no more input from outside the app, and report how
-// far time must move to close its windows.
+// Drain turns draining on or off. A draining task takes no more input from outside the
+// app, and reports how far time must move to close its windows.
 func (t *Task) Drain(on bool) {
 	for _, in := range t.inputs {
 		in.position.Draining = on

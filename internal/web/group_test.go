@@ -101,8 +101,8 @@ func TestEveryInstanceAnswersEveryKeyThroughRebalances(t *testing.T) {
 			}
 			settle := func(instances ...*instance) {
 				for _, i := range instances {
-					i.await("/readyz", http.StatusOK)
-					i.await("/api/v1/topology/summary", http.StatusOK, `"status":"ACTIVE"`, fmt.Sprint(`"workersTotal":`, len(instances)))
+					i.await("/readyz")
+					i.await("/api/v1/topology/summary", `"status":"ACTIVE"`, fmt.Sprint(`"workersTotal":`, len(instances)))
 					testrig.Eventually(t, livetest.Patience, func() error { return rightOrUnavailable(i) })
 					i.expectAcked(a.AppID, records)
 				}
@@ -142,11 +142,11 @@ func (i *instance) expectAcked(appID string, records int64) {
 func TestStormsFiguresAreTheWholeGroups(t *testing.T) {
 	a := newApp(t, counting)
 	first, second := a.start(), a.start()
-	first.await("/api/v1/topology/summary", http.StatusOK, `"id":"`+a.AppID+`"`, `"status":"ACTIVE"`, `"workersTotal":2`)
+	first.await("/api/v1/topology/summary", `"id":"`+a.AppID+`"`, `"status":"ACTIVE"`, `"workersTotal":2`)
 	records := a.fill(config.Murmur2)
 	a.send("k=bad")
 	counts := fmt.Sprintf(`"acked":%d,"failed":1,`, records+1)
-	second.await("/api/v1/topology/"+a.AppID+"?window=600", http.StatusOK,
+	second.await("/api/v1/topology/"+a.AppID+"?window=600",
 		`"window":"600","windowHint":"10m 0s"`, fmt.Sprintf(`"spoutId":"read input","executors":2,"tasks":2,"emitted":%d,"transferred":%[1]d,%s`, records, counts),
 		fmt.Sprintf(`"boltId":"map","executors":2,"tasks":2,"executed":%d,`, records))
 	first.expect("/api/v1/topology/other", http.StatusNotFound)
@@ -158,5 +158,5 @@ func TestAMisplacedKeyIsAnsweredAndReported(t *testing.T) {
 	wrong := 1 - partition.Of(config.Murmur2, []byte("k"), 2)
 	a.Send("input", wrong, kgo.KeyStringRecord("k", "v"))
 	i := a.start()
-	i.await("/api/v1/stores/by-key/k", http.StatusOK, `"value":1`, "misplaced key", "--partitioner input=NAME")
+	i.await("/api/v1/stores/by-key/k", `"value":1`, "misplaced key", "--partitioner input=NAME")
 }

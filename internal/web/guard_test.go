@@ -43,7 +43,7 @@ func TestTheTokenAndTLSGuardAllButHealthAndMetrics(t *testing.T) {
 	instances := []*instance{a.start(), a.start()}
 	for _, i := range instances {
 		i.HTTP.Transport = &http.Transport{TLSClientConfig: trust}
-		i.await("/readyz", http.StatusOK)
+		i.await("/readyz")
 	}
 	for _, i := range instances {
 		i.expect("/healthz", http.StatusOK)
@@ -68,7 +68,7 @@ func TestRequestsPastTheLimitsAreRefused(t *testing.T) {
 	a := newApp(t, counting)
 	a.InstanceID = "one"
 	i := a.start()
-	i.await("/readyz", http.StatusOK)
+	i.await("/readyz")
 	i.expect("/api/v1/stores/by-key/"+strings.Repeat("k", 100<<10), http.StatusRequestHeaderFieldsTooLarge)
 	for _, c := range []struct {
 		instance, body string
@@ -98,14 +98,14 @@ func TestMetricsHooksAndTheDashboardTellWhatHappened(t *testing.T) {
 	}
 	a.send("<script>k</script>=v", "k=bad <img src=x>\x1b", "k=v")
 	i := a.start()
-	i.await("/metrics", http.StatusOK,
+	i.await("/metrics",
 		`weir_records_processed_total{topic="`+a.Topic("input")+`"} 3`, `weir_step_records_out_total{step="write output"} 2`,
 		`weir_record_events_total{kind="dead",reason="",step=""} 1`, `weir_lag_records{partition="0",topic="`+a.Topic("input")+`"} 0`,
 		"weir_ready 1", `weir_tasks{role="active"} 4`, `weir_store_bytes{store="by-key"}`, `weir_kafka_connects_total{client="producer"`)
 	if committed.Load() != 3 || tasks.Load() != 4 || restores.Load() != 4 {
 		t.Errorf("the hooks heard of %d records, %d tasks and %d restores", committed.Load(), tasks.Load(), restores.Load())
 	}
-	i.await("/dashboard/live", http.StatusOK, `bad &lt;img src=x&gt;\x1b`, "by-value/1")
+	i.await("/dashboard/live", `bad &lt;img src=x&gt;\x1b`, "by-value/1")
 	if _, page := i.get("/dashboard/live"); strings.Contains(page, "<script") || strings.Contains(page, "<img") {
 		t.Errorf("a record became markup:\n%s", page)
 	}

@@ -127,12 +127,12 @@ func mismatch(path string, status int, body string, want int, phrases []string) 
 	return nil
 }
 
-// await returns once a route gives a status, and a body with each phrase.
-func (i *instance) await(path string, want int, phrases ...string) {
+// await returns once a route gives 200, and a body with each phrase.
+func (i *instance) await(path string, phrases ...string) {
 	i.t.Helper()
 	testrig.Eventually(i.t, livetest.Patience, func() error {
 		status, body := i.get(path)
-		return mismatch(path, status, body, want, phrases)
+		return mismatch(path, status, body, http.StatusOK, phrases)
 	})
 }
 

@@ -29,7 +29,7 @@ func TestKeysOfAnyFormAreFound(t *testing.T) {
 		a.send(key + "=v")
 	}
 	i := a.start()
-	i.await("/api/v1/call/total", http.StatusOK, "5")
+	i.await("/api/v1/call/total", "5")
 	for _, key := range odd {
 		if count, found, err := query.Get(t.Context(), i.Client, byKey, key); count != 1 || !found || err != nil {
 			t.Errorf("%q has %d, %v, %v", key, count, found, err)
@@ -49,7 +49,7 @@ func TestKeysOfAnyFormAreFound(t *testing.T) {
 func TestPagesGiveEachKeyOnceAndInOrder(t *testing.T) {
 	a := newApp(t, counting)
 	records, i := a.fill(config.Murmur2), a.start()
-	i.await("/api/v1/call/total", http.StatusOK, fmt.Sprint(records))
+	i.await("/api/v1/call/total", fmt.Sprint(records))
 	for _, limit := range []int{1, 2, 5, 100} {
 		var got []string
 		for cursor, more := "", true; more; {
@@ -80,7 +80,7 @@ func TestAFunctionsMistakesHarmOnlyItsCall(t *testing.T) {
 	a := newApp(t, counting)
 	a.send("k=v", "k=v")
 	i := a.start()
-	i.await("/api/v1/call/total?times=10", http.StatusOK, "20")
+	i.await("/api/v1/call/total?times=10", "20")
 	i.expect("/api/v1/call/total?times=many", http.StatusBadRequest, "times")
 	i.expect("/api/v1/call/total?misdeed=write", http.StatusInternalServerError, "read-only")
 	i.expect("/api/v1/call/total?misdeed=panic", http.StatusInternalServerError, "on purpose")
@@ -93,7 +93,7 @@ func TestWorkThatIsNotCommittedIsNotShown(t *testing.T) {
 	a.CommitInterval, a.BacklogCommitInterval, a.MaxRate = time.Hour, time.Hour, 1000
 	a.send("k=v", "k=stuck") // the second is counted, and undone, again and again
 	i := a.start()
-	i.await("/metrics", http.StatusOK, `weir_records_processed_total{topic="`+a.Topic("input")+`"} 1`)
+	i.await("/metrics", `weir_records_processed_total{topic="`+a.Topic("input")+`"} 1`)
 	for range 20 {
 		i.expect("/api/v1/stores/by-key/k", http.StatusOK, `"value":1`)
 	}
@@ -149,6 +149,6 @@ func TestAGlobalStoreIsAnsweredByItsKeysType(t *testing.T) {
 	})
 	a.Send("rates", 1, kgo.KeyStringRecord("\x00\x00\x00\x07", "seven"))
 	i := a.start()
-	i.await("/api/v1/stores/rates/7", http.StatusOK, `{"key":7,"value":"seven"}`)
+	i.await("/api/v1/stores/rates/7", `{"key":7,"value":"seven"}`)
 	i.expect("/api/v1/stores/rates/seven", http.StatusBadRequest, "int32")
 }

@@ -6,7 +6,7 @@ import java.util.List;
 
 /** The commonest words of one window. */
 public record Ranking(long start, long end, List<Total> top) {
-  public static final long WINDOW = 10_000, HOP = 2_000, GRACE = 10_000;
+  public static final long WINDOW = 10_000, HOP = 2_000, GRACE = 30_000;
   private static final int K = 5;
   private static final Comparator<Total> ORDER =
       Comparator.comparingLong(Total::count).reversed().thenComparing(Total::word);
