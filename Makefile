@@ -1,7 +1,9 @@
 GOLANGCI_LINT ?= golangci-lint
 BENCH ?= .
+PEERS ?= Peers
 FAULTS ?= 200
 SEED ?= 1
+FUZZTIME ?= 10s
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testrig/cmd/kafka
 INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testrig internal/engine internal/web internal/formats integration))
@@ -9,7 +11,7 @@ INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testrig internal/engine i
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: build dist test test-integration chaos lint bench bench-peers kafka-up kafka-down
+.PHONY: build dist test test-integration chaos fuzz lint bench bench-peers kafka-up kafka-down
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -37,6 +39,11 @@ test-integration:
 chaos:
 	$(GO_TEST) -tags integration -timeout 3h -v -run TestChaos ./integration/chaos -faults $(FAULTS) -seed $(SEED)
 
+fuzz:
+	set -e; grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z]+' . | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s $$(dirname $$file); \
+	done
+
 # Needs golangci-lint v2.12; .golangci.yml adds the integration tag.
 lint:
 	$(GOLANGCI_LINT) run ./...
@@ -48,7 +55,7 @@ bench:
 
 bench-peers:
 	cd bench && mvn --batch-mode --quiet clean package dependency:copy-dependencies && mkdir -p out
-	$(KAFKA) with -full-jit -- go test -tags integration -timeout 2h -v -run '^$$' -bench Peers ./integration/bench -peers $(CURDIR)/bench/out/peers.json
+	$(KAFKA) with -full-jit -- go test -tags integration -timeout 2h -v -run '^$$' -bench '$(PEERS)' ./integration/bench -peers $(CURDIR)/bench/out/peers.json
 
 kafka-up:
 	@$(KAFKA) up

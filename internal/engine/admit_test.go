@@ -113,7 +113,7 @@ func TestDataOfANewerReleaseIsRefusedAndKept(t *testing.T) {
 		a.send("a")
 		a.runToEnd(onDisk(dir))
 		home := filepath.Join(dir, a.settings.AppID, "0")
-		a.check(os.WriteFile(filepath.Join(home, "slot.json"), []byte(`{"version":2}`), 0o600))
+		a.check(os.WriteFile(filepath.Join(home, "slot.json"), []byte(`{"version":2,"instanceId":"later","checksum":2401053543}`), 0o600))
 		a.expectRefusal([]string{newer}, onDisk(dir))
 		if tables, _ := filepath.Glob(filepath.Join(home, "pebble", "*.sst")); len(tables) == 0 {
 			t.Error("the state was deleted")

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,7 +16,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/names"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -34,6 +34,13 @@ type Slot struct {
 type identity struct {
 	Version    int    `json:"version"`
 	InstanceID string `json:"instanceId"`
+	// Checksum is reckoned alike in every version, so that damage to the number above
+	// is not taken for a newer release's work.
+	Checksum uint32 `json:"checksum"`
+}
+
+func identityOf(version int, instanceID string) identity {
+	return identity{version, instanceID, crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %s", version, instanceID))}
 }
 
 // Lock takes the app's lowest free slot.
@@ -76,19 +83,16 @@ func (s *Slot) identify() error {
 		return err
 	}
 	var id identity
-	unreadable := json.Unmarshal(encoded, &id) != nil
-	if err := wire.CheckVersion(s.Dir, id.Version, Version); errors.Is(err, wire.ErrNewer) {
-		return err
-	}
-	if s.InstanceID = id.InstanceID; !unreadable && id.Version > 0 && names.Check("", id.InstanceID) == nil {
-		return nil
+	if json.Unmarshal(encoded, &id) == nil && id == identityOf(id.Version, id.InstanceID) {
+		s.InstanceID = id.InstanceID
+		return wire.CheckVersion(s.Dir, id.Version, Version)
 	}
 	// Nothing says what layout any data here has, and the changelogs have it all.
 	if err := s.Wipe(); err != nil {
 		return err
 	}
 	s.InstanceID = strings.ToLower(rand.Text()[:12])
-	encoded, _ = json.Marshal(identity{Version: Version, InstanceID: s.InstanceID}) // it has no type that can fail
+	encoded, _ = json.Marshal(identityOf(Version, s.InstanceID)) // it has no type that can fail
 	file, err := os.Create(path)
 	if err != nil {
 		return err
