@@ -3,8 +3,14 @@
 package bench
 
 import (
+	"context"
+	"io"
+	"net/http"
 	"strconv"
 	"testing"
+	"time"
+
+	"github.com/weirstream/weir/internal/testrig"
 )
 
 // compare takes turns with two ways to run a backlog, and reports the second's median
@@ -55,4 +61,34 @@ func BenchmarkGuarantee(b *testing.B) {
 			compare(b, records, w.timed("--guarantee", "at-least-once"), w.timed())
 		})
 	}
+}
+
+// BenchmarkMetrics compares an instance that is scraped four times a second with one
+// that serves nothing.
+func BenchmarkMetrics(b *testing.B) {
+	const records = 10_000_000
+	w, addr := backlog(b, "wordcount", records), testrig.FreeAddr(b)
+	scraped := func() (wall, cpu float64) {
+		ctx, stop := context.WithCancel(b.Context())
+		scrapes := make(chan int)
+		go func() { scrapes <- scrape(ctx, addr) }()
+		wall, cpu = w.timed("--http", addr)()
+		if stop(); <-scrapes == 0 {
+			b.Fatal("no scrape was answered")
+		}
+		return wall, cpu
+	}
+	compare(b, records, w.timed("--http", "off"), scraped)
+}
+
+func scrape(ctx context.Context, addr string) (answered int) {
+	for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/metrics", nil)
+		if response, err := http.DefaultClient.Do(request); err == nil {
+			_, _ = io.Copy(io.Discard, response.Body)
+			_ = response.Body.Close()
+			answered++
+		}
+	}
+	return answered
 }

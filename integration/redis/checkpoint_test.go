@@ -97,7 +97,7 @@ func TestAnyHistoryOfOwnersLeavesAnExactAndTidyCheckpoint(t *testing.T) {
 	s := newScene(t)
 	owner, all, mostLayers, merged := s.owner, []*machine{s.owner}, 0, false
 	for round := range 150 {
-		owner.work(1+s.log.random.IntN(1<<s.log.random.IntN(12)))
+		owner.work(1 + s.log.random.IntN(1<<s.log.random.IntN(12)))
 		mostLayers, merged = max(mostLayers, strings.Count(s.manifest(), `"id"`)), merged || strings.Contains(s.manifest(), `"tier"`)
 		if round%15 == 0 {
 			owner = s.machine().restoreFromRedisAlone()
@@ -149,7 +149,7 @@ func TestABaseIsExactThoughTheTaskWritesBesideIt(t *testing.T) {
 	s.do("FLUSHALL")
 	before := len(s.log.records)
 	s.owner.Share = func() float64 { // called between chunks
-		s.log.change(200, keys)
+		s.log.change(200)
 		s.owner.catchUp()
 		time.Sleep(10 * time.Millisecond)
 		return 1
@@ -228,7 +228,7 @@ func TestANewerCheckpointIsRefusedAndLeftAlone(t *testing.T) {
 func TestACheckpointOfAnotherChangelogIsNotUsed(t *testing.T) {
 	s := newScene(t)
 	s.log = newChangelog(1)
-	s.log.change(2*keys, keys)
+	s.log.change(2 * keys)
 	next := s.machine()
 	next.restoreFromChangelogAlone("deleted and made again")
 	next.upload()
@@ -239,7 +239,7 @@ func TestACheckpointOfAnotherChangelogIsNotUsed(t *testing.T) {
 
 func TestACheckpointOlderThanTheTombstonesIsNeitherUsedNorExtended(t *testing.T) {
 	s := newScene(t)
-	s.log.change(100, keys)
+	s.log.change(100)
 	s.log.store.Changelog.DeleteRetention = time.Nanosecond
 	next := s.machine()
 	next.restoreFromChangelogAlone("delete.retention.ms")
@@ -306,7 +306,7 @@ func TestAFrozenRedisIsGivenUp(t *testing.T) {
 func TestAWrongPasswordOrAnUntrustedServerIsLogged(t *testing.T) {
 	t.Parallel()
 	url, log := startTLS(t), newChangelog(0)
-	log.change(10, keys)
+	log.change(10)
 	newMachine(t, strings.Replace(url, password, password+"x", 1), log).restoreFromChangelogAlone("WRONGPASS")
 	untrusting, _, _ := strings.Cut(url, "?")
 	newMachine(t, untrusting, log).restoreFromChangelogAlone("unknown authority")

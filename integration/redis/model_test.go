@@ -36,8 +36,8 @@ func newChangelog(seed uint64) *changelog {
 	return &changelog{store: &plan.Store{Name: "store", Changelog: topic}, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
-// change logs n changes among that many keys. Some are deletions, and some values are empty.
-func (l *changelog) change(n, keys int) {
+// change logs n changes. Some are deletions, and some values are empty.
+func (l *changelog) change(n int) {
 	for range n {
 		raw := record.Raw{Key: fmt.Append(nil, "key", l.random.IntN(keys)), Offset: int64(len(l.records))}
 		if parts := l.random.IntN(10) - 1; parts >= 0 {
@@ -139,7 +139,7 @@ func (m *machine) upload() { m.Upload(m.t.Context(), []checkpoint.Part{{Store: m
 
 // work makes changes, as the task's owner, and checkpoints them.
 func (m *machine) work(changes int) {
-	m.log.change(changes, keys)
+	m.log.change(changes)
 	m.catchUp()
 	m.upload()
 }

@@ -81,6 +81,7 @@ func (s *session) await(ctx context.Context, reminder string, met func(*plan.Top
 		}
 		if reminder != "" && time.Since(reminded) > reminderInterval {
 			reminded = time.Now()
+			delete(laggards, s.settings.InstanceID)
 			s.log.Warn(reminder, "instances", slices.Sorted(maps.Keys(laggards)))
 		}
 		if err := kafka.Sleep(ctx, min(pollInterval+time.Since(began)/20, maxPollInterval)); err != nil {
