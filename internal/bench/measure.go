@@ -16,6 +16,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/offsets"
 	"github.com/weirstream/weir/internal/pace"
+	"github.com/weirstream/weir/internal/topics"
 )
 
 const (
@@ -44,6 +45,9 @@ func (t *trial) measure(ctx context.Context) (r Result, err error) {
 	}
 	defer writer.Close()
 	if err := t.startAll(ctx); err != nil {
+		return r, err
+	}
+	if err := topics.FindAll(ctx, t.client, &t.settings, t.graph); err != nil {
 		return r, err
 	}
 	loading, endLoad := context.WithCancel(helping)

@@ -4,6 +4,7 @@ package chart
 import (
 	"cmp"
 	"html/template"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -19,7 +20,8 @@ type Line struct {
 // OrGap returns a value for a line, which has a gap where there is none.
 func OrGap(value *float64) float64 { return *cmp.Or(value, new(charts.GetNullValue())) }
 
-const mostLabels = 6
+// A longer line is a time series, whose labels are wide.
+const mostLabels, timeLabels = 6, 4
 
 var theme = charts.MakeTheme(charts.ThemeOption{
 	BackgroundColor: charts.ColorTransparent, TextColor: charts.ColorFromHex("#5b6675"),
@@ -43,13 +45,13 @@ func Draw(labels []string, lines ...Line) (template.HTML, error) {
 	font := charts.FontStyle{FontSize: 9}
 	options.Theme, options.Padding, options.LineStrokeWidth = theme, charts.NewBoxEqual(8), 1.6
 	options.Legend = charts.LegendOption{Show: new(len(lines) > 1), FontStyle: font}
-	options.XAxis = charts.XAxisOption{Labels: labels, LabelCount: min(len(labels), mostLabels), LabelFontStyle: font, BoundaryGap: new(len(labels) <= mostLabels)}
+	options.XAxis = charts.XAxisOption{Labels: labels, LabelCount: len(labels), LabelFontStyle: font, BoundaryGap: new(len(labels) <= mostLabels)}
 	options.YAxis = []charts.YAxisOption{{Min: new(0.0), LabelCount: 5, LabelFontStyle: font, PreferNiceIntervals: new(true), ValueFormatter: Short}}
 	if highest == 0 {
 		options.YAxis[0].Max = new(4.0)
 	}
 	if len(labels) > mostLabels {
-		options.Symbol = charts.Symbol{Shape: charts.SymbolNone}
+		options.Symbol, options.XAxis.LabelCount = charts.Symbol{Shape: charts.SymbolNone}, timeLabels
 	}
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: 420, Height: 190, Theme: theme})
 	if err := painter.LineChart(options); err != nil {
@@ -61,8 +63,8 @@ func Draw(labels []string, lines ...Line) (template.HTML, error) {
 
 // Short writes a number in a few characters, as 12.5k.
 func Short(n float64) string {
-	if n < 1000 {
+	if n < 100 {
 		return humanize.FtoaWithDigits(n, 2)
 	}
-	return strings.ReplaceAll(humanize.SIWithDigits(n, 1, ""), " ", "")
+	return strings.ReplaceAll(humanize.SIWithDigits(math.Round(n), 1, ""), " ", "")
 }

@@ -102,7 +102,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	}
 	epoch.Records, epoch.Changes = t.out.take(t.stage)
 	if t.env.Settings.StampInputTime {
-		t.stamps.apply(epoch)
+		t.stamps.apply(epoch, t.markPending())
 	}
 	epoch.Counts, t.counts = t.counts, Counts{}
 	epoch.Counts.CacheHits, epoch.Counts.CacheMisses = t.stores.Hits, t.stores.Misses

@@ -14,7 +14,8 @@ func (s *stamps) note(sentAt int64) {
 	}
 }
 
-func (s *stamps) apply(epoch *Epoch) {
+// apply stamps an epoch. A mark that is still owed keeps the time at which it fell due.
+func (s *stamps) apply(epoch *Epoch, markOwed bool) {
 	if s.records > 0 {
 		s.last = s.records
 	}
@@ -30,7 +31,7 @@ func (s *stamps) apply(epoch *Epoch) {
 	for i := range epoch.Marks {
 		epoch.Marks[i].Time = s.marks
 	}
-	if len(epoch.Marks) > 0 {
+	if !markOwed {
 		s.marks = 0
 	}
 }
