@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
+
+	"github.com/weirstream/weir/internal/flatjson"
 )
 
 // MaxJSONDepth is how deeply the arrays and objects of a [JSON] value may nest.
@@ -24,19 +26,26 @@ var (
 // except that it writes <, > and & as they are, and refuses input that is not
 // UTF-8 or nests deeper than [MaxJSONDepth]. Map keys are written in order.
 func JSON[T any]() Codec[T] {
-	return &jsonCodec[T]{scratch: sync.Pool{New: func() any { return new(T) }}}
+	return &jsonCodec[T]{scratch: sync.Pool{New: func() any {
+		s := new(scratch[T])
+		s.flat = flatjson.Bind(&s.value)
+		return s
+	}}}
 }
 
-type jsonCodec[T any] struct {
-	// scratch holds zeroed *T. The library takes pointers, and one to a local
-	// variable would cost an allocation for each record.
-	scratch sync.Pool
+type jsonCodec[T any] struct{ scratch sync.Pool }
+
+// The parsers take pointers, and one to a local variable would cost an allocation for
+// each record. A scratch value is zero between uses.
+type scratch[T any] struct {
+	value T
+	flat  *flatjson.Decoder // nil unless T is flat
 }
 
 func (c *jsonCodec[T]) Append(dst []byte, v T) ([]byte, error) {
 	held := c.borrow()
-	*held = v
-	out, err := json.Append(dst, held, json.SortMapKeys)
+	held.value = v
+	out, err := json.Append(dst, &held.value, json.SortMapKeys)
 	c.release(held)
 	switch {
 	case err != nil:
@@ -47,37 +56,44 @@ func (c *jsonCodec[T]) Append(dst []byte, v T) ([]byte, error) {
 	return out, nil
 }
 
-func (c *jsonCodec[T]) Decode(src []byte) (T, error) {
-	var zero T
-	switch {
-	case !utf8.Valid(src):
-		return zero, errJSONEncoding
-	case tooDeep(src):
-		return zero, errJSONTooDeep
-	case hasLongNumber(src):
-		return decodeSlowly[T](src)
+func (c *jsonCodec[T]) Decode(src []byte) (v T, err error) {
+	if !utf8.Valid(src) {
+		return v, errJSONEncoding
 	}
 	held := c.borrow()
-	rest, err := json.Parse(src, held, 0)
-	v := *held
-	c.release(held)
-	switch {
-	case err != nil:
-		return zero, err
-	case len(rest) > 0:
-		return zero, errJSONTrailing
+	if held.flat == nil || !held.flat.Decode(src) {
+		held.value = v
+		err = parse(src, &held.value)
 	}
-	return v, nil
+	if err == nil {
+		v = held.value
+	}
+	c.release(held)
+	return v, err
 }
 
-func (c *jsonCodec[T]) borrow() *T {
-	held, _ := c.scratch.Get().(*T)
+func parse[T any](src []byte, into *T) error {
+	switch {
+	case tooDeep(src):
+		return errJSONTooDeep
+	case hasLongNumber(src):
+		return stdjson.Unmarshal(src, into)
+	}
+	rest, err := json.Parse(src, into, 0)
+	if err == nil && len(rest) > 0 {
+		return errJSONTrailing
+	}
+	return err
+}
+
+func (c *jsonCodec[T]) borrow() *scratch[T] {
+	held, _ := c.scratch.Get().(*scratch[T])
 	return held
 }
 
-func (c *jsonCodec[T]) release(held *T) {
+func (c *jsonCodec[T]) release(held *scratch[T]) {
 	var zero T
-	*held = zero
+	held.value = zero
 	c.scratch.Put(held)
 }
 
@@ -102,14 +118,6 @@ func hasLongNumber(text []byte) bool {
 		}
 	}
 	return false
-}
-
-func decodeSlowly[T any](src []byte) (T, error) {
-	var v, zero T
-	if err := stdjson.Unmarshal(src, &v); err != nil {
-		return zero, err
-	}
-	return v, nil
 }
 
 // tooDeep guards the recursive parser. Most texts are cleared by their length

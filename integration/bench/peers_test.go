@@ -60,7 +60,7 @@ func contests() []contest {
 		{wordcount.App(), append(all, storm), 1_000_000, 2, 50_000, nil},
 		// With a grace of one round, no system's rule makes a record late.
 		{topk.App(), all, 300_000, 2, 50_000, []string{"--set", "grace=30s", "--idle-timeout", "0"}},
-		{bargainindex.App(), all, 3_000_000, 2, 1000, nil},
+		{bargainindex.App(), all, 3_000_000, 3, 1000, nil},
 		{bigstate.App(), all[:2], 1_000_000, 5, *bigKeys, nil},
 	}
 }

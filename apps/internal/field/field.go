@@ -17,6 +17,10 @@ type Int struct {
 
 // UnmarshalJSON takes null as not given.
 func (n *Int) UnmarshalJSON(text []byte) error {
+	if value, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		*n = Int{value, true}
+		return nil
+	}
 	if string(text) == "null" {
 		return nil
 	}
