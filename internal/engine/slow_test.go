@@ -38,7 +38,7 @@ func onEachKindOfStep(t *testing.T, test func(a *app, use func(call func() error
 	}
 }
 
-// Scenario 19. The first call lasts until the test has seen other work commit, and
+// The first call lasts until the test has seen other work commit, and
 // longer than the session timeout.
 func TestASlowStepCausesNoReplayOrRebalance(t *testing.T) {
 	onEachKindOfStep(t, func(a *app, use func(func() error)) {
@@ -74,7 +74,7 @@ func TestASlowStepCausesNoReplayOrRebalance(t *testing.T) {
 	})
 }
 
-// Scenario 36. Package processor has the whole minute, on the test driver's clock.
+// Package processor has the whole minute, on the test driver's clock.
 func TestRecordsWaitOutAnOutage(t *testing.T) {
 	onEachKindOfStep(t, func(a *app, use func(func() error)) {
 		var refused atomic.Int64

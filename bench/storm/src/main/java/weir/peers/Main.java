@@ -41,7 +41,7 @@ public final class Main {
     Config config = new Config();
     config.setMaxSpoutPending(20_000);
     config.setMessageTimeoutSecs(300); // a line that timed out would be counted twice
-    config.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, 500);
+    // With topology.producer.batch.size above 1, some lines are never acked.
     config.put(Config.TOPOLOGY_STATS_SAMPLE_RATE, 0.001);
     config.put(Config.TOPOLOGY_DISABLE_LOADAWARE_MESSAGING, true);
     new LocalCluster().submitTopology("wordcount", config, builder.createTopology());
