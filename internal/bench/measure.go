@@ -189,8 +189,13 @@ func (t *trial) recover(life, ctx context.Context, writer *ingest.Writer, loaded
 	r.Backlog = milliseconds(time.Since(killed))
 	r.UnderLoad = time.Since(killed) < t.Steady/2
 	<-loaded
-	r.Output = t.observer.outage()
-	return r, nil
+	// Later stages may still be behind. A window longer than the cell gives no result at all.
+	ended := time.Now()
+	err = t.await(ctx, func() bool {
+		r.Output = t.observer.outage()
+		return r.Output != nil || time.Since(ended) > t.Steady
+	})
+	return r, err
 }
 
 // committed counts the input records that the group has committed.

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/weirstream/weir/internal/chart"
@@ -14,6 +15,8 @@ import (
 
 //go:embed report.html
 var reportTemplate string
+
+var thousands = regexp.MustCompile(`000\b`)
 
 // A Report is an experiment's results so far.
 type Report struct {
@@ -66,7 +69,7 @@ func (r *Report) plot(s Series) (p plotted, err error) {
 	)
 	for _, place := range s.Cells {
 		if place < len(r.Results) {
-			labels, rows = append(labels, r.Results[place].Cell[s.Knob]), append(rows, r.Results[place].Row())
+			labels, rows = append(labels, thousands.ReplaceAllString(r.Results[place].Cell[s.Knob], "k")), append(rows, r.Results[place].Row())
 		}
 	}
 	line := func(name string, of func(Row) *float64) chart.Line {
