@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -18,7 +19,8 @@ type observer struct {
 	mu        sync.Mutex
 	latencies *hdrhistogram.Histogram // nil outside the steady phase
 	killed    time.Time
-	resumed   time.Time
+	// resumed is the first result of input sent after the kill, and heard the first of any.
+	resumed, heard time.Time
 }
 
 func (o *observer) follow(ctx context.Context, settings *config.Settings, topic string) error {
@@ -30,8 +32,10 @@ func (o *observer) follow(ctx context.Context, settings *config.Settings, topic 
 			if o.latencies != nil {
 				_ = o.latencies.RecordValue(min(max(now.Sub(r.Timestamp), 0), time.Hour).Microseconds()) // it is in range
 			}
-			if o.resumed.IsZero() && !o.killed.IsZero() && r.Timestamp.After(o.killed.Add(-inFlight)) && now.Sub(o.killed) > inFlight {
-				o.resumed = now
+			if o.resumed.IsZero() && !o.killed.IsZero() && now.Sub(o.killed) > inFlight {
+				if o.heard = cmp.Or(o.heard, now); r.Timestamp.After(o.killed.Add(-inFlight)) {
+					o.resumed = now
+				}
 			}
 		}
 		return nil
@@ -64,11 +68,12 @@ func (o *observer) noteKill(at time.Time) {
 	o.killed = at
 }
 
+// outage falls back on any result, since all that one long commit causes has its oldest stamp.
 func (o *observer) outage() *float64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.resumed.IsZero() {
+	if o.heard.IsZero() {
 		return nil
 	}
-	return new(milliseconds(o.resumed.Sub(o.killed)))
+	return new(milliseconds(cmp.Or(o.resumed, o.heard).Sub(o.killed)))
 }

@@ -43,7 +43,7 @@ type Resources struct {
 
 // Recovery is timed from the kill.
 type Recovery struct {
-	// Output is until the first result of input that was sent after it, if there was one.
+	// Output is until the first result of input that was sent after it or, failing that, of any.
 	Output  *float64 `json:"output_ms"`
 	Backlog float64  `json:"backlog_gone_ms"`
 	// UnderLoad is false if the backlog went only because the load had ended.
