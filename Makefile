@@ -5,8 +5,8 @@ FAULTS ?= 200
 SEED ?= 1
 FUZZTIME ?= 10s
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
-KAFKA = go run ./internal/testrig/cmd/kafka
-INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testrig internal/engine internal/web internal/formats integration))
+KAFKA = go run ./internal/testing/testrig/cmd/kafka
+INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/engine internal/serve/web internal/testing/formats integration))
 
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)

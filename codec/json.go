@@ -10,7 +10,7 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	"github.com/weirstream/weir/internal/flatjson"
+	"github.com/weirstream/weir/codec/internal/flatjson"
 )
 
 // MaxJSONDepth is how deeply the arrays and objects of a [JSON] value may nest.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/names"
+	"github.com/weirstream/weir/internal/wire/names"
 )
 
 const minMemory = 32 << 20

@@ -24,8 +24,8 @@ import (
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/cmd/cli"
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/apptest"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/apptest"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 const (

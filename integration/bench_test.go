@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirstream/weir/internal/bench"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/command/bench"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 func TestBenchGivesAllFiveFiguresForEachCell(t *testing.T) {

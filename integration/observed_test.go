@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 // fetchOnce returns a URL's body once that matches a pattern.

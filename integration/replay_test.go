@@ -16,8 +16,8 @@ import (
 
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/livetest"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/livetest"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 func replayCommand(t *testing.T, a *livetest.App, name string, args ...string) *testrig.Process {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/argument"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/argument"
 )
 
 type declaration = plan.Declaration

@@ -2,8 +2,8 @@ package processor
 
 import (
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/combine"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/combine"
 	"github.com/weirstream/weir/kstore"
 )
 

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/argument"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/argument"
 	"github.com/weirstream/weir/kstore"
 )
 

@@ -2,8 +2,8 @@ package processor
 
 import (
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/kstore"
 )
 

@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/combine"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/combine"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // Repartition sends each record to the task that owns its key, through a topic

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/partition"
+	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
 )

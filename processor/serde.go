@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // serde turns records into bytes and back.

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/partition"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A Topic is an input or an output, and how its records are encoded. Kafka's name

@@ -14,7 +14,7 @@ package processor
 
 import (
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 type builder = plan.Builder //nolint:unused // its promoted method is how plan reaches the graph

@@ -16,8 +16,8 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/api"
-	"github.com/weirstream/weir/internal/argument"
+	"github.com/weirstream/weir/internal/serve/api"
+	"github.com/weirstream/weir/internal/wire/argument"
 	"github.com/weirstream/weir/kstore"
 )
 

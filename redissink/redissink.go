@@ -16,7 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/redisconn"
+	"github.com/weirstream/weir/internal/restore/redisconn"
 	"github.com/weirstream/weir/processor"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/processor/processortest"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/weirstream/weir/internal/combine"
+	"github.com/weirstream/weir/internal/task/combine"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/combine"
+	"github.com/weirstream/weir/internal/task/combine"
 )
 
 // A backlog brings a pane thousands of keys in one commit, and the window soon reads

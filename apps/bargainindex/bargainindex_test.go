@@ -11,7 +11,7 @@ import (
 
 	"github.com/weirstream/weir/apps/bargainindex"
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/apptest"
+	"github.com/weirstream/weir/internal/testing/apptest"
 	"github.com/weirstream/weir/processor/processortest"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/weirstream/weir/apps/smartgrid"
 	"github.com/weirstream/weir/cmd/cli"
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/apptest"
+	"github.com/weirstream/weir/internal/testing/apptest"
 	"github.com/weirstream/weir/processor/processortest"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/weirstream/weir/apps/spamfilter"
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/apptest"
+	"github.com/weirstream/weir/internal/testing/apptest"
 	"github.com/weirstream/weir/processor/processortest"
 )
 

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
 )

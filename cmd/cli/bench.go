@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/bench"
+	"github.com/weirstream/weir/internal/command/bench"
 	"github.com/weirstream/weir/internal/plan"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/command/embedded"
 )
 
 func (p *program) brokerCommand() *cobra.Command {

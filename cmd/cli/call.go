@@ -15,7 +15,7 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/printer"
+	"github.com/weirstream/weir/internal/serve/printer"
 )
 
 // A call is one use of a command on an app: its settings are read and valid, and

@@ -25,7 +25,7 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/printer"
+	"github.com/weirstream/weir/internal/serve/printer"
 	"github.com/weirstream/weir/processor"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/weirstream/weir/feed"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/printer"
+	"github.com/weirstream/weir/internal/serve/printer"
 )
 
 func (p *program) describeCommand() *cobra.Command {

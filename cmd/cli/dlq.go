@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/deadletter"
+	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/kafka"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/embedded"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/command/embedded"
+	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )

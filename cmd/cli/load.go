@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/ingest"
-	"github.com/weirstream/weir/internal/pace"
+	"github.com/weirstream/weir/internal/command/ingest"
+	"github.com/weirstream/weir/internal/command/pace"
 )
 
 const standardInput = "-"

@@ -16,10 +16,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/command/embedded"
+	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/printer"
-	"github.com/weirstream/weir/internal/tail"
+	"github.com/weirstream/weir/internal/serve/printer"
 	"github.com/weirstream/weir/internal/task"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/api"
+	"github.com/weirstream/weir/internal/host/secrets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/printer"
-	"github.com/weirstream/weir/internal/secrets"
+	"github.com/weirstream/weir/internal/serve/api"
+	"github.com/weirstream/weir/internal/serve/printer"
 )
 
 // queryPatience is how long a query is asked again while the answer is a 503.

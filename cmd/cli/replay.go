@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirstream/weir/internal/command/replay"
+	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/replay"
-	"github.com/weirstream/weir/internal/tail"
 )
 
 func (p *program) replayCommand() *cobra.Command {

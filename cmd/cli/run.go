@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/weirstream/weir/cmd/cli/internal/malloc" // for the memory budget
 	"github.com/weirstream/weir/config"
-	_ "github.com/weirstream/weir/internal/malloc" // for the memory budget
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/processor"

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 func TestRunOnFilesPrintsTheLastResultOfEachKey(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirstream/weir/internal/command/status"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/status"
 )
 
 func (p *program) statusCommand() *cobra.Command {

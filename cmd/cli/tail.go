@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/tail"
+	"github.com/weirstream/weir/internal/command/tail"
 )
 
 func (p *program) tailCommand() *cobra.Command {

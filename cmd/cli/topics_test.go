@@ -12,8 +12,8 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/partition"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/plan/partition"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 func TestLoadDealsOutLinesUpToTheLimit(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/printer"
+	"github.com/weirstream/weir/internal/serve/printer"
 )
 
 type viewFlags struct {

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/secrets"
+	"github.com/weirstream/weir/internal/host/secrets"
 	"github.com/weirstream/weir/processor"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/pace"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/command/pace"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 // A waiting word has the scheduled times of its occurrences that no count has covered.

@@ -19,7 +19,7 @@ import (
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/cmd/cli"
 	"github.com/weirstream/weir/integration/internal/bigstate"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 var peersOut = flag.String("peers", "", "where BenchmarkPeers writes its figures; `make bench-peers` builds the peers and sets it")

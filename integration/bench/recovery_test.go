@@ -16,7 +16,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 var (

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 // patience ends a hung benchmark.

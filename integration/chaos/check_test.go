@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 // A verdict is how far some counts fall short of the truth, and exceed it.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/restore/checkpoint"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 const (

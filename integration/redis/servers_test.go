@@ -14,8 +14,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/redisconn"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/restore/redisconn"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 // patience ends a hung test. It measures nothing.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/windows"

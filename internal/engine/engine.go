@@ -18,12 +18,12 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/manifest"
-	"github.com/weirstream/weir/internal/metrics"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/slot"
+	"github.com/weirstream/weir/internal/serve/metrics"
+	"github.com/weirstream/weir/internal/serve/web"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/state/slot"
 	"github.com/weirstream/weir/internal/task"
-	"github.com/weirstream/weir/internal/web"
 )
 
 var (

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/weirstream/weir/internal/commit"
+	"github.com/weirstream/weir/internal/group/commit"
+	"github.com/weirstream/weir/internal/group/txn"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/task"
-	"github.com/weirstream/weir/internal/txn"
 )
 
 const (

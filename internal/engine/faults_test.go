@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/processor"
 )
 

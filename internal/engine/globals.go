@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/fetch"
-	"github.com/weirstream/weir/internal/global"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/fetch"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/restore/global"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // loadGlobals returns once each global store holds what its topic does now, and

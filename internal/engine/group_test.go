@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 func TestStateCarriesOnAfterARestart(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/weirstream/weir/internal/grouptime"
+	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/offsets"
 	"github.com/weirstream/weir/internal/task"
 )
 

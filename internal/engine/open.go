@@ -9,12 +9,12 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group"
-	"github.com/weirstream/weir/internal/grouptime"
+	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/group/offsets"
+	"github.com/weirstream/weir/internal/group/txn"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/offsets"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
-	"github.com/weirstream/weir/internal/txn"
 	"github.com/weirstream/weir/internal/wire"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/processor"
 )
 

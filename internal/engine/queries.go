@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/api"
-	"github.com/weirstream/weir/internal/lookup"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/serve/api"
+	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A visit is a query's wait for a task to have no commit in flight. The task then

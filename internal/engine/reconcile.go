@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/assign"
+	"github.com/weirstream/weir/internal/group/assign"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"

@@ -5,11 +5,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/fetch"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/fetch"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore"
+	"github.com/weirstream/weir/internal/restore/checkpoint"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 )

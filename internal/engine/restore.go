@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/fetch"
+	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/offsets"
+	"github.com/weirstream/weir/internal/kafka/fetch"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore"
 )

@@ -16,7 +16,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/processor"
 )

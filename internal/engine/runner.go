@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/weirstream/weir/internal/fetch"
+	"github.com/weirstream/weir/internal/kafka/fetch"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 )

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/fetch"
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/kafka/fetch"
 	"github.com/weirstream/weir/internal/task"
 )
 

@@ -12,13 +12,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/fetch"
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/fetch"
 	"github.com/weirstream/weir/internal/manifest"
-	"github.com/weirstream/weir/internal/metrics"
-	"github.com/weirstream/weir/internal/offsets"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/serve/metrics"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 )

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/metrics"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/serve/metrics"
 )
 
 const (

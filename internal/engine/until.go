@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/grouptime"
+	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/offsets"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/testrig"
+	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
 func TestRepartitionsAreTrimmedAndCopiesThatLeftAreDeleted(t *testing.T) {

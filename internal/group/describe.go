@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/assign"
+	"github.com/weirstream/weir/internal/group/assign"
 )
 
 // A Description is a group as its coordinator sees it.

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/secrets"
+	"github.com/weirstream/weir/internal/host/secrets"
 )
 
 func securityOptions(settings *config.Settings) (options []kgo.Opt, err error) {

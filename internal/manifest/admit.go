@@ -14,10 +14,10 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/offsets"
+	"github.com/weirstream/weir/internal/kafka/topics"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/topics"
 )
 
 const rebuild = "stop every instance and run `replay --from earliest` to rebuild the state, or start afresh with another --app-id"

@@ -14,13 +14,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/fetch"
+	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/names"
-	"github.com/weirstream/weir/internal/offsets"
+	"github.com/weirstream/weir/internal/kafka/fetch"
+	"github.com/weirstream/weir/internal/kafka/topics"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/topics"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/names"
 )
 
 // Version is the newest version of the manifest.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weirstream/weir/internal/names"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/names"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A Builder is embedded in the public topology type. That lets Weir's packages

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/names"
+	"github.com/weirstream/weir/internal/wire/names"
 )
 
 // Bind gives each topic its name in Kafka and its partitioner.

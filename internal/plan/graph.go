@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/names"
+	"github.com/weirstream/weir/internal/wire/names"
 )
 
 // A Graph is a whole topology.

@@ -3,7 +3,7 @@ package state
 import (
 	"slices"
 
-	"github.com/weirstream/weir/internal/keyorder"
+	"github.com/weirstream/weir/internal/state/keyorder"
 )
 
 func (c *cache) unwritten() bool { return len(c.pending) > 0 }

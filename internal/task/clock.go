@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 const never = math.MaxInt64

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // An Epoch is a task's work between two seals. It commits whole or not at all.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/partition"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 type input struct {

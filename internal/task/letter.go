@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // The headers that a dead letter or a late record gains.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // An Op is one node as it runs in one task. The node's Open fills in the hooks.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // An Out is a record to be written. A Time of record.NoTime is the time of writing.

@@ -1,6 +1,6 @@
 package task
 
-import "github.com/weirstream/weir/internal/record"
+import "github.com/weirstream/weir/internal/wire/record"
 
 // updateStatus refreshes what the positions tell the group, and returns when
 // the wall clock will next matter.

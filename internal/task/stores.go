@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // stores is a task's state.

@@ -16,9 +16,9 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // An Env is what the tasks of one instance share.

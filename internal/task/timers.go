@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // The keys of a timer store begin with one of these.

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A repartition record is a pack: many entries for one destination in one Kafka

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A Position is all that a task must remember of one input partition. It is

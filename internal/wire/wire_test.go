@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 var samples = []wire.Entry{

@@ -15,13 +15,13 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/commit"
-	"github.com/weirstream/weir/internal/global"
-	"github.com/weirstream/weir/internal/grouptime"
-	"github.com/weirstream/weir/internal/memkafka"
+	"github.com/weirstream/weir/internal/group/commit"
+	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/restore/global"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/testing/memkafka"
 	"github.com/weirstream/weir/processor"
 )
 

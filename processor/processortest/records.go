@@ -4,12 +4,12 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/names"
-	"github.com/weirstream/weir/internal/partition"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/names"
+	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )

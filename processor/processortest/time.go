@@ -3,7 +3,7 @@ package processortest
 import (
 	"time"
 
-	"github.com/weirstream/weir/internal/grouptime"
+	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/plan"
 )
 

@@ -1,0 +1,183 @@
+package deadletter_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/command/deadletter"
+	"github.com/weirstream/weir/internal/command/replay"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/testing/livetest"
+	"github.com/weirstream/weir/internal/testing/testrig"
+	"github.com/weirstream/weir/processor"
+)
+
+// An app copies its input through a repartition. Until it is mended, the values
+// "early" and "late" fail, before and after the repartition.
+type app struct {
+	*livetest.App
+	t      *testing.T
+	mended atomic.Bool
+}
+
+func newApp(t *testing.T, brokers []string) *app {
+	a := &app{t: t}
+	failing := func(s processor.Stream[string, string], prefix string) processor.Stream[string, string] {
+		return processor.MapValues(s, func(_, value string) (string, error) {
+			if strings.HasPrefix(value, prefix) && !a.mended.Load() {
+				return "", errors.New("not mended")
+			}
+			return value, nil
+		})
+	}
+	a.App = livetest.New(t, brokers, func(t *processor.Topology) {
+		moved := failing(processor.NewTopic("input", codec.String, codec.String).Read(t), "early").Repartition("moved", codec.String, codec.String)
+		failing(moved, "late").To(processor.NewTopic("output", codec.String, codec.String).StampEventTime())
+	})
+	testrig.CreateTopic(t, brokers, a.Topic("output"), 2)
+	return a
+}
+
+type command = func(context.Context, *kgo.Client, *config.Settings, *plan.Graph, func([]deadletter.Letter) error) error
+
+// expect runs a command, and compares the values and states that it shows.
+func (a *app) expect(run command, want ...string) {
+	a.t.Helper()
+	var got []string
+	a.Check(run(a.Context(), a.Client(), &a.Settings, a.Graph(), func(letters []deadletter.Letter) error {
+		for _, l := range letters {
+			got = append(got, strings.Trim(string(l.Value), `"`)+" "+string(l.State))
+		}
+		return nil
+	}))
+	if slices.Sort(got); !slices.Equal(got, want) {
+		a.t.Fatalf("the letters are %q, and should be %q", got, want)
+	}
+}
+
+func (a *app) expectOutput(want ...string) {
+	a.t.Helper()
+	a.Check(a.Run(config.UntilEnd))
+	var got []string
+	for _, r := range a.Read("output") {
+		got = append(got, string(r.Value))
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		a.t.Fatalf("the output is %q, and should be %q", got, want)
+	}
+}
+
+func TestLettersAreResentOnceAsTheyWere(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, testrig.Brokers(t))
+	a.expect(deadletter.List)
+	at, trace := time.UnixMilli(1_700_000_000_000), []kgo.RecordHeader{{Key: "trace", Value: []byte("7")}}
+	for _, value := range []string{"early", "fine", "late"} {
+		a.Send("input", 1, &kgo.Record{Key: []byte("key"), Value: []byte(value), Timestamp: at, Headers: trace})
+	}
+	a.expectOutput("fine")
+	a.expect(deadletter.List, "early waiting", "late waiting")
+
+	a.expect(deadletter.Resend, "early resent", "late resent")
+	a.expectOutput("fine") // they fail again, and are new letters
+	a.expect(deadletter.List, "early resent", "early waiting", "late resent", "late waiting")
+
+	a.mended.Store(true)
+	a.expect(deadletter.Resend, "early resent", "late resent")
+	a.expect(deadletter.Resend)
+	a.expectOutput("early", "fine", "late")
+	for _, r := range a.Read("output") {
+		if string(r.Key) != "key" || !r.Timestamp.Equal(at) || fmt.Sprint(r.Headers) != fmt.Sprint(trace) {
+			t.Errorf("%s came back with the key %q, the time %v and the headers %v", r.Value, r.Key, r.Timestamp, r.Headers)
+		}
+	}
+}
+
+func TestLettersThatCannotBeResentSayWhy(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, testrig.Brokers(t))
+	a.expectOutput()
+	letter := func(value, topic, offset string, more ...kgo.RecordHeader) *kgo.Record {
+		return &kgo.Record{Value: []byte(value), Headers: append(more,
+			kgo.RecordHeader{Key: "weir-topic", Value: []byte(topic)}, kgo.RecordHeader{Key: "weir-partition", Value: []byte("0")},
+			kgo.RecordHeader{Key: "weir-offset", Value: []byte(offset)})}
+	}
+	large := letter("e", a.Topic("input"), "0")
+	large.Key = make([]byte, 1<<20+100)
+	client := testrig.Client(t, a.Brokers, kgo.DefaultProduceTopic(a.Topic("dlq")), kgo.ProducerBatchMaxBytes(2<<20))
+	a.Check(client.ProduceSync(a.Context(), letter("a", "", "-1"), letter("b", "another-app", "0"), kgo.StringRecord("c"),
+		letter("d", a.Topic("input"), "0", kgo.RecordHeader{Key: "weir-truncated", Value: []byte("9")}), large).FirstErr())
+	want := []string{"a timer", "b foreign", "c foreign", "d truncated", "e too-large"}
+	a.expect(deadletter.Resend, want...)
+	a.expect(deadletter.List, want...)
+	a.expectOutput()
+}
+
+func TestAReplaySetsEarlierLettersAside(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, testrig.Brokers(t))
+	a.Send("input", 0, kgo.StringRecord("early"))
+	a.expectOutput()
+	planned, err := replay.Prepare(a.Context(), a.Client(), &a.Settings, a.Graph(), replay.Options{})
+	a.Check(err)
+	a.Check(planned.Execute(a.Context()))
+	a.expectOutput()
+	a.expect(deadletter.List, "early replayed", "early waiting")
+	a.mended.Store(true)
+	a.expect(deadletter.Resend, "early resent")
+	a.expectOutput("early")
+}
+
+// The first resend stalls at one request. A second takes over, as after a crash;
+// only then does the first one's request reach the broker.
+func TestAResendThatIsCutShortSendsNoLetterTwice(t *testing.T) {
+	t.Parallel()
+	for _, stallAt := range []kmsg.Key{kmsg.Produce, kmsg.EndTxn} {
+		t.Run(stallAt.Name(), func(t *testing.T) {
+			t.Parallel()
+			cluster := testrig.Fake(t)
+			a := newApp(t, cluster.ListenAddrs())
+			var values, resent []string
+			for i := range 6 {
+				value := "early" + strconv.Itoa(i)
+				a.Send("input", int32(i%2), kgo.StringRecord(value))
+				values, resent = append(values, value), append(resent, value+" resent")
+			}
+			a.expectOutput()
+			a.mended.Store(true)
+
+			stalled, release, ended := make(chan struct{}), make(chan struct{}), make(chan error)
+			var once atomic.Bool
+			cluster.ControlKey(stallAt.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+				if !once.Swap(true) {
+					close(stalled)
+					cluster.SleepControl(func() { <-release })
+				}
+				return nil, nil, false
+			})
+			ctx, client, graph := a.Context(), a.Client(), a.Graph()
+			go func() {
+				ended <- deadletter.Resend(ctx, client, &a.Settings, graph, func([]deadletter.Letter) error { return nil })
+			}()
+			<-stalled
+			a.expect(deadletter.Resend, resent...)
+			close(release)
+			if err := <-ended; err == nil {
+				t.Error("the first resend was not fenced")
+			}
+			a.expectOutput(values...)
+		})
+	}
+}

@@ -1,0 +1,83 @@
+package replay
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/internal/command/tail"
+	"github.com/weirstream/weir/internal/group/offsets"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// isRewound reports whether --from applies to a topic.
+func isRewound(t *plan.Topic) bool { return t.IsInput() && !t.IsReference() && len(t.Writers) == 0 }
+
+// resolve returns where each input that moves will be read from.
+func (p *Plan) resolve(ctx context.Context, bounds offsets.Bounds) (starts offsets.Listed, err error) {
+	rewound := p.graph.TopicsWhere(isRewound)
+	switch start := p.From.Start; {
+	case start.Latest:
+		starts, err = offsets.Ends(ctx, p.client, rewound)
+	case !start.Time.IsZero():
+		starts, err = offsets.After(ctx, p.client, rewound, start.Time)
+	default:
+		starts, err = offsets.Starts(ctx, p.client, rewound)
+	}
+	if err == nil {
+		err = p.applyListed(starts, bounds)
+	}
+	if err != nil || p.KeepState {
+		return starts, err
+	}
+	for _, t := range p.graph.TopicsWhere((*plan.Topic).IsInput) {
+		switch {
+		case len(t.Writers) > 0: // the app will write these records again
+			starts[t] = bounds.Ends[t]
+		case t.IsReference():
+			starts[t] = bounds.Starts[t]
+		}
+	}
+	return starts, nil
+}
+
+func (p *Plan) applyListed(starts offsets.Listed, bounds offsets.Bounds) error {
+	listed := map[*int64]bool{}
+	for _, offset := range p.From.Offsets {
+		t, err := p.topicOf(offset)
+		if err != nil {
+			return err
+		}
+		if offset.Partition >= t.Partitions {
+			return refuse("--from names partition %d, but those of %s are 0 to %d", offset.Partition, t.Kafka, t.Partitions-1)
+		}
+		start := &starts[t][offset.Partition]
+		switch first, end := bounds.Starts[t][offset.Partition], bounds.Ends[t][offset.Partition]; {
+		case listed[start]:
+			return refuse("--from names partition %d of %s twice", offset.Partition, t.Kafka)
+		case offset.At < first || offset.At > end:
+			return refuse("--from names offset %d, but partition %d of %s can be read from %d to %d", offset.At, offset.Partition, t.Kafka, first, end)
+		}
+		*start, listed[start] = offset.At, true
+	}
+	return nil
+}
+
+// topicOf takes the topology's name for an input or Kafka's, or none if there is
+// only one to choose from.
+func (p *Plan) topicOf(offset tail.Offset) (*plan.Topic, error) {
+	rewound := p.graph.TopicsWhere(isRewound)
+	if i := slices.IndexFunc(rewound, func(t *plan.Topic) bool {
+		return offset.Topic == t.Name || offset.Topic == t.Kafka || offset.Topic == "" && len(rewound) == 1
+	}); i >= 0 {
+		return rewound[i], nil
+	}
+	var names []string
+	for _, t := range rewound {
+		names = append(names, t.Name)
+	}
+	if len(names) == 0 {
+		return nil, refuse("--from lists offsets, but the app's inputs are all tables, which are read in full: give --from earliest")
+	}
+	return nil, refuse("--from needs TOPIC/PARTITION:OFFSET, where TOPIC is %s; tables and global stores are read in full", strings.Join(names, " or "))
+}

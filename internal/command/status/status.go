@@ -1,0 +1,148 @@
+// Package status says how an app stands, from what Kafka knows. It needs no
+// instance to be running, and changes nothing.
+package status
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/offsets"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/topics"
+	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// A Report is an app at one time.
+type Report struct {
+	App     App
+	Members []Member
+	Inputs  []Input
+}
+
+// App is the whole group.
+type App struct {
+	App string `json:"app"`
+	// State is running, rebalancing, stopped or replaying.
+	State   string `json:"state"`
+	Members int    `json:"members"`
+	Tasks   int    `json:"tasks"`
+	// Lag is that of the app's inputs, without its repartitions.
+	Lag int64 `json:"lag"`
+}
+
+// A Member is one instance.
+type Member struct {
+	Member  string `json:"member"`
+	Host    string `json:"host"`
+	Active  int    `json:"active"`
+	Standby int    `json:"standby"`
+	// Topology is a fingerprint, which differs between members during an upgrade.
+	Topology string `json:"topology"`
+}
+
+// An Input is one partition that a task reads.
+type Input struct {
+	Task      string   `json:"task"`
+	Topic     string   `json:"topic"`
+	Partition int32    `json:"partition"`
+	Owner     *string  `json:"owner"`
+	Standbys  []string `json:"standbys"`
+	Committed *int64   `json:"committed"`
+	End       int64    `json:"end"`
+	// Lag counts offsets, which include transactions' markers.
+	Lag       int64      `json:"lag"`
+	Watermark *time.Time `json:"watermark"`
+}
+
+// Of returns an app's status. The client must not be in use for fetching.
+func Of(ctx context.Context, client *kgo.Client, settings *config.Settings, g *plan.Graph) (*Report, error) {
+	if err := topics.FindAll(ctx, client, settings, g); err != nil {
+		return nil, err
+	}
+	stored, err := manifest.Latest(ctx, client, settings)
+	if err != nil {
+		return nil, err
+	}
+	stored = cmp.Or(stored, new(manifest.Manifest))
+	return kafka.Retry(ctx, settings.Log(), "describe the app", func() (*Report, error) { return survey(ctx, client, settings.AppID, g, stored) })
+}
+
+func survey(ctx context.Context, client *kgo.Client, appID string, g *plan.Graph, stored *manifest.Manifest) (*Report, error) {
+	described, err := group.Describe(ctx, client, appID)
+	if err != nil {
+		return nil, err
+	}
+	committed, err := offsets.Committed(ctx, client, appID, g)
+	if err != nil {
+		return nil, err
+	}
+	// After the offsets, so that none is beyond its end.
+	bounds, err := offsets.BoundsOf(ctx, client, g.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil && topics.Exists(t) }))
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(described.Members, func(a, b group.Described) int { return cmp.Compare(a.Instance, b.Instance) })
+	r := &Report{App: App{App: appID, State: stateOf(described, stored), Members: len(described.Members), Tasks: len(g.Tasks())}}
+	for _, m := range described.Members {
+		r.Members = append(r.Members, Member{m.Instance, strings.TrimPrefix(m.Host, "/"), len(m.Assignment.Active), len(m.Assignment.Standby), m.Report.Fingerprint})
+	}
+	for _, id := range g.Tasks() {
+		for _, t := range g.Stage(id.Stage).InputsOf(id.Partition) {
+			start := bounds.Starts[t][id.Partition]
+			if starts := stored.Inputs[t.Kafka].Start; int(id.Partition) < len(starts) && committed[t][id.Partition].Offset == offsets.None {
+				start = max(start, starts[id.Partition])
+			}
+			in := Input{Task: id.String(), Topic: t.Kafka, Partition: id.Partition, End: bounds.Ends[t][id.Partition]}
+			in.place(id, described.Members)
+			in.measure(committed[t][id.Partition], start)
+			if r.Inputs = append(r.Inputs, in); t.IsInput() {
+				r.App.Lag += in.Lag
+			}
+		}
+	}
+	return r, nil
+}
+
+func stateOf(described group.Description, stored *manifest.Manifest) string {
+	switch {
+	case stored.Replaying:
+		return "replaying"
+	case len(described.Members) == 0:
+		return "stopped"
+	case described.State == "Stable":
+		return "running"
+	}
+	return "rebalancing"
+}
+
+func (in *Input) place(id plan.TaskID, members []group.Described) {
+	in.Standbys = []string{}
+	for _, m := range members {
+		if slices.Contains(m.Assignment.Active, id) {
+			in.Owner = &m.Instance
+		}
+		if slices.Contains(m.Assignment.Standby, id) {
+			in.Standbys = append(in.Standbys, m.Instance)
+		}
+	}
+}
+
+func (in *Input) measure(at wire.Position, start int64) {
+	if in.Lag = max(0, in.End-max(at.Offset, start)); at.Offset != offsets.None {
+		in.Committed = &at.Offset
+	}
+	// RFC 3339 has four digits for the year.
+	if watermark := time.UnixMilli(at.Watermark).UTC(); at.Watermark != record.NoTime && watermark.Year() >= 0 && watermark.Year() <= 9999 {
+		in.Watermark = &watermark
+	}
+}

@@ -1,0 +1,180 @@
+package checkpoint
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/restore"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// A Part is one partition of a store.
+type Part struct {
+	Store     *plan.Store
+	Partition int32
+}
+
+// A Tail is the committed records of a changelog from some offset on.
+type Tail interface {
+	record.Reader
+	Close()
+}
+
+// An Uploader brings checkpoints up to the local copies, one at a time.
+type Uploader struct {
+	Vault *Vault
+	DB    *state.DB
+	// Tail opens a changelog. Arrived must be called when there is more to read.
+	Tail func(changelog *plan.Topic, partition int32, offset int64, arrived func()) Tail
+	// Share returns the part of one core that uploads may take now, above 0.
+	Share func() float64
+
+	working time.Time // since when
+}
+
+// Upload makes one round of the parts. It may run beside their tasks.
+func (u *Uploader) Upload(ctx context.Context, parts []Part) {
+	var failure error
+	u.working = time.Now()
+	for _, part := range parts {
+		err := u.uploadPart(ctx, part)
+		if err != nil && !errors.Is(err, errOvertaken) && !errors.Is(err, state.ErrEmptied) {
+			failure = fmt.Errorf("store %s, partition %d: %w", part.Store.Name, part.Partition, err)
+		}
+		// Where Redis cannot be reached, each part would wait as long again.
+		if unreachable(err) || u.rest(ctx) != nil {
+			break
+		}
+	}
+	u.Vault.uploaded(ctx, failure)
+}
+
+// rest keeps uploads to their share. Time spent waiting counts as work, which errs
+// on the side of the tasks.
+func (u *Uploader) rest(ctx context.Context) error {
+	const worthSleeping, longest = 5 * time.Millisecond, 10 * time.Second
+	worked := time.Since(u.working)
+	if worked < worthSleeping {
+		return ctx.Err()
+	}
+	defer func() { u.working = time.Now() }()
+	return kafka.Sleep(ctx, min(time.Duration(float64(worked)*(1/u.Share()-1)), longest))
+}
+
+// An upload is one part's turn.
+type upload struct {
+	*Uploader
+	at        place
+	local     *state.Copy
+	changelog *plan.Topic
+	manifest  *manifest // as Redis has it
+}
+
+func (u *Uploader) uploadPart(ctx context.Context, part Part) error {
+	local, err := u.DB.Copy(part.Store.Name, part.Partition)
+	if err != nil || local.Mark().TopicID != part.Store.Changelog.ID || local.Mark().Offset <= 0 {
+		return err
+	}
+	up := &upload{Uploader: u, at: placeOf(u.Vault.appID, local), local: local, changelog: part.Store.Changelog}
+	if up.manifest, err = u.Vault.load(ctx, up.at); err == nil {
+		err = up.advance(ctx)
+	}
+	if !errors.Is(err, errDamaged) && !errors.Is(err, errNoDelta) {
+		return err
+	}
+	// It is a failure to be logged even if the new base mends it.
+	return errors.Join(up.rebase(ctx), err)
+}
+
+// A store this small is exported in less time than its changelog is opened.
+const smallBytes = 64 << 10
+
+func (up *upload) advance(ctx context.Context) error {
+	mark, m := up.local.Mark(), up.manifest
+	follows := m.Mark.TopicID == mark.TopicID && m.Mark.Offset <= mark.Offset
+	switch {
+	case len(m.Layers) == 0:
+		return up.rebase(ctx)
+	case !follows && mark.AsOf.After(m.Mark.AsOf): // the changelog was made again, or cut short
+		return up.rebase(ctx)
+	case !follows: // this instance has been replaced, and does not know yet
+		return errOvertaken
+	case m.Mark.Offset == mark.Offset:
+		if m.Mark.AsOf.After(mark.AsOf) {
+			mark = m.Mark
+		}
+		return up.swap(ctx, mark, m.Layers)
+	}
+	base := m.Layers[0]
+	deltaBytes, deltaEntries := sizeOf(m.Layers[1:])
+	missed := mark.Offset - m.Mark.Offset
+	if deltaBytes > base.Bytes || deltaEntries+missed > base.Entries || base.Bytes < smallBytes || up.tooOld() {
+		return up.rebase(ctx)
+	}
+	return up.extend(ctx)
+}
+
+// tooOld reports whether compaction may have taken a deletion that the checkpoint lacks.
+func (up *upload) tooOld() bool {
+	return restore.Log{Topic: up.changelog, End: up.local.Mark().Offset, At: time.Now()}.Unusable(up.manifest.Mark) != ""
+}
+
+func (up *upload) rebase(ctx context.Context) error {
+	base, err := up.write(ctx, (*state.Run).Export)
+	if err == nil {
+		if err = up.swap(ctx, up.local.Mark(), []layer{base}); err == nil {
+			up.Vault.counts.Bases.Add(1)
+		}
+	}
+	return err
+}
+
+// write uploads a new layer, which fill gives its entries.
+func (up *upload) write(ctx context.Context, fill func(*state.Run) error) (layer, error) {
+	l := layer{ID: rand.Text()[:16]}
+	run := state.NewRun(up.local, up.Vault.tableBytes, func(table []byte) error {
+		if err := up.Vault.putChunk(ctx, up.at, l, table); err != nil {
+			return err
+		}
+		l.Chunks, l.Bytes = l.Chunks+1, l.Bytes+int64(len(table))
+		up.Vault.counts.UploadedBytes.Add(int64(len(table)))
+		return up.rest(ctx)
+	})
+	err := fill(run)
+	if err == nil {
+		err = run.Flush()
+	}
+	if l.Entries = run.Entries; err != nil {
+		up.abandon(ctx, l)
+	}
+	return l, err
+}
+
+// abandon frees a layer that no manifest lists, since Redis may be full.
+func (up *upload) abandon(ctx context.Context, l layer) {
+	if l.Chunks > 0 {
+		up.Vault.dropLayer(ctx, up.at, l)
+	}
+}
+
+func (up *upload) swap(ctx context.Context, mark state.Mark, layers []layer) error {
+	next := &manifest{Mark: mark, Layers: layers}
+	err := up.Vault.swap(ctx, up.at, up.manifest, next)
+	if err == nil {
+		up.manifest = next
+	}
+	// After any other error the swap may have happened.
+	if errors.Is(err, errOvertaken) || errors.Is(err, errDamaged) {
+		for _, l := range slices.DeleteFunc(slices.Clone(layers), func(l layer) bool { return l.in(up.manifest.Layers) }) {
+			up.abandon(ctx, l)
+		}
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+// Package peers finds an app's other instances, by the URLs in its group's metadata,
+// and asks them things.
+package peers
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/serve/api"
+)
+
+// The group is described this often at most. A stale list costs a 503, since each
+// instance checks that it is the one meant, and that it has the task.
+const listLifetime = 500 * time.Millisecond
+
+// A Peer is a member of the group.
+type Peer struct {
+	Instance, URL string
+	Active        []plan.TaskID
+}
+
+// A Directory lists and calls the members of one group.
+type Directory struct {
+	kafka        *kgo.Client
+	http         *http.Client
+	appID, token string
+
+	mu       sync.Mutex
+	peers    []Peer
+	listedAt time.Time
+}
+
+// New returns a directory. Its client takes no proxy and follows no redirect, so the
+// token goes only to the members' own addresses.
+func New(kafka *kgo.Client, appID, token string, trust *tls.Config) *Directory {
+	return &Directory{kafka: kafka, appID: appID, token: token, http: &http.Client{
+		Transport:     &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+}
+
+// Close drops the connections.
+func (d *Directory) Close() { d.http.CloseIdleConnections() }
+
+// Peers returns the members. The broker says nothing of them during a rebalance, so
+// then those that are still there are as they last were.
+func (d *Directory) Peers(ctx context.Context) ([]Peer, error) {
+	d.mu.Lock()
+	known, fresh := d.peers, time.Since(d.listedAt) < listLifetime
+	d.mu.Unlock()
+	if fresh {
+		return known, nil
+	}
+	described, err := group.Describe(ctx, d.kafka, d.appID)
+	if err != nil {
+		return nil, api.Unavailable("the group cannot be described: %v", err)
+	}
+	var peers []Peer
+	for _, m := range described.Members {
+		peer := Peer{m.Instance, m.Report.URL, m.Assignment.Active}
+		if i := slices.IndexFunc(known, func(p Peer) bool { return p.Instance == m.Instance }); i >= 0 && m.Report.Version == 0 {
+			peer = known[i]
+		}
+		peers = append(peers, peer)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.peers, d.listedAt = peers, time.Now()
+	return peers, nil
+}
+
+// Ask posts a question to one of a peer's internal routes. Any failure but the
+// question's own is a 503.
+func Ask[A, Q any](ctx context.Context, d *Directory, to Peer, route string, question Q) (answer A, err error) {
+	if to.URL == "" {
+		return answer, api.Unavailable("the instance %s has no known URL", to.Instance)
+	}
+	body, err := json.Marshal(question)
+	if err != nil {
+		return answer, err
+	}
+	address := to.URL + "/internal/v1/" + url.PathEscape(d.appID) + "/" + url.PathEscape(to.Instance) + "/" + route
+	answer, err = api.Ask[A](ctx, d.http, address, d.token, body)
+	if status := api.StatusOf(err); err != nil && status != http.StatusBadRequest && status != http.StatusInternalServerError {
+		err = api.Unavailable("the instance %s, at %s: %v", to.Instance, to.URL, err)
+	}
+	return answer, err
+}

@@ -1,0 +1,149 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/pprof"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/weirstream/weir/internal/serve/api"
+	"github.com/weirstream/weir/internal/serve/dashboard"
+	"github.com/weirstream/weir/internal/serve/lookup"
+	"github.com/weirstream/weir/internal/serve/metrics"
+)
+
+func (s *Server) routes() http.Handler {
+	// Peers have turns of their own, or two busy instances would wait for each other.
+	callers, peers := make(turns, maxRequests), make(turns, maxRequests)
+	private := http.NewServeMux()
+	private.Handle("GET /{$}", route(s, callers, (*app).page, writeHTML))
+	private.Handle("GET /dashboard/live", route(s, callers, (*app).livePage, writeHTML))
+	private.Handle("GET /dashboard/", http.StripPrefix("/dashboard", dashboard.Assets()))
+	private.Handle("GET /api/v1/topology/summary", route(s, callers, (*app).stormSummary, writeJSON))
+	private.Handle("GET /api/v1/topology/{id}", route(s, callers, (*app).stormTopology, writeJSON))
+	private.Handle("GET /api/v1/stores/{store}/{key...}", route(s, callers, (*app).get, writeJSON))
+	private.Handle("GET /api/v1/stores/{store}", byKeyOrRange(route(s, callers, (*app).get, writeJSON), route(s, callers, (*app).scan, writeJSON)))
+	private.Handle("GET /api/v1/call/{function}", route(s, callers, (*app).call, writeJSON))
+	private.Handle("POST /internal/v1/{app}/{instance}/answer", route(s, peers, (*app).answerPeer, writeJSON))
+	private.Handle("POST /internal/v1/{app}/{instance}/report", route(s, peers, (*app).reportToPeer, writeJSON))
+	if s.settings.HTTP.Pprof {
+		private.HandleFunc("GET /debug/pprof/", pprof.Index)
+		private.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		private.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
+
+	all := http.NewServeMux()
+	all.Handle("/", s.withToken(private))
+	all.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	all.HandleFunc("GET /readyz", s.ready)
+	all.Handle("GET /metrics", promhttp.HandlerFor(s.meter, promhttp.HandlerOpts{MaxRequestsInFlight: maxRequests, Timeout: requestTimeout}))
+	return s.guarded(all)
+}
+
+func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
+	if reason := s.meter.Standing().Unready; reason != "" {
+		http.Error(w, "not ready: "+reason, http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func byKeyOrRange(byKey, byRange http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("key") {
+			byKey.ServeHTTP(w, r)
+		} else {
+			byRange.ServeHTTP(w, r)
+		}
+	}
+}
+
+// turns bounds the requests that are at work.
+type turns chan struct{}
+
+// route serves a request that needs the app.
+func route[T any](s *Server, t turns, answer func(*app, *http.Request) (T, error), write func(http.ResponseWriter, T)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var result T
+		err := s.within(r.Context(), t, func(ctx context.Context, a *app) (err error) {
+			result, err = answer(a, r.WithContext(ctx))
+			return err
+		})
+		if err != nil {
+			refuse(w, err)
+		} else {
+			write(w, result)
+		}
+	}
+}
+
+// within does work in its turn, and for no longer than the time limit or the session.
+func (s *Server) within(ctx context.Context, t turns, work func(context.Context, *app) error) error {
+	a := s.enter()
+	if a == nil {
+		return api.Unavailable("the instance is starting or stopping")
+	}
+	defer a.requests.Done()
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	defer context.AfterFunc(a.ctx, cancel)()
+	select {
+	case t <- struct{}{}:
+		defer func() { <-t }()
+		return work(ctx, a)
+	case <-ctx.Done():
+		return api.Unavailable("the instance is busy with other requests")
+	}
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	refusal, known := errors.AsType[*api.Error](err)
+	if !known {
+		refusal = api.Errorf(http.StatusInternalServerError, "%v", err)
+	}
+	if refusal.Status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(refusal.Status)
+	writeJSON(w, refusal)
+}
+
+func writeJSON[T any](w http.ResponseWriter, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // the caller has gone
+}
+
+func writeHTML(w http.ResponseWriter, page string) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = io.WriteString(w, page)
+}
+
+// checkMeant refuses what was meant for the instance that had this address before, or
+// that has it on another machine's loopback.
+func (a *app) checkMeant(r *http.Request) error {
+	if r.PathValue("app") != a.settings.AppID || r.PathValue("instance") != a.settings.InstanceID {
+		return api.Unavailable("another instance has that address: give each an --http and --advertise that the others can reach")
+	}
+	return nil
+}
+
+func (a *app) answerPeer(r *http.Request) ([]lookup.Part, error) {
+	if err := a.checkMeant(r); err != nil {
+		return nil, err
+	}
+	var q lookup.Question
+	if err := json.NewDecoder(r.Body).Decode(&q); err != nil {
+		return nil, api.Errorf(http.StatusBadRequest, "reading the question: %v", err)
+	}
+	return a.Answer(r.Context(), q)
+}
+
+func (a *app) reportToPeer(r *http.Request) (metrics.Report, error) {
+	return a.meter.Report(), a.checkMeant(r)
+}

@@ -1,0 +1,150 @@
+// Package web is an instance's HTTP server: health, metrics, queries, Storm's routes and
+// the dashboard.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/host/secrets"
+	"github.com/weirstream/weir/internal/serve/lookup"
+	"github.com/weirstream/weir/internal/serve/metrics"
+	"github.com/weirstream/weir/internal/serve/peers"
+)
+
+const (
+	// requestTimeout bounds a query, on all the instances that it reaches.
+	requestTimeout = 10 * time.Second
+	// A CPU profile takes 30 s by default.
+	writeTimeout    = 2 * time.Minute
+	maxHeaderBytes  = 64 << 10
+	maxRequestBytes = 1 << 20
+	// maxRequests is how many may be at work for callers, and as many again for peers.
+	maxRequests = 32
+)
+
+// A Server listens from the instance's start. Until Serve is called, and after it has
+// returned, only health and metrics answer.
+type Server struct {
+	// URL is how other instances reach this one.
+	URL string
+
+	settings   *config.Settings
+	meter      *metrics.Meter
+	token      string
+	trust      *tls.Config
+	advertised *url.URL
+	http       *http.Server
+
+	mu  sync.Mutex
+	app *app
+}
+
+// An app is what requests need of a session, and lasts as long.
+type app struct {
+	*Server
+	*lookup.Router
+	ctx      context.Context
+	kafka    *kgo.Client
+	requests sync.WaitGroup
+}
+
+// Listen starts a server as the settings say.
+func Listen(settings *config.Settings, meter *metrics.Meter) (*Server, error) {
+	s := &Server{settings: settings, meter: meter}
+	listener, err := s.listen()
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve HTTP on %s (--http): %w", settings.HTTP.Addr, err)
+	}
+	log := settings.Log()
+	s.http = &http.Server{
+		Handler: s.routes(), MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ReadTimeout: requestTimeout, WriteTimeout: writeTimeout, IdleTimeout: time.Minute,
+	}
+	go func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the HTTP server has stopped", "error", err)
+		}
+	}()
+	log.Info("serving the dashboard, metrics and queries", "url", s.URL, "listening", listener.Addr())
+	if settings.Hooks.OnServe != nil {
+		settings.Hooks.OnServe(s.URL)
+	}
+	return s, nil
+}
+
+func (s *Server) listen() (listener net.Listener, err error) {
+	options := s.settings.HTTP
+	if options.TokenFile != "" {
+		if s.token, err = secrets.Read(options.TokenFile); err != nil {
+			return nil, err
+		}
+	}
+	if s.trust, err = secrets.TLS(options.CAFile, options.CertFile, options.KeyFile); err != nil {
+		return nil, err
+	}
+	if listener, err = net.Listen("tcp", options.Addr); err != nil {
+		return nil, err
+	}
+	s.advertised = &url.URL{Scheme: "http", Host: reachable(options.Addr, listener.Addr().(*net.TCPAddr))}
+	if options.CertFile != "" {
+		s.advertised.Scheme, listener = "https", tls.NewListener(listener, s.trust.Clone())
+	}
+	if options.Advertise != "" {
+		s.advertised, _ = url.Parse(options.Advertise) // the settings are valid
+	}
+	s.URL = strings.TrimRight(s.advertised.String(), "/")
+	return listener, nil
+}
+
+func reachable(asked string, bound *net.TCPAddr) string {
+	host, _, _ := net.SplitHostPort(asked)
+	if name, err := os.Hostname(); err == nil && bound.IP.IsUnspecified() {
+		host = name
+	}
+	return net.JoinHostPort(host, fmt.Sprint(bound.Port))
+}
+
+// Close drops every connection.
+func (s *Server) Close() { _ = s.http.Close() }
+
+// Serve answers for a session until the context ends, and then waits for the requests
+// that are using it. It fills in the router's peers.
+func (s *Server) Serve(ctx context.Context, kafka *kgo.Client, router *lookup.Router) {
+	router.Peers = peers.New(kafka, s.settings.AppID, s.token, s.trust)
+	defer router.Peers.Close()
+	a := &app{Server: s, Router: router, ctx: ctx, kafka: kafka}
+	s.setApp(a)
+	<-ctx.Done()
+	s.setApp(nil)
+	a.requests.Wait()
+}
+
+func (s *Server) setApp(a *app) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.app = a
+}
+
+// enter returns the app, if there is one, with a request added that must be done.
+func (s *Server) enter() *app {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.app != nil {
+		s.app.requests.Add(1)
+	}
+	return s.app
+}

@@ -1,0 +1,212 @@
+// Package async makes slow calls for a task, many at once.
+//
+// A record is put in a store as it comes, and deleted in the step that passes its
+// result on. So offsets commit as usual, the results are exactly once, and after a
+// crash the calls that were pending are made again. Most records come and go within
+// one epoch, and never reach the changelog.
+//
+// A rollback takes the store back to the last stage, and the task reads its input
+// again. The calls are kept through it, running or done, and each record that
+// returns takes up its own. Otherwise every bad record in the task would have the
+// outside world called again for all its neighbours.
+package async
+
+import (
+	"container/list"
+	"context"
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// Config describes a step.
+type Config[O any] struct {
+	Store                string
+	MaxPending, Attempts int
+	Timeout              time.Duration
+	// Call runs in a goroutine of its own. It is not made for a tombstone.
+	Call func(context.Context, *Record) (O, error)
+}
+
+// A Step is the asynchronous step in one task. It is that task's Background, and
+// as a Job it passes on the call that finished first.
+type Step[O any] struct {
+	Config[O]
+	ctx     context.Context
+	stop    context.CancelFunc
+	mailbox mailbox[O]
+	running int // attempts whose outcome has not been taken in
+	retries int
+	serial  uint64 // the next record's key in the store
+
+	// spare has the calls from before a rollback whose records have not returned,
+	// and strangers counts the records since then that had none there.
+	spare     map[identity][]*call[O]
+	strangers int
+
+	queue[O]
+}
+
+// A queue is the part of a step that a rollback makes anew.
+type queue[O any] struct {
+	op      *task.Op
+	store   state.Cache[*Record]
+	deliver func(*Record, O)
+
+	pending      list.List // of calls, as the store has them
+	pendingBytes int64
+	lastOfKey    map[string]*call[O]
+
+	// A call whose turn has come is running, or in one of these.
+	startable, resting, finished []*call[O]
+	restUntil                    int64
+
+	delivered []*call[O] // since the last stage
+}
+
+// Open starts the step, or takes it up again after a rollback. Deliver gets each
+// record that did not fail, with its result.
+func Open[O any](op *task.Op, config Config[O], deliver func(*Record, O)) *Step[O] {
+	s, reopened := op.Background.(*Step[O])
+	if !reopened {
+		s = &Step[O]{Config: config, spare: map[identity][]*call[O]{}}
+		s.ctx, s.stop = context.WithCancel(context.Background())
+	}
+	s.setAside()
+	s.queue = queue[O]{
+		op: op, store: state.CacheOf(op.Table(config.Store), recordCodec{}), deliver: deliver,
+		lastOfKey: map[string]*call[O]{}, restUntil: math.MaxInt64,
+	}
+	s.store.Scan(state.Span{}, func(key []byte, r *Record) bool {
+		s.enqueue(r, binary.BigEndian.Uint64(key))
+		return true
+	})
+	op.Background, op.Hold = s, s.hold
+	return s
+}
+
+func (s *Step[O]) setAside() {
+	calls := s.delivered
+	for e := s.pending.Front(); e != nil; e = e.Next() {
+		calls = append(calls, e.Value.(*call[O]))
+	}
+	for _, c := range calls {
+		id := c.identity()
+		c.itsTurn, c.follower, c.place = false, nil, nil
+		s.spare[id] = append(s.spare[id], c)
+	}
+	s.strangers = 0
+}
+
+// callFor returns the call that a record had before a rollback, or a new one.
+func (s *Step[O]) callFor(r *Record) *call[O] {
+	if len(s.spare) > 0 {
+		id := r.identity()
+		if calls := s.spare[id]; len(calls) > 0 {
+			if s.spare[id] = calls[1:]; len(calls) == 1 {
+				delete(s.spare, id)
+			}
+			calls[0].Record = r
+			return calls[0]
+		}
+		if s.strangers++; s.strangers > s.MaxPending { // the task is past what it had read
+			clear(s.spare)
+		}
+	}
+	return &call[O]{Record: r, done: r.Value == nil}
+}
+
+// Add takes the step's next record. Its bytes are copied.
+func (s *Step[O]) Add(raw *record.Raw) {
+	s.op.Touch()
+	c := s.enqueue(newRecord(s.op, raw), s.serial)
+	s.store.Put(c.storeKey[:], c.Record)
+}
+
+func (s *Step[O]) enqueue(r *Record, serial uint64) *call[O] {
+	c := s.callFor(r)
+	binary.BigEndian.PutUint64(c.storeKey[:], serial)
+	s.serial = max(s.serial, serial+1)
+	c.place = s.pending.PushBack(c)
+	s.pendingBytes += int64(r.size())
+	var before *call[O]
+	if r.Key != nil {
+		before, s.lastOfKey[string(r.Key)] = s.lastOfKey[string(r.Key)], c
+	}
+	if before != nil {
+		before.follower = c
+	} else {
+		s.giveTurn(c)
+	}
+	return c
+}
+
+func (s *Step[O]) dequeue(c *call[O]) {
+	s.pending.Remove(c.place)
+	s.pendingBytes -= int64(c.size())
+	if c.follower != nil {
+		s.giveTurn(c.follower)
+	} else if c.Key != nil {
+		delete(s.lastOfKey, string(c.Key))
+	}
+}
+
+func (s *Step[O]) hold(watermark int64) int64 {
+	if oldest := s.pending.Front(); oldest != nil {
+		return oldest.Value.(*call[O]).watermark
+	}
+	return watermark
+}
+
+// Next starts the calls that are due, and returns the step if one has finished.
+func (s *Step[O]) Next() task.Job {
+	if s.advance(); len(s.finished) == 0 {
+		return nil
+	}
+	return s
+}
+
+// Run passes a finished call's result on, or its record to the error policy.
+func (s *Step[O]) Run() {
+	c := pop(&s.finished)
+	s.delivered = append(s.delivered, c)
+	s.op.Reserve(c.size())
+	s.dequeue(c)
+	s.Discard()
+	if s.op.Resume(c.Time, c.origin); c.err != nil {
+		s.op.Reject(c.Letter, c.err)
+	} else {
+		s.deliver(c.Record, c.result)
+	}
+}
+
+func (s *Step[O]) lastRun() *call[O] { return s.delivered[len(s.delivered)-1] }
+
+// Letter describes the record that was last run.
+func (s *Step[O]) Letter() task.Letter { return s.lastRun().Letter }
+
+// Discard removes the record that was last run from the store.
+func (s *Step[O]) Discard() { s.store.Delete(s.lastRun().storeKey[:]) }
+
+// Full reports whether max pending is reached, or the records fill the task's buffer.
+func (s *Step[O]) Full() bool {
+	return s.pending.Len() >= s.MaxPending || s.pendingBytes > s.op.BufferBytes()
+}
+
+// Progress says what the step is waiting for.
+func (s *Step[O]) Progress() task.Progress {
+	return task.Progress{Pending: s.pending.Len() > 0, Calling: s.running > 0, WakeAt: s.restUntil}
+}
+
+// Staged forgets the results that no rollback can ask for again.
+func (s *Step[O]) Staged() {
+	clear(s.delivered)
+	s.delivered = s.delivered[:0]
+}
+
+// Close cancels the calls that are running.
+func (s *Step[O]) Close() { s.stop() }

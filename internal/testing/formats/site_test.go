@@ -1,0 +1,145 @@
+package formats
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/cmd/cli"
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/feed"
+	"github.com/weirstream/weir/internal/group/commit"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/plan/partition"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/state/slot"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/testing/memkafka"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// A site is an app's real tasks and state directory, over logs in memory. A broker
+// would not do, as stored data names topics by IDs that a broker cannot be given.
+type site struct {
+	task.Env
+	t          *testing.T
+	cluster    *memkafka.Cluster
+	lastPerKey bool
+	slot       *slot.Slot
+}
+
+func newSite(t *testing.T, app cli.App) *site {
+	settings := config.Default(app.Name)
+	settings.Partitions, settings.IdleTimeout, settings.StateDir, settings.Logger = 2, 0, t.TempDir(), slog.New(slog.DiscardHandler)
+	settings.Guarantee = config.AtLeastOnce // so no marker takes an offset
+	s := &site{t: t, cluster: memkafka.New(func() time.Time { return now }), lastPerKey: app.LastPerKey}
+	graph, err := plan.Build(app.Topology)
+	s.check(err)
+	s.check(memkafka.Fit(graph, &settings, nil))
+	s.Graph, s.Settings = graph, &settings
+	s.Share(settings.Memory, graph.Tasks())
+	return s
+}
+
+func (s *site) check(err error) {
+	if s.t.Helper(); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *site) send(records []feed.Record) {
+	for i, r := range records {
+		topic := s.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && t.Name == cmp.Or(r.Topic, feed.Input) })[0]
+		to := int32(i) % topic.Partitions
+		if r.Key != nil {
+			to = partition.Of(topic.Partitioner, r.Key, topic.Partitions)
+		}
+		s.cluster.Append(topic, to, record.Raw{Key: r.Key, Value: r.Value, Time: record.NoTime})
+	}
+}
+
+// withDisk opens the state directory for a while.
+func (s *site) withDisk(use func()) {
+	var err error
+	s.slot, err = slot.Lock(s.Settings)
+	s.check(err)
+	defer s.slot.Unlock()
+	s.DB, err = state.Open(s.slot.DataDir(), state.Options{Memory: 1 << 20, Log: s.Settings.Logger})
+	s.check(err)
+	use()
+	s.check(s.DB.Flush())
+	s.check(s.DB.Close())
+}
+
+func everyTask(plan.TaskID) bool { return true }
+
+// run starts the app, lets some of its tasks do all that they can, and stops it.
+func (s *site) run(which func(plan.TaskID) bool) {
+	s.withDisk(func() {
+		_, err := s.cluster.OpenGlobals(&s.Env)
+		s.check(err)
+		var tasks []*task.Task
+		for _, id := range s.Graph.Tasks() {
+			if which(id) {
+				opened, err := s.cluster.OpenTask(&s.Env, id, func() {})
+				s.check(err)
+				tasks = append(tasks, opened)
+			}
+		}
+		for busy := true; busy; {
+			busy = false
+			for _, t := range tasks {
+				busy = s.epoch(t) || busy
+			}
+		}
+		for _, t := range tasks {
+			_, err := t.WriteBack()
+			s.check(err)
+			t.Close()
+		}
+	})
+}
+
+func (s *site) epoch(t *task.Task) (busy bool) {
+	status, err := t.Run(&task.Slice{Now: now, Yield: new(atomic.Bool), Quota: task.Unlimited})
+	s.check(err)
+	epoch, err := t.Seal(now)
+	if s.check(err); epoch != nil {
+		s.check(commit.Epochs(s.t.Context(), s.cluster.Producer(), s.Settings.Guarantee, []*task.Epoch{epoch}))
+		t.Committed(epoch, now)
+	}
+	return epoch != nil || status.Calling
+}
+
+func (s *site) log(topic *plan.Topic, partition int32) (records []record.Raw) {
+	for reader := s.cluster.Read(topic, partition, 0); !reader.AtEnd(); {
+		r, err := reader.Next()
+		s.check(err)
+		records = append(records, *r)
+	}
+	return records
+}
+
+// results returns all that the app has written for its users, dead letters included.
+func (s *site) results() []string {
+	rows := map[string]string{}
+	for _, topic := range s.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External && !t.IsInput() && t.Feeds == nil }) {
+		for p := range topic.Partitions {
+			for _, r := range s.log(topic, p) {
+				place := fmt.Sprint(len(rows))
+				if s.lastPerKey {
+					place = topic.Name + string(r.Key)
+				}
+				rows[place] = fmt.Sprintf("%s %q %q", topic.Name, r.Key, r.Value)
+			}
+		}
+	}
+	return slices.Sorted(maps.Values(rows))
+}
