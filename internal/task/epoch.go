@@ -11,8 +11,8 @@ import (
 // An Epoch is a task's work between two seals. It commits whole or not at all.
 type Epoch struct {
 	Task    plan.TaskID
-	Records []Out // outputs, repartition packs and letters
-	Changes []Out
+	Records []plan.Out // outputs, repartition packs and letters
+	Changes []plan.Out
 	// Marks must be written after Records.
 	Marks []Mark
 	// Positions has every input, moved or not: committing them is what fences a

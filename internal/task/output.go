@@ -9,17 +9,10 @@ import (
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
-// An Out is a record to be written. A Time of record.NoTime is the time of writing.
-type Out struct {
-	Topic     *plan.Topic
-	Partition int32
-	record.Raw
-}
-
 // output is what the open epoch has produced.
 type output struct {
-	records []Out
-	changes []Out // only ever staged
+	records []plan.Out
+	changes []plan.Out // only ever staged
 	packs   map[*plan.Topic][]packs
 	// open lists the destinations with entries that are not staged.
 	open  []*packs
@@ -63,7 +56,7 @@ func own[B []byte | string](o *output, b B) []byte {
 }
 
 func (o *output) add(topic *plan.Topic, partition int32, r *record.Raw) {
-	out := Out{Topic: topic, Partition: partition, Raw: record.Raw{Headers: record.CloneHeaders(r.Headers), Time: r.Time}}
+	out := plan.Out{Topic: topic, Partition: partition, Raw: record.Raw{Headers: record.CloneHeaders(r.Headers), Time: r.Time}}
 	if r.Key != nil {
 		out.Key = own(o, r.Key)
 	}
@@ -75,7 +68,7 @@ func (o *output) add(topic *plan.Topic, partition int32, r *record.Raw) {
 }
 
 func (o *output) addChange(topic *plan.Topic, partition int32, key string, change []byte) {
-	o.changes = append(o.changes, Out{topic, partition, record.Raw{Key: own(o, key), Value: change, Time: record.NoTime}})
+	o.changes = append(o.changes, plan.Out{Topic: topic, Partition: partition, Raw: record.Raw{Key: own(o, key), Value: change, Time: record.NoTime}})
 	o.bytes += int64(state.RecordOverhead + len(key) + len(change))
 }
 
@@ -131,7 +124,7 @@ func (o *output) rollback() {
 }
 
 // take hands over all that is staged, which must be all there is.
-func (o *output) take(stage *plan.Stage) (records, changes []Out) {
+func (o *output) take(stage *plan.Stage) (records, changes []plan.Out) {
 	records, changes = o.records, o.changes
 	for _, node := range stage.Nodes { // not the map, so that the order is always the same
 		if node.Kind != plan.Sink {
@@ -140,11 +133,11 @@ func (o *output) take(stage *plan.Stage) (records, changes []Out) {
 		for partition, p := range o.packs[node.Topic] {
 			ends := append(p.starts, len(p.bytes))[1:]
 			for i, start := range p.starts {
-				records = append(records, Out{node.Topic, int32(partition), record.Raw{Value: p.bytes[start:ends[i]], Time: record.NoTime}})
+				records = append(records, plan.Out{Topic: node.Topic, Partition: int32(partition), Raw: record.Raw{Value: p.bytes[start:ends[i]], Time: record.NoTime}})
 			}
 		}
 	}
 	// The next epoch is likely to be as large, and growing a slice copies it.
-	*o = output{records: make([]Out, 0, len(o.records)), changes: make([]Out, 0, len(changes))}
+	*o = output{records: make([]plan.Out, 0, len(o.records)), changes: make([]plan.Out, 0, len(changes))}
 	return records, changes
 }

@@ -17,7 +17,7 @@ type Log interface {
 	// Begin opens a transaction, which takes the writes and offsets that follow.
 	Begin() error
 	// Write returns once every record is acknowledged, with its Offset set.
-	Write(ctx context.Context, batches [][]task.Out) error
+	Write(ctx context.Context, batches [][]plan.Out) error
 	// Offsets commits the epochs' positions for the group, which refuses them
 	// from a member that it has dropped. Nothing else fences a zombie.
 	Offsets(ctx context.Context, epochs []*task.Epoch) error
@@ -29,12 +29,12 @@ type Log interface {
 // is unknown: the tasks must be opened again from what the log says, once any
 // transaction left open has been ended.
 func Epochs(ctx context.Context, log Log, guarantee config.Guarantee, epochs []*task.Epoch) error {
-	var records, changes [][]task.Out
+	var records, changes [][]plan.Out
 	for _, epoch := range epochs {
 		records, changes = append(records, epoch.Records), append(changes, epoch.Changes)
 	}
 	records = append(records, packMarks(epochs))
-	write := func(batches [][]task.Out) func() error {
+	write := func(batches [][]plan.Out) func() error {
 		return func() error {
 			if empty(batches) {
 				return nil
@@ -68,12 +68,12 @@ func Epochs(ctx context.Context, log Log, guarantee config.Guarantee, epochs []*
 	return nil
 }
 
-func empty(batches [][]task.Out) bool {
-	return !slices.ContainsFunc(batches, func(batch []task.Out) bool { return len(batch) > 0 })
+func empty(batches [][]plan.Out) bool {
+	return !slices.ContainsFunc(batches, func(batch []plan.Out) bool { return len(batch) > 0 })
 }
 
 // packMarks returns one record for each destination, with all the tasks' marks.
-func packMarks(epochs []*task.Epoch) (records []task.Out) {
+func packMarks(epochs []*task.Epoch) (records []plan.Out) {
 	var topics []*plan.Topic
 	marks, oldest := map[*plan.Topic][]wire.Mark{}, int64(record.NoTime)
 	for _, epoch := range epochs {
@@ -89,7 +89,7 @@ func packMarks(epochs []*task.Epoch) (records []task.Out) {
 	for _, topic := range topics {
 		pack := record.Raw{Value: wire.PackMarks(marks[topic]), Time: oldest}
 		for partition := range topic.Partitions {
-			records = append(records, task.Out{Topic: topic, Partition: partition, Raw: pack})
+			records = append(records, plan.Out{Topic: topic, Partition: partition, Raw: pack})
 		}
 	}
 	return records
@@ -97,12 +97,12 @@ func packMarks(epochs []*task.Epoch) (records []task.Out) {
 
 // splitDeletions returns two batches: the puts, and the deletions that no later
 // put of the same key undoes.
-func splitDeletions(epochs []*task.Epoch) [][]task.Out {
+func splitDeletions(epochs []*task.Epoch) [][]plan.Out {
 	type key struct {
 		topic *plan.Topic
 		key   string
 	}
-	var puts, deletions []task.Out
+	var puts, deletions []plan.Out
 	for _, epoch := range epochs {
 		deleted := map[key]bool{}
 		for _, change := range epoch.Changes {
@@ -120,10 +120,10 @@ func splitDeletions(epochs []*task.Epoch) [][]task.Out {
 			}
 		}
 	}
-	return [][]task.Out{puts, deletions}
+	return [][]plan.Out{puts, deletions}
 }
 
-func noteChangelogEnds(epochs []*task.Epoch, changes [][]task.Out) {
+func noteChangelogEnds(epochs []*task.Epoch, changes [][]plan.Out) {
 	ends := map[plan.TaskID]map[*plan.Topic]int64{}
 	for _, epoch := range epochs {
 		epoch.ChangelogEnds = map[*plan.Topic]int64{}

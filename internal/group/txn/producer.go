@@ -19,7 +19,6 @@ import (
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -125,8 +124,8 @@ func (p *Producer) End(ctx context.Context) error {
 const recordsAtOnce = 16 << 10
 
 // Write returns once every record is acknowledged, and sets their offsets.
-func (p *Producer) Write(ctx context.Context, batches [][]task.Out) error {
-	var outs []*task.Out
+func (p *Producer) Write(ctx context.Context, batches [][]plan.Out) error {
+	var outs []*plan.Out
 	for _, batch := range batches {
 		for i := range batch {
 			if outs = append(outs, &batch[i]); len(outs) < recordsAtOnce {
@@ -141,7 +140,7 @@ func (p *Producer) Write(ctx context.Context, batches [][]task.Out) error {
 	return p.send(ctx, outs)
 }
 
-func (p *Producer) send(ctx context.Context, outs []*task.Out) error {
+func (p *Producer) send(ctx context.Context, outs []*plan.Out) error {
 	var (
 		once    sync.Once
 		failure error
@@ -168,7 +167,7 @@ func (p *Producer) send(ctx context.Context, outs []*task.Out) error {
 	return failure
 }
 
-func convert(r *kgo.Record, out *task.Out, now time.Time) {
+func convert(r *kgo.Record, out *plan.Out, now time.Time) {
 	r.Topic, r.Partition, r.Key, r.Value, r.Timestamp = out.Topic.Kafka, out.Partition, out.Key, out.Value, now
 	if out.Time != record.NoTime {
 		r.Timestamp = time.UnixMilli(out.Time)

@@ -142,7 +142,7 @@ func (p *Producer) Begin() error {
 }
 
 // Write appends records.
-func (p *Producer) Write(_ context.Context, batches [][]task.Out) error {
+func (p *Producer) Write(_ context.Context, batches [][]plan.Out) error {
 	for _, batch := range batches {
 		for i, out := range batch {
 			at := place{out.Topic.Kafka, out.Partition}

@@ -174,7 +174,7 @@ func (l *faultyLog) request(name string, do func() error) error {
 
 func (l *faultyLog) Begin() error { return l.request("begin", l.producer.Begin) }
 
-func (l *faultyLog) Write(ctx context.Context, batches [][]task.Out) error {
+func (l *faultyLog) Write(ctx context.Context, batches [][]plan.Out) error {
 	for i := range batches {
 		if len(batches[i]) == 0 {
 			continue
