@@ -20,11 +20,11 @@ type clock struct {
 	timers     []*Timers // children first, which is the order that they fire in
 	background []*Op     // likewise; those with a Background
 	// moved means that the operators' watermarks are out of date.
-	moved      bool
-	nextMarkAt int64
+	moved          bool
+	nextAnnounceAt int64
 }
 
-func (c *clock) reset() { *c = clock{nextMarkAt: c.nextMarkAt} }
+func (c *clock) reset() { *c = clock{nextAnnounceAt: c.nextAnnounceAt} }
 
 func (c *clock) backgroundFull() bool {
 	return slices.ContainsFunc(c.background, func(op *Op) bool { return op.Background.Full() })

@@ -13,8 +13,8 @@ type Epoch struct {
 	Task    plan.TaskID
 	Records []plan.Out // outputs, repartition packs and letters
 	Changes []plan.Out
-	// Marks must be written after Records.
-	Marks []Mark
+	// Announcements must be written after Records.
+	Announcements []Announcement
 	// Positions has every input, moved or not: committing them is what fences a
 	// zombie.
 	Positions []Position
@@ -27,10 +27,10 @@ type Epoch struct {
 	ChangelogEnds map[*plan.Topic]int64
 }
 
-// A Mark is a watermark for every partition of a repartition topic.
-type Mark struct {
+// An Announcement is a watermark for every partition of a repartition topic.
+type Announcement struct {
 	Topic *plan.Topic
-	wire.Mark
+	wire.Announcement
 	// Time is the Kafka timestamp to send it with, or record.NoTime.
 	Time int64
 }
@@ -87,9 +87,9 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 		return t.Seal(now)
 	}
 	t.keep()
-	epoch := &Epoch{Task: t.ID, Marks: t.takeMarks()}
+	epoch := &Epoch{Task: t.ID, Announcements: t.takeAnnouncements()}
 	t.updateStatus()
-	changed := t.staged || len(epoch.Marks) > 0
+	changed := t.staged || len(epoch.Announcements) > 0
 	for _, in := range t.inputs {
 		changed = changed || !in.position.Equal(&in.sealed)
 		in.sealed.CopyFrom(&in.position)
@@ -102,7 +102,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	}
 	epoch.Records, epoch.Changes = t.out.take(t.stage)
 	if t.env.Settings.StampInputTime {
-		t.stamps.apply(epoch, t.markPending())
+		t.stamps.apply(epoch, t.announcementPending())
 	}
 	epoch.Counts, t.counts = t.counts, Counts{}
 	epoch.Counts.CacheHits, epoch.Counts.CacheMisses = t.stores.Hits, t.stores.Misses
@@ -140,24 +140,26 @@ func (op *Op) announcement() int64 {
 	return op.passed
 }
 
-func (t *Task) markPending() (pending bool) {
+func (t *Task) announcementPending() (pending bool) {
 	t.announcers(func(*Op) { pending = true })
 	return pending
 }
 
-func (t *Task) markDue() bool { return t.now >= t.clock.nextMarkAt && t.markPending() }
+func (t *Task) announcementDue() bool {
+	return t.now >= t.clock.nextAnnounceAt && t.announcementPending()
+}
 
-func (t *Task) takeMarks() (marks []Mark) {
-	if !t.markDue() {
+func (t *Task) takeAnnouncements() (announcements []Announcement) {
+	if !t.announcementDue() {
 		return nil
 	}
 	t.announcers(func(op *Op) {
 		t.announced[op.node.Topic] = op.announcement()
-		marks = append(marks, Mark{op.node.Topic, wire.Mark{Task: t.ID.Partition, Watermark: op.announcement()}, record.NoTime})
+		announcements = append(announcements, Announcement{op.node.Topic, wire.Announcement{Task: t.ID.Partition, Watermark: op.announcement()}, record.NoTime})
 	})
-	if every := t.env.MarkInterval.Milliseconds(); every > 0 {
+	if every := t.env.AnnounceInterval.Milliseconds(); every > 0 {
 		// On a grid, so that an instance's tasks share one record.
-		t.clock.nextMarkAt = t.now - t.now%every + every
+		t.clock.nextAnnounceAt = t.now - t.now%every + every
 	}
-	return marks
+	return announcements
 }

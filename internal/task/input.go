@@ -119,8 +119,8 @@ func (t *Task) unpack(in *input) {
 	switch err := in.unpacker.Next(); {
 	case err != nil:
 		in.head, in.headErr = in.pack, err
-	case in.unpacker.IsMark:
-		t.applyMark(in, in.unpacker.Mark)
+	case in.unpacker.IsAnnouncement:
+		t.applyAnnouncement(in, in.unpacker.Announcement)
 		t.stamps.note(in.sentAt)
 		in.advance()
 	default:
@@ -128,9 +128,9 @@ func (t *Task) unpack(in *input) {
 	}
 }
 
-func (t *Task) applyMark(in *input, mark wire.Mark) {
-	if upstream := in.position.Upstream; int(mark.Task) < len(upstream) {
-		upstream[mark.Task] = max(upstream[mark.Task], mark.Watermark)
+func (t *Task) applyAnnouncement(in *input, announcement wire.Announcement) {
+	if upstream := in.position.Upstream; int(announcement.Task) < len(upstream) {
+		upstream[announcement.Task] = max(upstream[announcement.Task], announcement.Watermark)
 		t.raise(in, slices.Min(upstream))
 	}
 }

@@ -206,7 +206,7 @@ func (t *Task) guard(f func()) {
 func (t *Task) describe(status *Status) {
 	wakeAt := t.updateStatus()
 	status.Stopped = t.care.stopped
-	status.Changed = t.steps > 0 || t.staged || t.stores.DirtyBytes > 0 || t.markDue()
+	status.Changed = t.steps > 0 || t.staged || t.stores.DirtyBytes > 0 || t.announcementDue()
 	held := t.care.retryAt > t.now
 	for _, in := range t.inputs {
 		status.Behind = status.Behind || in.behind()

@@ -3,7 +3,7 @@ package task
 // stamps follow the Kafka timestamps of input through the stages, for
 // config.Settings.StampInputTime. Each is the oldest since it was last used, or zero.
 type stamps struct {
-	records, marks int64
+	records, announcements int64
 	// last serves an epoch that read nothing, and goes on with the work of the one before.
 	last int64
 }
@@ -14,24 +14,24 @@ func (s *stamps) note(sentAt int64) {
 	}
 }
 
-// apply stamps an epoch. A mark that is still owed keeps the time at which it fell due.
-func (s *stamps) apply(epoch *Epoch, markOwed bool) {
+// apply stamps an epoch. An announcement that is still owed keeps the time at which it fell due.
+func (s *stamps) apply(epoch *Epoch, announcementOwed bool) {
 	if s.records > 0 {
 		s.last = s.records
 	}
 	if s.records = 0; s.last == 0 {
 		return
 	}
-	if s.marks == 0 || s.last < s.marks {
-		s.marks = s.last
+	if s.announcements == 0 || s.last < s.announcements {
+		s.announcements = s.last
 	}
 	for i := range epoch.Records {
 		epoch.Records[i].Time = s.last
 	}
-	for i := range epoch.Marks {
-		epoch.Marks[i].Time = s.marks
+	for i := range epoch.Announcements {
+		epoch.Announcements[i].Time = s.announcements
 	}
-	if !markOwed {
-		s.marks = 0
+	if !announcementOwed {
+		s.announcements = 0
 	}
 }

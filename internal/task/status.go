@@ -6,9 +6,9 @@ import "github.com/weirstream/weir/internal/wire/record"
 // the wall clock will next matter.
 func (t *Task) updateStatus() (wakeAt int64) {
 	wakeAt = never
-	busy := t.markPending()
-	if busy && t.now < t.clock.nextMarkAt {
-		wakeAt = t.clock.nextMarkAt
+	busy := t.announcementPending()
+	if busy && t.now < t.clock.nextAnnounceAt {
+		wakeAt = t.clock.nextAnnounceAt
 	}
 	busy = busy || t.ops == nil // the stores may hold work
 	for _, op := range t.clock.background {

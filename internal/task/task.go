@@ -28,8 +28,8 @@ type Env struct {
 	DB       *state.DB
 	// Replays counts the times that the app's state has been cleared.
 	Replays int
-	// MarkInterval is the least time between a task's watermark announcements.
-	MarkInterval time.Duration
+	// AnnounceInterval is the least time between a task's watermark announcements.
+	AnnounceInterval time.Duration
 	// GlobalVersion rises whenever a global store has changed.
 	GlobalVersion atomic.Int64
 	// CacheBytes and BufferBytes are each task's share of the memory budget.

@@ -12,27 +12,27 @@ import (
 
 // What an entry holds, as bits of its first byte.
 const (
-	isMark     = 1 << iota // a watermark, not a record
-	hasTime                // else the time is that of the entry before
-	hasOrigin              // likewise
-	hasHeaders             //
-	knownBits  = 1<<iota - 1
+	isAnnouncement = 1 << iota // a watermark, not a record
+	hasTime                    // else the time is that of the entry before
+	hasOrigin                  // likewise
+	hasHeaders                 //
+	knownBits      = 1<<iota - 1
 )
 
-// A Mark tells a downstream task how far an upstream task's time has come.
-type Mark struct {
+// An Announcement tells a downstream task how far an upstream task's time has come.
+type Announcement struct {
 	Task      int32
 	Watermark int64
 }
 
-// An Entry is a record or, if IsMark, a watermark.
+// An Entry is a record or, if IsAnnouncement, a watermark.
 type Entry struct {
 	record.Raw
 	// Origin is the watermark that the record met where it came from. Lateness
 	// is judged by it, so that it does not depend on how tasks interleave.
-	Origin int64
-	Mark   Mark
-	IsMark bool
+	Origin         int64
+	Announcement   Announcement
+	IsAnnouncement bool
 }
 
 // A Packer writes packs.
@@ -68,11 +68,11 @@ func (p *Packer) AppendRecord(dst []byte, r *record.Raw, origin int64) []byte {
 	return dst
 }
 
-// PackMarks returns a pack of watermarks.
-func PackMarks(marks []Mark) []byte {
+// PackAnnouncements returns a pack of watermarks.
+func PackAnnouncements(announcements []Announcement) []byte {
 	pack := new(Packer).Begin(nil)
-	for _, m := range marks {
-		pack = binary.AppendUvarint(append(pack, isMark), uint64(m.Task))
+	for _, m := range announcements {
+		pack = binary.AppendUvarint(append(pack, isAnnouncement), uint64(m.Task))
 		pack = binary.AppendVarint(pack, m.Watermark)
 	}
 	return pack
@@ -101,12 +101,12 @@ func (u *Unpacker) More() bool { return len(u.cursor.rest) > 0 }
 func (u *Unpacker) Next() error {
 	c := &u.cursor
 	flags := c.byte()
-	if u.IsMark = flags&isMark != 0; u.IsMark {
-		u.Mark = Mark{Task: int32(c.uvarint()), Watermark: c.varint()}
+	if u.IsAnnouncement = flags&isAnnouncement != 0; u.IsAnnouncement {
+		u.Announcement = Announcement{Task: int32(c.uvarint()), Watermark: c.varint()}
 	} else {
 		u.readRecord(flags)
 	}
-	if c.broken || flags&^knownBits != 0 || u.Mark.Task < 0 {
+	if c.broken || flags&^knownBits != 0 || u.Announcement.Task < 0 {
 		c.rest = nil
 		return fmt.Errorf("a repartition record is %w", ErrMalformed)
 	}

@@ -22,8 +22,8 @@ func pack(entries []wire.Entry) []byte {
 	var p wire.Packer
 	packed := p.Begin(nil)
 	for _, e := range entries {
-		if e.IsMark {
-			packed = append(packed, wire.PackMarks([]wire.Mark{e.Mark})[1:]...)
+		if e.IsAnnouncement {
+			packed = append(packed, wire.PackAnnouncements([]wire.Announcement{e.Announcement})[1:]...)
 		} else {
 			packed = p.AppendRecord(packed, &e.Raw, e.Origin)
 		}
@@ -34,8 +34,8 @@ func pack(entries []wire.Entry) []byte {
 func unpack(packed []byte) (entries []wire.Entry, err error) {
 	var u wire.Unpacker
 	for err = u.Reset(packed); err == nil && u.More(); {
-		if err = u.Next(); u.IsMark {
-			entries = append(entries, wire.Entry{IsMark: true, Mark: u.Mark})
+		if err = u.Next(); u.IsAnnouncement {
+			entries = append(entries, wire.Entry{IsAnnouncement: true, Announcement: u.Announcement})
 		} else {
 			entries = append(entries, wire.Entry{Raw: u.Raw, Origin: u.Origin})
 			entries[len(entries)-1].Headers = record.CloneHeaders(u.Headers)
@@ -45,7 +45,7 @@ func unpack(packed []byte) (entries []wire.Entry, err error) {
 }
 
 func TestPackKeepsNullsHeadersAndExtremeTimes(t *testing.T) {
-	want := slices.Insert(slices.Clone(samples), 1, wire.Entry{IsMark: true, Mark: wire.Mark{Task: 9999, Watermark: record.NoTime}})
+	want := slices.Insert(slices.Clone(samples), 1, wire.Entry{IsAnnouncement: true, Announcement: wire.Announcement{Task: 9999, Watermark: record.NoTime}})
 	if got, err := unpack(pack(want)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}

@@ -75,19 +75,19 @@ func empty(batches [][]plan.Out) bool {
 // packMarks returns one record for each destination, with all the tasks' marks.
 func packMarks(epochs []*task.Epoch) (records []plan.Out) {
 	var topics []*plan.Topic
-	marks, oldest := map[*plan.Topic][]wire.Mark{}, int64(record.NoTime)
+	marks, oldest := map[*plan.Topic][]wire.Announcement{}, int64(record.NoTime)
 	for _, epoch := range epochs {
-		for _, m := range epoch.Marks {
+		for _, m := range epoch.Announcements {
 			if marks[m.Topic] == nil {
 				topics = append(topics, m.Topic)
 			}
-			if marks[m.Topic] = append(marks[m.Topic], m.Mark); m.Time != record.NoTime && (oldest == record.NoTime || m.Time < oldest) {
+			if marks[m.Topic] = append(marks[m.Topic], m.Announcement); m.Time != record.NoTime && (oldest == record.NoTime || m.Time < oldest) {
 				oldest = m.Time
 			}
 		}
 	}
 	for _, topic := range topics {
-		pack := record.Raw{Value: wire.PackMarks(marks[topic]), Time: oldest}
+		pack := record.Raw{Value: wire.PackAnnouncements(marks[topic]), Time: oldest}
 		for partition := range topic.Partitions {
 			records = append(records, plan.Out{Topic: topic, Partition: partition, Raw: pack})
 		}
