@@ -68,8 +68,8 @@ type Scope interface{ state.Scope }
 // Open returns the task's partition of the store. The processor must have listed
 // the definition among the resources that it uses.
 func (d *Definition[K, V]) Open(scope Scope) *Store[K, V] {
-	table := state.TableIn(scope, d.name)
-	return &Store[K, V]{table: table, cache: state.CacheOf(table, d.values), keys: d.keys}
+	store := state.StoreIn(scope, d.name)
+	return &Store[K, V]{store: store, cache: state.CacheOf(store, d.values), keys: d.keys}
 }
 
 // An Option changes how a store is kept.

@@ -19,7 +19,7 @@ import (
 // one: a key deleted before the scan reaches it is not seen, and a new key may or
 // may not be.
 type Store[K, V any] struct {
-	table *state.Table
+	store *state.Store
 	cache state.Cache[V]
 	keys  codec.Codec[K]
 	key   []byte
@@ -28,7 +28,7 @@ type Store[K, V any] struct {
 func (s *Store[K, V]) encode(dst []byte, key K) ([]byte, bool) {
 	dst, err := s.keys.Append(dst, key)
 	if err != nil {
-		s.table.Fail(fmt.Errorf("encoding a key: %w", err))
+		s.store.Fail(fmt.Errorf("encoding a key: %w", err))
 	}
 	return dst, err == nil
 }
@@ -86,7 +86,7 @@ func (s *Store[K, V]) scan(span state.Span, ok bool) iter.Seq2[K, V] {
 		s.cache.Scan(span, func(encoded []byte, value V) bool {
 			key, err := s.keys.Decode(encoded)
 			if err != nil {
-				s.table.Fail(fmt.Errorf("decoding a stored key: %w", err))
+				s.store.Fail(fmt.Errorf("decoding a stored key: %w", err))
 			}
 			return err == nil && yield(key, value)
 		})

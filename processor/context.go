@@ -5,16 +5,16 @@ import (
 	"github.com/weirstream/weir/internal/task"
 )
 
-type tables = state.Tables
+type stores = state.Stores
 
 // A Context is a processor's view of its task. It is for that processor's
 // handlers and hooks alone, not for other goroutines.
 type Context struct {
-	tables
+	stores
 	op *task.Op
 }
 
-func newContext(op *task.Op) *Context { return &Context{tables: op.Table, op: op} }
+func newContext(op *task.Op) *Context { return &Context{stores: op.Store, op: op} }
 
 // A MessageID says where a task read a record.
 type MessageID struct {

@@ -23,9 +23,9 @@ import (
 const (
 	blockBits = 3
 
-	rowsPerChore  = 2048
-	bytesPerChore = 1 << 20
-	minTableRows  = 8
+	rowsPerChore   = 2048
+	bytesPerChore  = 1 << 20
+	minSegmentRows = 8
 	// pileAdvantage is how many of a pile's rows count as one entry.
 	pileAdvantage = 16
 )
@@ -90,10 +90,10 @@ func (h *hopper[K, V, A]) topLevel() (level byte) {
 	return level
 }
 
-// blockOf returns the table of the block that holds a window.
-func blockOf(window int64, level byte) table {
+// blockOf returns the segment of the block that holds a window.
+func blockOf(window int64, level byte) segment {
 	mask := int64(1)<<(blockBits*level) - 1
-	return table{span{window &^ mask, window | mask}, level}
+	return segment{span{window &^ mask, window | mask}, level}
 }
 
 // begin sets all of a window's chores, and the next window's first.
@@ -120,29 +120,29 @@ func (h *hopper[K, V, A]) setRun(phase byte, from []byte, at int64) {
 	h.timers.Set(chore{phase, rescue, slot{key: from}}, at)
 }
 
-// sources returns the tables that make up a block. Between them they count, once
+// sources returns the segments that make up a block. Between them they count, once
 // each, the panes that cover it.
-func (h *hopper[K, V, A]) sources(block table) (tables []table) {
+func (h *hopper[K, V, A]) sources(block segment) (segments []segment) {
 	if !h.shared {
 		return h.panes.withPiles(nil, block.span)
 	}
 	ending, begunBy := span{block.last, block.first + h.overlap()}, block.first
 	if block.level < h.topLevel() {
 		parent := blockOf(block.first, block.level+1)
-		tables = append(tables, parent)
+		segments = append(segments, parent)
 		for pane := range h.panes.listed(byFirst, span{parent.first + 1, block.first}) {
 			if pane.last >= block.last {
-				tables = h.panes.withPiles(tables, pane)
+				segments = h.panes.withPiles(segments, pane)
 			}
 		}
 		ending.last, begunBy = parent.last-1, parent.first
 	}
 	for pane := range h.panes.listed(byLast, ending) {
 		if pane.first <= begunBy {
-			tables = h.panes.withPiles(tables, pane)
+			segments = h.panes.withPiles(segments, pane)
 		}
 	}
-	return tables
+	return segments
 }
 
 // mergeRun merges a run of keys into a summary or, at level 0, into results.
@@ -184,17 +184,17 @@ type row[A any] struct {
 	cell[A]
 }
 
-// gather merges the tables' keys in [from, to) into h.rows, in order. It lowers to
+// gather merges the segments' keys in [from, to) into h.rows, in order. It lowers to
 // as far as it must to keep the work bounded, and returns it. Nil is no bound.
-func (h *hopper[K, V, A]) gather(tables []table, from, to []byte, withValues bool) (_ []byte, err error) {
+func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues bool) (_ []byte, err error) {
 	h.merged.Reset()
-	for _, t := range tables {
-		rowsLeft, bytesLeft := max(rowsPerChore/len(tables), minTableRows), bytesPerChore/len(tables)
-		if t.level >= firstPile {
+	for _, seg := range segments {
+		rowsLeft, bytesLeft := max(rowsPerChore/len(segments), minSegmentRows), bytesPerChore/len(segments)
+		if seg.level >= firstPile {
 			rowsLeft *= pileAdvantage
 		}
 		var unread error
-		for r := range h.panes.rows(t, from, to, withValues, &unread) {
+		for r := range h.panes.rows(seg, from, to, withValues, &unread) {
 			if rowsLeft == 0 || bytesLeft < 0 {
 				to = r.key
 				break
@@ -222,7 +222,7 @@ func (h *hopper[K, V, A]) gather(tables []table, from, to []byte, withValues boo
 	return to, nil
 }
 
-// sweep deletes the tables whose last window has closed.
+// sweep deletes the segments whose last window has closed.
 func (h *hopper[K, V, A]) sweep(from slot, at int64) {
 	deleted := 0
 	for s := range h.panes.Range(from, slot{window: from.window + 1}) {

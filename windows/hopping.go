@@ -41,7 +41,7 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared, merged: combine.New[cell[A]]()}
 		h.panes = panes[A]{store.Open(c), cellCodec(a.values)}
 		if a.merge != nil && a.emit == Final && h.fixed {
-			h.intake = &intake[A]{rows: map[span]*combine.Table[cell[A]]{}}
+			h.intake = &intake[A]{rows: map[span]*combine.Map[cell[A]]{}}
 			c.OnFlush(func() error {
 				h.storeIntake(math.MaxInt64)
 				return nil
@@ -74,7 +74,7 @@ type hopper[K, V, A any] struct {
 	anyListed bool
 	key       []byte
 	rows      []row[A]
-	merged    *combine.Table[cell[A]]
+	merged    *combine.Map[cell[A]]
 }
 
 func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) (err error) {
@@ -107,7 +107,7 @@ func (h *hopper[K, V, A]) addToPane(pane span, r *processor.Record[paneKey[K], V
 		h.c.Reserve(2 * added) // it is sorted beside itself
 		return h.addTo(total, r.Value, r.Time)
 	}
-	at := table{span: pane}.slot(h.key)
+	at := segment{span: pane}.slot(h.key)
 	total, found := h.panes.Get(at)
 	if !found {
 		h.notePane(pane)

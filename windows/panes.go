@@ -9,21 +9,21 @@ import (
 	"github.com/weirstream/weir/kstore"
 )
 
-// A table has an aggregate for each key, which counts in all the windows of a span.
+// A segment has an aggregate for each key, which counts in all the windows of a span.
 // At level 0 it is a pane, made from records. Above, it is a summary of panes or,
 // from firstPile on, more of a pane.
-type table struct {
+type segment struct {
 	span
 	level byte
 }
 
-func (t table) slot(key []byte) slot {
-	return slot{area: inTables, window: t.last, width: uint32(t.last - t.first), level: t.level, key: key}
+func (seg segment) slot(key []byte) slot {
+	return slot{area: inSegments, window: seg.last, width: uint32(seg.last - seg.first), level: seg.level, key: key}
 }
 
 // The areas of the store. The last two are an index of the shared panes.
 const (
-	inTables = iota // by last window, so what expires together is side by side
+	inSegments = iota // by last window, so what expires together is side by side
 	byFirst
 	byLast
 )
@@ -98,27 +98,27 @@ func (p panes[A]) listed(area byte, in span) iter.Seq[span] {
 	}
 }
 
-// entries scans a table's entries in [from, to). A nil to is the table's end.
-func (p panes[A]) entries(t table, from, to []byte) iter.Seq2[slot, stored[A]] {
-	end := t.slot(to)
+// entries scans a segment's entries in [from, to). A nil to is the segment's end.
+func (p panes[A]) entries(seg segment, from, to []byte) iter.Seq2[slot, stored[A]] {
+	end := seg.slot(to)
 	if to == nil {
 		end.level++
 	}
-	return p.Range(t.slot(from), end)
+	return p.Range(seg.slot(from), end)
 }
 
-// rows yields a table's rows in [from, to), and with withValues their cells.
-func (p panes[A]) rows(t table, from, to []byte, withValues bool, failure *error) iter.Seq[row[A]] {
+// rows yields a segment's rows in [from, to), and with withValues their cells.
+func (p panes[A]) rows(seg segment, from, to []byte, withValues bool, failure *error) iter.Seq[row[A]] {
 	return func(yield func(row[A]) bool) {
-		if t.level < firstPile {
-			for at, s := range p.entries(t, from, to) {
+		if seg.level < firstPile {
+			for at, s := range p.entries(seg, from, to) {
 				if !yield(row[A]{at.key, s.cell}) {
 					return
 				}
 			}
 			return
 		}
-		for key, encoded := range p.piled(t, from, to, failure) {
+		for key, encoded := range p.piled(seg, from, to, failure) {
 			r := row[A]{key: key}
 			if withValues {
 				r.cell, *failure = p.cells.Decode(encoded)

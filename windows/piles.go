@@ -15,7 +15,7 @@ import (
 //
 // So final results of a fixed size are first merged in memory. At a commit, a pane with
 // many new rows gets them as a pile: sorted, packed in chunks, and never changed. To a
-// window that is one more table to merge. Few rows, or a pane with many piles already,
+// window that is one more segment to merge. Few rows, or a pane with many piles already,
 // go to the pane's own entries, so piles never need compacting.
 const (
 	maxPiles   = 16
@@ -55,19 +55,19 @@ func storedCodec[A any](values codec.Codec[A]) codec.Codec[stored[A]] {
 }
 
 func (p panes[A]) countPiles(pane span) byte {
-	if count, _ := p.Get(table{pane, pileCount}.slot(nil)); len(count.packed) > 0 {
+	if count, _ := p.Get(segment{pane, pileCount}.slot(nil)); len(count.packed) > 0 {
 		return count.packed[0]
 	}
 	return 0
 }
 
-// withPiles appends a pane's own table, and its piles.
-func (p panes[A]) withPiles(tables []table, pane span) []table {
-	tables = append(tables, table{span: pane})
+// withPiles appends a pane's own segment, and its piles.
+func (p panes[A]) withPiles(segments []segment, pane span) []segment {
+	segments = append(segments, segment{span: pane})
 	for pile := range p.countPiles(pane) {
-		tables = append(tables, table{pane, firstPile + pile})
+		segments = append(segments, segment{pane, firstPile + pile})
 	}
-	return tables
+	return segments
 }
 
 // pile reports whether it could store the sorted rows so. A chunk is under its last key.
@@ -92,16 +92,16 @@ func (p panes[A]) pile(pane span, rows []row[A]) bool {
 		}
 	}
 	for i, last := range chunks {
-		p.Put(table{pane, firstPile + count}.slot(last.key), stored[A]{packed: packed[i]})
+		p.Put(segment{pane, firstPile + count}.slot(last.key), stored[A]{packed: packed[i]})
 	}
-	p.Put(table{pane, pileCount}.slot(nil), stored[A]{packed: []byte{count + 1}})
+	p.Put(segment{pane, pileCount}.slot(nil), stored[A]{packed: []byte{count + 1}})
 	return true
 }
 
 // piled yields a pile's keys in [from, to), and their cells still encoded.
-func (p panes[A]) piled(t table, from, to []byte, failure *error) iter.Seq2[[]byte, []byte] {
+func (p panes[A]) piled(seg segment, from, to []byte, failure *error) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, cell []byte) bool) {
-		for _, chunk := range p.entries(t, from, nil) {
+		for _, chunk := range p.entries(seg, from, nil) {
 			for rest := chunk.packed; len(rest) > 0; {
 				var key, cell []byte
 				if key, rest, *failure = readSized(rest); *failure == nil {
@@ -121,15 +121,15 @@ func (p panes[A]) piled(t table, from, to []byte, failure *error) iter.Seq2[[]by
 // An intake has the rows that a task's panes have been given since they were last stored.
 type intake[A any] struct {
 	panes  []span // in the order that they came
-	rows   map[span]*combine.Table[cell[A]]
-	spare  []*combine.Table[cell[A]]
+	rows   map[span]*combine.Map[cell[A]]
+	spare  []*combine.Map[cell[A]]
 	sorted []row[A]
 }
 
-// Spare tables keep their size, so only a few are kept.
-const maxSpareTables = 4
+// Spare maps keep their size, so only a few are kept.
+const maxSpareMaps = 4
 
-func (in *intake[A]) of(pane span) (rows *combine.Table[cell[A]], isNew bool) {
+func (in *intake[A]) of(pane span) (rows *combine.Map[cell[A]], isNew bool) {
 	if rows = in.rows[pane]; rows != nil {
 		return rows, false
 	}
@@ -154,13 +154,13 @@ func (in *intake[A]) store(p panes[A], window int64, merge func(into *cell[A], o
 		}
 		if len(rows) < minPileRows || !p.pile(pane, rows) {
 			for _, r := range rows {
-				at := table{span: pane}.slot(r.key)
+				at := segment{span: pane}.slot(r.key)
 				total, _ := p.Get(at)
 				merge(&total.cell, r.cell)
 				p.Put(at, total)
 			}
 		}
-		if in.sorted = rows; len(in.spare) < maxSpareTables {
+		if in.sorted = rows; len(in.spare) < maxSpareMaps {
 			in.spare = append(in.spare, in.rows[pane])
 		}
 		delete(in.rows, pane)

@@ -85,8 +85,8 @@ func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (to
 		}
 		next = slot{window: at.window, width: at.width + 1}
 		pane := span{at.window - int64(at.width), at.window}
-		for _, t := range p.withPiles(nil, pane) {
-			for r := range p.rows(t, key, justAfter(key), true, &failure) {
+		for _, seg := range p.withPiles(nil, pane) {
+			for r := range p.rows(seg, key, justAfter(key), true, &failure) {
 				for window := max(pane.first, wanted.first); window <= min(pane.last, wanted.last); window++ {
 					value, err := reduce.copy(r.value)
 					if err != nil {

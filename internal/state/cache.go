@@ -28,7 +28,7 @@ type entry struct {
 // A cache holds decoded values over a copy, so that a hot key is encoded once an
 // epoch and written to Pebble once a checkpoint.
 type cache struct {
-	table   *Table
+	store   *Store
 	owner   *Owner
 	values  values // nil until the store is first opened
 	entries map[string]*entry
@@ -59,11 +59,11 @@ const preloadBytes = 128 << 10
 func (c *cache) open(values values) {
 	const mapAndIndex = 64
 	c.values, c.overhead, c.entries = values, values.entrySize()+mapAndIndex, map[string]*entry{}
-	if c.table.ReadOnly {
+	if c.store.ReadOnly {
 		return
 	}
 	limit := c.owner.CachedBytes + preloadBytes
-	err := c.table.Copy.Scan(Span{}, func(key, value []byte) bool {
+	err := c.store.Copy.Scan(Span{}, func(key, value []byte) bool {
 		c.add(key, append(wire.BeginChange(nil), value...))
 		return c.owner.CachedBytes < limit
 	})
@@ -72,7 +72,7 @@ func (c *cache) open(values values) {
 
 func (c *cache) check(err error) bool {
 	if err != nil {
-		c.table.Fail(err)
+		c.store.Fail(err)
 	}
 	return err == nil
 }
@@ -129,8 +129,8 @@ func (c *cache) get(key []byte) *entry {
 		return c.read(e)
 	}
 	c.owner.Misses++
-	c.scratch = c.table.Copy.appendKey(c.scratch[:0], key)
-	staged, err := c.table.Copy.reader.get(c.scratch, changeHead)
+	c.scratch = c.store.Copy.appendKey(c.scratch[:0], key)
+	staged, err := c.store.Copy.reader.get(c.scratch, changeHead)
 	if !c.check(err) {
 		return nil
 	}
@@ -153,7 +153,7 @@ func (c *cache) read(e *entry) *entry {
 func (c *cache) decode(encoded []byte, into *entry) bool {
 	err := c.values.decode(encoded, into)
 	if err != nil {
-		c.table.Fail(fmt.Errorf("decoding a stored value: %w", err))
+		c.store.Fail(fmt.Errorf("decoding a stored value: %w", err))
 	}
 	return err == nil
 }
@@ -170,8 +170,8 @@ func (c *cache) delete(key []byte) {
 
 // writable returns the entry to put a key's value in, which must then be written.
 func (c *cache) writable(key []byte) *entry {
-	if c.table.ReadOnly {
-		c.table.Fail(errors.New("it is read-only here: a query cannot write, and a global store is written only from its topic"))
+	if c.store.ReadOnly {
+		c.store.Fail(errors.New("it is read-only here: a query cannot write, and a global store is written only from its topic"))
 		return nil
 	}
 	e := c.entries[string(key)]
@@ -192,8 +192,8 @@ func (c *cache) written(e *entry, key []byte, present bool) {
 	}
 	e.decoded = present
 	c.setPresent(e, present)
-	if c.table.OnWrite != nil {
-		c.table.OnWrite(key, !present)
+	if c.store.OnWrite != nil {
+		c.store.OnWrite(key, !present)
 	}
 }
 
@@ -221,7 +221,7 @@ func (c *cache) prepare() error {
 		}
 		change, err := c.encode(e)
 		if err != nil {
-			return fmt.Errorf("store %s, key %.100q: %w", c.table.Copy.Store, e.key, err)
+			return fmt.Errorf("store %s, key %.100q: %w", c.store.Copy.Store, e.key, err)
 		}
 		c.prepared = append(c.prepared, change)
 	}
@@ -236,7 +236,7 @@ func (c *cache) encode(e *entry) (change []byte, err error) {
 		change = bytes.Clone(c.scratch)
 		c.typicalSize += (len(change) - c.typicalSize) / 4
 	}
-	if size, limit := len(e.key)+len(change), c.table.MaxBytes; limit > 0 && size > limit {
+	if size, limit := len(e.key)+len(change), c.store.MaxBytes; limit > 0 && size > limit {
 		return nil, fmt.Errorf("the entry takes %d bytes, and its changelog topic allows %d: keep less under one key, or raise the topic's max.message.bytes", size, limit)
 	}
 	return change, nil

@@ -24,7 +24,7 @@ type cacheModel struct {
 
 	copy  *state.Copy
 	owner *state.Owner
-	table *state.Table
+	store *state.Store
 	cache state.Cache[string]
 
 	// logged is what replaying the changelog gives.
@@ -50,7 +50,7 @@ func TestCacheMatchesAModel(t *testing.T) {
 			}
 			m.stage()
 			m.writeBack()
-			if m.table.Evict(1); m.owner.CachedBytes != 0 {
+			if m.store.Evict(1); m.owner.CachedBytes != 0 {
 				t.Errorf("an empty cache counts %d bytes", m.owner.CachedBytes)
 			}
 		})
@@ -59,8 +59,8 @@ func TestCacheMatchesAModel(t *testing.T) {
 
 func (m *cacheModel) open() {
 	m.owner = &state.Owner{Fail: func(err error) { m.Fatal(err) }}
-	m.table = state.NewTable(m.copy, m.owner)
-	m.cache = state.CacheOf(m.table, codec.String)
+	m.store = state.NewStore(m.copy, m.owner)
+	m.cache = state.CacheOf(m.store, codec.String)
 }
 
 // key gives the empty key, keys that begin others, and bytes at both extremes.
@@ -82,7 +82,7 @@ func (m *cacheModel) put() {
 
 func (m *cacheModel) delete() {
 	key := m.key()
-	m.table.Delete([]byte(key))
+	m.store.Delete([]byte(key))
 	delete(m.current, key)
 }
 
@@ -129,10 +129,10 @@ func (m *cacheModel) scan() {
 }
 
 func (m *cacheModel) stage() {
-	if err := m.table.Prepare(); err != nil {
+	if err := m.store.Prepare(); err != nil {
 		m.Fatal(err)
 	}
-	m.table.Stage(func(key string, change []byte) {
+	m.store.Stage(func(key string, change []byte) {
 		if delete(m.logged, key); change != nil {
 			value, _ := wire.ChangedValue(change)
 			m.logged[key] = string(value)
@@ -144,13 +144,13 @@ func (m *cacheModel) stage() {
 }
 
 func (m *cacheModel) rollback() {
-	m.table.Rollback()
+	m.store.Rollback()
 	m.current = maps.Clone(m.logged)
 }
 
 // writeBack may come while there are dirty values, which must not reach the copy.
 func (m *cacheModel) writeBack() {
-	if err := m.table.WriteBack(state.Mark{}); err != nil {
+	if err := m.store.WriteBack(state.Mark{}); err != nil {
 		m.Fatal(err)
 	}
 	stored := map[string]string{}
@@ -168,12 +168,12 @@ func (m *cacheModel) rare() {
 	case 0:
 		m.rollback()
 	case 1: // another store's value could not be encoded
-		_ = m.table.Prepare()
+		_ = m.store.Prepare()
 		m.rollback()
 	case 2, 3:
 		m.writeBack()
 	case 4, 5:
-		m.table.Evict(m.random.Float64())
+		m.store.Evict(m.random.Float64())
 	default:
 		m.writeBack()
 		m.rollback()

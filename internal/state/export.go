@@ -21,7 +21,7 @@ var sortedOptions = func() *pebble.Options {
 	return o
 }()
 
-// A Run writes rising keys of one copy as sorted tables, in memory and one at a
+// A Run writes rising keys of one copy as sstables, in memory and one at a
 // time. An Import takes them as they are.
 type Run struct {
 	// Entries counts the keys and deletions so far.
@@ -29,15 +29,15 @@ type Run struct {
 
 	copy       *Copy
 	tableBytes uint64
-	emit       func(table []byte) error
+	emit       func(encoded []byte) error
 	file       objstorage.MemObj
-	table      *sstable.Writer // nil between tables
+	writer     *sstable.Writer // nil between sstables
 	key        []byte
 }
 
-// NewRun returns a run of a copy that emits each table when it has about that many bytes.
+// NewRun returns a run of a copy that emits each sstable when it has about that many bytes.
 // They are valid only during the call.
-func NewRun(c *Copy, tableBytes int, emit func(table []byte) error) *Run {
+func NewRun(c *Copy, tableBytes int, emit func(encoded []byte) error) *Run {
 	return &Run{copy: c, tableBytes: uint64(tableBytes), emit: emit}
 }
 
@@ -50,26 +50,26 @@ func (r *Run) Set(key, value []byte) error {
 }
 
 func (r *Run) add(key, value []byte) error {
-	if r.table == nil {
-		r.table = sstable.NewWriter(&r.file, sortedOptions.MakeWriterOptions(0, pebbleFormat.MaxTableFormat()))
+	if r.writer == nil {
+		r.writer = sstable.NewWriter(&r.file, sortedOptions.MakeWriterOptions(0, pebbleFormat.MaxTableFormat()))
 	}
 	r.Entries++
 	if r.key = r.copy.appendKey(r.key[:0], key); value == nil {
-		return r.table.Delete(r.key)
+		return r.writer.Delete(r.key)
 	}
-	return r.table.Set(r.key, value)
+	return r.writer.Set(r.key, value)
 }
 
-func (r *Run) full() bool { return r.table.Raw().EstimatedSize() >= r.tableBytes }
+func (r *Run) full() bool { return r.writer.Raw().EstimatedSize() >= r.tableBytes }
 
-// Flush emits the table that has been begun, if any.
+// Flush emits the sstable that has been begun, if any.
 func (r *Run) Flush() error {
-	if r.table == nil {
+	if r.writer == nil {
 		return nil
 	}
 	defer r.file.Abort() // empties it for the next
-	err := r.table.Close()
-	if r.table = nil; err != nil {
+	err := r.writer.Close()
+	if r.writer = nil; err != nil {
 		return err
 	}
 	return r.emit(r.file.Data())
@@ -111,10 +111,10 @@ func present(value []byte) []byte {
 	return value
 }
 
-// ReadTable visits the entries of a table that a Run of this copy wrote, until visit
+// ReadSSTable visits the entries of an sstable that a Run of this copy wrote, until visit
 // returns false. A deletion has a nil value. The bytes are valid only during the call.
-func (c *Copy) ReadTable(table []byte, visit func(key, value []byte) bool) (err error) {
-	readable, err := sstable.NewSimpleReadable(vfs.NewMemFile(table))
+func (c *Copy) ReadSSTable(encoded []byte, visit func(key, value []byte) bool) (err error) {
+	readable, err := sstable.NewSimpleReadable(vfs.NewMemFile(encoded))
 	if err != nil {
 		return err
 	}

@@ -103,11 +103,11 @@ func TestExportFailsIfTheCopyIsWipedMeanwhile(t *testing.T) {
 	}
 }
 
-func TestReadTableTellsEmptyFromDeleted(t *testing.T) {
+func TestReadSSTableTellsEmptyFromDeleted(t *testing.T) {
 	r := newExportRig(t, vfs.NewMem())
 	var got []string
 	run := state.NewRun(r.open(0), 1<<10, func(table []byte) error {
-		return r.open(0).ReadTable(table, func(key, value []byte) bool {
+		return r.open(0).ReadSSTable(table, func(key, value []byte) bool {
 			got = append(got, fmt.Sprintf("%s=%s %v", key, value, value == nil))
 			return true
 		})

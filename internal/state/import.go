@@ -9,7 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// An Import replaces a copy with runs of sorted tables. They wait on disk until all
+// An Import replaces a copy with runs of sstables. They wait on disk until all
 // have come, so an import that is given up leaves the copy as it was.
 type Import struct {
 	copy *Copy
@@ -21,9 +21,9 @@ type Import struct {
 // Import begins an import of that many runs. It must be closed.
 func (c *Copy) Import(runs int) *Import { return &Import{copy: c, paths: make([][]string, runs)} }
 
-// Add takes one table of a run, in any order and from any goroutine. Later runs
+// Add takes one sstable of a run, in any order and from any goroutine. Later runs
 // override earlier ones.
-func (im *Import) Add(run int, table []byte) error {
+func (im *Import) Add(run int, sstable []byte) error {
 	db := im.copy.db
 	if err := db.fs.MkdirAll(db.staging, 0o700); err != nil {
 		return diskError(err)
@@ -36,11 +36,11 @@ func (im *Import) Add(run int, table []byte) error {
 	im.mu.Lock()
 	im.paths[run] = append(im.paths[run], path)
 	im.mu.Unlock()
-	_, err = file.Write(table)
+	_, err = file.Write(sstable)
 	return diskError(errors.Join(err, file.Sync(), file.Close()))
 }
 
-// Commit swaps the tables in. If it fails or the process dies, the copy is left as
+// Commit swaps the sstables in. If it fails or the process dies, the copy is left as
 // it was, or with a mark that no changelog accepts.
 func (im *Import) Commit(mark Mark) error {
 	c := im.copy
@@ -65,7 +65,7 @@ func (im *Import) Commit(mark Mark) error {
 	return c.Writer().Close(mark)
 }
 
-// Close deletes the tables that Pebble has not taken.
+// Close deletes the sstables that Pebble has not taken.
 func (im *Import) Close() {
 	for _, run := range im.paths {
 		for _, path := range run {

@@ -90,7 +90,7 @@ func (c *cache) gather(chunk []found, span Span, size int) (_ []found, more bool
 		}
 	}
 	held, cut := 0, false
-	if !c.check(c.table.Copy.Scan(span, func(key, value []byte) bool {
+	if !c.check(c.store.Copy.Scan(span, func(key, value []byte) bool {
 		chunk = append(chunk, found{string(key), append([]byte{}, value...)})
 		held += len(value)
 		cut = len(chunk)-cached == size || held > maxChunkBytes

@@ -6,16 +6,16 @@ import (
 	"github.com/weirstream/weir/codec"
 )
 
-// A Cache is a table's typed face. It is compiled anew for each type of value, so
+// A Cache is a store's typed face. It is compiled anew for each type of value, so
 // all that does not need the type is in cache.
 type Cache[V any] struct{ cache *cache }
 
-// CacheOf opens a table. A store has one definition, so every call has the same V.
-func CacheOf[V any](t *Table, values codec.Codec[V]) Cache[V] {
-	if t.cache.values == nil {
-		t.cache.open(typedValues[V]{values})
+// CacheOf opens a store. A store has one definition, so every call has the same V.
+func CacheOf[V any](s *Store, values codec.Codec[V]) Cache[V] {
+	if s.cache.values == nil {
+		s.cache.open(typedValues[V]{values})
 	}
-	return Cache[V]{&t.cache}
+	return Cache[V]{&s.cache}
 }
 
 // Get returns a key's value.

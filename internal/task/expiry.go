@@ -12,7 +12,7 @@ import (
 type expiry struct {
 	task   *Task
 	store  *plan.Store
-	table  *state.Table
+	values *state.Store
 	timers *Timers
 	key    []byte
 }
@@ -24,9 +24,9 @@ func (op *Op) openExpiry() {
 		if store.Expiry == nil || op.task.ops[first] != op {
 			continue
 		}
-		e := &expiry{task: op.task, store: store, table: op.Table(store.Name)}
+		e := &expiry{task: op.task, store: store, values: op.Store(store.Name)}
 		e.timers = op.Timers(store.Expiry.Name, !store.ExpiresOnEvents, e.fire)
-		e.timers.Background, e.table.OnWrite = true, e.written
+		e.timers.Background, e.values.OnWrite = true, e.written
 	}
 }
 
@@ -59,6 +59,6 @@ func (e *expiry) fire(key []byte, at int64) {
 	case deadline > at:
 		e.timers.Set(key, deadline)
 	default:
-		e.table.Delete(key)
+		e.values.Delete(key)
 	}
 }

@@ -171,8 +171,8 @@ func (op *Op) Reserve(bytes int) { op.task.out.reserved += int64(bytes) }
 // BufferBytes returns the task's share of the memory for records on their way.
 func (op *Op) BufferBytes() int64 { return op.task.env.BufferBytes.Load() }
 
-// Table returns a store that the node has declared.
-func (op *Op) Table(name string) *state.Table {
+// Store returns a store that the node has declared.
+func (op *Op) Store(name string) *state.Store {
 	named := func(s *plan.Store) bool { return s.Name == name }
 	if !slices.ContainsFunc(op.node.Stores, named) && !slices.ContainsFunc(op.node.Globals, named) {
 		panic(Mistake(fmt.Sprintf("%q is opened but not declared: list it among the resources that the processor uses", name)))

@@ -14,42 +14,42 @@ import (
 type stores struct {
 	state.Owner
 	own     []*store
-	byName  map[string]*state.Table // the global ones too
-	globals []*state.Table
+	byName  map[string]*state.Store // the global ones too
+	globals []*state.Store
 	version int64 // of the global stores, when their caches were last emptied
 }
 
 type store struct {
-	*state.Table
+	*state.Store
 	changelog *plan.Topic
 	// mark is what the copy will hold after the next write-back.
 	mark state.Mark
 }
 
 func (s *stores) open(t *Task) error {
-	s.Fail, s.byName = t.Fail, map[string]*state.Table{}
-	open := func(name string, partition int32) (*state.Table, error) {
+	s.Fail, s.byName = t.Fail, map[string]*state.Store{}
+	open := func(name string, partition int32) (*state.Store, error) {
 		c, err := t.env.DB.Copy(name, partition)
-		s.byName[name] = state.NewTable(c, &s.Owner)
+		s.byName[name] = state.NewStore(c, &s.Owner)
 		return s.byName[name], err
 	}
 	for _, def := range t.stage.Stores {
-		table, err := open(def.Name, t.ID.Partition)
+		opened, err := open(def.Name, t.ID.Partition)
 		if err != nil {
 			return err
 		}
-		table.MaxBytes = def.Changelog.MaxRecordBytes - new(record.Raw).Size()
-		s.own = append(s.own, &store{Table: table, changelog: def.Changelog, mark: table.Copy.Mark()})
+		opened.MaxBytes = def.Changelog.MaxRecordBytes - new(record.Raw).Size()
+		s.own = append(s.own, &store{Store: opened, changelog: def.Changelog, mark: opened.Copy.Mark()})
 	}
 	for _, def := range t.env.Graph.Stores {
 		if def.Source == nil {
 			continue
 		}
-		table, err := open(def.Name, 0)
+		opened, err := open(def.Name, 0)
 		if err != nil {
 			return err
 		}
-		table.ReadOnly, s.globals = true, append(s.globals, table)
+		opened.ReadOnly, s.globals = true, append(s.globals, opened)
 	}
 	s.version = t.env.GlobalVersion.Load()
 	return nil
@@ -58,8 +58,8 @@ func (s *stores) open(t *Task) error {
 func (s *stores) seeGlobals(env *Env) {
 	if version := env.GlobalVersion.Load(); version != s.version {
 		s.version = version
-		for _, table := range s.globals {
-			table.Forget()
+		for _, opened := range s.globals {
+			opened.Forget()
 		}
 	}
 }
@@ -81,8 +81,8 @@ func (s *stores) stage(out *output, partition int32) {
 }
 
 func (s *stores) rollback() {
-	for _, table := range s.byName {
-		table.Rollback()
+	for _, opened := range s.byName {
+		opened.Rollback()
 	}
 	s.DirtyBytes = 0
 }
@@ -138,8 +138,8 @@ func (t *Task) relieve(limit int64) error {
 	}
 	for target := limit * 3 / 4; t.stores.CachedBytes > target; {
 		before := t.stores.CachedBytes
-		for _, table := range t.stores.byName {
-			table.Evict(max(0.1, 1-float64(target)/float64(before)))
+		for _, opened := range t.stores.byName {
+			opened.Evict(max(0.1, 1-float64(target)/float64(before)))
 		}
 		if t.stores.CachedBytes == before {
 			break

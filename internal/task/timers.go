@@ -47,7 +47,7 @@ type Timers struct {
 
 // Timers opens a store of timers, on the wall clock or on event time.
 func (op *Op) Timers(store string, wall bool, fire func(key []byte, at int64)) *Timers {
-	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Table(store), codec.Varint), wall: wall, fire: fire}
+	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Store(store), codec.Varint), wall: wall, fire: fire}
 	ts.findNext([]byte{timerTag})
 	op.timers = append(op.timers, ts)
 	return ts

@@ -77,7 +77,7 @@ func (up *upload) entries(ctx context.Context, l layer, failure *error) iter.Seq
 		for chunk, wanted := 0, true; chunk < l.Chunks && wanted && *failure == nil; chunk++ {
 			table, err := up.Vault.getChunk(ctx, up.at, l, chunk)
 			if err == nil {
-				err = up.local.ReadTable(table, func(key, value []byte) bool {
+				err = up.local.ReadSSTable(table, func(key, value []byte) bool {
 					wanted = yield(key, value)
 					return wanted
 				})

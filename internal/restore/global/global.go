@@ -17,7 +17,7 @@ import (
 type Loader struct {
 	env     *task.Env
 	store   *plan.Store
-	table   *state.Table
+	table   *state.Store
 	owner   state.Owner
 	apply   func(*record.Raw) error
 	failure error
@@ -44,8 +44,8 @@ func Open(env *task.Env, store *plan.Store, starts, ends []int64, read func(part
 		return nil, err
 	}
 	l.owner.Fail = func(err error) { l.failure = errors.Join(l.failure, err) }
-	l.table = state.NewTable(local, &l.owner)
-	l.apply = store.Load(state.Tables(func(string) *state.Table { return l.table }))
+	l.table = state.NewStore(local, &l.owner)
+	l.apply = store.Load(state.Stores(func(string) *state.Store { return l.table }))
 	for p, offset := range l.offsets {
 		l.readers = append(l.readers, read(int32(p), offset))
 	}

@@ -95,10 +95,10 @@ func scan(view View, q Question, room int) (part Part, err error) {
 
 func (r *Router) runOn(view View, f *plan.Function, args map[string]string) (json.RawMessage, error) {
 	var failure error
-	table := state.NewTable(view.Copy, &state.Owner{Fail: func(err error) { failure = err }})
+	table := state.NewStore(view.Copy, &state.Owner{Fail: func(err error) { failure = err }})
 	table.ReadOnly = true
 	result, err := r.guard(f, func() (json.RawMessage, error) {
-		return f.Each(args, view.Watermark, state.Tables(func(string) *state.Table { return table }))
+		return f.Each(args, view.Watermark, state.Stores(func(string) *state.Store { return table }))
 	})
 	if failure != nil {
 		return nil, failure

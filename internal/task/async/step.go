@@ -78,7 +78,7 @@ func Open[O any](op *task.Op, config Config[O], deliver func(*Record, O)) *Step[
 	}
 	s.setAside()
 	s.queue = queue[O]{
-		op: op, store: state.CacheOf(op.Table(config.Store), recordCodec{}), deliver: deliver,
+		op: op, store: state.CacheOf(op.Store(config.Store), recordCodec{}), deliver: deliver,
 		lastOfKey: map[string]*call[O]{}, restUntil: math.MaxInt64,
 	}
 	s.store.Scan(state.Span{}, func(key []byte, r *Record) bool {

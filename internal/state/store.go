@@ -2,7 +2,7 @@ package state
 
 import "fmt"
 
-// An Owner is what a task's tables share.
+// An Owner is what a task's stores share.
 type Owner struct {
 	// Fail receives every error of the stores. Their methods return none, since
 	// all that a handler could do is give up, and its work is undone anyway.
@@ -13,10 +13,10 @@ type Owner struct {
 	Hits, Misses            int64
 }
 
-// A Table is one store in one task, whatever its types. A change goes through
+// A Store is one store in one task, whatever its types. A change goes through
 // four states: dirty, staged (encoded, and safe from Rollback), committed (which
 // only the task knows), and written back to the Copy.
-type Table struct {
+type Store struct {
 	Copy *Copy
 	// MaxBytes bounds a key and its value together; zero is no bound.
 	MaxBytes int
@@ -29,54 +29,54 @@ type Table struct {
 	cache cache
 }
 
-// NewTable returns a table over a copy.
-func NewTable(c *Copy, owner *Owner) *Table {
-	t := &Table{Copy: c, owner: owner}
-	t.cache.table, t.cache.owner = t, owner
-	return t
+// NewStore returns a store over a copy.
+func NewStore(c *Copy, owner *Owner) *Store {
+	s := &Store{Copy: c, owner: owner}
+	s.cache.store, s.cache.owner = s, owner
+	return s
 }
 
 // Prepare encodes the dirty values. It is the part of staging that can fail.
-func (t *Table) Prepare() error { return t.cache.prepare() }
+func (s *Store) Prepare() error { return s.cache.prepare() }
 
 // Stage gives log the changelog value of each prepared key.
-func (t *Table) Stage(log func(key string, change []byte)) { t.cache.stage(log) }
+func (s *Store) Stage(log func(key string, change []byte)) { s.cache.stage(log) }
 
 // Rollback returns to the last Stage. It also drops the decoded values that were
 // only read since, which a failing handler may have changed in place.
-func (t *Table) Rollback() { t.cache.rollback() }
+func (s *Store) Rollback() { s.cache.rollback() }
 
 // Unwritten reports whether WriteBack has changes to write.
-func (t *Table) Unwritten() bool { return t.cache.unwritten() }
+func (s *Store) Unwritten() bool { return s.cache.unwritten() }
 
 // WriteBack moves the staged changes to the copy. All must be committed.
-func (t *Table) WriteBack(mark Mark) error {
-	w := t.Copy.Writer()
+func (s *Store) WriteBack(mark Mark) error {
+	w := s.Copy.Writer()
 	w.whole = mark.Sources != nil // a global store's records must not be applied twice
-	t.cache.writeBack(w)
+	s.cache.writeBack(w)
 	return w.Close(mark)
 }
 
 // Evict drops about that share of the cache, if so much has been written back.
-func (t *Table) Evict(share float64) { t.cache.evict(share) }
+func (s *Store) Evict(share float64) { s.cache.evict(share) }
 
-// Forget empties the cache of a read-only table whose copy has changed.
-func (t *Table) Forget() { t.cache.forget() }
+// Forget empties the cache of a read-only store whose copy has changed.
+func (s *Store) Forget() { s.cache.forget() }
 
 // Delete removes a key.
-func (t *Table) Delete(key []byte) { t.cache.delete(key) }
+func (s *Store) Delete(key []byte) { s.cache.delete(key) }
 
 // Fail reports an error in the use of the store.
-func (t *Table) Fail(err error) { t.owner.Fail(fmt.Errorf("store %s: %w", t.Copy.Store, err)) }
+func (s *Store) Fail(err error) { s.owner.Fail(fmt.Errorf("store %s: %w", s.Copy.Store, err)) }
 
-// A Scope is where stores are opened. Public types become one by embedding Tables.
-type Scope interface{ tables() Tables }
+// A Scope is where stores are opened. Public types become one by embedding Stores.
+type Scope interface{ stores() Stores }
 
-// Tables finds the tables that an operator has declared. It panics on any other
+// Stores finds the stores that an operator has declared. It panics on any other
 // name, as that is a mistake in the program and not in its input.
-type Tables func(store string) *Table
+type Stores func(name string) *Store
 
-func (t Tables) tables() Tables { return t }
+func (s Stores) stores() Stores { return s }
 
-// TableIn returns a store's table.
-func TableIn(scope Scope, store string) *Table { return scope.tables()(store) }
+// StoreIn returns a store by its name.
+func StoreIn(scope Scope, name string) *Store { return scope.stores()(name) }

@@ -12,10 +12,10 @@ import (
 	"github.com/weirstream/weir/internal/state/keyorder"
 )
 
-// A Table is a hash table that allocates nothing once it has grown, and keeps its
+// A Map is a hash table that allocates nothing once it has grown, and keeps its
 // keys in the order first seen. That makes flushing repeatable, and puts the hot
 // keys of a skewed stream side by side in the processor's cache.
-type Table[V any] struct {
+type Map[V any] struct {
 	index
 	entries []entry[V]
 }
@@ -56,7 +56,7 @@ func shortWords(key []byte) (low, high uint64) {
 	return low, high | uint64(n)<<56
 }
 
-// An index is the part of a table that does not depend on its values.
+// An index is the part of a map that does not depend on its values.
 type index struct {
 	// slots holds the top bits of a hash and an entry's number, from 1.
 	slots []uint32
@@ -110,81 +110,81 @@ func (x *index) insert(hash uint64, number int) {
 	x.slots[i] = tagOf(hash) | uint32(number)
 }
 
-// New returns an empty table.
-func New[V any]() *Table[V] {
-	return &Table[V]{index: index{slots: make([]uint32, minSlots), seeds: [2]uint64{rand.Uint64(), rand.Uint64()}, longSeed: maphash.MakeSeed()}}
+// New returns an empty map.
+func New[V any]() *Map[V] {
+	return &Map[V]{index: index{slots: make([]uint32, minSlots), seeds: [2]uint64{rand.Uint64(), rand.Uint64()}, longSeed: maphash.MakeSeed()}}
 }
 
 // Find returns the place of a key's value, which is valid until the next call.
 // If the key is new, it also returns about how many bytes that took.
-func (t *Table[V]) Find(key []byte) (value *V, added int) {
+func (m *Map[V]) Find(key []byte) (value *V, added int) {
 	var low, high, hash uint64
 	short := len(key) <= maxShort
 	if short {
 		low, high = shortWords(key)
-		hash = t.hashShort(low, high)
+		hash = m.hashShort(low, high)
 	} else {
-		hash = maphash.Bytes(t.longSeed, key)
+		hash = maphash.Bytes(m.longSeed, key)
 	}
-	tag, mask := tagOf(hash), uint32(len(t.slots)-1)
-	for i := uint32(hash) & mask; t.slots[i] != 0; i = (i + 1) & mask {
-		if slot := t.slots[i]; slot&^numberMask == tag {
-			e := &t.entries[slot&numberMask-1]
-			if l, h := e.key.words(); short && l == low && h == high || !short && string(t.bytesOf(&e.key)) == string(key) {
+	tag, mask := tagOf(hash), uint32(len(m.slots)-1)
+	for i := uint32(hash) & mask; m.slots[i] != 0; i = (i + 1) & mask {
+		if slot := m.slots[i]; slot&^numberMask == tag {
+			e := &m.entries[slot&numberMask-1]
+			if l, h := e.key.words(); short && l == low && h == high || !short && string(m.bytesOf(&e.key)) == string(key) {
 				return &e.value, 0
 			}
 		}
 	}
-	before := len(t.long)
-	t.entries = append(t.entries, entry[V]{key: t.pack(key)})
-	if t.insert(hash, len(t.entries)); 2*len(t.entries) > len(t.slots) {
-		t.slots = make([]uint32, 2*len(t.slots))
-		for n := range t.entries {
-			t.insert(t.hashOf(&t.entries[n].key), n+1)
+	before := len(m.long)
+	m.entries = append(m.entries, entry[V]{key: m.pack(key)})
+	if m.insert(hash, len(m.entries)); 2*len(m.entries) > len(m.slots) {
+		m.slots = make([]uint32, 2*len(m.slots))
+		for n := range m.entries {
+			m.insert(m.hashOf(&m.entries[n].key), n+1)
 		}
 	}
-	e := &t.entries[len(t.entries)-1]
-	return &e.value, int(unsafe.Sizeof(*e)) + 12 + len(t.long) - before
+	e := &m.entries[len(m.entries)-1]
+	return &e.value, int(unsafe.Sizeof(*e)) + 12 + len(m.long) - before
 }
 
-// Drain yields every key and value, and empties the table. The keys stay as they are
+// Drain yields every key and value, and empties the map. The keys stay as they are
 // until the next Find.
-func (t *Table[V]) Drain() iter.Seq2[[]byte, *V] {
+func (m *Map[V]) Drain() iter.Seq2[[]byte, *V] {
 	return func(yield func([]byte, *V) bool) {
-		for n := range t.entries {
-			if e := &t.entries[n]; !yield(t.bytesOf(&e.key), &e.value) {
+		for n := range m.entries {
+			if e := &m.entries[n]; !yield(m.bytesOf(&e.key), &e.value) {
 				break
 			}
 		}
-		t.Reset()
+		m.Reset()
 	}
 }
 
 // DrainSorted is Drain in the order of the keys.
-func (t *Table[V]) DrainSorted() iter.Seq2[[]byte, *V] {
+func (m *Map[V]) DrainSorted() iter.Seq2[[]byte, *V] {
 	return func(yield func([]byte, *V) bool) {
-		key := func(n int) []byte { return t.bytesOf(&t.entries[n].key) }
-		for n := range keyorder.Of(len(t.entries), key) {
-			if !yield(key(n), &t.entries[n].value) {
+		key := func(n int) []byte { return m.bytesOf(&m.entries[n].key) }
+		for n := range keyorder.Of(len(m.entries), key) {
+			if !yield(key(n), &m.entries[n].value) {
 				break
 			}
 		}
-		t.Reset()
+		m.Reset()
 	}
 }
 
-// Reset empties the table.
-func (t *Table[V]) Reset() {
-	if len(t.entries) == 0 {
+// Reset empties the map.
+func (m *Map[V]) Reset() {
+	if len(m.entries) == 0 {
 		return
 	}
-	for n := range t.entries {
-		t.entries[n].value = *new(V)
+	for n := range m.entries {
+		m.entries[n].value = *new(V)
 	}
 	// Emptying must cost what the epoch did, not what the largest one did.
-	if len(t.slots) > minSlots && len(t.slots) > 32*len(t.entries) {
-		t.slots, t.entries, t.long = make([]uint32, len(t.slots)/2), nil, nil
+	if len(m.slots) > minSlots && len(m.slots) > 32*len(m.entries) {
+		m.slots, m.entries, m.long = make([]uint32, len(m.slots)/2), nil, nil
 	}
-	clear(t.slots)
-	t.entries, t.long = t.entries[:0], t.long[:0]
+	clear(m.slots)
+	m.entries, m.long = m.entries[:0], m.long[:0]
 }

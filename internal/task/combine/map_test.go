@@ -10,8 +10,8 @@ import (
 )
 
 // The keys are of every length around the longest that is packed, and mostly zeros.
-func TestTableCountsAsAMapDoesAndKeepsTheOrder(t *testing.T) {
-	random, table := rand.New(rand.NewPCG(1, 2)), combine.New[int]()
+func TestMapCountsAsGosDoesAndKeepsTheOrder(t *testing.T) {
+	random, m := rand.New(rand.NewPCG(1, 2)), combine.New[int]()
 	for _, finds := range []int{20_000, 3, 500} {
 		want, got := map[string]int{}, map[string]int{}
 		var wantOrder, gotOrder []string
@@ -20,13 +20,13 @@ func TestTableCountsAsAMapDoesAndKeepsTheOrder(t *testing.T) {
 			for range min(len(key), 2) {
 				key[random.IntN(len(key))] = []byte{0, 1, 0xff}[random.IntN(3)]
 			}
-			count, added := table.Find(key)
+			count, added := m.Find(key)
 			if *count++; added > 0 {
 				wantOrder = append(wantOrder, string(key))
 			}
 			want[string(key)]++
 		}
-		for key, count := range table.Drain() {
+		for key, count := range m.Drain() {
 			got[string(key)], gotOrder = *count, append(gotOrder, string(key))
 		}
 		if !maps.Equal(got, want) || !slices.Equal(gotOrder, wantOrder) || len(gotOrder) != len(want) {
