@@ -11,22 +11,22 @@ import (
 // An entry is a key, and is followed in memory by its value if that is decoded.
 type entry struct {
 	key string
-	// staged is the changelog value as of the last stage, or nil if the key had
+	// saved is the changelog value as of the last savepoint, or nil if the key had
 	// none. It is never changed in place: records in flight share it.
-	staged []byte
+	saved []byte
 
-	blind     bool // written without being read, so staged says nothing
+	blind     bool // written without being read, so saved says nothing
 	present   bool // the key has a value now
 	decoded   bool
-	touched   bool // read or written since the last stage
+	touched   bool // read or written since the last savepoint
 	dirty     bool
-	unsaved   bool // the copy is known not to have the key
-	unwritten bool // staged is newer than the copy
+	notInCopy bool // the copy is known not to have the key
+	unwritten bool // saved is newer than the copy
 	used      bool // since the last eviction
 }
 
 // A cache holds decoded values over a copy, so that a hot key is encoded once an
-// epoch and written to Pebble once a checkpoint.
+// epoch and written to Pebble once a flush.
 type cache struct {
 	store   *Store
 	owner   *Owner
@@ -78,11 +78,11 @@ func (c *cache) check(err error) bool {
 }
 
 // size guesses that a decoded value takes twice its encoding.
-func (c *cache) sizeOf(e *entry) int64 { return c.overhead + int64(len(e.key)+3*len(e.staged)) }
+func (c *cache) sizeOf(e *entry) int64 { return c.overhead + int64(len(e.key)+3*len(e.saved)) }
 
-func (c *cache) add(key, staged []byte) *entry {
+func (c *cache) add(key, saved []byte) *entry {
 	e := c.values.newEntry()
-	e.key, e.staged, e.present = string(key), staged, staged != nil
+	e.key, e.saved, e.present = string(key), saved, saved != nil
 	c.entries[e.key] = e
 	c.owner.CachedBytes += c.sizeOf(e)
 	c.index(e)
@@ -130,12 +130,12 @@ func (c *cache) get(key []byte) *entry {
 	}
 	c.owner.Misses++
 	c.scratch = c.store.Copy.appendKey(c.scratch[:0], key)
-	staged, err := c.store.Copy.reader.get(c.scratch, changeHead)
+	saved, err := c.store.Copy.reader.get(c.scratch, changeHead)
 	if !c.check(err) {
 		return nil
 	}
-	e = c.add(key, staged)
-	e.unsaved = staged == nil
+	e = c.add(key, saved)
+	e.notInCopy = saved == nil
 	return c.read(e)
 }
 
@@ -144,7 +144,7 @@ func (c *cache) read(e *entry) *entry {
 		return nil
 	}
 	c.touch(e)
-	if e.decoded = e.decoded || c.decode(e.staged[len(changeHead):], e); !e.decoded {
+	if e.decoded = e.decoded || c.decode(e.saved[len(changeHead):], e); !e.decoded {
 		return nil
 	}
 	return e
@@ -177,7 +177,7 @@ func (c *cache) writable(key []byte) *entry {
 	e := c.entries[string(key)]
 	if e == nil {
 		e = c.add(key, nil)
-		e.blind, e.unsaved = !c.complete, c.complete
+		e.blind, e.notInCopy = !c.complete, c.complete
 	}
 	c.touch(e)
 	return e
@@ -188,7 +188,7 @@ func (c *cache) written(e *entry, key []byte, present bool) {
 		if e.dirty = true; present {
 			c.sample(e)
 		}
-		c.owner.DirtyBytes += int64(RecordOverhead + len(key) + max(c.typicalSize, len(e.staged)))
+		c.owner.DirtyBytes += int64(RecordOverhead + len(key) + max(c.typicalSize, len(e.saved)))
 	}
 	e.decoded = present
 	c.setPresent(e, present)
@@ -197,7 +197,7 @@ func (c *cache) written(e *entry, key []byte, present bool) {
 	}
 }
 
-// sample weighs a value now and then. Values are encoded only at a stage, and
+// sample weighs a value now and then. Values are encoded only at a savepoint, and
 // large ones must not outgrow the budget before the first.
 func (c *cache) sample(e *entry) {
 	if c.unsampled--; c.unsampled >= 0 {
@@ -242,7 +242,7 @@ func (c *cache) encode(e *entry) (change []byte, err error) {
 	return change, nil
 }
 
-func (c *cache) stage(log func(key string, change []byte)) {
+func (c *cache) savepoint(log func(key string, change []byte)) {
 	changes := c.prepared
 	for _, e := range c.touched {
 		e.touched = false
@@ -251,9 +251,9 @@ func (c *cache) stage(log func(key string, change []byte)) {
 		}
 		change := changes[0]
 		changes, e.dirty = changes[1:], false
-		if e.blind || !bytes.Equal(change, e.staged) {
+		if e.blind || !bytes.Equal(change, e.saved) {
 			log(e.key, change)
-			c.restage(e, change)
+			c.replaceSaved(e, change)
 		}
 		c.dropIfEmpty(e)
 	}
@@ -261,9 +261,9 @@ func (c *cache) stage(log func(key string, change []byte)) {
 	c.clearTouched()
 }
 
-func (c *cache) restage(e *entry, change []byte) {
+func (c *cache) replaceSaved(e *entry, change []byte) {
 	c.owner.CachedBytes -= c.sizeOf(e)
-	e.staged, e.blind = change, false
+	e.saved, e.blind = change, false
 	c.owner.CachedBytes += c.sizeOf(e)
 	if !e.unwritten {
 		e.unwritten = true
@@ -273,7 +273,7 @@ func (c *cache) restage(e *entry, change []byte) {
 
 // dropIfEmpty removes an entry that neither holds a value nor hides one.
 func (c *cache) dropIfEmpty(e *entry) {
-	if e.staged == nil && !e.unwritten && !e.touched {
+	if e.saved == nil && !e.unwritten && !e.touched {
 		c.remove(e)
 	}
 }
@@ -282,7 +282,7 @@ func (c *cache) rollback() {
 	for _, e := range c.touched {
 		c.values.clear(e)
 		e.decoded, e.touched, e.dirty = false, false, false
-		c.setPresent(e, e.staged != nil)
+		c.setPresent(e, e.saved != nil)
 		c.dropIfEmpty(e)
 	}
 	c.clearTouched()

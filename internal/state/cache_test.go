@@ -44,11 +44,11 @@ func TestCacheMatchesAModel(t *testing.T) {
 				t.Fatal(err)
 			}
 			m.open()
-			actions := []func(){m.put, m.put, m.put, m.put, m.delete, m.delete, m.get, m.get, m.scan, m.stage, m.rare}
+			actions := []func(){m.put, m.put, m.put, m.put, m.delete, m.delete, m.get, m.get, m.scan, m.savepoint, m.rare}
 			for range 600 {
 				actions[m.random.IntN(len(actions))]()
 			}
-			m.stage()
+			m.savepoint()
 			m.writeBack()
 			if m.store.Evict(1); m.owner.CachedBytes != 0 {
 				t.Errorf("an empty cache counts %d bytes", m.owner.CachedBytes)
@@ -128,11 +128,11 @@ func (m *cacheModel) scan() {
 	}
 }
 
-func (m *cacheModel) stage() {
+func (m *cacheModel) savepoint() {
 	if err := m.store.Prepare(); err != nil {
 		m.Fatal(err)
 	}
-	m.store.Stage(func(key string, change []byte) {
+	m.store.Savepoint(func(key string, change []byte) {
 		if delete(m.logged, key); change != nil {
 			value, _ := wire.ChangedValue(change)
 			m.logged[key] = string(value)

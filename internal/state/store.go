@@ -14,7 +14,7 @@ type Owner struct {
 }
 
 // A Store is one store in one task, whatever its types. A change goes through
-// four states: dirty, staged (encoded, and safe from Rollback), committed (which
+// four states: dirty, saved (encoded, and safe from Rollback), committed (which
 // only the task knows), and written back to the Copy.
 type Store struct {
 	Copy *Copy
@@ -36,20 +36,20 @@ func NewStore(c *Copy, owner *Owner) *Store {
 	return s
 }
 
-// Prepare encodes the dirty values. It is the part of staging that can fail.
+// Prepare encodes the dirty values. It is the part of a savepoint that can fail.
 func (s *Store) Prepare() error { return s.cache.prepare() }
 
-// Stage gives log the changelog value of each prepared key.
-func (s *Store) Stage(log func(key string, change []byte)) { s.cache.stage(log) }
+// Savepoint gives log the changelog value of each prepared key.
+func (s *Store) Savepoint(log func(key string, change []byte)) { s.cache.savepoint(log) }
 
-// Rollback returns to the last Stage. It also drops the decoded values that were
+// Rollback returns to the last Savepoint. It also drops the decoded values that were
 // only read since, which a failing handler may have changed in place.
 func (s *Store) Rollback() { s.cache.rollback() }
 
 // Unwritten reports whether WriteBack has changes to write.
 func (s *Store) Unwritten() bool { return s.cache.unwritten() }
 
-// WriteBack moves the staged changes to the copy. All must be committed.
+// WriteBack moves the saved changes to the copy. All must be committed.
 func (s *Store) WriteBack(mark Mark) error {
 	w := s.Copy.Writer()
 	w.whole = mark.Sources != nil // a global store's records must not be applied twice

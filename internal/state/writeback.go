@@ -11,7 +11,7 @@ func (c *cache) unwritten() bool { return len(c.pending) > 0 }
 func (c *cache) writeBack(w *Writer) {
 	// A key that came and went since the last time needs no tombstone.
 	c.pending = slices.DeleteFunc(c.pending, func(e *entry) bool {
-		if e.staged != nil || !e.unsaved {
+		if e.saved != nil || !e.notInCopy {
 			return false
 		}
 		e.unwritten = false
@@ -22,12 +22,12 @@ func (c *cache) writeBack(w *Writer) {
 	for i := range keyorder.Of(len(c.pending), func(i int) string { return c.pending[i].key }) {
 		e := c.pending[i]
 		var value []byte
-		if e.staged != nil {
-			value = e.staged[len(changeHead):]
+		if e.saved != nil {
+			value = e.saved[len(changeHead):]
 		}
 		c.scratch = append(c.scratch[:0], e.key...)
 		w.Set(c.scratch, value)
-		e.unwritten, e.unsaved = false, value == nil
+		e.unwritten, e.notInCopy = false, value == nil
 		c.dropIfEmpty(e)
 	}
 	clear(c.pending)

@@ -42,7 +42,7 @@ func (c *Counts) add(event Event, n int64) {
 	c.Events[event] += n
 }
 
-// absorb moves in the counts that the task has not yet staged.
+// absorb moves in the counts that the task has not yet saved.
 func (c *Counts) absorb(t *Task) {
 	if c.Flows == nil {
 		c.Flows = make([]Flow, len(t.stage.Nodes))

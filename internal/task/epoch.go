@@ -42,7 +42,7 @@ type Position struct {
 }
 
 // prepare flushes the operators and encodes the stores' changes. It is the half
-// of staging that can fail, and it can be rolled back.
+// of a savepoint that can fail, and it can be rolled back.
 func (t *Task) prepare() {
 	time, origin := t.step.time, t.step.origin
 	for _, op := range t.ops {
@@ -61,17 +61,17 @@ func (t *Task) prepare() {
 // keep is the other half: a rollback now returns to here.
 func (t *Task) keep() {
 	t.propagate(true)
-	t.stores.stage(&t.out, t.ID.Partition)
-	t.out.stage()
+	t.stores.savepoint(&t.out, t.ID.Partition)
+	t.out.savepoint()
 	for _, in := range t.inputs {
-		in.staged.CopyFrom(&in.position)
+		in.saved.CopyFrom(&in.position)
 		in.op.In, in.taken = in.taken, 0
 	}
 	for _, op := range t.clock.background {
-		op.Background.Staged()
+		op.Background.Saved()
 	}
 	t.counts.absorb(t)
-	t.staged = t.staged || t.steps > 0 || t.out.bytes > 0
+	t.saved = t.saved || t.steps > 0 || t.out.bytes > 0
 	t.steps = 0
 }
 
@@ -80,7 +80,7 @@ func (t *Task) keep() {
 func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	t.now, t.step = now.UnixMilli(), step{}
 	if t.guard(t.prepare); t.step.failure != nil {
-		// What was staged before can still go, and Run will find the culprit.
+		// What was saved before can still go, and Run will find the culprit.
 		if err := t.handleFailure(); err != nil {
 			return nil, err
 		}
@@ -89,7 +89,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	t.keep()
 	epoch := &Epoch{Task: t.ID, Announcements: t.takeAnnouncements()}
 	t.updateStatus()
-	changed := t.staged || len(epoch.Announcements) > 0
+	changed := t.saved || len(epoch.Announcements) > 0
 	for _, in := range t.inputs {
 		changed = changed || !in.position.Equal(&in.sealed)
 		in.sealed.CopyFrom(&in.position)
@@ -109,7 +109,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	if t.firstRead != 0 {
 		epoch.FirstRead, epoch.FirstTime = time.UnixMilli(t.firstRead), time.UnixMilli(t.firstTime)
 	}
-	t.staged, t.inFlight, t.firstRead, t.stores.Hits, t.stores.Misses = false, true, 0, 0, 0
+	t.saved, t.inFlight, t.firstRead, t.stores.Hits, t.stores.Misses = false, true, 0, 0, 0
 	return epoch, nil
 }
 

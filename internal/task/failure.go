@@ -11,8 +11,8 @@ import (
 )
 
 // A failed step may have left cached values half changed, and keeping an undo
-// log would slow every record. So the task rolls back to the last stage, runs
-// the steps that it trusts once more, and goes on with care: staging around each
+// log would slow every record. So the task rolls back to the last savepoint, runs
+// the steps that it trusts once more, and goes on with care: a savepoint around each
 // step, so that a rollback undoes that step alone. No step is rolled back twice
 // for others' failures, so many bad records cost linear time.
 type care struct {
@@ -84,7 +84,7 @@ func (t *Task) handleFailure() error {
 	switch {
 	case blameless(failed.failure), between && t.steps == 0:
 		return fmt.Errorf("task %s: %w", t.ID, failed.failure)
-	case between: // staging failed, and any of the steps may be why
+	case between: // a savepoint failed, and any of the steps may be why
 		t.care.trusted, t.care.left = 0, t.steps+carefulSteps
 		return t.rollback(nil)
 	case failed.effects == 0:
@@ -191,7 +191,7 @@ func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
 	t.reject(letter, failure)
 }
 
-// rollback returns to the last stage. The operators are opened afresh, so that
+// rollback returns to the last savepoint. The operators are opened afresh, so that
 // what they keep in memory goes too; meanwhile, if set, runs just before that.
 func (t *Task) rollback(meanwhile func()) error {
 	t.closeOps()

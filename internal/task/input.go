@@ -23,14 +23,14 @@ type input struct {
 	timed     bool
 	heardAt   int64 // when it last gave a record, by the wall clock
 	sentAt    int64 // the Kafka timestamp of the record or pack that was last read
-	taken     int64 // records since the last stage
+	taken     int64 // records since the last savepoint
 
 	// followed is the watermark last given by Follow, which no record brings back
 	// after a rollback. It holds from the offset followedAt on.
 	followed, followedAt int64
 
-	// position is that of head if there is one; staged and sealed trail it.
-	position, staged, sealed wire.Position
+	// position is that of head if there is one; saved and sealed trail it.
+	position, saved, sealed wire.Position
 
 	head     *record.Raw // the next record to handle
 	headErr  error       // why head cannot be read
@@ -53,7 +53,7 @@ func (t *Task) newInput(from Input) *input {
 			in.position.Upstream = append(in.position.Upstream, in.position.Watermark)
 		}
 	}
-	in.staged.CopyFrom(&in.position)
+	in.saved.CopyFrom(&in.position)
 	return in
 }
 
@@ -144,15 +144,15 @@ func (in *input) advance() {
 	}
 }
 
-// rewind returns to the staged position. If that is the head's, as it is when the
+// rewind returns to the saved position. If that is the head's, as it is when the
 // task goes with care, nothing has to be fetched again.
 func (in *input) rewind() {
-	if in.position.Offset != in.staged.Offset || in.position.Index != in.staged.Index {
+	if in.position.Offset != in.saved.Offset || in.position.Index != in.saved.Index {
 		in.head, in.headErr, in.unpacker = nil, nil, wire.Unpacker{}
-		in.reader.Rewind(in.staged.Offset)
+		in.reader.Rewind(in.saved.Offset)
 	}
 	draining := in.position.Draining
-	in.position.CopyFrom(&in.staged)
+	in.position.CopyFrom(&in.saved)
 	in.position.Draining = draining
 }
 

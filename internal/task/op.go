@@ -27,7 +27,7 @@ type Op struct {
 	// Background is set by an operator with work outside the task. After a
 	// rollback, Open finds it as it was left.
 	Background Background
-	// In and Out count records since the last stage.
+	// In and Out count records since the last savepoint.
 	In, Out int64
 
 	task    *Task
@@ -62,8 +62,8 @@ type Background interface {
 	// Full pauses the task's input, and the jobs whose results would come here.
 	Full() bool
 	Progress() Progress
-	// Staged says that no rollback will undo the jobs that have run.
-	Staged()
+	// Saved says that no rollback will undo the jobs that have run.
+	Saved()
 	// Close is called when the task is closed, and not for a rollback.
 	Close()
 }

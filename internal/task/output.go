@@ -12,17 +12,17 @@ import (
 // output is what the open epoch has produced.
 type output struct {
 	records []plan.Out
-	changes []plan.Out // only ever staged
+	changes []plan.Out // only ever saved
 	packs   map[*plan.Topic][]packs
-	// open lists the destinations with entries that are not staged.
+	// open lists the destinations with entries that are not saved.
 	open  []*packs
 	arena []byte
 
 	bytes    int64
 	reserved int64 // by operators, until they flush
 
-	stagedRecords int
-	stagedBytes   int64
+	savedRecords int
+	savedBytes   int64
 }
 
 // packs holds the entries for one partition of a repartition topic.
@@ -31,7 +31,7 @@ type packs struct {
 	starts []int // of each pack in bytes
 	packer wire.Packer
 
-	staged struct {
+	saved struct {
 		bytes, starts int
 		packer        wire.Packer
 	}
@@ -99,7 +99,7 @@ func (o *output) pack(topic *plan.Topic, partition int32, r *record.Raw, size in
 	}
 	p := &destinations[partition]
 	before := len(p.bytes)
-	if before == p.staged.bytes {
+	if before == p.saved.bytes {
 		o.open = append(o.open, p)
 	}
 	if before == 0 || before-p.starts[len(p.starts)-1]+size > min(packBytes, topic.MaxRecordBytes) {
@@ -109,21 +109,21 @@ func (o *output) pack(topic *plan.Topic, partition int32, r *record.Raw, size in
 	o.bytes += int64(len(p.bytes) - before)
 }
 
-func (o *output) stage() {
+func (o *output) savepoint() {
 	for _, p := range o.open {
-		p.staged.bytes, p.staged.starts, p.staged.packer = len(p.bytes), len(p.starts), p.packer
+		p.saved.bytes, p.saved.starts, p.saved.packer = len(p.bytes), len(p.starts), p.packer
 	}
-	o.open, o.stagedRecords, o.stagedBytes, o.reserved = o.open[:0], len(o.records), o.bytes, 0
+	o.open, o.savedRecords, o.savedBytes, o.reserved = o.open[:0], len(o.records), o.bytes, 0
 }
 
 func (o *output) rollback() {
 	for _, p := range o.open {
-		p.bytes, p.starts, p.packer = p.bytes[:p.staged.bytes], p.starts[:p.staged.starts], p.staged.packer
+		p.bytes, p.starts, p.packer = p.bytes[:p.saved.bytes], p.starts[:p.saved.starts], p.saved.packer
 	}
-	o.open, o.records, o.bytes, o.reserved = o.open[:0], o.records[:o.stagedRecords], o.stagedBytes, 0
+	o.open, o.records, o.bytes, o.reserved = o.open[:0], o.records[:o.savedRecords], o.savedBytes, 0
 }
 
-// take hands over all that is staged, which must be all there is.
+// take hands over all that is saved, which must be all there is.
 func (o *output) take(stage *plan.Stage) (records, changes []plan.Out) {
 	records, changes = o.records, o.changes
 	for _, node := range stage.Nodes { // not the map, so that the order is always the same

@@ -142,7 +142,7 @@ func (t *Task) oldest(quota bool, status *Status) (oldest *input, err error) {
 	return oldest, nil
 }
 
-// perform does one step. With care, it stages before the step and after it, so
+// perform does one step. With care, it takes a savepoint before the step and after it, so
 // that a failure is this step's alone, even one that shows only when encoding.
 func (t *Task) perform(in *input, job Job) {
 	careful := t.care.due()
@@ -206,7 +206,7 @@ func (t *Task) guard(f func()) {
 func (t *Task) describe(status *Status) {
 	wakeAt := t.updateStatus()
 	status.Stopped = t.care.stopped
-	status.Changed = t.steps > 0 || t.staged || t.stores.DirtyBytes > 0 || t.announcementDue()
+	status.Changed = t.steps > 0 || t.saved || t.stores.DirtyBytes > 0 || t.announcementDue()
 	held := t.care.retryAt > t.now
 	for _, in := range t.inputs {
 		status.Behind = status.Behind || in.behind()

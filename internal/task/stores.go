@@ -73,9 +73,9 @@ func (s *stores) prepare() error {
 	return nil
 }
 
-func (s *stores) stage(out *output, partition int32) {
+func (s *stores) savepoint(out *output, partition int32) {
 	for _, store := range s.own {
-		store.Stage(func(key string, change []byte) { out.addChange(store.changelog, partition, key, change) })
+		store.Savepoint(func(key string, change []byte) { out.addChange(store.changelog, partition, key, change) })
 	}
 	s.DirtyBytes = 0
 }
@@ -87,7 +87,7 @@ func (s *stores) rollback() {
 	s.DirtyBytes = 0
 }
 
-// committed dates the marks by the commit and not by the checkpoint: only a
+// committed dates the marks by the commit and not by the flush: only a
 // commit proves that no one else has been writing the changelog.
 func (s *stores) committed(ends map[*plan.Topic]int64, began time.Time) {
 	for _, store := range s.own {
@@ -98,9 +98,9 @@ func (s *stores) committed(ends map[*plan.Topic]int64, began time.Time) {
 // A mark that has only aged is rewritten this rarely, to spare an idle disk.
 const markRefresh = time.Minute
 
-// Settled reports whether all staged changes are committed. Only then can they
+// Settled reports whether all saved changes are committed. Only then can they
 // be written back or shown to a query.
-func (t *Task) Settled() bool { return !t.staged && !t.inFlight }
+func (t *Task) Settled() bool { return !t.saved && !t.inFlight }
 
 // WriteBack moves committed changes to the local copies, and reports whether it
 // wrote anything. The task must be Settled.

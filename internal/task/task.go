@@ -61,15 +61,15 @@ type Task struct {
 
 	now  int64 // the wall clock, as last told
 	step step
-	// steps counts those done since the last stage, which a rollback undoes.
+	// steps counts those done since the last savepoint, which a rollback undoes.
 	steps int
-	// staged is set while the stores hold staged changes that are not sealed, and
-	// inFlight while they hold sealed ones that are not committed. Staging waits
+	// saved is set while the stores hold saved changes that are not sealed, and
+	// inFlight while they hold sealed ones that are not committed. A savepoint waits
 	// for inFlight to clear, and writing back waits for both.
-	staged, inFlight bool
+	saved, inFlight bool
 
-	counts     Counts          // staged
-	events     map[Event]int64 // not yet staged
+	counts     Counts          // saved
+	events     map[Event]int64 // not yet saved
 	complaints []error         // likewise
 	firstRead  int64           // when the open epoch took its first record; else 0
 	firstTime  int64           // and that record's event time

@@ -115,7 +115,7 @@ func (l *Loader) applyRecord(partition int, raw *record.Raw) (changed int, err e
 		}
 	}()
 	if l.failure == nil {
-		l.table.Stage(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
+		l.table.Savepoint(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
 		return changed, nil
 	}
 	if l.table.Rollback(); errors.As(l.failure, new(state.DiskError)) {
