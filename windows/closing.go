@@ -17,21 +17,21 @@ import (
 // down as they need an inverse of merge, and a pair of stacks as it writes every
 // pane to the changelog twice more.
 //
-// All of this goes in chores: timers for the window's closing time, which each
+// All of this goes in timers for the window's closing time, which each
 // handle a bounded run of keys and set the next. The task can commit in between.
 
 const (
 	blockBits = 3
 
-	rowsPerChore   = 2048
-	bytesPerChore  = 1 << 20
+	rowsPerTimer   = 2048
+	bytesPerTimer  = 1 << 20
 	minSegmentRows = 8
 	// pileAdvantage is how many of a pile's rows count as one entry.
 	pileAdvantage = 16
 )
 
-// A chore is a timer's key. Those of one window fire in the order of these fields.
-type chore struct {
+// A closeTimer is a timer's key. Those of one window fire in the order of these fields.
+type closeTimer struct {
 	phase byte
 	mode  byte
 	from  slot // only its key matters, except in a sweep
@@ -48,28 +48,28 @@ func levelOf(phase byte) byte { return sweepPhase - 1 - phase }
 
 // A timer that fails is dropped, and the rest of its window must not go with it.
 // So a run of keys has a rescue behind it, which it cancels by succeeding. The
-// rescue gives each key of the run a chore of its own.
+// rescue gives each key of the run a timer of its own.
 const (
 	oneKey = iota
 	runOfKeys
 	rescue
 )
 
-type choreCodec struct{}
+type closeTimerCodec struct{}
 
-func (choreCodec) Append(dst []byte, c chore) ([]byte, error) {
+func (closeTimerCodec) Append(dst []byte, c closeTimer) ([]byte, error) {
 	return slotCodec{}.Append(append(dst, c.phase, c.mode), c.from)
 }
 
-func (choreCodec) Decode(src []byte) (chore, error) {
+func (closeTimerCodec) Decode(src []byte) (closeTimer, error) {
 	if len(src) < 2 {
-		return chore{}, errMalformed
+		return closeTimer{}, errMalformed
 	}
 	from, err := slotCodec{}.Decode(src[2:])
-	return chore{src[0], src[1], from}, err
+	return closeTimer{src[0], src[1], from}, err
 }
 
-func (h *hopper[K, V, A]) fire(c chore, at int64) error {
+func (h *hopper[K, V, A]) fire(c closeTimer, at int64) error {
 	switch window := h.firstOpen(at - 1); c.phase {
 	case beginPhase:
 		h.storeIntake(window)
@@ -96,28 +96,28 @@ func blockOf(window int64, level byte) segment {
 	return segment{span{window &^ mask, window | mask}, level}
 }
 
-// begin sets all of a window's chores, and the next window's first.
+// begin sets all of a window's timers, and the next window's first.
 func (h *hopper[K, V, A]) begin(window, at int64) {
 	if h.aggregation.emit == Final {
 		for level := byte(0); level <= h.topLevel() && blockOf(window, level).first == window; level++ {
 			h.setRun(phaseOf(level), nil, at)
 		}
 	}
-	h.timers.Set(chore{phase: sweepPhase, from: slot{window: window}}, at)
+	h.timers.Set(closeTimer{phase: sweepPhase, from: slot{window: window}}, at)
 	if !h.shared {
 		return
 	}
 	for pane := range h.panes.listed(byLast, span{window + 1, window + h.overlap()}) {
 		if pane.first <= window+1 {
-			h.timers.Set(chore{}, h.closesAt(window+1))
+			h.timers.Set(closeTimer{}, h.closesAt(window+1))
 			return
 		}
 	}
 }
 
 func (h *hopper[K, V, A]) setRun(phase byte, from []byte, at int64) {
-	h.timers.Set(chore{phase, runOfKeys, slot{key: from}}, at)
-	h.timers.Set(chore{phase, rescue, slot{key: from}}, at)
+	h.timers.Set(closeTimer{phase, runOfKeys, slot{key: from}}, at)
+	h.timers.Set(closeTimer{phase, rescue, slot{key: from}}, at)
 }
 
 // sources returns the segments that make up a block. Between them they count, once
@@ -146,14 +146,14 @@ func (h *hopper[K, V, A]) sources(block segment) (segments []segment) {
 }
 
 // mergeRun merges a run of keys into a summary or, at level 0, into results.
-func (h *hopper[K, V, A]) mergeRun(c chore, window, at int64) (err error) {
+func (h *hopper[K, V, A]) mergeRun(c closeTimer, window, at int64) (err error) {
 	block := blockOf(window, levelOf(c.phase))
 	var to []byte
 	switch c.mode {
 	case oneKey:
 		to = justAfter(c.from.key)
 	case runOfKeys:
-		h.timers.Cancel(chore{c.phase, rescue, c.from}, at)
+		h.timers.Cancel(closeTimer{c.phase, rescue, c.from}, at)
 	}
 	if to, err = h.gather(h.sources(block), c.from.key, to, c.mode != rescue); err != nil {
 		return err
@@ -164,7 +164,7 @@ func (h *hopper[K, V, A]) mergeRun(c chore, window, at int64) (err error) {
 	for _, r := range h.rows {
 		switch {
 		case c.mode == rescue:
-			h.timers.Set(chore{c.phase, oneKey, slot{key: r.key}}, at)
+			h.timers.Set(closeTimer{c.phase, oneKey, slot{key: r.key}}, at)
 		case block.level > 0:
 			h.panes.Put(block.slot(r.key), stored[A]{cell: r.cell})
 		default:
@@ -189,7 +189,7 @@ type row[A any] struct {
 func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues bool) (_ []byte, err error) {
 	h.merged.Reset()
 	for _, seg := range segments {
-		rowsLeft, bytesLeft := max(rowsPerChore/len(segments), minSegmentRows), bytesPerChore/len(segments)
+		rowsLeft, bytesLeft := max(rowsPerTimer/len(segments), minSegmentRows), bytesPerTimer/len(segments)
 		if seg.level >= firstPile {
 			rowsLeft *= pileAdvantage
 		}
@@ -226,8 +226,8 @@ func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues
 func (h *hopper[K, V, A]) sweep(from slot, at int64) {
 	deleted := 0
 	for s := range h.panes.Range(from, slot{window: from.window + 1}) {
-		if deleted++; deleted > rowsPerChore {
-			h.timers.Set(chore{phase: sweepPhase, from: s}, at)
+		if deleted++; deleted > rowsPerTimer {
+			h.timers.Set(closeTimer{phase: sweepPhase, from: s}, at)
 			return
 		}
 		h.panes.Delete(s)

@@ -16,9 +16,9 @@ func FuzzCodecs(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		expectStable(t, data, slotCodec{})
-		expectStable(t, data, choreCodec{})
+		expectStable(t, data, closeTimerCodec{})
 		expectStable(t, data, momentCodec{})
-		expectStable(t, data, errandCodec{})
+		expectStable(t, data, joinTimerCodec{})
 		expectStable(t, data, positionCodec)
 		expectStable(t, data, runsCodec)
 		expectStable(t, data, storedCodec(codec.Varint))

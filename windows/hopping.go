@@ -36,7 +36,7 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 	}
 	store := kstore.Define(a.name, slotCodec{}, storedCodec(a.values), kstore.Layout(layout))
 	serve(s.Topology(), a, store, a.findInPanes(g))
-	timers := processor.NewTimerSet(a.name+"-timers", choreCodec{}, processor.EventTime)
+	timers := processor.NewTimerSet(a.name+"-timers", closeTimerCodec{}, processor.EventTime)
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
 		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared, merged: combine.New[cell[A]]()}
 		h.panes = panes[A]{store.Open(c), cellCodec(a.values)}
@@ -65,7 +65,7 @@ type hopper[K, V, A any] struct {
 	c      *processor.Context
 	out    processor.Emit[Key[K], A]
 	panes  panes[A]
-	timers *processor.Timers[chore]
+	timers *processor.Timers[closeTimer]
 	intake *intake[A] // nil if each record goes straight to the store
 	// shared means that a pane serves many windows. Otherwise each has its own.
 	shared bool
@@ -127,7 +127,7 @@ func (h *hopper[K, V, A]) notePane(pane span) {
 		return
 	}
 	if !h.shared || h.panes.list(pane) {
-		h.timers.Set(chore{}, h.closesAt(pane.first))
+		h.timers.Set(closeTimer{}, h.closesAt(pane.first))
 	}
 	h.listed, h.anyListed = pane, true
 }

@@ -76,7 +76,7 @@ func pairUp[K, L, R any](
 	}
 	leftStore := kstore.Define(name, placeCodec{}, cellCodec(lefts.Values()), layout(keepLeft))
 	rightStore := kstore.Define(rights.Name(), placeCodec{}, cellCodec(rights.Values()), layout(keepRight))
-	timers := processor.NewTimerSet(name+"-timers", errandCodec{}, processor.EventTime)
+	timers := processor.NewTimerSet(name+"-timers", joinTimerCodec{}, processor.EventTime)
 	late := processor.NewOutput[K, processor.Either[L, R]]("late")
 
 	both := processor.Connect(byKey(left, lefts), byKey(right, rights))

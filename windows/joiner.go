@@ -75,7 +75,7 @@ func arrive[V, W any](own *side[V], other *side[W], at moment, value V, watermar
 	return own.keep(at, value, watermark, matched)
 }
 
-func (j *joiner[K, L, R]) fire(e errand, at int64) error {
+func (j *joiner[K, L, R]) fire(e joinTimer, at int64) error {
 	switch e.kind {
 	case expireLeft:
 		j.left.Delete(e.place)
@@ -94,8 +94,8 @@ func (j *joiner[K, L, R]) emitUnmatched(at int64) error {
 	left, anyLeft := j.left.nextClosed(j.left.closingAt(at), watermark)
 	right, anyRight := j.right.nextClosed(j.right.closingAt(at), watermark)
 	for done := 0; anyLeft || anyRight; done++ {
-		if done == unmatchedPerErrand {
-			j.left.timers.Set(errand{}, at)
+		if done == unmatchedPerTimer {
+			j.left.timers.Set(joinTimer{}, at)
 			break
 		}
 		var (

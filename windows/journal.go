@@ -194,7 +194,7 @@ func describeID(id processor.MessageID) string {
 func (j *journal[K, V]) sweep(cur *cursor, at int64) {
 	deleted := 0
 	for p := range j.entries.Range(cur.Swept, cur.Unneeded) {
-		if deleted++; deleted > rowsPerChore {
+		if deleted++; deleted > rowsPerTimer {
 			j.timers.Set(sweepStep, at)
 			return
 		}

@@ -20,7 +20,7 @@ func (r reach) closingAt(at int64) place {
 type side[V any] struct {
 	*kstore.Store[place, cell[V]]
 	*copier[V]
-	timers *processor.Timers[errand]
+	timers *processor.Timers[joinTimer]
 	reach
 	expiry byte
 	keeps  bool // its unmatched records are emitted
@@ -37,10 +37,10 @@ func (s *side[V]) keep(at moment, value V, watermark int64, matched bool) error 
 		where.turn++
 	}
 	s.Put(where, cell[V]{value, watermark, true})
-	s.timers.Set(errand{s.expiry, where}, s.closesAt(at.time)+s.back)
+	s.timers.Set(joinTimer{s.expiry, where}, s.closesAt(at.time)+s.back)
 	if where.waiting = true; s.keeps && !matched {
 		s.Put(where, cell[V]{})
-		s.timers.Set(errand{}, s.closesAt(at.time))
+		s.timers.Set(joinTimer{}, s.closesAt(at.time))
 	}
 	return nil
 }
@@ -102,9 +102,9 @@ func (placeCodec) Decode(src []byte) (p place, err error) {
 	return p, err
 }
 
-// An errand is a timer's key. The zero errand emits unmatched records, and fires
+// A joinTimer is a timer's key. The zero joinTimer emits unmatched records, and fires
 // before any expiry of the same time.
-type errand struct {
+type joinTimer struct {
 	kind byte
 	place
 }
@@ -114,18 +114,18 @@ const (
 	expireRight
 )
 
-const unmatchedPerErrand = 128
+const unmatchedPerTimer = 128
 
-type errandCodec struct{}
+type joinTimerCodec struct{}
 
-func (errandCodec) Append(dst []byte, e errand) ([]byte, error) {
+func (joinTimerCodec) Append(dst []byte, e joinTimer) ([]byte, error) {
 	return placeCodec{}.Append(append(dst, e.kind), e.place)
 }
 
-func (errandCodec) Decode(src []byte) (errand, error) {
+func (joinTimerCodec) Decode(src []byte) (joinTimer, error) {
 	if len(src) == 0 {
-		return errand{}, errMalformed
+		return joinTimer{}, errMalformed
 	}
 	p, err := placeCodec{}.Decode(src[1:])
-	return errand{src[0], p}, err
+	return joinTimer{src[0], p}, err
 }

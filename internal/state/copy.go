@@ -118,14 +118,14 @@ func (c *Copy) appendKey(dst, key []byte) []byte {
 	return append(append(append(dst, c.prefix...), dataTag), key...)
 }
 
-// Scan visits the entries of a span until visit returns false. Their bytes are
+// Scan yields the entries of a span until yield returns false. Their bytes are
 // valid only during the call.
-func (c *Copy) Scan(span Span, visit func(key, value []byte) bool) error {
+func (c *Copy) Scan(span Span, yield func(key, value []byte) bool) error {
 	full := Span{From: c.appendKey(nil, span.From), To: append(c.prefix, endTag), Backward: span.Backward}
 	if span.To != nil {
 		full.To = c.appendKey(nil, span.To)
 	}
-	return c.reader.scan(full, func(key, value []byte) bool { return visit(key[len(c.prefix)+1:], value) })
+	return c.reader.scan(full, func(key, value []byte) bool { return yield(key[len(c.prefix)+1:], value) })
 }
 
 // A Span is the keys from From up to but not including To. A nil To is no bound.

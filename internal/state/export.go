@@ -111,9 +111,9 @@ func present(value []byte) []byte {
 	return value
 }
 
-// ReadSSTable visits the entries of an sstable that a Run of this copy wrote, until visit
+// ReadSSTable yields the entries of an sstable that a Run of this copy wrote, until yield
 // returns false. A deletion has a nil value. The bytes are valid only during the call.
-func (c *Copy) ReadSSTable(encoded []byte, visit func(key, value []byte) bool) (err error) {
+func (c *Copy) ReadSSTable(encoded []byte, yield func(key, value []byte) bool) (err error) {
 	readable, err := sstable.NewSimpleReadable(vfs.NewMemFile(encoded))
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (c *Copy) ReadSSTable(encoded []byte, visit func(key, value []byte) bool) (
 			}
 			value = present(value)
 		}
-		if !visit(entry.K.UserKey[len(c.prefix)+1:], value) {
+		if !yield(entry.K.UserKey[len(c.prefix)+1:], value) {
 			break
 		}
 	}

@@ -27,12 +27,12 @@ type found struct {
 type index interface {
 	Insert(key string)
 	Delete(key string)
-	Ascend(from string, visit func(string) bool)
-	Descend(from string, visit func(string) bool)
-	Reverse(visit func(string) bool)
+	Ascend(from string, yield func(string) bool)
+	Descend(from string, yield func(string) bool)
+	Reverse(yield func(string) bool)
 }
 
-func (c *cache) scan(span Span, visit func(key []byte, e *entry) bool) {
+func (c *cache) scan(span Span, yield func(key []byte, e *entry) bool) {
 	if c.ordered == nil {
 		c.ordered, c.passing = new(btree.Set[string]), c.values.newEntry()
 		for _, e := range c.entries {
@@ -50,7 +50,7 @@ func (c *cache) scan(span Span, visit func(key []byte, e *entry) bool) {
 		chunk, more = c.gather(chunk[:0], span, size)
 		for _, f := range chunk {
 			key = append(key[:0], f.key...)
-			if e := c.resolve(f); e != nil && !visit(key, e) {
+			if e := c.resolve(f); e != nil && !yield(key, e) {
 				return
 			}
 		}

@@ -41,7 +41,7 @@ func (c cancellable) get(key, head []byte) ([]byte, error) {
 	return c.reader.get(key, head)
 }
 
-func (c cancellable) scan(span Span, visit func(key, value []byte) bool) error {
-	err := c.reader.scan(span, func(key, value []byte) bool { return c.ctx.Err() == nil && visit(key, value) })
+func (c cancellable) scan(span Span, yield func(key, value []byte) bool) error {
+	err := c.reader.scan(span, func(key, value []byte) bool { return c.ctx.Err() == nil && yield(key, value) })
 	return errors.Join(err, c.ctx.Err())
 }

@@ -37,11 +37,11 @@ func (c Cache[V]) Put(key []byte, value V) {
 // Delete removes a key.
 func (c Cache[V]) Delete(key []byte) { c.cache.delete(key) }
 
-// Scan visits a span in order until visit returns false. The key is valid only
+// Scan yields a span in order until yield returns false. The key is valid only
 // during the call. A key that is deleted before the scan reaches it is not seen;
 // one that is added may or may not be.
-func (c Cache[V]) Scan(span Span, visit func(key []byte, value V) bool) {
-	c.cache.scan(span, func(key []byte, e *entry) bool { return visit(key, *valueIn[V](e)) })
+func (c Cache[V]) Scan(span Span, yield func(key []byte, value V) bool) {
+	c.cache.scan(span, func(key []byte, e *entry) bool { return yield(key, *valueIn[V](e)) })
 }
 
 // values is what a cache needs to know of its values' type.

@@ -120,14 +120,14 @@ func (t *Task) Committed(epoch *Epoch, began time.Time) {
 	t.stores.committed(epoch.ChangelogEnds, began)
 }
 
-// announcers visits the operators whose watermark a downstream stage has not had.
-func (t *Task) announcers(visit func(*Op)) {
+// announcers yields the operators whose watermark a downstream stage has not had.
+func (t *Task) announcers(yield func(*Op)) {
 	for _, op := range t.clock.timed {
 		if op.node.Kind != plan.Sink || op.passed == record.NoTime && len(op.parents) > 0 {
 			continue
 		}
 		if last, ok := t.announced[op.node.Topic]; !ok || op.announcement() > last {
-			visit(op)
+			yield(op)
 		}
 	}
 }

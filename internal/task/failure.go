@@ -12,10 +12,10 @@ import (
 
 // A failed step may have left cached values half changed, and keeping an undo
 // log would slow every record. So the task rolls back to the last savepoint, runs
-// the steps that it trusts once more, and goes on with care: a savepoint around each
+// the steps that it trusts once more, and goes on with recovery: a savepoint around each
 // step, so that a rollback undoes that step alone. No step is rolled back twice
 // for others' failures, so many bad records cost linear time.
-type care struct {
+type recovery struct {
 	trusted int // steps to do before care is due
 	left    int // steps to do with care after those
 
@@ -27,11 +27,11 @@ type care struct {
 
 // Care lasts this long after a failure, since a rollback from full speed has to
 // fetch its input again and bad records come in runs.
-const carefulSteps = 1000
+const singleSteps = 1000
 
-func (c *care) due() bool { return c.left > 0 && c.trusted == 0 }
+func (c *recovery) due() bool { return c.left > 0 && c.trusted == 0 }
 
-func (c *care) passed() {
+func (c *recovery) passed() {
 	if c.trusted > 0 {
 		c.trusted--
 	} else if c.left > 0 {
@@ -72,8 +72,8 @@ func (t *Task) Fail(err error) {
 	}
 }
 
-// blameless reports whether a failure would be the same for any record.
-func blameless(err error) bool {
+// fatal reports whether a failure would be the same for any record.
+func fatal(err error) bool {
 	return errors.As(err, new(state.DiskError)) || errors.As(err, new(mistakeError))
 }
 
@@ -82,19 +82,19 @@ func (t *Task) handleFailure() error {
 	defer func() { t.step = step{} }()
 	between := failed.input == nil && failed.job == nil
 	switch {
-	case blameless(failed.failure), between && t.steps == 0:
+	case fatal(failed.failure), between && t.steps == 0:
 		return fmt.Errorf("task %s: %w", t.ID, failed.failure)
 	case between: // a savepoint failed, and any of the steps may be why
-		t.care.trusted, t.care.left = 0, t.steps+carefulSteps
+		t.recovery.trusted, t.recovery.left = 0, t.steps+singleSteps
 		return t.rollback(nil)
 	case failed.effects == 0:
 		t.blame(failed)
 		return nil
-	case !t.care.due():
-		t.care.trusted, t.care.left = t.steps, carefulSteps
+	case !t.recovery.due():
+		t.recovery.trusted, t.recovery.left = t.steps, singleSteps
 		return t.rollback(nil)
 	}
-	t.care.left = max(t.care.left, carefulSteps)
+	t.recovery.left = max(t.recovery.left, singleSteps)
 	return t.rollback(func() { t.blame(failed) })
 }
 
@@ -103,10 +103,10 @@ func (t *Task) blame(failed step) {
 	t.step = failed
 	t.step.failure = nil
 	if errors.As(failed.failure, new(RetryableError)) {
-		t.care.retryAt = t.now + RetryDelay(t.care.retries).Milliseconds()
-		t.care.trusted, t.care.left = 0, max(t.care.left, 1)
-		t.care.retries++
-		t.noteRetry("holding the partition to try again", t.care.retries, failed.failure)
+		t.recovery.retryAt = t.now + RetryDelay(t.recovery.retries).Milliseconds()
+		t.recovery.trusted, t.recovery.left = 0, max(t.recovery.left, 1)
+		t.recovery.retries++
+		t.noteRetry("holding the partition to try again", t.recovery.retries, failed.failure)
 		return
 	}
 	if !t.reject(t.letter(), failed.failure) {
@@ -116,7 +116,7 @@ func (t *Task) blame(failed step) {
 		failed.job.Discard()
 	}
 	t.finishStep()
-	t.care.passed()
+	t.recovery.passed()
 }
 
 // noteRetry counts a retry, which no rollback undoes, and logs ever fewer of them.
@@ -138,7 +138,7 @@ func (t *Task) reject(letter Letter, cause error) bool {
 	complaint := fmt.Errorf("%s: %w", letter.describe(), cause)
 	switch t.env.Settings.OnError {
 	case config.StopOnError:
-		t.care.stopped = fmt.Errorf("%w; mend the cause, or run with --on-error dlq or skip to go past it", complaint)
+		t.recovery.stopped = fmt.Errorf("%w; mend the cause, or run with --on-error dlq or skip to go past it", complaint)
 		return false
 	case config.SkipOnError:
 		t.events[Event{Kind: Skipped}]++
@@ -179,7 +179,7 @@ func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
 	effects := t.step.effects
 	pass()
 	failure := t.step.failure
-	if failure == nil || t.step.effects != effects || blameless(failure) ||
+	if failure == nil || t.step.effects != effects || fatal(failure) ||
 		errors.As(failure, new(RetryableError)) || t.env.Settings.OnError == config.StopOnError {
 		return
 	}

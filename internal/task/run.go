@@ -68,7 +68,7 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 
 func (t *Task) work(slice *Slice, status *Status) error {
 	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.env.CacheBytes.Load()
-	for t.step.failure == nil && t.care.stopped == nil && t.now >= t.care.retryAt {
+	for t.step.failure == nil && t.recovery.stopped == nil && t.now >= t.recovery.retryAt {
 		if t.step = (step{}); t.ops == nil {
 			if err := t.openOps(); err != nil {
 				return err
@@ -81,7 +81,7 @@ func (t *Task) work(slice *Slice, status *Status) error {
 			}
 		}
 		status.Full = t.out.size()+t.stores.DirtyBytes > bufferBytes || t.stores.CachedBytes > cacheBytes ||
-			t.inFlight && t.care.due()
+			t.inFlight && t.recovery.due()
 		if status.More = !status.Full && slice.Yield.Load(); status.Full || status.More {
 			return nil
 		}
@@ -145,7 +145,7 @@ func (t *Task) oldest(quota bool, status *Status) (oldest *input, err error) {
 // perform does one step. With care, it takes a savepoint before the step and after it, so
 // that a failure is this step's alone, even one that shows only when encoding.
 func (t *Task) perform(in *input, job Job) {
-	careful := t.care.due()
+	careful := t.recovery.due()
 	if careful {
 		if t.prepare(); t.step.failure != nil {
 			return
@@ -170,7 +170,7 @@ func (t *Task) perform(in *input, job Job) {
 		return
 	}
 	t.finishStep()
-	if t.care.passed(); careful {
+	if t.recovery.passed(); careful {
 		t.keep()
 	}
 }
@@ -205,9 +205,9 @@ func (t *Task) guard(f func()) {
 
 func (t *Task) describe(status *Status) {
 	wakeAt := t.updateStatus()
-	status.Stopped = t.care.stopped
+	status.Stopped = t.recovery.stopped
 	status.Changed = t.steps > 0 || t.saved || t.stores.DirtyBytes > 0 || t.announcementDue()
-	held := t.care.retryAt > t.now
+	held := t.recovery.retryAt > t.now
 	for _, in := range t.inputs {
 		status.Behind = status.Behind || in.behind()
 		status.Idle = status.Idle || in.position.Idle
@@ -217,7 +217,7 @@ func (t *Task) describe(status *Status) {
 		status.Calling = status.Calling || op.Background.Progress().Calling && !held && status.Stopped == nil
 	}
 	if held { // nothing else can run before then
-		wakeAt = t.care.retryAt
+		wakeAt = t.recovery.retryAt
 	}
 	// A backlog that the task cannot work off is no reason for long epochs.
 	status.Behind = status.Behind && !held && !status.Throttled && !t.clock.backgroundFull()

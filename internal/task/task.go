@@ -50,14 +50,14 @@ type Task struct {
 	stage *plan.Stage
 	wake  func()
 
-	inputs []*input
-	ops    []*Op // parents first; replaced by every rollback, and nil while opening must be tried again
-	byNode map[*plan.Node]*Op
-	stores stores
-	out    output
-	clock  clock
-	care   care
-	stamps stamps
+	inputs   []*input
+	ops      []*Op // parents first; replaced by every rollback, and nil while opening must be tried again
+	byNode   map[*plan.Node]*Op
+	stores   stores
+	out      output
+	clock    clock
+	recovery recovery
+	stamps   stamps
 
 	now  int64 // the wall clock, as last told
 	step step
@@ -81,7 +81,7 @@ type Task struct {
 func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) (*Task, error) {
 	t := &Task{
 		ID: id, env: env, stage: env.Graph.Stage(id.Stage), wake: wake, now: now.UnixMilli(),
-		events: map[Event]int64{}, announced: map[*plan.Topic]int64{}, care: care{retryAt: record.NoTime},
+		events: map[Event]int64{}, announced: map[*plan.Topic]int64{}, recovery: recovery{retryAt: record.NoTime},
 	}
 	for _, in := range inputs {
 		t.inputs = append(t.inputs, t.newInput(in))
@@ -120,7 +120,7 @@ func (t *Task) openOps() error {
 			return t.openFailed(fmt.Errorf("opening %s: %w", op.node.Label, t.step.failure))
 		}
 	}
-	t.care.openRetries = 0
+	t.recovery.openRetries = 0
 	t.clock.collect(t.ops)
 	t.propagate(true)
 	return nil
@@ -134,9 +134,9 @@ func (t *Task) openFailed(cause error) error {
 	}
 	t.closeOps()
 	t.step = step{}
-	t.care.retryAt = max(t.care.retryAt, t.now+RetryDelay(t.care.openRetries).Milliseconds())
-	t.care.openRetries++
-	t.noteRetry("holding the partition to open it again", t.care.openRetries, cause)
+	t.recovery.retryAt = max(t.recovery.retryAt, t.now+RetryDelay(t.recovery.openRetries).Milliseconds())
+	t.recovery.openRetries++
+	t.noteRetry("holding the partition to open it again", t.recovery.openRetries, cause)
 	return nil
 }
 
@@ -171,9 +171,9 @@ func (t *Task) StopAt(topic *plan.Topic, offset int64) {
 	}
 }
 
-// Positions visits each input's position as last sealed.
-func (t *Task) Positions(visit func(*plan.Topic, *wire.Position)) {
+// Positions yields each input's position as last sealed.
+func (t *Task) Positions(yield func(*plan.Topic, *wire.Position)) {
 	for _, in := range t.inputs {
-		visit(in.topic, &in.sealed)
+		yield(in.topic, &in.sealed)
 	}
 }

@@ -44,9 +44,9 @@ type Step[O any] struct {
 	serial  uint64 // the next record's key in the store
 
 	// spare has the calls from before a rollback whose records have not returned,
-	// and strangers counts the records since then that had none there.
+	// and unmatched counts the records since then that had none there.
 	spare     map[identity][]*call[O]
-	strangers int
+	unmatched int
 
 	queue[O]
 }
@@ -99,7 +99,7 @@ func (s *Step[O]) setAside() {
 		c.itsTurn, c.follower, c.place = false, nil, nil
 		s.spare[id] = append(s.spare[id], c)
 	}
-	s.strangers = 0
+	s.unmatched = 0
 }
 
 // callFor returns the call that a record had before a rollback, or a new one.
@@ -113,7 +113,7 @@ func (s *Step[O]) callFor(r *Record) *call[O] {
 			calls[0].Record = r
 			return calls[0]
 		}
-		if s.strangers++; s.strangers > s.MaxPending { // the task is past what it had read
+		if s.unmatched++; s.unmatched > s.MaxPending { // the task is past what it had read
 			clear(s.spare)
 		}
 	}
