@@ -92,14 +92,16 @@ func (s Stream[K, V]) latest(keys codec.Codec[K], values codec.Codec[V]) Stream[
 		latest := combine.New[Record[K, V]]()
 		op.OnFlush = append(op.OnFlush, func() {
 			for _, r := range latest.Drain() {
-				if op.Out++; clone != nil {
+				op.Out++
+				if clone != nil {
 					r.Value = clone(r.Value)
 				}
 				next(*r)
 			}
 		})
 		return func(r Record[K, V]) {
-			if op.In++; r.NullKey {
+			op.In++
+			if r.NullKey {
 				op.Out++
 				next(r)
 				return

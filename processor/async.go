@@ -63,7 +63,8 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 		})
 		e := encoder[K, V]{serde: pending, op: op}
 		return func(r Record[K, V]) {
-			if op.In++; e.encode(&r) != nil {
+			op.In++
+			if e.encode(&r) != nil {
 				calls.Add(&e.raw)
 			}
 		}

@@ -94,7 +94,8 @@ func TestAsyncHasMaxPendingCallsInFlightAndNoMore(t *testing.T) {
 				n := inFlight.Add(1)
 				wave := &waves[(arrived.Add(1)-1)/maxPending]
 				wave.Done()
-				if wave.Wait(); n > maxPending {
+				wave.Wait()
+				if n > maxPending {
 					return "", fmt.Errorf("%d calls at once", n)
 				}
 				return value, nil
@@ -147,7 +148,8 @@ func TestAsyncKeepsEachKeysOrderThroughFailuresAndCrashes(t *testing.T) {
 					want = append(want, records[i])
 				}
 			}
-			if processortest.Send(d, input, records...); rapid.Bool().Draw(t, "crash") {
+			processortest.Send(d, input, records...)
+			if rapid.Bool().Draw(t, "crash") {
 				d.Crash()
 			}
 		}
@@ -179,7 +181,8 @@ func inKeyOrder(records []text) []text {
 func TestAsyncRetriesAtOnceThenWithBackoffThenFollowsThePolicy(t *testing.T) {
 	var log callLog
 	app := asyncApp(asyncStep{Attempts: 4}, func(_ context.Context, _, value string) (string, error) {
-		switch log.add(value); value {
+		log.add(value)
+		switch value {
 		case "failing":
 			return "", errDown
 		case "hopeless":
@@ -273,7 +276,8 @@ func TestAsyncCallsAreNotRepeatedForAnotherRecordsFailure(t *testing.T) {
 		})
 		processor.Process(results, "fussy", func(_ *processor.Context, emit processor.Emit[string, string]) (processor.Handler[string, string], error) {
 			return func(r text) error {
-				if emit(r); strings.HasSuffix(r.Value, "7") {
+				emit(r)
+				if strings.HasSuffix(r.Value, "7") {
 					panic("unlucky")
 				}
 				return nil

@@ -78,7 +78,8 @@ func TestFailedRecordLeavesNothingButItsDeadLetter(t *testing.T) {
 			var sent, good, bad []text
 			for range rapid.IntRange(1, 15).Draw(t, "records") {
 				r := text{Key: someKey.Draw(t, "key"), Value: values.Draw(t, "value")}
-				if sent = append(sent, r); slices.Contains(faults, r.Value) {
+				sent = append(sent, r)
+				if slices.Contains(faults, r.Value) {
 					bad = append(bad, r)
 					continue
 				}

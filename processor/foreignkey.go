@@ -108,7 +108,8 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) subscribe(c *Context, emit Emit[FK, sub
 			}
 			emit(Record[FK, subscription]{Key: former, Value: subscription{First: false, Second: leftKey}, Time: r.Time})
 		}
-		if links.Put(r.Key, link{First: was.First, Second: current}); current.Present {
+		links.Put(r.Key, link{First: was.First, Second: current})
+		if current.Present {
 			emit(Record[FK, subscription]{Key: foreign, Value: subscription{First: true, Second: leftKey}, Time: r.Time})
 		} else {
 			unlinked(Record[K, answer[R]]{Key: r.Key, Time: r.Time})
@@ -160,7 +161,8 @@ func (a *answerer[K, FK, R]) tellAll(foreign FK, from subscriber, changed int64)
 	row, changed := a.rights.get(foreign, changed)
 	told := 0
 	for to, leftTime := range a.subscribers.Range(from, subscriber{First: from.First + "\x00"}) {
-		if told++; told > fanOutStep {
+		told++
+		if told > fanOutStep {
 			a.fanOuts.Set(fanOut{First: changed, Second: to}, 0)
 			break
 		}
@@ -189,7 +191,8 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) resolve(c *Context, emit Emit[K, O]) (H
 		var left Optional[L]
 		left.Value, left.Present = lefts.Get(r.Key)
 		hadResult, hasResult := current.First, j.hasResult(left.Present, r.Value.Second.Present)
-		if current.First = hasResult; hasResult || current.Second.Present {
+		current.First = hasResult
+		if hasResult || current.Second.Present {
 			links.Put(r.Key, current)
 		} else {
 			links.Delete(r.Key)

@@ -164,7 +164,8 @@ func TestStreamTableJoinMatchesAModel(t *testing.T) {
 		rights := naiveTable{}
 		for _, r := range rapid.SliceOfN(someRecord(someValue), 10, 40).Draw(t, "records") {
 			var want []text
-			if disturb(t, rig.Driver); rapid.Bool().Draw(t, "right") {
+			disturb(t, rig.Driver)
+			if rapid.Bool().Draw(t, "right") {
 				rig.send(rightTopic, r)
 				rights.apply(r)
 			} else {
@@ -294,7 +295,8 @@ func TestForeignKeyJoinMatchesAModel(t *testing.T) {
 				if ok {
 					right = rights.row(foreign)
 				}
-				if l.Value, _ = leftPair(key, l.Value, right); right.Present {
+				l.Value, _ = leftPair(key, l.Value, right)
+				if right.Present {
 					l.Time = max(l.Time, rights[foreign].Time)
 				} else {
 					l.Time = results[key].Time // that of a deletion, if there was one

@@ -24,7 +24,8 @@ func refusal(t *testing.T, define func(*processor.Topology), with ...processorte
 		defer close(done)
 		processortest.New(caught, define, with...)
 	}()
-	if <-done; caught.message == "" {
+	<-done
+	if caught.message == "" {
 		t.Fatal("the topology was not refused")
 	}
 	return caught.message
@@ -167,7 +168,8 @@ func TestForeignKeyResultsAreNeverBehindTheWatermark(t *testing.T) {
 		joined := processor.LeftJoinForeignKey("fk", leftTopic.Read(t).ToTable(leftRows), rightTopic.Read(t).ToTable(rightRows), afterBar, leftPair)
 		processor.Process(joined, "watch", func(c *processor.Context, emit processor.Emit[string, string]) (processor.Handler[string, string], error) {
 			return func(r text) error {
-				if watermark = c.Watermark(); r.Time < c.RecordWatermark() {
+				watermark = c.Watermark()
+				if r.Time < c.RecordWatermark() {
 					emit(r)
 				}
 				return nil

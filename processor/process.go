@@ -40,7 +40,8 @@ func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context
 			panic(task.Mistake("its open function returned no handler"))
 		}
 		return func(r Record[K, V]) {
-			if op.In++; !op.Failed() {
+			op.In++
+			if !op.Failed() {
 				op.Touch()
 				outer := op.SwapTime(r.Time)
 				op.Fail(handle(r))
@@ -50,7 +51,8 @@ func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context
 	})
 	out := Stream[K2, V2]{topology: s.topology, node: node, placement: scattered}
 	for _, resource := range uses {
-		if s.topology.graph().Use(node, resource); resource == KeepsKey {
+		s.topology.graph().Use(node, resource)
+		if resource == KeepsKey {
 			out.placement = s.placement
 		}
 	}
@@ -69,7 +71,8 @@ func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context
 func emitter[K, V any](op *task.Op, output string) Emit[K, V] {
 	next := downstream[K, V](op, output)
 	return func(r Record[K, V]) {
-		if op.Out++; op.Hold == nil && !op.InJob() {
+		op.Out++
+		if op.Hold == nil && !op.InJob() {
 			next(r)
 			return
 		}

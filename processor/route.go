@@ -33,7 +33,8 @@ func (s Stream[K, V]) Route(name string, keys codec.Codec[K], values codec.Codec
 // Partitions sets how many tasks follow. By default there are as many as the
 // widest input has partitions.
 func (r Route[K, V]) Partitions(n int) Route[K, V] {
-	if r.partitions = n; n < 1 || n > 10_000 {
+	r.partitions = n
+	if n < 1 || n > 10_000 {
 		r.from.topology.graph().Refuse("repartition %q asks for %d partitions: it can have from 1 to 10000", r.via.name, n)
 	}
 	return r
@@ -121,7 +122,8 @@ func (r Route[K, V]) finish(group grouping[K, V]) Stream[K, V] {
 			return w.combining(r.merge)
 		}
 		return func(r Record[K, V]) {
-			if op.In++; w.encode(&r) != nil {
+			op.In++
+			if w.encode(&r) != nil {
 				w.dispatch(r.Key, r.Value)
 			}
 		}
@@ -167,13 +169,15 @@ func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 		}
 	})
 	return func(r Record[K, V]) {
-		if op.In++; ignoreNulls(op, r.NullKey, r.NullValue) {
+		op.In++
+		if ignoreNulls(op, r.NullKey, r.NullValue) {
 			return
 		}
 		op.Touch()
 		p, added := partials.Find(appendOrFail(op, &w.key, w.keys, r.Key))
 		if added > 0 {
-			if *p = (partial[V]{r.Value, r.Time}); clone != nil {
+			*p = (partial[V]{r.Value, r.Time})
+			if clone != nil {
 				p.value = clone(r.Value)
 			}
 			op.Reserve(added + len(w.value)) // the last value sent is the best guess at this one's size

@@ -158,7 +158,8 @@ func (k *sink[W]) locate(expected int64) error {
 		k.stored, err = k.store.Offset(ctx, k.cursor)
 		return err
 	})
-	if k.known = err == nil; err != nil || k.stored >= expected {
+	k.known = err == nil
+	if err != nil || k.stored >= expected {
 		return err
 	}
 	gap := fmt.Sprintf("the store of the sink %q has lost offsets %d to %d of partition %d, which it had acknowledged", k.cursor.Sink, k.stored, expected-1, k.cursor.Partition)
@@ -220,7 +221,8 @@ func (h *hang) try(probe func(context.Context)) {
 	probe(ctx)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.probing = false; time.Since(began) < sinkTimeout {
+	h.probing = false
+	if time.Since(began) < sinkTimeout {
 		h.probe = nil
 	}
 }

@@ -62,7 +62,8 @@ func (j *journal) define(t *processor.Topology) {
 }
 
 func (j *journal) expect(t *testing.T, want ...string) {
-	if t.Helper(); !slices.Equal(j.lines, want) {
+	t.Helper()
+	if !slices.Equal(j.lines, want) {
 		t.Fatalf("the store has %d lines, %.200q; want %d, %.200q", len(j.lines), strings.Join(j.lines, " "), len(want), strings.Join(want, " "))
 	}
 }
@@ -81,7 +82,8 @@ func TestSinkWritesEachRecordOnceWhateverTheStoreDoes(t *testing.T) {
 		random, j := rand.New(rand.NewPCG(seed, 0)), newJournal()
 		var late []processor.Batch[string]
 		j.around = func(_ context.Context, batch processor.Batch[string]) error {
-			switch batch.Writes = slices.Clone(batch.Writes); random.IntN(40) {
+			batch.Writes = slices.Clone(batch.Writes)
+			switch random.IntN(40) {
 			case 0:
 				return down
 			case 1: // the answer is lost
@@ -103,7 +105,8 @@ func TestSinkWritesEachRecordOnceWhateverTheStoreDoes(t *testing.T) {
 			for range 1 + random.IntN(1<<random.IntN(11)) {
 				want = append(want, strconv.Itoa(len(want)))
 			}
-			if sendLines(d, want[from:]...); random.IntN(8) == 0 {
+			sendLines(d, want[from:]...)
+			if random.IntN(8) == 0 {
 				d.Crash()
 			}
 			d.Advance(time.Minute)
@@ -161,7 +164,8 @@ func TestSinkWaitsForAHungStoreOnlyOnce(t *testing.T) {
 	d := processortest.New(t, j.define)
 	sendLines(d, "a")
 	d.Advance(time.Minute)
-	if j.around = nil; calls != 1 {
+	j.around = nil
+	if calls != 1 {
 		t.Fatalf("%d calls waited", calls)
 	}
 	j.mu.Unlock()
@@ -177,7 +181,8 @@ func TestSinkNoticesAStoreThatHasLostWrites(t *testing.T) {
 		d := processortest.New(t, j.define, processortest.Settings(func(s *config.Settings) { s.OnGap = policy }))
 		sendLines(d, "a", "b")
 		clear(j.offsets)
-		if j.lines = nil; crash {
+		j.lines = nil
+		if crash {
 			d.Crash()
 		}
 		sendLines(d, "c")

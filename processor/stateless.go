@@ -17,7 +17,8 @@ const (
 func (s Stream[K, V]) Filter(keep func(K, V) bool) Stream[K, V] {
 	return transform(s, "filter", s.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
 		return func(r Record[K, V]) {
-			if op.In++; r.NullValue || keep(r.Key, r.Value) {
+			op.In++
+			if r.NullValue || keep(r.Key, r.Value) {
 				op.Out++
 				next(r)
 			}
@@ -58,7 +59,8 @@ func (s Stream[K, V]) Branch(cases ...func(K, V) bool) []Stream[K, V] {
 func MapValues[K, V, V2 any](s Stream[K, V], f func(K, V) (V2, error)) Stream[K, V2] {
 	return transform(s, "map-values", s.placement, func(op *task.Op, next Emit[K, V2]) Emit[K, V] {
 		return func(r Record[K, V]) {
-			if op.In++; r.NullValue {
+			op.In++
+			if r.NullValue {
 				op.Out++
 				next(Tombstone[V2](r))
 			} else if value, err := f(r.Key, r.Value); err != nil {
@@ -106,7 +108,8 @@ func flatMap[K, V, K2, V2 any](s Stream[K, V], label string, f func(K, V, func(K
 			next(Record[K2, V2]{Key: key, Value: value, Time: time, Headers: headers})
 		}
 		return func(r Record[K, V]) {
-			if op.In++; r.NullValue {
+			op.In++
+			if r.NullValue {
 				op.Count(task.Ignored, reasonNullValue)
 				return
 			}

@@ -133,7 +133,8 @@ func TestHooksFollowTheProcessorsLife(t *testing.T) {
 				return nil
 			})
 			return func(r text) error {
-				if batch += r.Value; r.Value == "!" {
+				batch += r.Value
+				if r.Value == "!" {
 					return errors.New("bad")
 				}
 				return nil

@@ -49,7 +49,8 @@ func (t Table[K, V]) open(c *Context, emit Emit[K, V]) (Handler[K, V], error) {
 			return nil
 		}
 		change := WithValue(r, rowChange[V]{value: r.Value})
-		if change.NullValue = r.NullValue; r.NullValue {
+		change.NullValue = r.NullValue
+		if r.NullValue {
 			change.Value.deleted = rows.delete(r.Key)
 		} else {
 			rows.put(r.Key, r.Value, r.Time)
@@ -94,14 +95,16 @@ func (t Table[K, V]) openRows(c *Context) rows[K, V] {
 }
 
 func (r rows[K, V]) put(key K, value V, time int64) {
-	if r.values.Put(key, value); r.times != nil {
+	r.values.Put(key, value)
+	if r.times != nil {
 		r.times.Put(key, time)
 	}
 }
 
 func (r rows[K, V]) delete(key K) (existed bool) {
 	if _, existed = r.values.Get(key); existed {
-		if r.values.Delete(key); r.times != nil {
+		r.values.Delete(key)
+		if r.times != nil {
 			r.times.Delete(key)
 		}
 	}

@@ -23,12 +23,14 @@ const (
 func declareTimers(name string, clock Clock, check func(*plan.Graph)) *declaration {
 	var d *declaration
 	d = plan.Declare(func(g *plan.Graph, n *plan.Node) {
-		if check(g); g.Store(name) != nil {
+		check(g)
+		if g.Store(name) != nil {
 			g.Refuse("the timers %q belong to one processor, and need a name that no store has", name)
 			return
 		}
 		store := g.UseStore(n, name, d)
-		if store.Settings = "timers on the wall clock"; clock == EventTime {
+		store.Settings = "timers on the wall clock"
+		if clock == EventTime {
 			store.Settings, n.UsesTime = "timers on event time", true
 		}
 	})
@@ -118,12 +120,14 @@ func (t *Ticker) Open(c *Context, tick func(at int64) error) {
 		}
 	}
 	timers = c.op.Timers(t.name, t.clock == WallClock, func(_ []byte, at int64) {
-		if rearm(at); at != firstWatermark {
+		rearm(at)
+		if at != firstWatermark {
 			c.op.Fail(tick(at))
 		}
 	})
 	timers.OnDiscard = rearm // a tick that fails must not take the next with it
-	switch timers.Background = true; {
+	timers.Background = true
+	switch {
 	case !timers.Empty():
 	case t.clock == WallClock:
 		after(c.Now())

@@ -123,7 +123,8 @@ func TestTicksSurviveCrashesAndAFailedTick(t *testing.T) {
 	onBothClocks(t, func(s stream, clock processor.Clock) stream {
 		return process(ticking(s, processor.NewTicker("ticks", 10*time.Millisecond, clock)), func(_ *processor.Context, emit emitText) handleText {
 			return func(r text) error {
-				if emit(r); r.Value == "1020" || r.Value == "1070" {
+				emit(r)
+				if r.Value == "1020" || r.Value == "1070" {
 					return errors.New("bad tick")
 				}
 				return nil

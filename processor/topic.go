@@ -102,7 +102,8 @@ func (t Topic[K, V]) Read(topology *Topology) Stream[K, V] {
 
 func (t Topic[K, V]) read(topology *Topology, topic *plan.Topic) Stream[K, V] {
 	node := topology.graph().AddNode(plan.Source, "read "+t.name)
-	if node.Topic = topic; topic.Reader == nil {
+	node.Topic = topic
+	if topic.Reader == nil {
 		topic.Reader = node
 	} else {
 		topology.graph().Refuse("%q is read twice: give each repartition its own name, and read a topic once and use its stream again", t.name)
@@ -135,7 +136,8 @@ func (t Topic[K, V]) source(op *task.Op) task.Source {
 		},
 		Emit: func() {
 			op.Out++
-			if next(r); t.watermark != nil && !r.NullValue {
+			next(r)
+			if t.watermark != nil && !r.NullValue {
 				if watermark, ok := t.watermark(r.Key, r.Value); ok {
 					op.Advance(watermark)
 				}
@@ -151,7 +153,8 @@ func (s Stream[K, V]) To(to Topic[K, V]) {
 	s.write(topic, func(op *task.Op) Emit[K, V] {
 		e := encoder[K, V]{serde: to.serde, op: op}
 		return func(r Record[K, V]) {
-			if op.In++; !to.stamped {
+			op.In++
+			if !to.stamped {
 				r.Time = NoTime
 			} else if r.Time < 0 {
 				op.Fail(fmt.Errorf("the event time %d is before 1970, which a Kafka timestamp cannot be", r.Time))

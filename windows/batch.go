@@ -28,7 +28,8 @@ func Batch[K, V, K2, V2 any](
 	s processor.Stream[K, V], store *kstore.Definition[K, V], b Batches, open Evaluator[K, V, K2, V2], uses ...processor.Resource,
 ) processor.Stream[K2, V2] {
 	check := checker{s.Topology(), store.Name()}
-	if check.duration("time between batches", b.Every, 0); b.Size < 0 || b == (Batches{}) {
+	check.duration("time between batches", b.Every, 0)
+	if b.Size < 0 || b == (Batches{}) {
 		check.refuse("batches have a size of %d and come every %v: give a size, a time or both, above zero", b.Size, b.Every)
 	}
 	stores := defineJournal(check, store, processor.WallClock, fmt.Sprintf("batches of %d, every %v", b.Size, b.Every))
@@ -74,7 +75,8 @@ func (b *batcher[K, V]) endBatch(at int64) {
 		}
 		limit.Time--
 	}
-	if b.count(cur, limit, b.size); cur.Pending.Len == 0 {
+	b.count(cur, limit, b.size)
+	if cur.Pending.Len == 0 {
 		return
 	}
 	b.present(cur, cur.Pending, at)

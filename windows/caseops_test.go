@@ -61,7 +61,8 @@ func (r *caseRun) send(in caseInput) { processortest.Send(r.main, caseIn, in.rec
 func branch(s processor.Stream[string, caseInput], side string) processor.Stream[string, caseInput] {
 	return processor.Process(s, "branch "+side, func(_ *processor.Context, emit processor.Emit[string, caseInput]) (processor.Handler[string, caseInput], error) {
 		return func(r processor.Record[string, caseInput]) error {
-			if r.NullValue = r.Value.Value == nil; r.Value.Control == "" && (side == "" || side == r.Value.Side) {
+			r.NullValue = r.Value.Value == nil
+			if r.Value.Control == "" && (side == "" || side == r.Value.Side) {
 				emit(r)
 			}
 			return nil
@@ -78,7 +79,8 @@ func writeRows[K, V any](s processor.Stream[K, V], describe func(K, V) caseRow) 
 	processor.Process(s, "rows", func(_ *processor.Context, emit processor.Emit[struct{}, caseRow]) (processor.Handler[K, V], error) {
 		return func(r processor.Record[K, V]) error {
 			row := describe(r.Key, r.Value)
-			if row["ts"] = r.Time; r.NullKey {
+			row["ts"] = r.Time
+			if r.NullKey {
 				row["key"] = nil
 			}
 			if r.NullValue {
@@ -161,7 +163,8 @@ func (r *caseRun) tableJoin() func(caseInput) {
 	}
 	r.start(func(t *processor.Topology) {
 		left, right := sides(t)
-		switch table := right.ToTable(rights); r.op {
+		table := right.ToTable(rights)
+		switch r.op {
 		case "stream-table-inner":
 			writeRows(processor.JoinTable(left, table, inner), joinRow)
 		case "stream-table-left":

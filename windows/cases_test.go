@@ -165,7 +165,8 @@ func (c behaviourCase) compare(got []caseRow, late []int) error {
 		last := map[string]caseRow{}
 		for _, row := range got {
 			key := fmt.Sprint(row["key"], " ", row["start"], " ", row["end"])
-			if last[key] = row; row["value"] == nil {
+			last[key] = row
+			if row["value"] == nil {
 				delete(last, key)
 			}
 		}

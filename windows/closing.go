@@ -70,7 +70,8 @@ func (closeTimerCodec) Decode(src []byte) (closeTimer, error) {
 }
 
 func (h *hopper[K, V, A]) fire(c closeTimer, at int64) error {
-	switch window := h.firstOpen(at - 1); c.phase {
+	window := h.firstOpen(at - 1)
+	switch c.phase {
 	case beginPhase:
 		h.storeIntake(window)
 		h.begin(window, at)
@@ -200,7 +201,8 @@ func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues
 				break
 			}
 			var size int
-			if total, _ := h.merged.Find(r.key); withValues {
+			total, _ := h.merged.Find(r.key)
+			if withValues {
 				if r.value, size, err = h.weigh(r.value); err != nil {
 					return nil, err
 				}
@@ -226,7 +228,8 @@ func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues
 func (h *hopper[K, V, A]) sweep(from slot, at int64) {
 	deleted := 0
 	for s := range h.panes.Range(from, slot{window: from.window + 1}) {
-		if deleted++; deleted > rowsPerTimer {
+		deleted++
+		if deleted > rowsPerTimer {
 			h.timers.Set(closeTimer{phase: sweepPhase, from: s}, at)
 			return
 		}

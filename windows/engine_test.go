@@ -34,7 +34,8 @@ func TestEngineClosesWindowsOfIdlePartitionsForGood(t *testing.T) {
 			for _, r := range testrig.ReadTopic(t, settings.Brokers, settings.Topic(topic)) {
 				got = append(got, show(r))
 			}
-			if slices.Sort(got); !slices.Equal(got, want) {
+			slices.Sort(got)
+			if !slices.Equal(got, want) {
 				return fmt.Errorf("%s has %q, want %q", topic, got, want)
 			}
 			return nil

@@ -71,7 +71,8 @@ func readHeader(src []byte) (h processor.Header, rest []byte, err error) {
 	if err == nil {
 		value, rest, err = readSized(rest)
 	}
-	if h.Key = string(key); null == 0 {
+	h.Key = string(key)
+	if null == 0 {
 		h.Value = bytes.Clone(value)
 	}
 	return h, rest, err

@@ -115,7 +115,8 @@ func (h *hopper[K, V, A]) addToPane(pane span, r *processor.Record[paneKey[K], V
 	if err := h.addTo(&total.cell, r.Value, r.Time); err != nil {
 		return err
 	}
-	if h.panes.Put(at, total); h.aggregation.emit == Final {
+	h.panes.Put(at, total)
+	if h.aggregation.emit == Final {
 		return nil
 	}
 	return emitCopy(h.out, h.copier, h.keyOf(r.Key.key, pane.first), total.cell)

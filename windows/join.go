@@ -67,7 +67,8 @@ func pairUp[K, L, R any](
 	check.codecs(lefts.Keys() != nil && lefts.Values() != nil && rights.Values() != nil)
 	check.duration("time before", w.Before, 0)
 	check.duration("time after", w.After, 0)
-	if check.duration("grace", w.Grace, 0); name == rights.Name() {
+	check.duration("grace", w.Grace, 0)
+	if name == rights.Name() {
 		check.refuse("each side of a join needs a store of its own")
 	}
 	before, after, grace := w.Before.Milliseconds(), w.After.Milliseconds(), w.Grace.Milliseconds()

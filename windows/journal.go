@@ -154,7 +154,8 @@ func (j *journal[K, V]) append(cur *cursor, at position, r processor.Record[K, V
 func (j *journal[K, V]) count(cur *cursor, limit position, enough int64) {
 	for at, e := range j.entries.Range(cur.Pending.To, limit) {
 		cur.Pending.To, cur.Last, cur.Latest = at.next(), at, max(cur.Latest, e.Time)
-		if cur.Pending.Len++; cur.Pending.Len == enough {
+		cur.Pending.Len++
+		if cur.Pending.Len == enough {
 			return
 		}
 	}
@@ -194,7 +195,8 @@ func describeID(id processor.MessageID) string {
 func (j *journal[K, V]) sweep(cur *cursor, at int64) {
 	deleted := 0
 	for p := range j.entries.Range(cur.Swept, cur.Unneeded) {
-		if deleted++; deleted > rowsPerTimer {
+		deleted++
+		if deleted > rowsPerTimer {
 			j.timers.Set(sweepStep, at)
 			return
 		}

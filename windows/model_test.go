@@ -94,7 +94,8 @@ func play(t *rapid.T, d *processortest.Driver, events []event, send func(partiti
 		queue := queues[partition]
 		n := rapid.IntRange(1, len(queue)).Draw(t, "batch")
 		send(partition, queue[:n])
-		if queues[partition] = queue[n:]; n == len(queue) {
+		queues[partition] = queue[n:]
+		if n == len(queue) {
 			waiting = slices.DeleteFunc(waiting, func(p int) bool { return p == partition })
 		}
 		switch rapid.IntRange(0, 11).Draw(t, "fault") {
@@ -187,7 +188,8 @@ func checkAggregate(t *rapid.T, partitions int, events []event, emit windows.Emi
 		if !ordered {
 			slices.Sort(r.Value)
 		}
-		if last[r.Key] = fmt.Sprint(r.Key, r.Value, r.Time); r.NullValue {
+		last[r.Key] = fmt.Sprint(r.Key, r.Value, r.Time)
+		if r.NullValue {
 			delete(last, r.Key)
 		}
 	}

@@ -37,7 +37,8 @@ type stored[A any] struct {
 func storedCodec[A any](values codec.Codec[A]) codec.Codec[stored[A]] {
 	cells := cellCodec(values)
 	return codec.Func(func(dst []byte, s stored[A]) ([]byte, error) {
-		if dst = append(dst, byte(bit(s.packed != nil))); s.packed != nil {
+		dst = append(dst, byte(bit(s.packed != nil)))
+		if s.packed != nil {
 			return append(dst, s.packed...), nil
 		}
 		return cells.Append(dst, s.cell)
@@ -110,7 +111,8 @@ func (p panes[A]) piled(seg segment, from, to []byte, failure *error) iter.Seq2[
 				if *failure == nil && from != nil && bytes.Compare(key, from) < 0 {
 					continue
 				}
-				if from = nil; *failure != nil || to != nil && bytes.Compare(key, to) >= 0 || !yield(key, cell) {
+				from = nil
+				if *failure != nil || to != nil && bytes.Compare(key, to) >= 0 || !yield(key, cell) {
 					return
 				}
 			}
@@ -160,7 +162,8 @@ func (in *intake[A]) store(p panes[A], window int64, merge func(into *cell[A], o
 				p.Put(at, total)
 			}
 		}
-		if in.sorted = rows; len(in.spare) < maxSpareMaps {
+		in.sorted = rows
+		if len(in.spare) < maxSpareMaps {
 			in.spare = append(in.spare, in.rows[pane])
 		}
 		delete(in.rows, pane)

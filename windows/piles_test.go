@@ -33,7 +33,8 @@ func TestManyKeysAgreeWithAModel(t *testing.T) {
 				}
 				batch[i] = s
 			}
-			if processortest.Send(d, sales, batch...); random.IntN(10) == 0 {
+			processortest.Send(d, sales, batch...)
+			if random.IntN(10) == 0 {
 				d.Crash()
 			}
 		}
@@ -63,7 +64,8 @@ func TestABatchOfKeysIsStoredInFewEntriesAndOneThatCannotBeIsBlamed(t *testing.T
 	for i := range batch {
 		batch[i] = sale{Key: fmt.Sprint(i), Value: 1}
 	}
-	if processortest.Send(d, sales, batch...); d.StoredEntries() > 20 {
+	processortest.Send(d, sales, batch...)
+	if d.StoredEntries() > 20 {
 		t.Errorf("1000 keys take %d entries", d.StoredEntries())
 	}
 	batch[500].Value = 13

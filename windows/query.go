@@ -44,7 +44,8 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 		}
 		clamp := func(time int64) int64 { return min(max(time, processor.NoTime), -processor.NoTime) }
 		for w, err := range find(s, search{encoded, clamp(from), clamp(to), c.Watermark()}) {
-			if found = append(found, w); err != nil {
+			found = append(found, w)
+			if err != nil {
 				return nil, err
 			}
 			if len(found) > maxQueriedWindows {

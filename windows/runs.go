@@ -33,7 +33,8 @@ func (rs runs) add(time, gap, floor, open int64) (_ runs, joined run, late bool)
 	from := endingFrom(time - gap)
 	joined, to := run{time, time, floor}, from
 	for ; to < len(rs) && rs[to].start <= time+gap; to++ {
-		if joined.end = max(joined.end, rs[to].end); rs[to].start <= joined.start {
+		joined.end = max(joined.end, rs[to].end)
+		if rs[to].start <= joined.start {
 			joined.start, joined.floor = rs[to].start, rs[to].floor
 		}
 	}

@@ -35,7 +35,8 @@ func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Str
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
 		w := &sessionKeeper[K, V, A]{gap: gap, keep: keep, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, emit: a.emit, out: emit}
 		w.sessions, w.timers = store.Open(c), timers.Open(c, w.close)
-		if c.Hold(func(watermark int64) int64 { return watermark - keep }); a.emit == Latest {
+		c.Hold(func(watermark int64) int64 { return watermark - keep })
+		if a.emit == Latest {
 			w.changes = map[moment]change[K, A]{}
 			c.OnFlush(w.flush)
 		}
@@ -113,7 +114,8 @@ func (w *sessionKeeper[K, V, A]) handle(r processor.Record[paneKey[K], V]) error
 	w.sessions.Put(moment{key, merged.time}, merged)
 	w.timers.Set(key, merged.time+w.keep+1)
 
-	switch result := (Key[K]{r.Key.key, merged.start, merged.time}); w.emit {
+	result := Key[K]{r.Key.key, merged.start, merged.time}
+	switch w.emit {
 	case Updates:
 		if result.Start != result.End { // as Kafka Streams does, even if the bounds are the same
 			for _, old := range w.replaced {
@@ -136,7 +138,8 @@ func (w *sessionKeeper[K, V, A]) noteChange(key string, c change[K, A]) {
 	for _, old := range w.replaced {
 		at := moment{key, old.End}
 		unseen := w.changes[at].unseen
-		if delete(w.changes, at); old.Start == c.key.Start && old.End == c.key.End {
+		delete(w.changes, at)
+		if old.Start == c.key.Start && old.End == c.key.End {
 			c.unseen = unseen
 		} else if !unseen {
 			w.withdraw(old)
@@ -160,7 +163,8 @@ func (w *sessionKeeper[K, V, A]) flush() error {
 func (w *sessionKeeper[K, V, A]) close(encoded string, closedAt int64) error {
 	at := moment{encoded, closedAt - w.keep - 1}
 	s, _ := w.sessions.Get(at)
-	if w.sessions.Delete(at); w.emit != Final {
+	w.sessions.Delete(at)
+	if w.emit != Final {
 		return nil
 	}
 	key, err := w.keys.Decode([]byte(encoded))

@@ -38,7 +38,8 @@ func (s *side[V]) keep(at moment, value V, watermark int64, matched bool) error 
 	}
 	s.Put(where, cell[V]{value, watermark, true})
 	s.timers.Set(joinTimer{s.expiry, where}, s.closesAt(at.time)+s.back)
-	if where.waiting = true; s.keeps && !matched {
+	where.waiting = true
+	if s.keeps && !matched {
 		s.Put(where, cell[V]{})
 		s.timers.Set(joinTimer{}, s.closesAt(at.time))
 	}

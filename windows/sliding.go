@@ -115,7 +115,8 @@ func (w *slider[K, V, A]) handle(r processor.Record[paneKey[K], V]) error {
 		if err := w.addTo(&s.cell, r.Value, r.Time); err != nil {
 			return err
 		}
-		if w.steps.Put(at, s); !w.final {
+		w.steps.Put(at, s)
+		if !w.final {
 			if err := w.emit(r.Key.key, at.time, s); err != nil {
 				return err
 			}

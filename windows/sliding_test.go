@@ -53,7 +53,8 @@ func TestSlidingAgreesWithModel(t *testing.T) {
 		emit, partitions := rapid.SampledFrom(emitModes).Draw(t, "emit"), rapid.IntRange(1, 3).Draw(t, "partitions")
 		w, pinned := windows.Sliding{Size: ms(size), Grace: ms(grace), Emit: emit}, rapid.Bool().Draw(t, "pinned")
 		events := drawEvents(t, partitions, pinned, size+grace)
-		if want := slidingModel(events, size, grace); pinned {
+		want := slidingModel(events, size, grace)
+		if pinned {
 			checkMergedOrFolded(t, partitions, events, w, emit, want)
 		} else {
 			checkAggregate(t, partitions, events, emit, false, merged(w), want)

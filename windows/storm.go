@@ -55,7 +55,8 @@ func (e Extent) check(c checker, what string) {
 }
 
 func (w Storm) check(c checker) {
-	if w.Length.check(c, "length"); w.Slide != w.Length {
+	w.Length.check(c, "length")
+	if w.Slide != w.Length {
 		w.Slide.check(c, "slide")
 	}
 	if 0 < w.Length.records && w.Length.records < w.Slide.records || 0 < w.Length.duration && w.Length.duration < w.Slide.duration {
@@ -171,7 +172,8 @@ func (b *bolt[K, V]) endWindow(at int64) {
 		return
 	}
 	cur.Start, cur.End, cur.Unneeded = start, end, window.From
-	if b.present(cur, window, at); b.slide > 0 {
+	b.present(cur, window, at)
+	if b.slide > 0 {
 		b.timers.Set(repeatStep, at+b.slide)
 	}
 }

@@ -129,7 +129,8 @@ func TestStormEventWindowsAgreeWithModel(t *testing.T) {
 		})
 		play(t, d, events, func(_ int, batch []event) { processortest.Send(d, clicks, numbered(batch)...) })
 		until := events[len(events)-1].watermark + 2*length.n
-		if d.AdvanceWatermark(until); !atEnd {
+		d.AdvanceWatermark(until)
+		if !atEnd {
 			until--
 		}
 
@@ -225,7 +226,8 @@ func TestWindowsGoOnAfterOneFails(t *testing.T) {
 	d := processortest.New(t, func(t *processor.Topology) {
 		results, _ := windows.Evaluate(clicks.Read(t), held, windows.Storm{Length: windows.Time(ms(20)), Slide: windows.Time(ms(10))},
 			windows.Each(func(w *textWindow, emit func(struct{}, string)) error {
-				if emit(struct{}{}, fmt.Sprint(values(w.All()))); w.End == 20 {
+				emit(struct{}{}, fmt.Sprint(values(w.All())))
+				if w.End == 20 {
 					return errRefused
 				}
 				return nil
@@ -271,7 +273,8 @@ func TestBatchKeepsRecordsWholeAcrossACrash(t *testing.T) {
 	})
 	processortest.Send(d, clicks, sent...)
 	d.Crash()
-	if d.Advance(time.Second); !reflect.DeepEqual(got, sent) {
+	d.Advance(time.Second)
+	if !reflect.DeepEqual(got, sent) {
 		t.Fatalf("the batch is\n%+v, want\n%+v", got, sent)
 	}
 }

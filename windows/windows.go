@@ -110,7 +110,8 @@ func (s shape) check(c checker) {
 	if s.advance == s.size {
 		return
 	}
-	switch c.duration("advance", s.advance, time.Millisecond); {
+	c.duration("advance", s.advance, time.Millisecond)
+	switch {
 	case s.size > 0 && s.advance > s.size:
 		c.refuse("the advance, %v, is more than the size, %v, so some records would be in no window", s.advance, s.size)
 	case s.advance > 0 && s.size/s.advance > maxOverlap:

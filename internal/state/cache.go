@@ -185,7 +185,8 @@ func (c *cache) writable(key []byte) *entry {
 
 func (c *cache) written(e *entry, key []byte, present bool) {
 	if !e.dirty {
-		if e.dirty = true; present {
+		e.dirty = true
+		if present {
 			c.sample(e)
 		}
 		c.owner.DirtyBytes += int64(RecordOverhead + len(key) + max(c.typicalSize, len(e.saved)))
@@ -200,7 +201,8 @@ func (c *cache) written(e *entry, key []byte, present bool) {
 // sample weighs a value now and then. Values are encoded only at a savepoint, and
 // large ones must not outgrow the budget before the first.
 func (c *cache) sample(e *entry) {
-	if c.unsampled--; c.unsampled >= 0 {
+	c.unsampled--
+	if c.unsampled >= 0 {
 		return
 	}
 	c.unsampled = 100

@@ -50,7 +50,8 @@ func TestCacheMatchesAModel(t *testing.T) {
 			}
 			m.savepoint()
 			m.writeBack()
-			if m.store.Evict(1); m.owner.CachedBytes != 0 {
+			m.store.Evict(1)
+			if m.owner.CachedBytes != 0 {
 				t.Errorf("an empty cache counts %d bytes", m.owner.CachedBytes)
 			}
 		})
@@ -111,7 +112,8 @@ func (m *cacheModel) scan() {
 		if want, ok := m.current[key]; !ok || value != want || !within(key) {
 			m.Fatalf("the scan of %+v gave %q = %.9q; the model has %.9q, %t", span, key, value, want, ok)
 		}
-		if seen = append(seen, key); writing {
+		seen = append(seen, key)
+		if writing {
 			[]func(){m.put, m.delete, m.get}[m.random.IntN(3)]()
 		}
 		maps.DeleteFunc(owed, func(k, _ string) bool {
@@ -133,7 +135,8 @@ func (m *cacheModel) savepoint() {
 		m.Fatal(err)
 	}
 	m.store.Savepoint(func(key string, change []byte) {
-		if delete(m.logged, key); change != nil {
+		delete(m.logged, key)
+		if change != nil {
 			value, _ := wire.ChangedValue(change)
 			m.logged[key] = string(value)
 		}

@@ -54,7 +54,8 @@ func (r *Run) add(key, value []byte) error {
 		r.writer = sstable.NewWriter(&r.file, sortedOptions.MakeWriterOptions(0, pebbleFormat.MaxTableFormat()))
 	}
 	r.Entries++
-	if r.key = r.copy.appendKey(r.key[:0], key); value == nil {
+	r.key = r.copy.appendKey(r.key[:0], key)
+	if value == nil {
 		return r.writer.Delete(r.key)
 	}
 	return r.writer.Set(r.key, value)
@@ -69,7 +70,8 @@ func (r *Run) Flush() error {
 	}
 	defer r.file.Abort() // empties it for the next
 	err := r.writer.Close()
-	if r.writer = nil; err != nil {
+	r.writer = nil
+	if err != nil {
 		return err
 	}
 	return r.emit(r.file.Data())

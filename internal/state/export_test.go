@@ -31,7 +31,8 @@ func newExportRig(t *testing.T, fs *vfs.MemFS) exportRig {
 }
 
 func (r exportRig) must(err error) {
-	if r.Helper(); err != nil {
+	r.Helper()
+	if err != nil {
 		r.Fatal(err)
 	}
 }

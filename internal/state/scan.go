@@ -79,11 +79,13 @@ func (c *cache) resolve(f found) *entry {
 func (c *cache) gather(chunk []found, span Span, size int) (_ []found, more bool) {
 	chunk = c.gatherCached(chunk, span, size)
 	cached := len(chunk)
-	if more = cached == size; c.complete {
+	more = cached == size
+	if c.complete {
 		return chunk, more
 	}
 	if more { // the copy's keys beyond the last of these must wait their turn
-		if last := []byte(chunk[cached-1].key); span.Backward {
+		last := []byte(chunk[cached-1].key)
+		if span.Backward {
 			span.From = last
 		} else {
 			span.To = append(last, 0)
@@ -105,7 +107,8 @@ func (c *cache) gather(chunk []found, span Span, size int) (_ []found, more bool
 	if span.Backward {
 		order = func(a, b found) int { return strings.Compare(b.key, a.key) }
 	}
-	if last := chunk[len(chunk)-1]; cut {
+	last := chunk[len(chunk)-1]
+	if cut {
 		chunk = slices.DeleteFunc(chunk, func(f found) bool { return order(f, last) > 0 })
 	}
 	slices.SortFunc(chunk, order) // of two with one key either will do: resolve asks the cache first

@@ -23,7 +23,8 @@ func (db *DB) Snapshot(ctx context.Context, store string, partition int32) *Snap
 // Close returns ErrEmptied if what was read cannot be trusted: an Import takes its
 // keys from snapshots too.
 func (s *Snapshot) Close() error {
-	if s.release(); s.currentLife() != s.life {
+	s.release()
+	if s.currentLife() != s.life {
 		return ErrEmptied
 	}
 	return nil

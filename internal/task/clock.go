@@ -46,7 +46,8 @@ func (c *clock) collect(ops []*Op) {
 				op.feeds = append(op.feeds, below.Background)
 			}
 		}
-		if c.timers = append(c.timers, op.timers...); op.Background != nil {
+		c.timers = append(c.timers, op.timers...)
+		if op.Background != nil {
 			c.background = append(c.background, op)
 		}
 	}

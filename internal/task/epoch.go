@@ -79,7 +79,8 @@ func (t *Task) keep() {
 // must have been committed.
 func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	t.now, t.step = now.UnixMilli(), step{}
-	if t.guard(t.prepare); t.step.failure != nil {
+	t.guard(t.prepare)
+	if t.step.failure != nil {
 		// What was saved before can still go, and Run will find the culprit.
 		if err := t.handleFailure(); err != nil {
 			return nil, err

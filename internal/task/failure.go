@@ -158,7 +158,8 @@ const maxComplaints = 3
 // Reject applies the error policy to work that has failed outside the task,
 // without failing the step.
 func (op *Op) Reject(letter Letter, cause error) {
-	if op.Touch(); op.task.env.Settings.OnError == config.StopOnError {
+	op.Touch()
+	if op.task.env.Settings.OnError == config.StopOnError {
 		op.Fail(cause)
 	} else {
 		op.task.reject(letter, fmt.Errorf("%s: %w", op.node.Label, cause))

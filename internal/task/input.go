@@ -85,7 +85,8 @@ func (t *Task) load(in *input) error {
 			return err
 		}
 		in.sentAt = raw.Time
-		if in.moveTo(raw.Offset); !in.packed {
+		in.moveTo(raw.Offset)
+		if !in.packed {
 			in.head = raw
 		} else if err := in.openPack(raw); err != nil {
 			return fmt.Errorf("%s, partition %d, offset %d: %w", in.topic.Kafka, in.partition, raw.Offset, err)

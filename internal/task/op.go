@@ -96,8 +96,8 @@ type MessageID struct {
 func newOp(t *Task, node *plan.Node) *Op {
 	op := &Op{task: t, node: node, watermark: record.NoTime, passed: record.NoTime}
 	for _, parent := range node.Parents {
-		if from := t.byNode[parent]; t.feeds(parent) {
-			op.parents = append(op.parents, from)
+		if t.feeds(parent) {
+			op.parents = append(op.parents, t.byNode[parent])
 		}
 	}
 	return op

@@ -81,7 +81,8 @@ func (op *Op) Write(partition int32, r *record.Raw) {
 		return
 	}
 	op.Out++
-	if op.Touch(); topic.Role == plan.Repartition {
+	op.Touch()
+	if topic.Role == plan.Repartition {
 		t.out.pack(topic, partition, r, size, t.step.origin)
 	} else {
 		t.out.add(topic, partition, r)

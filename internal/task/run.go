@@ -69,7 +69,8 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 func (t *Task) work(slice *Slice, status *Status) error {
 	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.env.CacheBytes.Load()
 	for t.step.failure == nil && t.recovery.stopped == nil && t.now >= t.recovery.retryAt {
-		if t.step = (step{}); t.ops == nil {
+		t.step = (step{})
+		if t.ops == nil {
 			if err := t.openOps(); err != nil {
 				return err
 			}
@@ -97,7 +98,8 @@ func (t *Task) work(slice *Slice, status *Status) error {
 		case in == nil && !t.clock.moved:
 			return nil
 		case in != nil && !t.timersComeFirst(in):
-			if t.perform(in, nil); !in.packed {
+			t.perform(in, nil)
+			if !in.packed {
 				slice.Quota--
 			}
 		}
@@ -126,7 +128,8 @@ func (t *Task) oldest(quota bool, status *Status) (oldest *input, err error) {
 		}
 		if !in.decoded {
 			t.step.input = in // so that a codec's panic is blamed on the record
-			if in.op.Fail(t.decode(in)); t.step.failure != nil {
+			in.op.Fail(t.decode(in))
+			if t.step.failure != nil {
 				return nil, nil
 			}
 			t.step.input = nil
@@ -147,7 +150,8 @@ func (t *Task) oldest(quota bool, status *Status) (oldest *input, err error) {
 func (t *Task) perform(in *input, job Job) {
 	careful := t.recovery.due()
 	if careful {
-		if t.prepare(); t.step.failure != nil {
+		t.prepare()
+		if t.step.failure != nil {
 			return
 		}
 		t.keep()
@@ -170,7 +174,8 @@ func (t *Task) perform(in *input, job Job) {
 		return
 	}
 	t.finishStep()
-	if t.recovery.passed(); careful {
+	t.recovery.passed()
+	if careful {
 		t.keep()
 	}
 }

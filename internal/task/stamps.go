@@ -19,7 +19,8 @@ func (s *stamps) apply(epoch *Epoch, announcementOwed bool) {
 	if s.records > 0 {
 		s.last = s.records
 	}
-	if s.records = 0; s.last == 0 {
+	s.records = 0
+	if s.last == 0 {
 		return
 	}
 	if s.announcements == 0 || s.last < s.announcements {

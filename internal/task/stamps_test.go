@@ -10,7 +10,8 @@ func TestAnAnnouncementIsStampedWithTheInputThatMadeItDue(t *testing.T) {
 	s.apply(&Epoch{}, true)
 	s.note(2050)
 	last := &Epoch{Announcements: make([]Announcement, 1)}
-	if s.apply(last, false); last.Announcements[0].Time != 2000 {
+	s.apply(last, false)
+	if last.Announcements[0].Time != 2000 {
 		t.Errorf("the announcement is stamped %d", last.Announcements[0].Time)
 	}
 }

@@ -154,7 +154,8 @@ func (t *Task) closeOps() {
 	for _, op := range t.ops {
 		for _, hook := range slices.Backward(op.OnClose) {
 			t.step.failure = nil
-			if t.guard(hook); t.step.failure != nil {
+			t.guard(hook)
+			if t.step.failure != nil {
 				t.env.Settings.Log().Error("a close hook failed", "task", t.ID, "step", op.node.Label, "error", t.step.failure)
 			}
 		}

@@ -104,7 +104,8 @@ func (ts *Timers) Cancel(userKey []byte, at int64) {
 	if _, set := ts.cache.Get(key); !set {
 		return
 	}
-	if ts.cache.Delete(key); bytes.Equal(key, ts.nextKey) {
+	ts.cache.Delete(key)
+	if bytes.Equal(key, ts.nextKey) {
 		ts.findNext(key)
 		ts.op.task.clock.moved = true
 	}
@@ -151,7 +152,8 @@ func (ts *Timers) Letter() Letter {
 
 // Discard removes the timer that last fired.
 func (ts *Timers) Discard() {
-	if ts.cache.Delete(ts.firing); ts.OnDiscard != nil {
+	ts.cache.Delete(ts.firing)
+	if ts.OnDiscard != nil {
 		ts.OnDiscard(timeOf(ts.firing))
 	}
 }

@@ -34,7 +34,8 @@ func pack(entries []wire.Entry) []byte {
 func unpack(packed []byte) (entries []wire.Entry, err error) {
 	var u wire.Unpacker
 	for err = u.Reset(packed); err == nil && u.More(); {
-		if err = u.Next(); u.IsAnnouncement {
+		err = u.Next()
+		if u.IsAnnouncement {
 			entries = append(entries, wire.Entry{IsAnnouncement: true, Announcement: u.Announcement})
 		} else {
 			entries = append(entries, wire.Entry{Raw: u.Raw, Origin: u.Origin})

@@ -20,7 +20,8 @@ func TestTheOrderIsThatOfTheBytes(t *testing.T) {
 		for i := range Of(n, func(i int) string { return keys[i] }) {
 			got = append(got, keys[i])
 		}
-		if slices.Sort(keys); !slices.Equal(got, keys) {
+		slices.Sort(keys)
+		if !slices.Equal(got, keys) {
 			t.Fatalf("got %q, want %q", got, keys)
 		}
 	}

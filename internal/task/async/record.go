@@ -98,7 +98,8 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 	}
 	r := &Record{Raw: entries[0].Raw, Index: int(numbers[2]), origin: entries[0].Origin, watermark: entries[1].Origin}
 	r.Letter = task.Letter{Raw: entries[1].Raw, Topic: string(entries[2].Key), Partition: int32(numbers[0])}
-	if r.Letter.Offset = numbers[1]; numbers[3] == 1 {
+	r.Letter.Offset = numbers[1]
+	if numbers[3] == 1 {
 		r.Letter.Value = r.Value
 	}
 	return r, nil

@@ -107,13 +107,15 @@ func (s *Step[O]) callFor(r *Record) *call[O] {
 	if len(s.spare) > 0 {
 		id := r.identity()
 		if calls := s.spare[id]; len(calls) > 0 {
-			if s.spare[id] = calls[1:]; len(calls) == 1 {
+			s.spare[id] = calls[1:]
+			if len(calls) == 1 {
 				delete(s.spare, id)
 			}
 			calls[0].Record = r
 			return calls[0]
 		}
-		if s.unmatched++; s.unmatched > s.MaxPending { // the task is past what it had read
+		s.unmatched++
+		if s.unmatched > s.MaxPending { // the task is past what it had read
 			clear(s.spare)
 		}
 	}
@@ -164,7 +166,8 @@ func (s *Step[O]) hold(watermark int64) int64 {
 
 // Next starts the calls that are due, and returns the step if one has finished.
 func (s *Step[O]) Next() task.Job {
-	if s.advance(); len(s.finished) == 0 {
+	s.advance()
+	if len(s.finished) == 0 {
 		return nil
 	}
 	return s
@@ -177,7 +180,8 @@ func (s *Step[O]) Run() {
 	s.op.Reserve(c.size())
 	s.dequeue(c)
 	s.Discard()
-	if s.op.Resume(c.Time, c.origin); c.err != nil {
+	s.op.Resume(c.Time, c.origin)
+	if c.err != nil {
 		s.op.Reject(c.Letter, c.err)
 	} else {
 		s.deliver(c.Record, c.result)

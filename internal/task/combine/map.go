@@ -137,7 +137,8 @@ func (m *Map[V]) Find(key []byte) (value *V, added int) {
 	}
 	before := len(m.long)
 	m.entries = append(m.entries, entry[V]{key: m.pack(key)})
-	if m.insert(hash, len(m.entries)); 2*len(m.entries) > len(m.slots) {
+	m.insert(hash, len(m.entries))
+	if 2*len(m.entries) > len(m.slots) {
 		m.slots = make([]uint32, 2*len(m.slots))
 		for n := range m.entries {
 			m.insert(m.hashOf(&m.entries[n].key), n+1)

@@ -21,7 +21,8 @@ func TestMapCountsAsGosDoesAndKeepsTheOrder(t *testing.T) {
 				key[random.IntN(len(key))] = []byte{0, 1, 0xff}[random.IntN(3)]
 			}
 			count, added := m.Find(key)
-			if *count++; added > 0 {
+			*count++
+			if added > 0 {
 				wantOrder = append(wantOrder, string(key))
 			}
 			want[string(key)]++
