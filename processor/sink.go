@@ -73,7 +73,7 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 	Process(s, name, func(c *Context, _ Emit[K, V]) (Handler[K, V], error) {
 		k := &sink[W]{
 			op: c.op, store: to, hang: hang, acknowledged: acknowledged.Open(c),
-			cursor: Cursor{App: c.op.Settings().AppID, Sink: name, TopicID: topic.ID, Partition: c.op.Partition()},
+			cursor: Cursor{App: c.op.Policy().AppID, Sink: name, TopicID: topic.ID, Partition: c.op.Partition()},
 		}
 		c.OnFlush(k.flush)
 		return func(r Record[K, V]) error {
@@ -147,7 +147,7 @@ func (k *sink[W]) send() error {
 		if k.locate(batch.From) != nil || k.stored == batch.From {
 			return err
 		}
-		k.op.Settings().Log().Warn("a sink goes on from its store's offset after an error", "cursor", k.cursor.String(), "offset", k.stored, "error", err)
+		k.op.Policy().Log.Warn("a sink goes on from its store's offset after an error", "cursor", k.cursor.String(), "offset", k.stored, "error", err)
 	}
 	return nil
 }
@@ -163,10 +163,10 @@ func (k *sink[W]) locate(expected int64) error {
 		return err
 	}
 	gap := fmt.Sprintf("the store of the sink %q has lost offsets %d to %d of partition %d, which it had acknowledged", k.cursor.Sink, k.stored, expected-1, k.cursor.Partition)
-	if k.op.Settings().OnGap == config.StopOnGap {
+	if k.op.Policy().OnGap == config.StopOnGap {
 		panic(task.Mistake(gap + ": restore the store, or run with --on-gap skip to go on without them"))
 	}
-	k.op.Settings().Log().Warn("skipping a gap in a sink", "gap", gap)
+	k.op.Policy().Log.Warn("skipping a gap in a sink", "gap", gap)
 	return nil
 }
 

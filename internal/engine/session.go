@@ -82,7 +82,7 @@ func (i *instance) runSession(caller context.Context, db *state.DB) error {
 	defer cancel()
 	s := &session{
 		ctx: ctx, instance: i, log: settings.Log(), manifest: admitted, client: client,
-		env:     &task.Env{Graph: graph, Settings: settings, DB: db, Replays: admitted.Replays, AnnounceInterval: markInterval(graph)},
+		env:     &task.Env{Graph: graph, Policy: task.PolicyOf(settings), DB: db, Replays: admitted.Replays, AnnounceInterval: markInterval(graph)},
 		fetcher: fetch.New(ctx, client, settings.Log(), settings.Memory*task.FetchShare/100),
 		poke:    fetch.NewSignal(), posted: make(chan func(), 64), applying: make(chan struct{}, settings.Threads),
 		runners: map[plan.TaskID]*runner{}, scheduler: newScheduler(settings),

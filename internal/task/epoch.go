@@ -102,7 +102,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 		return nil, nil
 	}
 	epoch.Records, epoch.Changes = t.out.take(t.stage)
-	if t.env.Settings.StampInputTime {
+	if t.env.Policy.StampInputTime {
 		t.stamps.apply(epoch, t.announcementPending())
 	}
 	epoch.Counts, t.counts = t.counts, Counts{}

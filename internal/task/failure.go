@@ -122,7 +122,7 @@ func (t *Task) blame(failed step) {
 // noteRetry counts a retry, which no rollback undoes, and logs ever fewer of them.
 func (t *Task) noteRetry(message string, tries int, cause error) {
 	if tries&(tries-1) == 0 {
-		t.env.Settings.Log().Warn(message, "task", t.ID, "tries", tries, "error", cause)
+		t.env.Policy.Log.Warn(message, "task", t.ID, "tries", tries, "error", cause)
 	}
 	t.counts.add(Event{Kind: Retried}, 1)
 }
@@ -136,7 +136,7 @@ func (op *Op) NoteRetry(message string, tries int, cause error) {
 // goes on.
 func (t *Task) reject(letter Letter, cause error) bool {
 	complaint := fmt.Errorf("%s: %w", letter.describe(), cause)
-	switch t.env.Settings.OnError {
+	switch t.env.Policy.OnError {
 	case config.StopOnError:
 		t.recovery.stopped = fmt.Errorf("%w; mend the cause, or run with --on-error dlq or skip to go past it", complaint)
 		return false
@@ -159,7 +159,7 @@ const maxComplaints = 3
 // without failing the step.
 func (op *Op) Reject(letter Letter, cause error) {
 	op.Touch()
-	if op.task.env.Settings.OnError == config.StopOnError {
+	if op.task.env.Policy.OnError == config.StopOnError {
 		op.Fail(cause)
 	} else {
 		op.task.reject(letter, fmt.Errorf("%s: %w", op.node.Label, cause))
@@ -181,7 +181,7 @@ func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
 	pass()
 	failure := t.step.failure
 	if failure == nil || t.step.effects != effects || fatal(failure) ||
-		errors.As(failure, new(RetryableError)) || t.env.Settings.OnError == config.StopOnError {
+		errors.As(failure, new(RetryableError)) || t.env.Policy.OnError == config.StopOnError {
 		return
 	}
 	t.step.failure = nil

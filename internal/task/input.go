@@ -47,7 +47,7 @@ func (t *Task) newInput(from Input) *input {
 	}
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)
-	in.position.Status = wire.Status{Idle: from.Position.Idle && t.env.Settings.IdleTimeout > 0}
+	in.position.Status = wire.Status{Idle: from.Position.Idle && t.env.Policy.IdleTimeout > 0}
 	if in.packed && in.timed {
 		for writers := int(from.Topic.Writers[0].Stage.Partitions); len(in.position.Upstream) < writers; {
 			in.position.Upstream = append(in.position.Upstream, in.position.Watermark)
@@ -185,7 +185,7 @@ func (t *Task) checkTime(at int64) error {
 	if at < -timeLimit || at > timeLimit {
 		return fmt.Errorf("the event time %d is not a time in milliseconds", at)
 	}
-	if limit := t.env.Settings.MaxFuture; limit > 0 && at-t.now > limit.Milliseconds() {
+	if limit := t.env.Policy.MaxFuture; limit > 0 && at-t.now > limit.Milliseconds() {
 		return fmt.Errorf("the event time %s is more than %v in the future (--max-future)", time.UnixMilli(at).UTC().Format(time.RFC3339), limit)
 	}
 	return nil

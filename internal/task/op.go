@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -121,8 +120,8 @@ func (op *Op) Child(node *plan.Node) *Op { return op.task.byNode[node] }
 // Partition returns the task's number.
 func (op *Op) Partition() int32 { return op.task.ID.Partition }
 
-// Settings returns the instance's settings.
-func (op *Op) Settings() *config.Settings { return op.task.env.Settings }
+// Policy returns the instance's policy.
+func (op *Op) Policy() *Policy { return &op.task.env.Policy }
 
 // Now returns the wall clock in milliseconds.
 func (op *Op) Now() int64 { return op.task.now }

@@ -1,7 +1,7 @@
 package task
 
 // stamps follow the Kafka timestamps of input through the stages, for
-// config.Settings.StampInputTime. Each is the oldest since it was last used, or zero.
+// Policy.StampInputTime. Each is the oldest since it was last used, or zero.
 type stamps struct {
 	records, announcements int64
 	// last serves an epoch that read nothing, and goes on with the work of the one before.

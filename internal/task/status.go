@@ -25,7 +25,7 @@ func (t *Task) updateStatus() (wakeAt int64) {
 	if t.inputs[0].position.Draining {
 		short = t.short()
 	}
-	timeout := t.env.Settings.IdleTimeout.Milliseconds()
+	timeout := t.env.Policy.IdleTimeout.Milliseconds()
 	for _, in := range t.inputs {
 		in.position.Busy, in.position.Short = busy, short
 		if in.timed && !in.packed && timeout > 0 && !in.position.Idle && !in.behind() {

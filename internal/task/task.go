@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
@@ -23,9 +22,9 @@ import (
 
 // An Env is what the tasks of one instance share.
 type Env struct {
-	Graph    *plan.Graph
-	Settings *config.Settings
-	DB       *state.DB
+	Graph  *plan.Graph
+	Policy Policy
+	DB     *state.DB
 	// Replays counts the times that the app's state has been cleared.
 	Replays int
 	// AnnounceInterval is the least time between a task's watermark announcements.
@@ -156,7 +155,7 @@ func (t *Task) closeOps() {
 			t.step.failure = nil
 			t.guard(hook)
 			if t.step.failure != nil {
-				t.env.Settings.Log().Error("a close hook failed", "task", t.ID, "step", op.node.Label, "error", t.step.failure)
+				t.env.Policy.Log.Error("a close hook failed", "task", t.ID, "step", op.node.Label, "error", t.step.failure)
 			}
 		}
 	}

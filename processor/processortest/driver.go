@@ -102,7 +102,7 @@ func (d *Driver) open(graph *plan.Graph) {
 	settings := &d.options.settings
 	db, err := state.Open("", state.Options{FS: d.disk, Memory: 1 << 20, Log: settings.Log()})
 	d.check(err)
-	d.env, d.stopped = &task.Env{Graph: graph, Settings: settings, DB: db}, nil
+	d.env, d.stopped = &task.Env{Graph: graph, Policy: task.PolicyOf(settings), DB: db}, nil
 	d.env.Share(settings.Memory, graph.Tasks())
 	if d.options.tiny {
 		d.env.CacheBytes.Store(1 << 10)

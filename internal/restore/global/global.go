@@ -121,7 +121,7 @@ func (l *Loader) applyRecord(partition int, raw *record.Raw) (changed int, err e
 	if l.table.Rollback(); errors.As(l.failure, new(state.DiskError)) {
 		return 0, l.failure
 	}
-	l.env.Settings.Log().Warn("a record was left out of a global store", "store", l.store.Name,
+	l.env.Policy.Log.Warn("a record was left out of a global store", "store", l.store.Name,
 		"topic", l.store.Source.Kafka, "partition", partition, "offset", raw.Offset, "error", l.failure)
 	return 0, nil
 }

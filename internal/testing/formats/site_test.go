@@ -29,6 +29,7 @@ var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 // would not do, as stored data names topics by IDs that a broker cannot be given.
 type site struct {
 	task.Env
+	Settings   *config.Settings
 	t          *testing.T
 	cluster    *memkafka.Cluster
 	lastPerKey bool
@@ -43,7 +44,7 @@ func newSite(t *testing.T, app cli.App) *site {
 	graph, err := plan.Build(app.Topology)
 	s.check(err)
 	s.check(memkafka.Fit(graph, &settings, nil))
-	s.Graph, s.Settings = graph, &settings
+	s.Graph, s.Settings, s.Policy = graph, &settings, task.PolicyOf(&settings)
 	s.Share(settings.Memory, graph.Tasks())
 	return s
 }

@@ -42,7 +42,7 @@ type instance struct {
 
 func (w *world) newInstance(name int) *instance {
 	in := &instance{world: w, name: name, disk: vfs.NewMem(), calls: &service{waiting: map[int64]chan error{}}, producer: w.cluster.Producer()}
-	in.env = &task.Env{Graph: w.build(in.calls), Settings: &w.settings}
+	in.env = &task.Env{Graph: w.build(in.calls), Policy: task.PolicyOf(&w.settings)}
 	in.env.Share(w.settings.Memory, in.env.Graph.Tasks())
 	in.openDisk()
 	return in
