@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -14,6 +13,7 @@ type entry struct {
 	// saved is the changelog value as of the last savepoint, or nil if the key had
 	// none. It is never changed in place: records in flight share it.
 	saved []byte
+	place int // in the cache's ring
 
 	blind     bool // written without being read, so saved says nothing
 	present   bool // the key has a value now
@@ -32,6 +32,10 @@ type cache struct {
 	owner   *Owner
 	values  values // nil until the store is first opened
 	entries map[string]*entry
+	// ring has the same entries, in an order that follows only from what was done to
+	// them. Eviction goes round it from hand downwards.
+	ring []*entry
+	hand int
 	// complete means that every key of the store is here, so Pebble is never
 	// read. It holds until the first eviction.
 	complete bool
@@ -77,13 +81,14 @@ func (c *cache) check(err error) bool {
 	return err == nil
 }
 
-// size guesses that a decoded value takes twice its encoding.
+// sizeOf guesses that a decoded value takes twice its encoding.
 func (c *cache) sizeOf(e *entry) int64 { return c.overhead + int64(len(e.key)+3*len(e.saved)) }
 
 func (c *cache) add(key, saved []byte) *entry {
 	e := c.values.newEntry()
 	e.key, e.saved, e.present = string(key), saved, saved != nil
 	c.entries[e.key] = e
+	e.place, c.ring = len(c.ring), append(c.ring, e)
 	c.owner.CachedBytes += c.sizeOf(e)
 	c.index(e)
 	return e
@@ -91,6 +96,9 @@ func (c *cache) add(key, saved []byte) *entry {
 
 func (c *cache) remove(e *entry) {
 	delete(c.entries, e.key)
+	last := len(c.ring) - 1
+	c.ring[last].place, c.ring[e.place] = e.place, c.ring[last]
+	c.ring[last], c.ring = nil, c.ring[:last]
 	c.owner.CachedBytes -= c.sizeOf(e)
 	if c.ordered != nil {
 		c.ordered.Delete(e.key)
@@ -209,88 +217,4 @@ func (c *cache) sample(e *entry) {
 	if encoded, err := c.values.encode(c.scratch[:0], e); err == nil {
 		c.scratch, c.typicalSize = encoded, max(c.typicalSize, len(encoded))
 	}
-}
-
-// RecordOverhead is about what a record costs in memory, beyond its bytes, on
-// its way to Kafka.
-const RecordOverhead = 256
-
-func (c *cache) prepare() error {
-	c.prepared = c.prepared[:0]
-	for _, e := range c.touched {
-		if !e.dirty {
-			continue
-		}
-		change, err := c.encode(e)
-		if err != nil {
-			return fmt.Errorf("store %s, key %.100q: %w", c.store.Copy.Store, e.key, err)
-		}
-		c.prepared = append(c.prepared, change)
-	}
-	return nil
-}
-
-func (c *cache) encode(e *entry) (change []byte, err error) {
-	if e.present {
-		if c.scratch, err = c.values.encode(wire.BeginChange(c.scratch[:0]), e); err != nil {
-			return nil, err
-		}
-		change = bytes.Clone(c.scratch)
-		c.typicalSize += (len(change) - c.typicalSize) / 4
-	}
-	if size, limit := len(e.key)+len(change), c.store.MaxBytes; limit > 0 && size > limit {
-		return nil, fmt.Errorf("the entry takes %d bytes, and its changelog topic allows %d: keep less under one key, or raise the topic's max.message.bytes", size, limit)
-	}
-	return change, nil
-}
-
-func (c *cache) savepoint(log func(key string, change []byte)) {
-	changes := c.prepared
-	for _, e := range c.touched {
-		e.touched = false
-		if !e.dirty {
-			continue
-		}
-		change := changes[0]
-		changes, e.dirty = changes[1:], false
-		if e.blind || !bytes.Equal(change, e.saved) {
-			log(e.key, change)
-			c.replaceSaved(e, change)
-		}
-		c.dropIfEmpty(e)
-	}
-	clear(c.prepared)
-	c.clearTouched()
-}
-
-func (c *cache) replaceSaved(e *entry, change []byte) {
-	c.owner.CachedBytes -= c.sizeOf(e)
-	e.saved, e.blind = change, false
-	c.owner.CachedBytes += c.sizeOf(e)
-	if !e.unwritten {
-		e.unwritten = true
-		c.pending = append(c.pending, e)
-	}
-}
-
-// dropIfEmpty removes an entry that neither holds a value nor hides one.
-func (c *cache) dropIfEmpty(e *entry) {
-	if e.saved == nil && !e.unwritten && !e.touched {
-		c.remove(e)
-	}
-}
-
-func (c *cache) rollback() {
-	for _, e := range c.touched {
-		c.values.clear(e)
-		e.decoded, e.touched, e.dirty = false, false, false
-		c.setPresent(e, e.saved != nil)
-		c.dropIfEmpty(e)
-	}
-	c.clearTouched()
-}
-
-func (c *cache) clearTouched() {
-	clear(c.touched)
-	c.touched = c.touched[:0]
 }

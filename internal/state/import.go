@@ -45,7 +45,7 @@ func (im *Import) Add(run int, sstable []byte) error {
 func (im *Import) Commit(mark Mark) error {
 	c := im.copy
 	empty := c.mark.AsOf.IsZero()
-	if err := c.endLife(func() error { return c.Writer().Close(Mark{Offset: -1, AsOf: time.Now()}) }); err != nil {
+	if err := c.endLife(func() error { return c.Writer().Close(Mark{Offset: -1, AsOf: time.Unix(0, 0).UTC()}) }); err != nil {
 		return err
 	}
 	// What follows goes past the memtables, so it could reach the disk before them.

@@ -35,7 +35,7 @@ type index interface {
 func (c *cache) scan(span Span, yield func(key []byte, e *entry) bool) {
 	if c.ordered == nil {
 		c.ordered, c.passing = new(btree.Set[string]), c.values.newEntry()
-		for _, e := range c.entries {
+		for _, e := range c.ring {
 			c.index(e)
 		}
 	}

@@ -33,35 +33,3 @@ func (c *cache) writeBack(w *Writer) {
 	clear(c.pending)
 	c.pending = c.pending[:0]
 }
-
-// evict gives each entry a second chance: the first pass spares those used since
-// the last eviction. The map's own order makes the choice among the rest random.
-func (c *cache) evict(share float64) {
-	keep := int(float64(len(c.entries)) * (1 - share))
-	defer func() { c.touched = slices.DeleteFunc(c.touched, c.evicted) }()
-	for range 2 {
-		for _, e := range c.entries {
-			switch {
-			case len(c.entries) <= keep:
-				return
-			case e.dirty || e.unwritten:
-			case e.used:
-				e.used = false
-			default:
-				if c.complete {
-					c.complete, c.ordered = false, nil // the index lacks the deleted keys
-				}
-				c.remove(e)
-			}
-		}
-	}
-}
-
-func (c *cache) evicted(e *entry) bool { return c.entries[e.key] != e }
-
-func (c *cache) forget() {
-	c.clearTouched()
-	for _, e := range c.entries {
-		c.remove(e)
-	}
-}

@@ -176,7 +176,7 @@ func (op *Op) Store(name string) *state.Store {
 	if !slices.ContainsFunc(op.node.Stores, named) && !slices.ContainsFunc(op.node.Globals, named) {
 		panic(Mistake(fmt.Sprintf("%q is opened but not declared: list it among the resources that the processor uses", name)))
 	}
-	return op.task.stores.byName[name]
+	return op.task.stores.named(name)
 }
 
 // A Mistake is a panic that blames the program, and needs no stack trace.

@@ -14,7 +14,7 @@ import (
 type stores struct {
 	state.Owner
 	own     []*store
-	byName  map[string]*state.Store // the global ones too
+	all     []*state.Store // the global ones too
 	globals []*state.Store
 	version int64 // of the global stores, when their caches were last emptied
 }
@@ -27,11 +27,12 @@ type store struct {
 }
 
 func (s *stores) open(t *Task) error {
-	s.Fail, s.byName = t.Fail, map[string]*state.Store{}
+	s.Fail = t.Fail
 	open := func(name string, partition int32) (*state.Store, error) {
 		c, err := t.env.DB.Copy(name, partition)
-		s.byName[name] = state.NewStore(c, &s.Owner)
-		return s.byName[name], err
+		opened := state.NewStore(c, &s.Owner)
+		s.all = append(s.all, opened)
+		return opened, err
 	}
 	for _, def := range t.stage.Stores {
 		opened, err := open(def.Name, t.ID.Partition)
@@ -53,6 +54,10 @@ func (s *stores) open(t *Task) error {
 	}
 	s.version = t.env.GlobalVersion.Load()
 	return nil
+}
+
+func (s *stores) named(name string) *state.Store {
+	return s.all[slices.IndexFunc(s.all, func(opened *state.Store) bool { return opened.Copy.Store == name })]
 }
 
 func (s *stores) seeGlobals(env *Env) {
@@ -81,7 +86,7 @@ func (s *stores) savepoint(out *output, partition int32) {
 }
 
 func (s *stores) rollback() {
-	for _, opened := range s.byName {
+	for _, opened := range s.all {
 		opened.Rollback()
 	}
 	s.DirtyBytes = 0
@@ -120,9 +125,9 @@ func (t *Task) WriteBack() (wrote bool, err error) {
 // its operators had passed by then.
 func (t *Task) Snapshot(ctx context.Context, store *plan.Store) (_ *state.Snapshot, watermark int64) {
 	watermark = record.NoTime
-	for node, op := range t.byNode {
+	for _, node := range t.stage.Nodes {
 		if slices.Contains(node.Stores, store) {
-			watermark = max(watermark, op.watermark)
+			watermark = max(watermark, t.byNode[node].watermark)
 		}
 	}
 	return t.env.DB.Snapshot(ctx, store.Name, t.ID.Partition), watermark
@@ -138,7 +143,7 @@ func (t *Task) relieve(limit int64) error {
 	}
 	for target := limit * 3 / 4; t.stores.CachedBytes > target; {
 		before := t.stores.CachedBytes
-		for _, opened := range t.stores.byName {
+		for _, opened := range t.stores.all {
 			opened.Evict(max(0.1, 1-float64(target)/float64(before)))
 		}
 		if t.stores.CachedBytes == before {

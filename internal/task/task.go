@@ -142,8 +142,8 @@ func (t *Task) openFailed(cause error) error {
 // Close runs the operators' close hooks, and drops all that is not written back.
 func (t *Task) Close() {
 	t.closeOps()
-	for _, op := range t.byNode {
-		if op.Background != nil {
+	for _, node := range t.stage.Nodes {
+		if op := t.byNode[node]; op.Background != nil {
 			op.Background.Close()
 		}
 	}

@@ -61,7 +61,8 @@ type index struct {
 	// slots holds the top bits of a hash and an entry's number, from 1.
 	slots []uint32
 	long  []byte
-	// The seeds are random, so that no input can be made to collide.
+	// The seeds are random, so that no input can be made to collide. They choose
+	// only the slots: no order or size that a caller sees depends on them.
 	seeds    [2]uint64
 	longSeed maphash.Seed
 }

@@ -1,0 +1,37 @@
+package state
+
+import "slices"
+
+// evict is the clock algorithm: the hand spares an entry that was used since it last
+// came by. It ends the lap that it is on, and two more then find all that can go.
+func (c *cache) evict(share float64) {
+	keep := int(float64(len(c.ring)) * (1 - share))
+	c.hand = min(c.hand, len(c.ring))
+	for laps := 0; laps <= 2 && len(c.ring) > keep; {
+		if c.hand == 0 {
+			c.hand, laps = len(c.ring), laps+1
+			continue
+		}
+		c.hand--
+		switch e := c.ring[c.hand]; {
+		case e.dirty || e.unwritten:
+		case e.used:
+			e.used = false
+		default:
+			if c.complete {
+				c.complete, c.ordered = false, nil // the index lacks the deleted keys
+			}
+			c.remove(e)
+		}
+	}
+	c.touched = slices.DeleteFunc(c.touched, c.evicted)
+}
+
+func (c *cache) evicted(e *entry) bool { return c.entries[e.key] != e }
+
+func (c *cache) forget() {
+	c.clearTouched()
+	for _, e := range slices.Backward(c.ring) {
+		c.remove(e)
+	}
+}
