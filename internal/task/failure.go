@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/state"
 )
 
 // A failed step may have left cached values half changed, and keeping an undo
@@ -53,18 +52,6 @@ func RetryDelay(retriesSoFar int) time.Duration {
 	return min(25*time.Millisecond<<min(retriesSoFar, 20), 10*time.Second)
 }
 
-// A PanicError is a panic in user code.
-type PanicError struct {
-	Value string
-	Stack []byte
-}
-
-func (e *PanicError) Error() string { return "panic: " + e.Value }
-
-type mistakeError Mistake
-
-func (e mistakeError) Error() string { return string(e) }
-
 // Fail fails the step, unless err is nil or it has failed already.
 func (t *Task) Fail(err error) {
 	if t.step.failure == nil {
@@ -72,17 +59,12 @@ func (t *Task) Fail(err error) {
 	}
 }
 
-// fatal reports whether a failure would be the same for any record.
-func fatal(err error) bool {
-	return errors.As(err, new(state.DiskError)) || errors.As(err, new(mistakeError))
-}
-
 func (t *Task) handleFailure() error {
 	failed := t.step
 	defer func() { t.step = step{} }()
 	between := failed.input == nil && failed.job == nil
 	switch {
-	case fatal(failed.failure), between && t.steps == 0:
+	case Fatal(failed.failure), between && t.steps == 0:
 		return fmt.Errorf("task %s: %w", t.ID, failed.failure)
 	case between: // a savepoint failed, and any of the steps may be why
 		t.recovery.trusted, t.recovery.left = 0, t.steps+singleSteps
@@ -159,7 +141,7 @@ const maxComplaints = 3
 // without failing the step.
 func (op *Op) Reject(letter Letter, cause error) {
 	op.Touch()
-	if op.task.env.Policy.OnError == config.StopOnError {
+	if op.task.env.Policy.OnError == config.StopOnError || Fatal(cause) {
 		op.Fail(cause)
 	} else {
 		op.task.reject(letter, fmt.Errorf("%s: %w", op.node.Label, cause))
@@ -180,7 +162,7 @@ func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
 	effects := t.step.effects
 	pass()
 	failure := t.step.failure
-	if failure == nil || t.step.effects != effects || fatal(failure) ||
+	if failure == nil || t.step.effects != effects || Fatal(failure) ||
 		errors.As(failure, new(RetryableError)) || t.env.Policy.OnError == config.StopOnError {
 		return
 	}
@@ -195,7 +177,9 @@ func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
 // rollback returns to the last savepoint. The operators are opened afresh, so that
 // what they keep in memory goes too; meanwhile, if set, runs just before that.
 func (t *Task) rollback(meanwhile func()) error {
-	t.closeOps()
+	if err := t.closeOps(); err != nil {
+		return err
+	}
 	t.stores.rollback()
 	t.out.rollback()
 	for _, in := range t.inputs {

@@ -178,6 +178,3 @@ func (op *Op) Store(name string) *state.Store {
 	}
 	return op.task.stores.named(name)
 }
-
-// A Mistake is a panic that blames the program, and needs no stack trace.
-type Mistake string

@@ -1,9 +1,7 @@
 package task
 
 import (
-	"fmt"
 	"math"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 )
@@ -197,12 +195,11 @@ func (t *Task) finishStep() {
 // guard runs user code, and turns its panic into the step's failure.
 func (t *Task) guard(f func()) {
 	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case Mistake:
-			t.step.failure = mistakeError(r)
-		default:
-			t.Fail(&PanicError{Value: fmt.Sprint(r), Stack: debug.Stack()})
+		if value := recover(); value != nil {
+			// An earlier error must not hide a panic that stops the instance.
+			if err := Recovered(value); t.step.failure == nil || Fatal(err) && !Fatal(t.step.failure) {
+				t.step.failure = err
+			}
 		}
 	}()
 	f()

@@ -131,7 +131,9 @@ func (t *Task) openFailed(cause error) error {
 	if !errors.As(cause, new(RetryableError)) {
 		return fmt.Errorf("task %s: %w", t.ID, cause)
 	}
-	t.closeOps()
+	if err := t.closeOps(); err != nil {
+		return err
+	}
 	t.step = step{}
 	t.recovery.retryAt = max(t.recovery.retryAt, t.now+RetryDelay(t.recovery.openRetries).Milliseconds())
 	t.recovery.openRetries++
@@ -141,7 +143,7 @@ func (t *Task) openFailed(cause error) error {
 
 // Close runs the operators' close hooks, and drops all that is not written back.
 func (t *Task) Close() {
-	t.closeOps()
+	_ = t.closeOps() // it is logged, and the task ends anyway
 	for _, node := range t.stage.Nodes {
 		if op := t.byNode[node]; op.Background != nil {
 			op.Background.Close()
@@ -149,7 +151,8 @@ func (t *Task) Close() {
 	}
 }
 
-func (t *Task) closeOps() {
+// closeOps logs the hooks' failures, and returns a panic in Weir.
+func (t *Task) closeOps() (err error) {
 	for _, op := range t.ops {
 		for _, hook := range slices.Backward(op.OnClose) {
 			t.step.failure = nil
@@ -157,9 +160,13 @@ func (t *Task) closeOps() {
 			if t.step.failure != nil {
 				t.env.Policy.Log.Error("a close hook failed", "task", t.ID, "step", op.node.Label, "error", t.step.failure)
 			}
+			if errors.As(t.step.failure, new(*ownPanicError)) {
+				err = fmt.Errorf("task %s: closing %s: %w", t.ID, op.node.Label, t.step.failure)
+			}
 		}
 	}
 	t.ops = nil
+	return err
 }
 
 // StopAt makes the task take nothing from its topic at or beyond an offset.

@@ -3,7 +3,6 @@ package global
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -105,7 +104,7 @@ func (l *Loader) applyRecord(partition int, raw *record.Raw) (changed int, err e
 	func() {
 		defer func() {
 			if r := recover(); r != nil {
-				l.owner.Fail(fmt.Errorf("panic: %v", r))
+				l.owner.Fail(task.Recovered(r))
 			}
 		}()
 		if err := l.apply(raw); err != nil || l.failure != nil {
@@ -118,9 +117,10 @@ func (l *Loader) applyRecord(partition int, raw *record.Raw) (changed int, err e
 		l.table.Savepoint(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
 		return changed, nil
 	}
-	if l.table.Rollback(); errors.As(l.failure, new(state.DiskError)) {
+	if task.Fatal(l.failure) {
 		return 0, l.failure
 	}
+	l.table.Rollback()
 	l.env.Policy.Log.Warn("a record was left out of a global store", "store", l.store.Name,
 		"topic", l.store.Source.Kafka, "partition", partition, "offset", raw.Offset, "error", l.failure)
 	return 0, nil

@@ -74,6 +74,7 @@ func Open[O any](op *task.Op, config Config[O], deliver func(*Record, O)) *Step[
 	s, reopened := op.Background.(*Step[O])
 	if !reopened {
 		s = &Step[O]{Config: config, spare: map[identity][]*call[O]{}}
+		s.Call = guarded(config.Call)
 		s.ctx, s.stop = context.WithCancel(context.Background())
 	}
 	s.setAside()
@@ -87,6 +88,18 @@ func Open[O any](op *task.Op, config Config[O], deliver func(*Record, O)) *Step[
 	})
 	op.Background, op.Hold = s, s.hold
 	return s
+}
+
+// guarded turns a call's panic into an error that no other attempt follows.
+func guarded[O any](call func(context.Context, *Record) (O, error)) func(context.Context, *Record) (O, error) {
+	return func(ctx context.Context, r *Record) (_ O, err error) {
+		defer func() {
+			if value := recover(); value != nil {
+				err = PermanentError{task.Recovered(value)}
+			}
+		}()
+		return call(ctx, r)
+	}
 }
 
 func (s *Step[O]) setAside() {
