@@ -200,7 +200,8 @@ func (r Redis) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
 // UnmarshalText is [ParseRedis], but takes an empty text for no Redis.
 func (r *Redis) UnmarshalText(text []byte) (err error) {
-	if *r = (Redis{}); !slices.Contains([]string{"", "off"}, strings.ToLower(strings.TrimSpace(string(text)))) {
+	*r = (Redis{})
+	if !slices.Contains([]string{"", "off"}, strings.ToLower(strings.TrimSpace(string(text)))) {
 		*r, err = ParseRedis(string(text))
 	}
 	return err

@@ -37,7 +37,8 @@ func (f *File) CSV(layouts ...Layout) error {
 	row := &Row{table: t}
 	for l, ok := f.lines.next(); ok; l, ok = f.lines.next() {
 		text := string(l.text)
-		if f.rowErr = l.err; l.err == nil {
+		f.rowErr = l.err
+		if l.err == nil {
 			row.cells, f.rowErr = t.readCells(row.cells, text)
 			if f.rowErr == nil && (text == t.header || filled(row.cells) == 0) {
 				continue

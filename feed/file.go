@@ -25,7 +25,8 @@ func (f *File) Lines(handle func(line []byte) error) error {
 		if l.blank() {
 			continue
 		}
-		if f.rowErr = l.err; l.err == nil {
+		f.rowErr = l.err
+		if l.err == nil {
 			f.fail(handle(l.text))
 		}
 		f.endRow(l.number)

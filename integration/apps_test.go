@@ -170,7 +170,8 @@ func TestAppsAgreeWithReferencesThroughKills(t *testing.T) {
 					}
 					return nil
 				})
-				if p.Kill(); kill == 1 && r.committed() == total {
+				p.Kill()
+				if kill == 1 && r.committed() == total {
 					t.Fatal("the input was finished before the first kill")
 				}
 				if kill == 2 { // the disk is lost too

@@ -71,7 +71,8 @@ func TestARedisCheckpointBringsNothingBackAfterAReplay(t *testing.T) {
 		var log strings.Builder
 		restoring := *a
 		restoring.StateDir, restoring.Logger = t.TempDir(), slog.New(slog.NewTextHandler(&log, nil))
-		if a.Check(restoring.Run(config.UntilEnd)); !strings.Contains(log.String(), "restored from Redis") {
+		a.Check(restoring.Run(config.UntilEnd))
+		if !strings.Contains(log.String(), "restored from Redis") {
 			return errors.New("the checkpoint does not serve")
 		}
 		return nil

@@ -181,7 +181,8 @@ func TestWindowedCountIsTheSameInEveryRun(t *testing.T) {
 		for kill := range 4 {
 			committed := a.awaitInput(int64(kill+1) * partitions * each / 8)
 			victim := kill % len(instances)
-			if instances[victim].Kill(); committed == partitions*each {
+			instances[victim].Kill()
+			if committed == partitions*each {
 				t.Fatalf("the input had ended before kill %d", kill+1)
 			}
 			if kill == 1 {

@@ -102,7 +102,8 @@ func scan[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V
 		args := url.Values{"encoding": {"hex"}, "limit": {pageEntries}}
 		for name, key := range bounds {
 			encoded, err := encode(store.Keys(), key)
-			if args.Set(name, encoded); err != nil {
+			args.Set(name, encoded)
+			if err != nil {
 				yield(Entry[K, V]{}, err)
 				return
 			}

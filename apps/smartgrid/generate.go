@@ -28,7 +28,8 @@ func generate(options feed.Options) func(time.Time) feed.Record {
 		count++
 		r := reading{id: count, seconds: at.Unix(), property: propertyLoad}
 		if count%2 == 1 {
-			if r.property, rank = propertyWork, count/2%keys; options.Skew > 0 {
+			r.property, rank = propertyWork, count/2%keys
+			if options.Skew > 0 {
 				rank = uint64(ranks.Next())
 			}
 		}

@@ -55,7 +55,8 @@ func merge(window time.Duration, layout kstore.Option, summaries processor.Strea
 		m := &merger{size: window.Milliseconds(), medians: medians.Open(c), sizes: sizes.Open(c), histograms: histograms.Open(c), emit: emit}
 		timers := closings.Open(c, m.judgeHouse)
 		return func(r processor.Record[span, summary]) error {
-			if b := r.Value.Right; r.Value.IsRight {
+			if r.Value.IsRight {
+				b := r.Value.Right
 				key := spanBand{r.Key, b.number}
 				before, _ := m.sizes.Get(key)
 				m.sizes.Put(key, before+b.size)
@@ -82,7 +83,8 @@ func (m *merger) judgeHouse(house uint64, end int64) error {
 			break
 		}
 		for _, median := range medians {
-			if plugs++; median > m.median {
+			plugs++
+			if median > m.median {
 				above++
 			}
 		}

@@ -62,7 +62,8 @@ func decodeReading(line []byte) (reading, error) {
 	for i := range cells {
 		var cell []byte
 		cell, line, _ = bytes.Cut(line, []byte(","))
-		if cell = bytes.TrimSpace(cell); i == valueColumn {
+		cell = bytes.TrimSpace(cell)
+		if i == valueColumn {
 			value, err = strconv.ParseFloat(string(cell), 64)
 		} else {
 			cells[i], err = strconv.ParseUint(string(cell), 10, 64)

@@ -25,7 +25,8 @@ func TestSpamAssassinCorpus(t *testing.T) {
 		if !verdict.IsSpam {
 			continue
 		}
-		if called++; !strings.HasPrefix(verdict.ID, "spam") {
+		called++
+		if !strings.HasPrefix(verdict.ID, "spam") {
 			t.Errorf("%s was called spam", verdict.ID)
 		}
 	}

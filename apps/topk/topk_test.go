@@ -53,7 +53,8 @@ func TestWindowComesOutAsSoonAsItCloses(t *testing.T) {
 	if late := processortest.Read(d, processortest.Late); len(late) != 1 {
 		t.Errorf("got %v, want the late post once", late)
 	}
-	if d.Drain(); len(apptest.Output(d)) > 0 {
+	d.Drain()
+	if len(apptest.Output(d)) > 0 {
 		t.Error("a window with no token has a row")
 	}
 }

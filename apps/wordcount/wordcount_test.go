@@ -58,7 +58,8 @@ func TestAgreesWithANaiveCount(t *testing.T) {
 			d, totals := processortest.New(t, topology, processortest.Partitions(partitions)), map[string]int64{}
 			for batch := 0; batch*300 < len(lines); batch++ {
 				processortest.SendTo(d, input, batch%partitions, lines[batch*300:min(batch*300+300, len(lines))]...)
-				if readInto(t, totals, d); batch == 3 {
+				readInto(t, totals, d)
+				if batch == 3 {
 					d.Crash()
 				}
 			}

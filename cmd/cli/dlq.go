@@ -28,7 +28,8 @@ func (p *program) dlqCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if total++; letter.State == deadletter.Resent {
+				total++
+				if letter.State == deadletter.Resent {
 					resent++
 				}
 				out.Print(line)

@@ -48,7 +48,8 @@ func (f *genFlags) add(flags *pflag.FlagSet, when string) {
 	})
 	flags.Func("skew", when+"Zipf exponent `Z` of the keys, from 0 (even) to 5 (default the app's own)", func(text string) error {
 		skew, err := strconv.ParseFloat(text, 64)
-		if f.skew = &skew; err != nil || math.IsNaN(skew) || skew < 0 || skew > feed.MaxSkew {
+		f.skew = &skew
+		if err != nil || math.IsNaN(skew) || skew < 0 || skew > feed.MaxSkew {
 			return fmt.Errorf("give a number from 0 to %d", feed.MaxSkew)
 		}
 		return nil

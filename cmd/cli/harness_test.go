@@ -118,7 +118,8 @@ func (s *shell) start(args ...string) *job {
 // exits waits for an exit code, and for standard error to hold each message.
 func (j *job) exits(code int, messages ...string) (stdout string) {
 	j.Helper()
-	if <-j.done; j.code != code {
+	<-j.done
+	if j.code != code {
 		j.Fatalf("exit code %d, not %d:\n%s", j.code, code, &j.stderr)
 	}
 	for _, message := range messages {

@@ -41,7 +41,8 @@ func (p *program) loadCommand() *cobra.Command {
 	files.add(cmd.Flags())
 	addRateFlag(cmd.Flags(), &rate, "", "as fast as possible")
 	return p.onApp(appCommand{Command: cmd, shows: writers, needsBrokers: true, takesArgs: true, run: func(ctx context.Context, c *call) error {
-		if files.paths = c.args; len(c.args) == 0 {
+		files.paths = c.args
+		if len(c.args) == 0 {
 			return usagef("name the files to load, or - for standard input")
 		}
 		job, err := c.planLoad(files, math.MaxInt64)
@@ -127,7 +128,8 @@ func (l *load) run(ctx context.Context) (loaded []loadedFile, err error) {
 	for _, path := range l.paths {
 		before := l.writer.Written()
 		report, err := l.sendFile(ctx, path)
-		if flushErr := l.writer.Flush(); err == nil {
+		flushErr := l.writer.Flush()
+		if err == nil {
 			err = flushErr
 		}
 		loaded = append(loaded, loadedFile{path, l.writer.Written() - before, report.Bad})

@@ -172,7 +172,8 @@ func (c *call) reportRejects(ctx context.Context, topic *plan.Topic, fate string
 	var shown string
 	err := tail.Read(ctx, &c.Settings, tail.Options{Topic: topic.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {
 		for _, r := range records {
-			if count++; count <= shownRejects {
+			count++
+			if count <= shownRejects {
 				shown += fmt.Sprintf("\n  %.100s", printer.Value(r.Value))
 				if reason := headersOf(r)[task.ReasonHeader]; reason != nil {
 					shown += fmt.Sprintf(": %s", reason)

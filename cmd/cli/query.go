@@ -114,7 +114,8 @@ func (q *asker) list(ctx context.Context, store string) error {
 		if err == nil {
 			err = printRows(q.program, page.Entries...)
 		}
-		if q.args.Set("cursor", page.Next); err != nil || page.Next == "" {
+		q.args.Set("cursor", page.Next)
+		if err != nil || page.Next == "" {
 			return err
 		}
 	}

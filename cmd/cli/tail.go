@@ -25,7 +25,8 @@ func (p *program) tailCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = c.printTopic(ctx, view, options); options.UntilEnd {
+		err = c.printTopic(ctx, view, options)
+		if options.UntilEnd {
 			return err
 		}
 		return unlessSignalled(ctx, err)

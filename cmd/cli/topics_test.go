@@ -65,7 +65,8 @@ func TestGenIsRepeatableAndPlacesKeysAsAsked(t *testing.T) {
 		}
 		keys := map[string]bool{}
 		for _, r := range testrig.ReadTopic(t, s.brokers(), appID+"-input") {
-			if keys[string(r.Key)] = true; r.Partition != partition.Of(config.CRC32, r.Key, 4) {
+			keys[string(r.Key)] = true
+			if r.Partition != partition.Of(config.CRC32, r.Key, 4) {
 				t.Fatalf("%s is in partition %d", r.Key, r.Partition)
 			}
 			values = append(values, string(r.Value))

@@ -44,10 +44,12 @@ func parse(schema string) (avro.Schema, error) {
 // decode does not use Unmarshal, which takes a value that is cut short for a whole one.
 func decode[T any](schema avro.Schema, src []byte) (v T, err error) {
 	r := avro.NewReader(nil, 0, avro.WithReaderConfig(api)).Reset(src)
-	if r.ReadVal(schema, &v); r.Error != nil {
+	r.ReadVal(schema, &v)
+	if r.Error != nil {
 		return v, fmt.Errorf("not a whole Avro value of this schema: %w", r.Error)
 	}
-	if r.Peek(); r.Error == nil {
+	r.Peek()
+	if r.Error == nil {
 		return v, errors.New("there are bytes after the Avro value: was it written with another schema?")
 	}
 	return v, nil

@@ -26,7 +26,8 @@ func awaitPayment(c *processor.Context, emit processor.Emit[string, string]) (pr
 		return nil
 	})
 	return func(r processor.Record[string, order]) error {
-		if key := (codec.Pair[string, string]{First: r.Key, Second: r.Value.ID}); r.Value.Paid {
+		key := codec.Pair[string, string]{First: r.Key, Second: r.Value.ID}
+		if r.Value.Paid {
 			waiting.Delete(key)
 		} else {
 			waiting.Put(key, struct{}{})

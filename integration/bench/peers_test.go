@@ -156,7 +156,8 @@ func (c contest) measure(b *testing.B, f *figure) (digest string) {
 	e.process.Kill()
 	switch {
 	case c.Name == "wordcount" && (f.System == weir || f.System == streams):
-		if f.P99 = c.enter(b, f.System).latency(0); f.System == streams {
+		f.P99 = c.enter(b, f.System).latency(0)
+		if f.System == streams {
 			f.P99Tuned = c.enter(b, f.System).latency(10 * time.Millisecond)
 		}
 	case c.Name == "bigstate" && f.System == streams:

@@ -116,7 +116,8 @@ func (s *site) awaitCheckpoints(redis *testrig.Redis) {
 			manifest, _ := exec.Command("redis-cli", "-u", "redis://"+redis.Addr(), "get", fmt.Sprintf("weir:{%s:blobs:%d}", s.id, partition)).Output()
 			var offset int64
 			_, after, _ := strings.Cut(string(manifest), `"offset":`)
-			if _, _ = fmt.Sscanf(after, "%d", &offset); end.Offset-offset > fifteenSeconds {
+			_, _ = fmt.Sscanf(after, "%d", &offset)
+			if end.Offset-offset > fifteenSeconds {
 				err = fmt.Errorf("the checkpoint of partition %d is at %d of %d", partition, offset, end.Offset)
 			}
 		}
@@ -165,7 +166,8 @@ func BenchmarkRecovery(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		s.awaitCheckpoints(server)
 		restart := s.restart(redis...)
-		if report(restart, "restart-s"); tenth > 0 {
+		report(restart, "restart-s")
+		if tenth > 0 {
 			report(restart/tenth, "restart-x-tenth")
 		}
 

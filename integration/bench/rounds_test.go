@@ -54,7 +54,8 @@ func (e *entrant) feed(count int, took func(wall, cpu time.Duration)) {
 }
 
 func (e *entrant) check(err error) {
-	if e.b.Helper(); err != nil {
+	e.b.Helper()
+	if err != nil {
 		e.b.Fatal(err)
 	}
 }

@@ -73,7 +73,8 @@ func BenchmarkMetrics(b *testing.B) {
 		scrapes := make(chan int)
 		go func() { scrapes <- scrape(ctx, addr) }()
 		wall, cpu = w.timed("--http", addr)()
-		if stop(); <-scrapes == 0 {
+		stop()
+		if <-scrapes == 0 {
 			b.Fatal("no scrape was answered")
 		}
 		return wall, cpu

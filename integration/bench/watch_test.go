@@ -30,7 +30,8 @@ func (w *workload) watch(check func(*kgo.Record)) *watcher {
 	go func() {
 		for w.b.Context().Err() == nil {
 			client.PollFetches(w.b.Context()).EachPartition(func(p kgo.FetchTopicPartition) {
-				if p.EachRecord(check); len(p.Records) > 0 {
+				p.EachRecord(check)
+				if len(p.Records) > 0 {
 					watching.heard(p.Partition, time.Now())
 				}
 			})

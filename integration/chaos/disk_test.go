@@ -59,7 +59,8 @@ func (m *member) corrupt(random *rand.Rand) {
 		if err != nil || len(content) == 0 {
 			return err
 		}
-		if at := random.IntN(len(content)); random.IntN(4) == 0 {
+		at := random.IntN(len(content))
+		if random.IntN(4) == 0 {
 			content = content[:at]
 		} else {
 			content[at] ^= 1 << random.IntN(8)

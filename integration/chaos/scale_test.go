@@ -19,7 +19,8 @@ func TestScalingFromOneToThreeToTwoWithKills(t *testing.T) {
 			f.awaitProgress()
 			time.Sleep(time.Duration(random.IntN(500)) * time.Millisecond)
 			victim := f.members[random.IntN(len(f.members))]
-			if victim.process.Kill(); loseDisk {
+			victim.process.Kill()
+			if loseDisk {
 				victim.wipe()
 			}
 			victim.start()

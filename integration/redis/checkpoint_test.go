@@ -104,7 +104,8 @@ func TestAnyHistoryOfOwnersLeavesAnExactAndTidyCheckpoint(t *testing.T) {
 			all = append(all, owner)
 		}
 		before := s.manifest()
-		if all[s.log.random.IntN(len(all))].upload(); s.manifest() != before && round%15 != 0 {
+		all[s.log.random.IntN(len(all))].upload()
+		if s.manifest() != before && round%15 != 0 {
 			t.Fatalf("a former owner changed %s to %s", before, s.manifest())
 		}
 	}
@@ -174,7 +175,8 @@ func TestAZombieThatWakesMidUploadChangesNothing(t *testing.T) {
 		owners = s.manifest()
 		return open(topic, partition, offset, arrived)
 	}
-	if zombie.work(300); s.manifest() != owners {
+	zombie.work(300)
+	if s.manifest() != owners {
 		t.Errorf("the zombie changed %s to %s", owners, s.manifest())
 	}
 	s.awaitNoGarbage()
@@ -243,7 +245,8 @@ func TestACheckpointOlderThanTheTombstonesIsNeitherUsedNorExtended(t *testing.T)
 	s.log.store.Changelog.DeleteRetention = time.Nanosecond
 	next := s.machine()
 	next.restoreFromChangelogAlone("delete.retention.ms")
-	if next.upload(); next.counts.Bases.Load() != 1 || next.counts.Deltas.Load() != 0 {
+	next.upload()
+	if next.counts.Bases.Load() != 1 || next.counts.Deltas.Load() != 0 {
 		t.Errorf("%d bases and %d deltas", next.counts.Bases.Load(), next.counts.Deltas.Load())
 	}
 }

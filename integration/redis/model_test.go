@@ -53,7 +53,8 @@ func (l *changelog) change(n int) {
 func (l *changelog) contents() map[string]string {
 	contents := map[string]string{}
 	for _, raw := range l.records {
-		if delete(contents, string(raw.Key)); raw.Value != nil {
+		delete(contents, string(raw.Key))
+		if raw.Value != nil {
 			contents[string(raw.Key)] = string(raw.Value[1:])
 		}
 	}
@@ -103,7 +104,8 @@ func newMachine(t *testing.T, url string, log *changelog) *machine {
 	check(t, err)
 	t.Cleanup(func() {
 		vault.Close()
-		if check(t, db.Close()); strings.Contains(m.logged.String(), password) {
+		check(t, db.Close())
+		if strings.Contains(m.logged.String(), password) {
 			t.Errorf("the password is in the log: %s", &m.logged)
 		}
 	})
@@ -161,7 +163,8 @@ func (m *machine) restore() int64 {
 }
 
 func (m *machine) restoreFromRedisAlone() *machine {
-	if m.t.Helper(); m.restore() != 0 {
+	m.t.Helper()
+	if m.restore() != 0 {
 		m.t.Fatalf("the changelog was read, and the log is: %s", &m.logged)
 	}
 	return m

@@ -29,7 +29,8 @@ func TestMain(m *testing.M) {
 }
 
 func check(t testing.TB, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -93,7 +94,8 @@ func startCluster(t testing.TB) string {
 		server := testrig.StartRedis(t, "--cluster-enabled", "yes", "--cluster-port", bus, "--requirepass", password)
 		node := connect(t, "redis://:"+password+"@"+server.Addr())
 		check(t, node.ClusterAddSlotsRange(t.Context(), 16384*i/3, 16384*(i+1)/3-1).Err())
-		if nodes = append(nodes, node); i == 0 {
+		nodes = append(nodes, node)
+		if i == 0 {
 			first, firstBus = server.Addr(), bus
 		} else {
 			check(t, node.Do(t.Context(), "CLUSTER", "MEET", "127.0.0.1", portOf(first), firstBus).Err())

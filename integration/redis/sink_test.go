@@ -141,7 +141,8 @@ func TestSinkTotalsAreExactUnderKillsAZombieAndAnOutage(t *testing.T) {
 	for round := range 8 {
 		busy()
 		time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
-		switch victim := instances[round%2]; round {
+		victim := instances[round%2]
+		switch round {
 		case 3:
 			server.Restart()
 		case 6:

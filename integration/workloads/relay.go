@@ -21,7 +21,8 @@ func relay() cli.App {
 	var sinkURL string
 	input, output := processor.NewTopic("input", codec.String, codec.String), processor.NewTopic("output", codec.String, codec.String)
 	call := func(_ context.Context, _, value string) (string, error) {
-		if time.Sleep(10 * time.Millisecond); sinkURL != "" && rand.IntN(50) == 0 {
+		time.Sleep(10 * time.Millisecond)
+		if sinkURL != "" && rand.IntN(50) == 0 {
 			return "", errors.New("the service hiccupped")
 		}
 		return value, nil

@@ -53,7 +53,8 @@ type Function struct {
 
 // AddFunction adds a function, whose store may be declared later.
 func (g *Graph) AddFunction(f *Function) {
-	if g.checkName("a function's name", f.Name); g.Function(f.Name) != nil {
+	g.checkName("a function's name", f.Name)
+	if g.Function(f.Name) != nil {
 		g.Refuse("two functions are named %q: rename one", f.Name)
 	}
 	g.Functions = append(g.Functions, f)

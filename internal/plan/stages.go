@@ -111,7 +111,8 @@ func (g *Graph) markTimed() {
 func (g *Graph) labelNodes() {
 	seen := map[string]int{}
 	for _, n := range g.Nodes {
-		if seen[n.Label]++; seen[n.Label] > 1 {
+		seen[n.Label]++
+		if seen[n.Label] > 1 {
 			n.Label += "#" + strconv.Itoa(seen[n.Label])
 		}
 	}

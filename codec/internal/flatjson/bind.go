@@ -108,7 +108,8 @@ func pointerSetter(v reflect.Value) setter {
 		return nil
 	}
 	return func(s []byte) bool {
-		if spare.SetZero(); s[0] == 'n' || !v.IsNil() || !set(s) {
+		spare.SetZero()
+		if s[0] == 'n' || !v.IsNil() || !set(s) {
 			return false
 		}
 		v.Set(reflect.New(spare.Type()))

@@ -20,7 +20,8 @@ type blob [100]byte
 var blobCodec = codec.Func(
 	func(dst []byte, b blob) ([]byte, error) { return append(dst, b[:]...), nil },
 	func(src []byte) (b blob, err error) {
-		if copy(b[:], src); len(src) != len(b) {
+		copy(b[:], src)
+		if len(src) != len(b) {
 			err = fmt.Errorf("a blob has %d bytes, not %d", len(b), len(src))
 		}
 		return b, err

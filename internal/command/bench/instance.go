@@ -65,7 +65,8 @@ func (i *instance) signal(signal syscall.Signal) {
 
 // wait returns an error with the end of the log, unless the process succeeds.
 func (i *instance) wait() error {
-	if <-i.exited; i.process.ProcessState.Success() {
+	<-i.exited
+	if i.process.ProcessState.Success() {
 		return nil
 	}
 	log, _ := os.ReadFile(filepath.Join(i.dir, "log"))

@@ -63,7 +63,8 @@ func (r *Runner) read(cell Cell) (k knobs, err error) {
 	}
 	if cell[Window] != "" {
 		k.args = append(k.args, "--set", "window="+cell[Window])
-		if window := duration(Window); r.FixHop {
+		window := duration(Window)
+		if r.FixHop {
 			k.args = append(k.args, "--set", "hop="+max(min(window/5, longestHop).Truncate(time.Millisecond), time.Millisecond).String())
 		}
 	}

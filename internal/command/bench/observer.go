@@ -33,7 +33,8 @@ func (o *observer) follow(ctx context.Context, settings *config.Settings, topic 
 				_ = o.latencies.RecordValue(min(max(now.Sub(r.Timestamp), 0), time.Hour).Microseconds()) // it is in range
 			}
 			if o.resumed.IsZero() && !o.killed.IsZero() && now.Sub(o.killed) > inFlight {
-				if o.heard = cmp.Or(o.heard, now); r.Timestamp.After(o.killed.Add(-inFlight)) {
+				o.heard = cmp.Or(o.heard, now)
+				if r.Timestamp.After(o.killed.Add(-inFlight)) {
 					o.resumed = now
 				}
 			}
@@ -55,7 +56,8 @@ func (o *observer) endSteady() *Latency {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	h := o.latencies
-	if o.latencies = nil; h.TotalCount() == 0 {
+	o.latencies = nil
+	if h.TotalCount() == 0 {
 		return nil
 	}
 	at := func(percent float64) float64 { return float64(h.ValueAtQuantile(percent)/100) / 10 }

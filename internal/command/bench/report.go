@@ -83,7 +83,8 @@ func (r *Report) plot(s Series) (p plotted, err error) {
 		svg, drawErr := chart.Draw(labels, lines...)
 		p.Charts, err = append(p.Charts, plot{title, svg}), errors.Join(err, drawErr)
 	}
-	if p.Title = s.Title; len(rows) < 2 {
+	p.Title = s.Title
+	if len(rows) < 2 {
 		return p, nil
 	}
 	add("Latency, ms", line("p50", func(r Row) *float64 { return r.P50 }), line("p99", func(r Row) *float64 { return r.P99 }), line("p99.9", func(r Row) *float64 { return r.P999 }))

@@ -80,7 +80,8 @@ func (r *Runner) Run(ctx context.Context, cell Cell) (result Result, err error) 
 	if result, err = t.measure(ctx); err == nil {
 		result.Accuracy, err = t.judge(ctx)
 	}
-	if result.Cell = cell; ctx.Err() != nil {
+	result.Cell = cell
+	if ctx.Err() != nil {
 		return result, ctx.Err()
 	}
 	return result, err

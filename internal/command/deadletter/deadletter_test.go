@@ -62,7 +62,8 @@ func (a *app) expect(run command, want ...string) {
 		}
 		return nil
 	}))
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		a.t.Fatalf("the letters are %q, and should be %q", got, want)
 	}
 }
@@ -74,7 +75,8 @@ func (a *app) expectOutput(want ...string) {
 	for _, r := range a.Read("output") {
 		got = append(got, string(r.Value))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		a.t.Fatalf("the output is %q, and should be %q", got, want)
 	}
 }

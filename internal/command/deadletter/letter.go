@@ -72,7 +72,8 @@ var ownHeaders = []string{task.ReasonHeader, task.TopicHeader, task.PartitionHea
 func open(g *plan.Graph, r *kgo.Record) (l Letter, back *kgo.Record) {
 	headers, original := map[string]string{}, record.Raw{Key: r.Key, Value: r.Value}
 	for _, h := range r.Headers {
-		if headers[h.Key] = string(h.Value); !slices.Contains(ownHeaders, h.Key) {
+		headers[h.Key] = string(h.Value)
+		if !slices.Contains(ownHeaders, h.Key) {
 			original.Headers = append(original.Headers, record.Header(h))
 		}
 	}
@@ -116,7 +117,8 @@ func address(to *plan.Topic, from int32, original *record.Raw) *kgo.Record {
 	if to.Joined && original.Key != nil { // being in the wrong partition may be what killed it
 		r.Partition = partition.Of(to.Partitioner, original.Key, to.Partitions)
 	}
-	if r.Key, r.Value = original.Key, original.Value; original.Time >= 0 {
+	r.Key, r.Value = original.Key, original.Value
+	if original.Time >= 0 {
 		r.Timestamp = time.UnixMilli(original.Time)
 	}
 	for _, h := range original.Headers {

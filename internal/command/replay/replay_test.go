@@ -108,15 +108,18 @@ func TestAReplayThatDiesHalfwayKeepsTheAppFromStarting(t *testing.T) {
 		steps := 0
 		a.Logger = logTo(func(message string) {
 			if message == "replaying" {
-				if steps++; steps == dieAt {
+				steps++
+				if steps == dieAt {
 					die()
 				}
 			}
 		})
 		plan, err := a.tryReplay(ctx, "0:1", false)
 		die()
-		if a.Logger = logger; steps < dieAt {
-			if a.Check(err); dieAt < 5 {
+		a.Logger = logger
+		if steps < dieAt {
+			a.Check(err)
+			if dieAt < 5 {
 				t.Fatalf("the replay has only %d steps to die at", steps)
 			}
 			a.run()

@@ -105,7 +105,8 @@ func survey(ctx context.Context, client *kgo.Client, appID string, g *plan.Graph
 			in := Input{Task: id.String(), Topic: t.Kafka, Partition: id.Partition, End: bounds.Ends[t][id.Partition]}
 			in.place(id, described.Members)
 			in.measure(committed[t][id.Partition], start)
-			if r.Inputs = append(r.Inputs, in); t.IsInput() {
+			r.Inputs = append(r.Inputs, in)
+			if t.IsInput() {
 				r.App.Lag += in.Lag
 			}
 		}
@@ -138,7 +139,8 @@ func (in *Input) place(id plan.TaskID, members []group.Described) {
 }
 
 func (in *Input) measure(at wire.Position, start int64) {
-	if in.Lag = max(0, in.End-max(at.Offset, start)); at.Offset != offsets.None {
+	in.Lag = max(0, in.End-max(at.Offset, start))
+	if at.Offset != offsets.None {
 		in.Committed = &at.Offset
 	}
 	// RFC 3339 has four digits for the year.

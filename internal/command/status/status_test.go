@@ -40,7 +40,8 @@ func TestStatusFollowsAnAppThroughItsLife(t *testing.T) {
 		t.Errorf("before the first run: %+v", r)
 	}
 	listed, err := testrig.Admin(t, a.Brokers).ListTopics(a.Context())
-	if a.Check(err); listed.Has(a.Topic("manifest")) || listed.Has(a.Topic("dlq")) {
+	a.Check(err)
+	if listed.Has(a.Topic("manifest")) || listed.Has(a.Topic("dlq")) {
 		t.Error("looking created a topic")
 	}
 

@@ -129,7 +129,8 @@ func findSpans(ctx context.Context, admin *kadm.Client, options Options) (map[in
 	}
 	spans := map[int32]span{}
 	for partition, end := range ends {
-		if from := starts[partition].Offset; !options.UntilEnd {
+		from := starts[partition].Offset
+		if !options.UntilEnd {
 			spans[partition] = span{from, math.MaxInt64}
 		} else if from < end.Offset {
 			spans[partition] = span{from, end.Offset}

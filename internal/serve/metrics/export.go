@@ -77,7 +77,8 @@ func (m gauges) Collect(out chan<- prometheus.Metric) {
 				break
 			}
 			partition := strconv.Itoa(int(t.ID.Partition))
-			if set(lag, float64(in.Lag), in.Topic, partition); in.Watermark != record.NoTime {
+			set(lag, float64(in.Lag), in.Topic, partition)
+			if in.Watermark != record.NoTime {
 				set(watermark, float64(in.Watermark)/1000, in.Topic, partition)
 			}
 		}

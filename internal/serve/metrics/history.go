@@ -78,7 +78,8 @@ func (h *history) add(s Sample) {
 			all[kept], kept = all[i], kept+1
 		}
 	}
-	if *h = all; len(all) > 1 {
+	*h = all
+	if len(all) > 1 {
 		*h = append(all[:kept], s)
 	}
 }

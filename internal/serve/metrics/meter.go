@@ -102,7 +102,8 @@ func (m *Meter) Rebalanced(active, standby []plan.TaskID) {
 		}
 		return tasks
 	}
-	if m.rebalances.Inc(); m.settings.Hooks.OnRebalance != nil {
+	m.rebalances.Inc()
+	if m.settings.Hooks.OnRebalance != nil {
 		m.settings.Hooks.OnRebalance(convert(active), convert(standby))
 	}
 }

@@ -45,7 +45,8 @@ func TakeSurvey(ctx context.Context, client *kgo.Client, appID string, g *plan.G
 			id := plan.TaskID{Stage: topic.Reader.Stage.Name, Partition: int32(partition)}
 			lag := max(0, bounds.Ends[topic][partition]-max(p.Offset, bounds.Starts[topic][partition]))
 			s.Inputs[id] = append(s.Inputs[id], Input{topic.Kafka, lag, p.Watermark})
-			if s.Failed[topic.Reader.Label] += float64(p.Dead); topic.IsInput() {
+			s.Failed[topic.Reader.Label] += float64(p.Dead)
+			if topic.IsInput() {
 				s.Acked[topic.Reader.Label] += float64(p.Taken)
 				s.Lag += lag
 			}

@@ -69,7 +69,8 @@ func (t *table) writePending() {
 		padded := make([]string, len(row))
 		for i, c := range row {
 			padding := strings.Repeat(" ", max(t.widths[i]-uniseg.StringWidth(c.text), 0))
-			if padded[i] = c.text + padding; c.number {
+			padded[i] = c.text + padding
+			if c.number {
 				padded[i] = padding + c.text
 			}
 		}

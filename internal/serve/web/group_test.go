@@ -54,7 +54,8 @@ func (i *instance) checkAll(ctx context.Context, records int64) error {
 	}
 	var scanned int64
 	for entry, err := range query.All(ctx, i.Client, byValue) {
-		if scanned += entry.Value; err != nil {
+		scanned += entry.Value
+		if err != nil {
 			return err
 		}
 	}

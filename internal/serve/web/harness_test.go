@@ -43,7 +43,8 @@ func counting(t *processor.Topology) {
 	processor.Function(t, "total", byKey, func(c processor.Call, s *kstore.Store[string, int64]) (total int64, err error) {
 		misdeed, _ := processor.Arg(c, "misdeed", "")
 		for key, count := range s.All() {
-			if total += count; misdeed == "write" {
+			total += count
+			if misdeed == "write" {
 				s.Delete(key)
 			} else if misdeed == "panic" {
 				panic("on purpose")

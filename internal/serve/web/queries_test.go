@@ -55,7 +55,8 @@ func TestPagesGiveEachKeyOnceAndInOrder(t *testing.T) {
 		for cursor, more := "", true; more; {
 			var page api.Page
 			_, body := i.get(fmt.Sprintf("/api/v1/stores/by-key?from=k1&to=k4&limit=%d&cursor=%s", limit, cursor))
-			if a.Check(json.Unmarshal([]byte(body), &page)); len(page.Entries) > limit {
+			a.Check(json.Unmarshal([]byte(body), &page))
+			if len(page.Entries) > limit {
 				t.Fatalf("a page of %d is %s", limit, body)
 			}
 			for _, e := range page.Entries {

@@ -43,7 +43,8 @@ func SmartGrid(records []feed.Record, g Grid) []Row {
 	for _, r := range records {
 		cells := strings.Split(string(r.Value), ",")
 		at := 1000 * must(strconv.ParseInt(cells[1], 10, 64))
-		if watermark = max(watermark, at); cells[3] != "1" {
+		watermark = max(watermark, at)
+		if cells[3] != "1" {
 			continue
 		}
 		plug, load := meter{cells[6], cells[5], cells[4]}, math.Round(1000*must(strconv.ParseFloat(cells[2], 64)))
@@ -95,7 +96,8 @@ func (g Grid) outliers(byWindow loads) (rows []Row) {
 		overall := median(slices.Concat(slices.Collect(maps.Values(plugs))...))
 		reporting, above := map[string]float64{}, map[string]float64{}
 		for plug, loads := range plugs {
-			if reporting[plug.house]++; median(loads) > overall {
+			reporting[plug.house]++
+			if median(loads) > overall {
 				above[plug.house]++
 			}
 		}

@@ -59,7 +59,8 @@ func expectOwnMemory[T any](t *testing.T, store string, data []byte, decode func
 	lent := bytes.Clone(data)
 	value, err := decode(lent)
 	before := fmt.Sprint(value)
-	if clear(lent); err == nil && fmt.Sprint(value) != before {
+	clear(lent)
+	if err == nil && fmt.Sprint(value) != before {
 		t.Errorf("%s decoded %s, which changed with the caller's bytes", store, before)
 	}
 }
@@ -77,7 +78,8 @@ func FuzzGroupMessages(f *testing.F) {
 		_, err = manifest.Decode(data)
 		expectKnown(t, err)
 		report, err := assign.DecodeReport(data)
-		if expectKnown(t, err); err != nil {
+		expectKnown(t, err)
+		if err != nil {
 			return
 		}
 		reports := []assign.Report{honest, report}

@@ -34,7 +34,8 @@ func TestRecordSamples(t *testing.T) {
 			stored := s.sample()
 			resumed := newSite(t, app.App)
 			resumed.loadTopics(stored, true)
-			if resumed.expectResults(app, stored); *recordTo != "" {
+			resumed.expectResults(app, stored)
+			if *recordTo != "" {
 				s.check(writeSample(filepath.Join(*recordTo, app.Name+".json.gz"), stored))
 			}
 		})

@@ -49,7 +49,8 @@ func newSite(t *testing.T, app cli.App) *site {
 }
 
 func (s *site) check(err error) {
-	if s.t.Helper(); err != nil {
+	s.t.Helper()
+	if err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -111,7 +112,8 @@ func (s *site) epoch(t *task.Task) (busy bool) {
 	status, err := t.Run(&task.Slice{Now: now, Yield: new(atomic.Bool), Quota: task.Unlimited})
 	s.check(err)
 	epoch, err := t.Seal(now)
-	if s.check(err); epoch != nil {
+	s.check(err)
+	if epoch != nil {
 		s.check(commit.Epochs(s.t.Context(), s.cluster.Producer(), s.Settings.Guarantee, []*task.Epoch{epoch}))
 		t.Committed(epoch, now)
 	}

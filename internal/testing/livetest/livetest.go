@@ -41,7 +41,8 @@ func New(t *testing.T, brokers []string, topology func(*processor.Topology)) *Ap
 
 // Check fails the test on an error.
 func (a *App) Check(err error) {
-	if a.t.Helper(); err != nil {
+	a.t.Helper()
+	if err != nil {
 		a.t.Fatal(err)
 	}
 }
