@@ -16,7 +16,7 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/host/secrets"
-	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/internal/retryable"
 )
 
 // A task waits for the registry this long at a time.
@@ -67,7 +67,7 @@ func (r *Registry) idOf(subject string, schema sr.Schema) (int, error) {
 	}
 	found, err := ask(ctx, subject, schema)
 	if err != nil {
-		return 0, processor.Retry(fmt.Errorf("the schema registry gives no ID for the schema of %s: %w", subject, err))
+		return 0, retryable.Error{Err: fmt.Errorf("the schema registry gives no ID for the schema of %s: %w", subject, err)}
 	}
 	return found.ID, nil
 }
@@ -80,7 +80,7 @@ func (r *Registry) schemaOf(id int) (sr.Schema, error) {
 		return schema, fmt.Errorf("the registry has no schema %d", id)
 	}
 	if err != nil {
-		return schema, processor.Retry(fmt.Errorf("asking the registry for schema %d: %w", id, err))
+		return schema, retryable.Error{Err: fmt.Errorf("asking the registry for schema %d: %w", id, err)}
 	}
 	return schema, nil
 }

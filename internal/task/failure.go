@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/retryable"
 	"github.com/weirstream/weir/internal/state"
 )
 
@@ -40,10 +41,7 @@ func (c *care) passed() {
 }
 
 // A RetryableError holds its task, and has its step tried again.
-type RetryableError struct{ Err error }
-
-func (e RetryableError) Error() string { return e.Err.Error() }
-func (e RetryableError) Unwrap() error { return e.Err }
+type RetryableError = retryable.Error
 
 // RetryDelay is nothing for the first retry, and then doubles up to ten seconds.
 func RetryDelay(retriesSoFar int) time.Duration {
