@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/retryable"
 )
 
 // A failed step may have left cached values half changed, and keeping an undo
@@ -39,10 +40,7 @@ func (c *recovery) passed() {
 }
 
 // A RetryableError holds its task, and has its step tried again.
-type RetryableError struct{ Err error }
-
-func (e RetryableError) Error() string { return e.Err.Error() }
-func (e RetryableError) Unwrap() error { return e.Err }
+type RetryableError = retryable.Error
 
 // RetryDelay is nothing for the first retry, and then doubles up to ten seconds.
 func RetryDelay(retriesSoFar int) time.Duration {
