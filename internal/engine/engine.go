@@ -17,12 +17,12 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/instance/slot"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/metrics"
 	"github.com/weirstream/weir/internal/serve/web"
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/state/slot"
 	"github.com/weirstream/weir/internal/task"
 )
 
