@@ -6,7 +6,7 @@ SEED ?= 1
 FUZZTIME ?= 10s
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testing/testrig/cmd/kafka
-INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/engine internal/serve/web internal/testing/formats integration))
+INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/instance internal/serve/web internal/testing/formats integration))
 
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
@@ -47,12 +47,12 @@ func startSecured(t *testing.T) *securedCluster {
 	settings := config.Default("admin")
 	settings.Brokers, settings.TLS = []string{c.broker}, config.TLS{CAFile: c.certificate, CertFile: c.certificate, KeyFile: c.certificate}
 	settings.SASL = config.SASL{Mechanism: config.Plain, User: "admin", PasswordFile: testrig.File(t, "admin")}
-	client, err := kafka.Connect(t.Context(), &settings)
+	client, err := franz.Connect(t.Context(), &settings)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	c.admin = kadm.NewClient(client)
+	c.admin = kadm.NewClient(client.Client)
 	return c
 }
 

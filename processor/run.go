@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/instance"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -18,5 +18,5 @@ func Run(ctx context.Context, settings config.Settings, define func(*Topology)) 
 	if err != nil {
 		return err
 	}
-	return engine.Run(ctx, settings, graph)
+	return instance.Run(ctx, settings, graph)
 }

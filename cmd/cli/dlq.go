@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/command/deadletter"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 )
 
 func (p *program) dlqCommand() *cobra.Command {
@@ -16,7 +16,7 @@ func (p *program) dlqCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "dlq APP --brokers HOST:PORT", Short: "List an app's dead letters, or send them back"}
 	cmd.Flags().BoolVar(&resend, "resend", false, "send each letter that is waiting, once, to the topic that it came from")
 	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
-		client, err := kafka.Connect(ctx, &c.Settings)
+		client, err := franz.Connect(ctx, &c.Settings)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/host/secrets"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/serve/api"
@@ -89,7 +90,7 @@ func askPatiently[T any](ctx context.Context, q *asker, route, name string) (T, 
 		if err != nil && api.StatusOf(err) == 0 {
 			return answer, fmt.Errorf("no answer from the instance: check --url: %w", err)
 		}
-		if api.StatusOf(err) != http.StatusServiceUnavailable || time.Since(began) > queryPatience || kafka.Sleep(ctx, kafka.Backoff(tries)) != nil {
+		if api.StatusOf(err) != http.StatusServiceUnavailable || time.Since(began) > queryPatience || host.Real.Sleep(ctx, kafka.Backoff(tries)) != nil {
 			return answer, err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/weirstream/weir/internal/command/replay"
 	"github.com/weirstream/weir/internal/command/tail"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 )
 
 func (p *program) replayCommand() *cobra.Command {
@@ -37,7 +37,7 @@ func (p *program) replayCommand() *cobra.Command {
 }
 
 func (c *call) replay(ctx context.Context, options replay.Options, yes bool) error {
-	client, err := kafka.Connect(ctx, &c.Settings)
+	client, err := franz.Connect(ctx, &c.Settings)
 	if err != nil {
 		return err
 	}

@@ -7,13 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/command/status"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 )
 
 func (p *program) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status APP --brokers HOST:PORT", Short: "Show an app's members, tasks and lag"}
 	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
-		client, err := kafka.Connect(ctx, &c.Settings)
+		client, err := franz.Connect(ctx, &c.Settings)
 		if err != nil {
 			return err
 		}

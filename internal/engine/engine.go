@@ -1,118 +1,205 @@
-// Package engine is the shell around the tasks: it owns the Kafka clients, the
-// goroutines and the clock.
+// Package engine runs one instance's share of an app. It is the shell around package
+// core: it carries out the core's orders, and tells it how they ended.
 //
-// One goroutine, the loop, decides everything: which tasks exist (reconcile.go),
-// which run (schedule.go) and when they are sealed and committed (epochs.go). It
-// never blocks. Whatever takes time runs in a goroutine of its own and posts its
-// result back, and a task is lent to one such goroutine at a time, so none of this
-// state needs a lock.
+// One goroutine, the loop, has the core and never blocks. Whatever takes time runs
+// beside it and posts its result back. All of that reaches the clock and Kafka only
+// through a kafka.Cluster, so the simulator runs this same code.
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"syscall"
+	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/instance/slot"
+	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/commit"
+	"github.com/weirstream/weir/internal/host"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/serve/metrics"
-	"github.com/weirstream/weir/internal/serve/web"
+	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 )
 
-var (
-	errInputGrew = errors.New("an input has more partitions than it had")
-	errUnopened  = errors.New("the local state cannot be opened")
-)
-
-// A disk that corrupts fresh state this many times is not worth another try.
-const maxRebuilds = 3
-
-// An instance is what lasts from one session to the next.
-type instance struct {
-	settings *config.Settings
-	graph    *plan.Graph
-	meter    *metrics.Meter
-	server   *web.Server // nil if there is none
+// Config has the settings that an engine depends on.
+type Config struct {
+	core.Config
+	Identity  group.Identity
+	Policy    task.Policy
+	Guarantee config.Guarantee
+	Start     config.Start
+	OnGap     config.GapPolicy
+	Until     config.Until
+	Memory    int64
+	Standbys  int
+	KeepPlace bool
+	// IdleTimeout is zero if no partition is ever idle.
+	IdleTimeout time.Duration
+	IdleAdvance bool
+	// URL is where the instance answers queries, if it does.
+	URL string
 }
 
-// Run runs one instance until the context ends, settings.Until is met or it fails.
-func Run(ctx context.Context, settings config.Settings, graph *plan.Graph) error {
-	if err := settings.Validate(); err != nil {
-		return err
+// ConfigOf returns the configuration that valid settings give.
+func ConfigOf(s *config.Settings) Config {
+	return Config{
+		Config: core.Config{
+			Threads: s.Threads, MaxRate: s.MaxRate, CommitInterval: s.CommitInterval, BacklogCommitInterval: s.BacklogCommitInterval,
+			FlushInterval: s.CheckpointInterval, TidyInterval: 30 * time.Second, CopyLifetime: 10 * time.Minute,
+		},
+		Identity: group.Identity{AppID: s.AppID, InstanceID: s.InstanceID, SessionTimeout: s.SessionTimeout},
+		Policy:   task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, OnGap: s.OnGap, Until: s.Until, Memory: s.Memory,
+		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleTimeout: s.IdleTimeout, IdleAdvance: s.IdleAdvance,
 	}
-	home, err := slot.Lock(&settings)
+}
+
+// An Observer is told what an engine does. Its calls must be quick.
+type Observer interface {
+	restore.Observer
+	Rebalanced(active, standby []plan.TaskID)
+	Committed(g *plan.Graph, epochs []*task.Epoch, began, ended time.Time)
+	Aborted()
+	// Publish may keep the standing.
+	Publish(standing *Standing)
+}
+
+// Checkpoints keeps copies of the stores outside Kafka.
+type Checkpoints interface {
+	restore.Checkpoints
+	// Upload brings the tasks' checkpoints up to their local copies, beside the tasks.
+	// It takes less of the cores while there is a backlog.
+	Upload(ctx context.Context, ids []plan.TaskID, backlog func() bool)
+	// Close ends the calls that are waiting.
+	Close()
+}
+
+// Parts are what an engine works with.
+type Parts struct {
+	Cluster     kafka.Cluster
+	Graph       *plan.Graph // bound
+	DB          *state.DB
+	Observer    Observer
+	Checkpoints Checkpoints // nil if there are none
+}
+
+// An Engine is one stay of an instance on one disk, with one set of topics.
+type Engine struct {
+	// These do not change, and any goroutine may use them.
+	Parts
+	config   Config
+	ctx      context.Context // outlives the caller's, for the last commit
+	cancel   context.CancelFunc
+	log      *slog.Logger
+	manifest *manifest.Manifest
+	env      *task.Env
+	restorer *restore.Restorer
+	member   *group.Member
+	mailbox  mailbox
+	stopAt   kafka.Offsets // where the inputs ended at the start, if the run is to end
+	warm     sync.Map      // of the plan.TaskID of each standby that has caught up
+	backlog  atomic.Bool
+
+	// The rest is the loop's own.
+	core         *core.Core
+	runners      map[plan.TaskID]*runner
+	spawned      int
+	writer       *commit.Writer
+	cancelCommit context.CancelFunc
+	nextPublish  time.Time
+}
+
+// New readies the cluster for the graph, and returns an engine that must be run.
+func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
+	admitted, err := manifest.Admit(ctx, parts.Cluster, parts.Graph, manifest.Applicant{InstanceID: c.Identity.InstanceID, Start: c.Start})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer home.Unlock()
-	if settings.InstanceID == "" {
-		settings.InstanceID = home.InstanceID
+	e := &Engine{
+		Parts: parts, config: c, log: parts.Cluster.Log(), manifest: admitted,
+		mailbox: mailbox{filled: host.NewSignal()}, runners: map[plan.TaskID]*runner{},
 	}
-	log, self := settings.Log(), &instance{settings: &settings, graph: graph, meter: metrics.New(&settings)}
-	if settings.HTTP.Addr != "" {
-		if self.server, err = web.Listen(&settings, self.meter); err != nil {
-			return err
-		}
-		defer self.server.Close()
+	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	e.env = &task.Env{Graph: e.Graph, Policy: c.Policy, Host: e.Cluster, DB: e.DB, Replays: admitted.Replays, AnnounceInterval: announceInterval(e.Graph)}
+	e.env.Share(c.Memory, e.Graph.Tasks())
+	e.restorer = &restore.Restorer{
+		Cluster: e.Cluster, Fetcher: e.Cluster.Fetcher(e.ctx, c.Memory*task.FetchShare/100), DB: e.DB, Graph: e.Graph,
+		Checkpoints: e.Checkpoints, Observer: e.Observer, Threads: host.NewSemaphore(c.Threads),
 	}
-	for rebuilds := 0; ; {
-		err := withDB(home, &settings, func(db *state.DB) error { return self.runSession(ctx, db) })
-		switch {
-		case errors.Is(err, errInputGrew), errors.Is(err, manifest.ErrReplayed):
-			log.Info("starting again", "reason", err)
-		case (state.Corrupt(err) || errors.Is(err, errUnopened)) && rebuilds < maxRebuilds:
-			log.Error("the local state is damaged, and will be rebuilt from the changelogs", "dir", home.Dir, "error", err)
-			if err := home.Wipe(); err != nil {
-				return err
-			}
-			rebuilds++
-		case errors.Is(err, syscall.ENOSPC):
-			return fmt.Errorf("the disk under %s is full: free some space or give another --state-dir; nothing committed is lost: %w", home.Dir, err)
-		case ctx.Err() != nil && (err == nil || errors.Is(err, ctx.Err())):
-			return interrupted(&settings)
-		case errors.Is(err, errFinished):
-			return nil
-		default:
-			return err
-		}
-	}
+	e.member = group.New(e.Cluster, c.Identity, e.report, e.mailbox.filled.Send)
+	e.core = core.New(c.Config, e.Graph, shell{e}, e.Cluster.Now())
+	return e, nil
 }
 
-func interrupted(settings *config.Settings) error {
-	if settings.Until != config.UntilCancelled {
-		return errors.New("stopped before the end of the input; what was processed is committed")
+// announceInterval lets watermark traffic grow in step with the partitions: every
+// announcement goes to each of them.
+func announceInterval(g *plan.Graph) time.Duration {
+	var widest int32
+	for _, stage := range g.Stages {
+		widest = max(widest, stage.Partitions)
+	}
+	return min(max(25*time.Millisecond, time.Duration(widest)*8*time.Millisecond), 2*time.Second)
+}
+
+// Run returns why it stopped, which is never nil. The orderly reasons are package core's.
+func (e *Engine) Run(ctx context.Context) error {
+	reason := e.start(ctx)
+	switch {
+	case reason == nil:
+		reason = e.loop(ctx)
+	case ctx.Err() != nil && errors.Is(reason, ctx.Err()):
+		reason = core.ErrInterrupted
+	}
+	return e.finish(reason)
+}
+
+func (e *Engine) start(ctx context.Context) (err error) {
+	if e.config.Until != config.UntilCancelled {
+		fromOutside := e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && len(t.Writers) == 0 })
+		if e.stopAt, err = e.ends(ctx, fromOutside); err != nil {
+			return err
+		}
+	}
+	// Before joining, or tasks would be taken from others only to wait.
+	for _, topic := range e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Feeds != nil }) {
+		if err := e.loadGlobal(ctx, topic); err != nil {
+			return err
+		}
+	}
+	e.log.Info("joining the group", "app", e.Graph.App.ID, "instance", e.member.InstanceID)
+	e.watch(e.member.Run)
+	e.watch(e.watchTopics)
+	if e.Graph.UsesTime() && e.config.IdleTimeout > 0 {
+		e.watch(e.followGroup)
+	}
+	if e.config.Until != config.UntilCancelled {
+		e.watch(e.runToEnd)
 	}
 	return nil
 }
 
-func withDB(home *slot.Slot, settings *config.Settings, use func(*state.DB) error) error {
-	db, err := state.Open(home.DataDir(), state.Options{Memory: settings.Memory * task.PebbleShare / 100, Log: settings.Log()})
-	switch {
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EROFS), errors.Is(err, syscall.EMFILE), errors.Is(err, fs.ErrPermission):
+// loadGlobal returns once a global store holds what its topic does now, and leaves it
+// following the topic.
+func (e *Engine) loadGlobal(ctx context.Context, topic *plan.Topic) error {
+	e.log.Info("loading a global store", "store", topic.Feeds.Name, "topic", topic.Kafka)
+	loaded := host.NewSignal()
+	loading, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	e.watch(func(ctx context.Context) error {
+		err := restore.FollowGlobal(ctx, e.Cluster, e.env, topic, e.config.Memory*task.FetchShare/400, loaded.Send)
+		err = fmt.Errorf("global store %s: %w", topic.Feeds.Name, err)
+		fail(err)
 		return err
-	case err != nil:
-		return fmt.Errorf("%w: %w", errUnopened, err)
+	})
+	if err := e.Cluster.Wait(loading, loaded, host.Forever); err != nil {
+		return cmp.Or(ctx.Err(), context.Cause(loading))
 	}
-	if err = use(db); errors.Is(err, errAbandoned) {
-		return err // something may still be using it
-	}
-	if db.Err() == nil {
-		if flushErr := db.Flush(); flushErr != nil {
-			err = flushErr
-		}
-	}
-	closed := make(chan error, 1)
-	go func() { closed <- db.Close() }()
-	select {
-	case <-closed:
-	case <-time.After(abandonAfter): // a failed Pebble may never finish its flush
-	}
-	return err
+	return nil
 }

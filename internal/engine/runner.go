@@ -3,71 +3,140 @@ package engine
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
-	"github.com/weirstream/weir/internal/kafka/fetch"
+	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/task"
 )
 
-// A runner is the loop's record of one task that is active or a standby here.
+// A task runs this long at a time, so that others get their turn on the cores.
+const sliceLength = 20 * time.Millisecond
+
+// A runner is the shell's part of one task that is active or a standby here.
 type runner struct {
-	id      plan.TaskID
-	standby bool
-	// cancel stops the restore, or the standby's tailing.
-	cancel context.CancelFunc
-	// lent is set while a goroutine has the task, or is restoring its stores.
-	lent bool
-	fate fate
+	id plan.TaskID
+	// cancel ends the restore, or the standby's following.
+	cancel   context.CancelFunc
+	progress restore.Progress
+	// woken is set when something arrives for the task, and yield to end its turn.
+	woken, yield atomic.Bool
 
-	task    *task.Task // nil until it is restored
-	streams []*fetch.Stream
-	status  task.Status
-	// errands are done on the task before it next runs.
-	errands  []func(*task.Task)
-	lastTurn int64
-	woken    atomic.Bool
-	yield    atomic.Bool
+	// The loop's own.
+	lent    bool
+	queries []*query
 
-	// left of total changelog offsets are still to be restored.
-	left, total atomic.Int64
-	// visits wait for the task to be settled. Unsettled means that it will not be
-	// until its next commit.
-	visits    []visit
-	unsettled bool
-
-	sealWanted, checkpointWanted bool
-	// epoch is sealed, and not yet known to be committed.
-	epoch *task.Epoch
-	// committed has the positions of the last epoch that was.
-	committed []task.Position
+	// These belong to whoever has the task.
+	task    *task.Task // nil until it is open
+	streams []kafka.Stream
 }
 
-// A fate only ever rises.
-type fate int
-
-const (
-	staying fate = iota
-	leaving      // once its work is committed
-	flushed      // leaving, and sealed for the last time
-	dropped      // at once: its work will never commit
-)
-
-func (r *runner) doom(f fate) {
-	r.fate = max(r.fate, f)
-	r.yield.Store(true)
-	r.cancel()
-}
-
-// running reports whether the task is open and its work may still be committed.
-func (r *runner) running() bool { return r.task != nil && r.fate != dropped }
-
-func (r *runner) send(errand func(*task.Task)) { r.errands = append(r.errands, errand) }
-
-func (r *runner) release() {
+func (r *runner) close() {
 	if r.task != nil {
 		r.task.Close()
 	}
 	for _, stream := range r.streams {
 		stream.Close()
 	}
+	r.cancel()
+	r.task, r.streams = nil, nil
+}
+
+// borrow runs work on a task beside the loop.
+func (s shell) borrow(r *runner, work func() (then func())) {
+	r.lent = true
+	s.spawnOr(func() func() {
+		then := work()
+		return func() {
+			r.lent = false
+			then()
+		}
+	}, r.close)
+}
+
+func (s shell) Interrupt(id plan.TaskID) { s.runners[id].yield.Store(true) }
+
+func (s shell) Lend(turn core.Turn) {
+	r := s.runners[turn.ID]
+	var queries []*query
+	if turn.Queries {
+		queries, r.queries = r.queries, nil
+	}
+	r.woken.Store(false)
+	r.yield.Store(turn.Seal)
+	s.borrow(r, func() func() {
+		outcome := s.take(r, turn, queries)
+		return func() {
+			if !outcome.WroteBack {
+				r.queries = append(r.queries, queries...)
+			}
+			s.noteFailure(r, outcome.Err)
+			s.core.Returned(turn, outcome)
+		}
+	})
+}
+
+func (s shell) noteFailure(r *runner, err error) {
+	if kafka.IsOutOfRange(err) {
+		s.log.Warn("opening a task again", "task", r.id, "error", err)
+	}
+}
+
+func (s shell) take(r *runner, turn core.Turn, queries []*query) (o core.Outcome) {
+	if o.WroteBack, o.Err = prepare(r.task, turn); o.Err != nil {
+		return o
+	}
+	if o.WroteBack {
+		for _, q := range queries {
+			q.answer(r.task)
+		}
+	}
+	slice := task.Slice{Now: s.Cluster.Now(), Yield: &r.yield, Quota: turn.Quota}
+	if turn.Seal {
+		if o.Epoch, o.Err = r.task.Seal(slice.Now); o.Err != nil {
+			return o
+		}
+	} else {
+		stop := s.Cluster.AfterFunc(sliceLength, func() { r.yield.Store(true) })
+		defer stop()
+	}
+	o.Status, o.Err = r.task.Run(&slice)
+	o.Taken = turn.Quota - slice.Quota
+	return o
+}
+
+// prepare gives a task its notices, and writes it back if that is asked for and safe.
+func prepare(t *task.Task, turn core.Turn) (wroteBack bool, err error) {
+	if turn.Committed != nil {
+		t.Committed(turn.Committed, turn.CommitBegan)
+	}
+	if turn.Drain {
+		t.Drain(true)
+	}
+	if turn.Follow != nil {
+		t.Follow(turn.Follow)
+	}
+	if !turn.WriteBack || !t.Settled() {
+		return false, nil
+	}
+	_, err = t.WriteBack()
+	return err == nil, err
+}
+
+func (s shell) Close(id plan.TaskID, last *core.Turn) {
+	r := s.runners[id]
+	r.refuseQueries()
+	s.borrow(r, func() func() {
+		var err error
+		if last != nil {
+			_, err = prepare(r.task, *last)
+		}
+		r.close()
+		return func() {
+			delete(s.runners, id)
+			s.core.Closed(id, err)
+		}
+	})
 }

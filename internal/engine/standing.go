@@ -1,80 +1,80 @@
 package engine
 
 import (
-	"cmp"
-	"context"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/assign"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/serve/metrics"
 )
 
-const (
-	publishInterval = 100 * time.Millisecond
-	// Surveys grow with the app, so a large one takes them less often.
-	surveyInterval, surveyTimePerTask = 2 * time.Second, 10 * time.Millisecond
-)
+const publishInterval = 100 * time.Millisecond
 
-// publish tells the meter how the instance stands.
-func (s *session) publish(now time.Time) {
-	if !s.due(now, s.nextPublish) {
+// A Standing is an instance at one moment.
+type Standing struct {
+	// Unready says why the instance is not ready, or is empty.
+	Unready string
+	Tasks   []TaskStanding
+	// LastFlush has the name by which instances of any release report it to each other.
+	LastFlush time.Time `json:"LastCheckpoint"`
+}
+
+// A TaskStanding is one of its tasks.
+type TaskStanding struct {
+	ID      plan.TaskID
+	Standby bool
+	// Restoring is set until an active task is open, or a standby is warm.
+	Restoring bool
+	// Left of Total changelog offsets are still to be replayed.
+	Left, Total int64
+}
+
+func (e *Engine) publish(now time.Time, view group.View) {
+	if now.Before(e.nextPublish) {
 		return
 	}
-	s.nextPublish = now.Add(publishInterval)
-	standing := &metrics.Standing{LastCheckpoint: s.lastCheckpoint}
-	add := func(ids []plan.TaskID, standby bool) {
-		for _, id := range ids {
-			t := metrics.TaskStanding{ID: id, Standby: standby, Restoring: true}
-			if r := s.runners[id]; r != nil && r.standby == standby {
-				t.Restoring, t.Left, t.Total = !r.running() && (!standby || !s.isWarm(id)), r.left.Load(), r.total.Load()
-			}
-			standing.Tasks = append(standing.Tasks, t)
+	e.nextPublish = now.Add(publishInterval)
+	e.backlog.Store(e.core.Backlog())
+	standing := &Standing{LastFlush: e.core.LastFlush()}
+	for i, id := range slices.Concat(view.Active, view.Standby) {
+		t := TaskStanding{ID: id, Standby: i >= len(view.Active)}
+		t.Restoring = !e.core.Ready(id, t.Standby)
+		if r := e.runners[id]; r != nil {
+			t.Left, t.Total = r.progress.Left.Load(), r.progress.Total.Load()
 		}
+		standing.Tasks = append(standing.Tasks, t)
 	}
-	add(s.view.Active, false)
-	add(s.view.Standby, true)
 	switch {
-	case s.stopping != nil:
+	case e.core.Stopping():
 		standing.Unready = "it is stopping"
-	case !s.view.Joined || now.Sub(s.view.Confirmed) > s.settings.SessionTimeout:
+	case !e.inTouch(view):
 		standing.Unready = "it is not in the group"
-	case slices.ContainsFunc(standing.Tasks, func(t metrics.TaskStanding) bool { return t.Restoring }):
+	case slices.ContainsFunc(standing.Tasks, func(t TaskStanding) bool { return t.Restoring }):
 		standing.Unready = "it is restoring state"
-	case len(s.view.Warming) > 0:
+	case len(view.Warming) > 0:
 		standing.Unready = "it is taking tasks over"
 	}
-	s.meter.Publish(standing)
+	e.Observer.Publish(standing)
 }
 
-// serve answers HTTP for as long as the session lasts. The first survey comes before
-// any work, as the figures over time count from it.
-func (s *session) serve(caller context.Context) {
-	if s.server == nil {
-		return
-	}
-	s.meter.Expect(s.graph)
-	interval := max(surveyInterval, time.Duration(len(s.graph.Tasks()))*surveyTimePerTask)
-	s.takeSurvey(caller, interval)
-	s.spawned.Go(func() { s.server.Serve(s.ctx, s.client, s.router()) })
-	s.spawned.Go(func() {
-		for kafka.Sleep(s.ctx, interval) == nil {
-			s.takeSurvey(s.ctx, interval)
+// report describes the instance to the group's leader. It runs beside the loop.
+func (e *Engine) report() assign.Report {
+	progress := map[plan.TaskID]int64{}
+	copies, _ := e.DB.Copies() // without them the balance is only less good
+	for _, c := range copies {
+		id, known := core.CopyID{Store: c.Store, Partition: c.Partition}.Task(e.Graph)
+		if known && c.Mark().TopicID == e.Graph.Store(c.Store).Changelog.ID {
+			progress[id] += c.Mark().Offset
 		}
-	})
-}
-
-func (s *session) takeSurvey(ctx context.Context, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	survey, err := metrics.TakeSurvey(ctx, s.client, s.settings.AppID, s.graph)
-	if cmp.Or(err, s.env.DB.Err()) != nil {
-		return // the engine meets the same trouble, and reports it
 	}
-	survey.StoreBytes = map[string]int64{}
-	for _, store := range s.graph.Stores {
-		survey.StoreBytes[store.Name] = s.env.DB.DiskBytes(store.Name)
+	report := assign.Report{Fingerprint: manifest.Fingerprint(e.Graph), Stages: assign.StagesOf(e.Graph), Standbys: e.config.Standbys, URL: e.config.URL}
+	for _, id := range slices.SortedFunc(maps.Keys(progress), plan.TaskID.Compare) {
+		_, warm := e.warm.Load(id)
+		report.Copies = append(report.Copies, assign.Copy{Task: id, Offset: progress[id], Warm: warm})
 	}
-	s.meter.Surveyed(survey)
+	return report
 }

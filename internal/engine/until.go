@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/group/grouptime"
-	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -21,54 +21,58 @@ const (
 	reminderInterval = 5 * time.Second
 )
 
-// runToEnd returns errFinished once settings.Until is met. It goes by what the
+// runToEnd returns core.ErrFinished once Config.Until is met. It goes by what the
 // group has committed, so it does not matter which instance does the work.
-func (s *session) runToEnd(ctx context.Context) error {
-	// An instance that is draining has stopped at an earlier end. The mark could
+func (e *Engine) runToEnd(ctx context.Context) error {
+	// An instance that is draining has stopped at an earlier end. That could
 	// also be left from another run, but not for longer than a rebalance takes.
-	believeDraining := time.Now().Add(2 * s.settings.SessionTimeout)
-	err := s.await(ctx, "", func(topic *plan.Topic, partition int, p wire.Position) bool {
-		return reached(s.stopAt, topic, partition, p) ||
-			p.Draining && p.Writer != s.settings.InstanceID && time.Now().After(believeDraining)
+	believeDraining := e.Cluster.Now().Add(2 * e.member.SessionTimeout)
+	err := e.await(ctx, "", func(topic *plan.Topic, partition int, p wire.Position) bool {
+		return reached(e.stopAt, topic, partition, p) ||
+			p.Draining && p.Writer != e.member.InstanceID && e.Cluster.Now().After(believeDraining)
 	})
 	if err == nil {
-		err = s.settle(ctx)
+		err = e.settle(ctx)
 	}
-	if err == nil && s.settings.Until == config.UntilDrained && s.graph.UsesTime() {
-		err = s.drain(ctx)
+	if err == nil && e.config.Until == config.UntilDrained && e.Graph.UsesTime() {
+		err = e.drain(ctx)
 	}
 	if err == nil {
-		return errFinished
+		return core.ErrFinished
 	}
 	return err
 }
 
-func reached(ends offsets.Listed, topic *plan.Topic, partition int, p wire.Position) bool {
+func reached(ends kafka.Offsets, topic *plan.Topic, partition int, p wire.Position) bool {
 	return ends[topic] == nil || p.Offset >= ends[topic][partition] && !p.Busy
 }
 
-func (s *session) snapshot(ctx context.Context) (grouptime.Snapshot, error) {
-	return kafka.Retry(ctx, s.log, "read the group's offsets", func() (grouptime.Snapshot, error) {
-		return offsets.Committed(ctx, s.client, s.settings.AppID, s.graph)
+func (e *Engine) ends(ctx context.Context, topics []*plan.Topic) (kafka.Offsets, error) {
+	return kafka.Retry(ctx, e.Cluster, "list offsets", func() (kafka.Offsets, error) { return kafka.Ends(ctx, e.Cluster, topics) })
+}
+
+func (e *Engine) snapshot(ctx context.Context) (grouptime.Snapshot, error) {
+	return kafka.Retry(ctx, e.Cluster, "read the group's offsets", func() (grouptime.Snapshot, error) {
+		return group.Committed(ctx, e.Cluster, e.Graph)
 	})
 }
 
 // await returns once every partition has been seen to meet a condition. The
 // reminder, if there is one, is logged with the instances that have not.
-func (s *session) await(ctx context.Context, reminder string, met func(*plan.Topic, int, wire.Position) bool) error {
+func (e *Engine) await(ctx context.Context, reminder string, met func(*plan.Topic, int, wire.Position) bool) error {
 	type place struct {
 		topic     *plan.Topic
 		partition int
 	}
 	done := map[place]bool{}
-	for began, reminded := time.Now(), time.Now(); ; {
-		snapshot, err := s.snapshot(ctx)
+	for began, reminded := e.Cluster.Now(), e.Cluster.Now(); ; {
+		snapshot, err := e.snapshot(ctx)
 		if err != nil {
 			return err
 		}
 		laggards := map[string]bool{}
-		for topic, positions := range snapshot {
-			for partition, p := range positions {
+		for _, topic := range e.Graph.Topics {
+			for partition, p := range snapshot[topic] {
 				if at := (place{topic, partition}); done[at] || met(topic, partition, p) {
 					done[at] = true
 				} else {
@@ -79,12 +83,12 @@ func (s *session) await(ctx context.Context, reminder string, met func(*plan.Top
 		if len(laggards) == 0 {
 			return nil
 		}
-		if reminder != "" && time.Since(reminded) > reminderInterval {
-			reminded = time.Now()
-			delete(laggards, s.settings.InstanceID)
-			s.log.Warn(reminder, "instances", slices.Sorted(maps.Keys(laggards)))
+		delete(laggards, e.member.InstanceID)
+		if reminder != "" && len(laggards) > 0 && e.Cluster.Now().Sub(reminded) > reminderInterval {
+			reminded = e.Cluster.Now()
+			e.log.Warn(reminder, "instances", slices.Sorted(maps.Keys(laggards)))
 		}
-		if err := kafka.Sleep(ctx, min(pollInterval+time.Since(began)/20, maxPollInterval)); err != nil {
+		if err := e.Cluster.Sleep(ctx, min(pollInterval+e.Cluster.Now().Sub(began)/20, maxPollInterval)); err != nil {
 			return err
 		}
 	}
@@ -92,17 +96,17 @@ func (s *session) await(ctx context.Context, reminder string, met func(*plan.Top
 
 // settle returns once what has been committed so far has passed through every
 // later stage. Each pass takes it over at least one more topic.
-func (s *session) settle(ctx context.Context) error {
-	hops := s.graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil && len(t.Writers) > 0 })
+func (e *Engine) settle(ctx context.Context) error {
+	hops := e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil && len(t.Writers) > 0 })
 	// Only an app that writes to its own input can need more passes than it has hops.
 	loops := slices.ContainsFunc(hops, (*plan.Topic).IsInput)
-	var last offsets.Listed
+	var last kafka.Offsets
 	for pass := 0; loops || pass <= 2*len(hops); pass++ {
-		ends, err := s.ends(ctx, hops)
+		ends, err := e.ends(ctx, hops)
 		if err != nil || pass > 0 && maps.EqualFunc(ends, last, slices.Equal) {
 			return err
 		}
-		if err := s.await(ctx, "", func(topic *plan.Topic, partition int, p wire.Position) bool {
+		if err := e.await(ctx, "", func(topic *plan.Topic, partition int, p wire.Position) bool {
 			return !p.Busy && reached(ends, topic, partition, p)
 		}); err != nil {
 			return err
@@ -112,31 +116,18 @@ func (s *session) settle(ctx context.Context) error {
 	return nil
 }
 
-func drain(t *task.Task) { t.Drain(true) }
-
-func (s *session) sendToAll(errand func(*task.Task)) {
-	for _, r := range s.runners {
-		if r.running() {
-			r.send(errand)
-		}
-	}
-}
-
 // drain closes every open window. Each instance does the same rounds from the same
 // committed positions, and moves only its own partitions.
-func (s *session) drain(ctx context.Context) error {
-	s.log.Warn("closing every open window: records that come for them later will be late")
-	s.post(func() {
-		s.draining = true
-		s.sendToAll(drain)
-	})
+func (e *Engine) drain(ctx context.Context) error {
+	e.log.Warn("closing every open window: records that come for them later will be late")
+	e.mailbox.post(e.core.Drain)
 	const reminder = "the drain is waiting for other instances: each must be given --drain, or be stopped"
 	var drainer grouptime.Drainer
 	for {
-		if err := s.await(ctx, reminder, func(_ *plan.Topic, _ int, p wire.Position) bool { return p.Draining }); err != nil {
+		if err := e.await(ctx, reminder, func(_ *plan.Topic, _ int, p wire.Position) bool { return p.Draining }); err != nil {
 			return err
 		}
-		snapshot, still, err := s.stillSnapshot(ctx)
+		snapshot, still, err := e.stillSnapshot(ctx)
 		if err != nil {
 			return err
 		}
@@ -147,17 +138,14 @@ func (s *session) drain(ctx context.Context) error {
 		if clocks == nil {
 			return nil
 		}
-		if err := s.await(ctx, reminder, func(topic *plan.Topic, partition int, p wire.Position) bool {
+		if err := e.await(ctx, reminder, func(topic *plan.Topic, partition int, p wire.Position) bool {
 			target, ok := clocks[topic.Clock]
 			if !ok || !topic.IsInput() || !topic.Reader.Timed || p.Watermark >= target {
 				return true
 			}
 			// Each time, as the task may have only now been opened here.
-			s.post(func() {
-				if r := s.runners[plan.TaskID{Stage: topic.Reader.Stage.Name, Partition: int32(partition)}]; r != nil && r.running() {
-					r.send(func(t *task.Task) { t.Follow(clocks) })
-				}
-			})
+			id := plan.TaskID{Stage: topic.Reader.Stage.Name, Partition: int32(partition)}
+			e.mailbox.post(func() { e.core.DrainTo(id, clocks) })
 			return false
 		}); err != nil {
 			return err
@@ -167,13 +155,13 @@ func (s *session) drain(ctx context.Context) error {
 
 // stillSnapshot settles, and reports whether every input's time stood still
 // meanwhile. If not, another instance has begun a round that is not yet in it.
-func (s *session) stillSnapshot(ctx context.Context) (after grouptime.Snapshot, still bool, err error) {
-	before, err := s.snapshot(ctx)
+func (e *Engine) stillSnapshot(ctx context.Context) (after grouptime.Snapshot, still bool, err error) {
+	before, err := e.snapshot(ctx)
 	if err == nil {
-		err = s.settle(ctx)
+		err = e.settle(ctx)
 	}
 	if err == nil {
-		after, err = s.snapshot(ctx)
+		after, err = e.snapshot(ctx)
 	}
 	return after, maps.EqualFunc(before, after, func(a, b []wire.Position) bool {
 		return slices.EqualFunc(a, b, func(p, q wire.Position) bool { return p.Watermark == q.Watermark && q.Draining && !q.Busy })

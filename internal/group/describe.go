@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/group/assign"
@@ -25,10 +24,10 @@ type Described struct {
 }
 
 // Describe returns an app's group, which has no members if it does not exist.
-func Describe(ctx context.Context, client *kgo.Client, appID string) (d Description, err error) {
+func Describe(ctx context.Context, cluster kmsg.Requestor, appID string) (d Description, err error) {
 	request := kmsg.NewPtrDescribeGroupsRequest()
 	request.Groups = []string{appID}
-	response, err := request.RequestWith(ctx, client)
+	response, err := request.RequestWith(ctx, cluster)
 	if err != nil {
 		return d, err
 	}

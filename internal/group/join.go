@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/group/assign"
+	"github.com/weirstream/weir/internal/plan"
 )
 
 const (
@@ -20,10 +21,7 @@ const (
 
 // join takes the member through one rebalance.
 func (m *Member) join(ctx context.Context) error {
-	select {
-	case <-m.rejoin: // this is it
-	default:
-	}
+	m.rejoin.Take() // this is it
 	report := m.currentReport()
 	joined, err := m.sendJoin(ctx, &report)
 	if err != nil {
@@ -35,7 +33,7 @@ func (m *Member) join(ctx context.Context) error {
 	if missed { // the group balanced on an old report, so the claims may be void
 		m.lose()
 	}
-	sent := time.Now()
+	sent := m.cluster.Now()
 	assignment, err := m.sendSync(ctx, joined)
 	if err != nil {
 		m.dropped(err)
@@ -51,25 +49,25 @@ func (m *Member) join(ctx context.Context) error {
 func (m *Member) currentReport() assign.Report {
 	report := m.report()
 	m.joins++
-	report.Version, report.Instance, report.Joins = assign.Version, m.settings.InstanceID, m.joins
+	report.Version, report.Instance, report.Joins = assign.Version, m.InstanceID, m.joins
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	report.Active, report.Generation = slices.Collect(maps.Keys(m.claims)), m.view.Generation
+	report.Active, report.Generation = slices.SortedFunc(maps.Keys(m.claims), plan.TaskID.Compare), m.view.Generation
 	return report
 }
 
 func (m *Member) sendJoin(ctx context.Context, report *assign.Report) (*kmsg.JoinGroupResponse, error) {
 	request := kmsg.NewPtrJoinGroupRequest()
-	request.Group, request.MemberID, request.InstanceID = m.settings.AppID, m.id, &m.settings.InstanceID
-	request.SessionTimeoutMillis = int32(m.settings.SessionTimeout.Milliseconds())
+	request.Group, request.MemberID, request.InstanceID = m.AppID, m.id, &m.InstanceID
+	request.SessionTimeoutMillis = int32(m.SessionTimeout.Milliseconds())
 	// Longer than the session, so that a dead member is dropped and not waited out.
 	request.RebalanceTimeoutMillis = request.SessionTimeoutMillis + 5000
 	request.ProtocolType = protocolType
 	request.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: report.Encode()}}
-	response, err := request.RequestWith(ctx, m.client)
+	response, err := request.RequestWith(ctx, m.cluster)
 	if err == nil && errors.Is(kerr.ErrorForCode(response.ErrorCode), kerr.MemberIDRequired) {
 		request.MemberID = response.MemberID
-		response, err = request.RequestWith(ctx, m.client)
+		response, err = request.RequestWith(ctx, m.cluster)
 	}
 	if err != nil {
 		return nil, err
@@ -79,12 +77,12 @@ func (m *Member) sendJoin(ctx context.Context, report *assign.Report) (*kmsg.Joi
 
 func (m *Member) sendSync(ctx context.Context, joined *kmsg.JoinGroupResponse) (assign.Assignment, error) {
 	request := kmsg.NewPtrSyncGroupRequest()
-	request.Group, request.MemberID, request.InstanceID = m.settings.AppID, m.id, &m.settings.InstanceID
+	request.Group, request.MemberID, request.InstanceID = m.AppID, m.id, &m.InstanceID
 	request.Generation, request.ProtocolType, request.Protocol = joined.Generation, new(protocolType), new(protocolName)
 	if joined.LeaderID == m.id && !joined.SkipAssignment {
 		request.GroupAssignment = m.lead(joined.Members)
 	}
-	response, err := request.RequestWith(ctx, m.client)
+	response, err := request.RequestWith(ctx, m.cluster)
 	if err == nil {
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
@@ -99,7 +97,7 @@ func (m *Member) lead(members []kmsg.JoinGroupResponseMember) (answers []kmsg.Sy
 	for _, member := range members {
 		report, err := assign.DecodeReport(member.ProtocolMetadata)
 		if err != nil {
-			m.settings.Log().Warn("a member gets no tasks", "member", member.MemberID, "error", err)
+			m.cluster.Log().Warn("a member gets no tasks", "member", member.MemberID, "error", err)
 			continue
 		}
 		reports, answers = append(reports, report), append(answers, kmsg.SyncGroupRequestGroupAssignment{MemberID: member.MemberID})

@@ -1,12 +1,27 @@
-// Package group keeps an instance in its consumer group.
+// Package group keeps an instance in its consumer group, and reads where the group
+// stands.
 //
-// It speaks the classic protocol through franz-go's requests, not its group
-// consumer. So rebalancing never waits for a task, a restore or a commit: the
-// member claims each task until the engine lets go of it, and the balancer gives
-// a claimed task to no one else.
+// # Handover
+//
+// A task moves in two rebalances, and the group never waits for it. A member claims
+// each task from the moment that it is assigned until the engine has committed and
+// closed it, and lists its claims in every join. The leader gives a claimed task to
+// no one else. So the first rebalance only takes the task from its owner's
+// assignment; the owner finishes, releases the claim and rejoins; and the second
+// gives the task to its new owner. A task with state is not even taken away until the
+// new owner, as a standby, reports a warm copy.
+//
+// A member that the group has dropped, or that has missed a generation, cannot know
+// who has run its tasks since. Its tenure ends: it forgets its claims, and the engine
+// all that is not committed. The broker refuses its commits meanwhile, by member ID
+// and generation.
+//
+// franz-go's group consumer was turned down because it revokes partitions in a
+// callback, which would make a rebalance wait for a handler, a restore or a commit.
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +31,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group/assign"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -48,13 +62,19 @@ type View struct {
 	Confirmed time.Time
 }
 
+// An Identity is how an instance presents itself to its group.
+type Identity struct {
+	AppID, InstanceID string
+	SessionTimeout    time.Duration
+}
+
 // A Member is one instance's membership.
 type Member struct {
-	client   *kgo.Client
-	settings *config.Settings
-	report   func() assign.Report
-	changed  func()
-	rejoin   chan struct{}
+	Identity
+	cluster kafka.Cluster
+	report  func() assign.Report
+	changed func()
+	rejoin  host.Signal
 
 	// Run's own.
 	id         string
@@ -69,8 +89,8 @@ type Member struct {
 
 // New returns a member that has not joined. Report describes the instance for
 // each join, and changed is told of each new view.
-func New(client *kgo.Client, settings *config.Settings, report func() assign.Report, changed func()) *Member {
-	return &Member{client: client, settings: settings, report: report, changed: changed, rejoin: make(chan struct{}, 1), claims: map[plan.TaskID]bool{}}
+func New(cluster kafka.Cluster, identity Identity, report func() assign.Report, changed func()) *Member {
+	return &Member{Identity: identity, cluster: cluster, report: report, changed: changed, rejoin: host.NewSignal(), claims: map[plan.TaskID]bool{}}
 }
 
 // View returns the current view.
@@ -81,12 +101,7 @@ func (m *Member) View() View {
 }
 
 // Rejoin asks for a rebalance.
-func (m *Member) Rejoin() {
-	select {
-	case m.rejoin <- struct{}{}:
-	default:
-	}
-}
+func (m *Member) Rejoin() { m.rejoin.Send() }
 
 // Release gives up the tasks that are neither assigned nor still running. Once the
 // last has gone it rejoins, so that their new owners can have them.
@@ -105,9 +120,8 @@ func (m *Member) Release(running func(plan.TaskID) bool) {
 
 // Run stays in the group until the context ends or the group refuses the member.
 func (m *Member) Run(ctx context.Context) error {
-	log := m.settings.Log()
 	for {
-		_, err := kafka.Retry(ctx, log, "join the group", func() (struct{}, error) { return struct{}{}, m.join(ctx) })
+		err := kafka.Persist(ctx, m.cluster, "join the group", func() error { return m.join(ctx) })
 		if err == nil {
 			err = m.heartbeat(ctx)
 		}
@@ -125,13 +139,13 @@ func (m *Member) Explain(err error) error {
 	switch {
 	case errors.Is(err, kerr.FencedInstanceID):
 		return fmt.Errorf("another instance has joined with this one's ID, %q: give each its own --instance-id, "+
-			"and do not copy state directories: %w", m.settings.InstanceID, err)
+			"and do not copy state directories: %w", m.InstanceID, err)
 	case errors.Is(err, kerr.InvalidSessionTimeout):
-		return fmt.Errorf("the broker does not allow a --session-timeout of %v: see its group.min.session.timeout.ms: %w", m.settings.SessionTimeout, err)
+		return fmt.Errorf("the broker does not allow a --session-timeout of %v: see its group.min.session.timeout.ms: %w", m.SessionTimeout, err)
 	case errors.Is(err, kerr.InconsistentGroupProtocol):
-		return fmt.Errorf("the group %s has members that are not Weir's: choose another --app-id: %w", m.settings.AppID, err)
+		return fmt.Errorf("the group %s has members that are not Weir's: choose another --app-id: %w", m.AppID, err)
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
-		return fmt.Errorf("group %s: %w", m.settings.AppID, err)
+		return fmt.Errorf("group %s: %w", m.AppID, err)
 	}
 	return err
 }
@@ -139,18 +153,14 @@ func (m *Member) Explain(err error) error {
 // heartbeat returns nil when it is time to join again.
 func (m *Member) heartbeat(ctx context.Context) error {
 	request := kmsg.NewPtrHeartbeatRequest()
-	request.Group, request.InstanceID = m.settings.AppID, &m.settings.InstanceID
+	request.Group, request.InstanceID = m.AppID, &m.InstanceID
 	request.MemberID, request.Generation = m.id, m.lastJoined
 	for {
-		select {
-		case <-ctx.Done():
+		if err := m.cluster.Wait(ctx, m.rejoin, heartbeatInterval); !errors.Is(err, host.ErrTimeout) {
 			return nil
-		case <-m.rejoin:
-			return nil
-		case <-time.After(heartbeatInterval):
 		}
-		sent := time.Now()
-		response, err := request.RequestWith(ctx, m.client)
+		sent := m.cluster.Now()
+		response, err := request.RequestWith(ctx, m.cluster)
 		if err == nil {
 			err = kerr.ErrorForCode(response.ErrorCode)
 		}
@@ -182,18 +192,47 @@ func (m *Member) lose() {
 	defer m.changed()
 	defer m.mu.Unlock()
 	if m.view.Joined {
-		m.settings.Log().Warn("the group went on without this instance: dropping uncommitted work and rejoining")
+		m.cluster.Log().Warn("the group went on without this instance: dropping uncommitted work and rejoining")
 	}
 	m.view = View{Tenure: m.view.Tenure + 1}
 	clear(m.claims)
 }
 
-// Leave tells the group that the member is gone, so that its tasks move at once.
-// Run must have returned.
+// Leave tells the group that the member is gone, so that its tasks move at once. It
+// tries until the context ends. Run must have returned.
 func (m *Member) Leave(ctx context.Context) error {
+	if m.joins == 0 {
+		return nil
+	}
+	var last error
+	err := kafka.Persist(ctx, m.cluster, "leave the group", func() error {
+		err := m.sendLeave(ctx)
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		return err
+	})
+	if err != nil {
+		return last
+	}
+	return nil
+}
+
+func (m *Member) sendLeave(ctx context.Context) error {
 	request := kmsg.NewPtrLeaveGroupRequest()
-	request.Group = m.settings.AppID
-	request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: m.id, InstanceID: &m.settings.InstanceID}}
-	_, err := request.RequestWith(ctx, m.client)
-	return err
+	request.Group = m.AppID
+	request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: m.id, InstanceID: &m.InstanceID}}
+	response, err := request.RequestWith(ctx, m.cluster)
+	if err != nil {
+		return err
+	}
+	code := response.ErrorCode
+	for _, member := range response.Members {
+		code = cmp.Or(code, member.ErrorCode)
+	}
+	switch code {
+	case kerr.UnknownMemberID.Code, kerr.GroupIDNotFound.Code, kerr.FencedInstanceID.Code: // it is out already
+		return nil
+	}
+	return kerr.ErrorForCode(code)
 }

@@ -3,27 +3,17 @@ package kafka
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 // Backoff returns how long to wait after that many failures in a row.
 func Backoff(failures int) time.Duration {
 	return min(10*time.Millisecond<<min(failures, 10), time.Second)
-}
-
-// Sleep waits, unless the context ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // A Permanent error is one that trying again cannot mend.
@@ -54,17 +44,23 @@ func Refused(err error) bool {
 }
 
 // Retry calls try until it succeeds, is refused, or the context ends.
-func Retry[T any](ctx context.Context, log *slog.Logger, what string, try func() (T, error)) (T, error) {
+func Retry[T any](ctx context.Context, h host.Host, what string, try func() (T, error)) (T, error) {
 	for failures := 1; ; failures++ {
 		result, err := try()
 		if err == nil || Refused(err) {
 			return result, err
 		}
 		if failures%10 == 0 && ctx.Err() == nil {
-			log.Warn("still trying to "+what, "error", err)
+			h.Log().Warn("still trying to "+what, "error", err)
 		}
-		if err := Sleep(ctx, Backoff(failures)); err != nil {
+		if err := h.Sleep(ctx, Backoff(failures)); err != nil {
 			return result, err
 		}
 	}
+}
+
+// Persist is Retry for a call with no result.
+func Persist(ctx context.Context, h host.Host, what string, try func() error) error {
+	_, err := Retry(ctx, h, what, func() (struct{}, error) { return struct{}{}, try() })
+	return err
 }

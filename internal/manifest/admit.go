@@ -1,37 +1,39 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group"
-	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/topics"
 	"github.com/weirstream/weir/internal/plan"
 )
 
 const rebuild = "stop every instance and run `replay --from earliest` to rebuild the state, or start afresh with another --app-id"
 
-// Admit readies the cluster for a graph: it creates the topics, checks the graph
+// An Applicant is an instance that asks to run a graph.
+type Applicant struct {
+	InstanceID string
+	// Start is where it would begin, if the app is new.
+	Start config.Start
+}
+
+// Admit readies the cluster for a bound graph: it creates the topics, checks the graph
 // against what the app has stored, and returns the manifest now in force.
-func Admit(ctx context.Context, client *kgo.Client, settings *config.Settings, g *plan.Graph) (*Manifest, error) {
-	if err := topics.EnsureExternal(ctx, client, settings, g); err != nil {
+func Admit(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, applicant Applicant) (*Manifest, error) {
+	if err := kafka.EnsureExternal(ctx, cluster, g); err != nil {
 		return nil, err
 	}
 	if err := g.Size(); err != nil {
 		return nil, err
 	}
-	topic, err := Open(ctx, client, settings)
+	topic, err := Open(ctx, cluster, g.App)
 	if err != nil {
 		return nil, err
 	}
@@ -42,21 +44,27 @@ func Admit(ctx context.Context, client *kgo.Client, settings *config.Settings, g
 	if stored != nil && stored.Replaying {
 		return nil, errors.New("a replay of this app did not finish: run the same `replay` command again")
 	}
-	if err := topics.EnsureInternal(ctx, client, settings, g); err != nil {
+	if err := kafka.EnsureInternal(ctx, cluster, g); err != nil {
 		return nil, err
 	}
-	a := admission{client: client, settings: settings, graph: g}
-	m, err := kafka.Retry(ctx, settings.Log(), "check the app's stored data", func() (*Manifest, error) { return a.admit(ctx, stored) })
-	if err != nil || reflect.DeepEqual(m, stored) {
+	a := admission{Applicant: applicant, cluster: cluster, graph: g}
+	m, err := kafka.Retry(ctx, cluster, "check the app's stored data", func() (*Manifest, error) { return a.admit(ctx, stored) })
+	if err != nil || m.equal(stored) {
 		return m, err
 	}
 	return m, topic.Write(ctx, m)
 }
 
+func (m *Manifest) equal(other *Manifest) bool {
+	a, _ := json.Marshal(m) // it has no type that can fail
+	b, _ := json.Marshal(other)
+	return bytes.Equal(a, b)
+}
+
 type admission struct {
-	client   *kgo.Client
-	settings *config.Settings
-	graph    *plan.Graph
+	Applicant
+	cluster kafka.Cluster
+	graph   *plan.Graph
 }
 
 func refuse(format string, args ...any) error {
@@ -65,26 +73,26 @@ func refuse(format string, args ...any) error {
 
 func (a admission) admit(ctx context.Context, stored *Manifest) (*Manifest, error) {
 	// In this order: a task commits its first offsets before it writes anything.
-	ends, err := offsets.Ends(ctx, a.client, a.graph.TopicsWhere(func(t *plan.Topic) bool { return t.Role != plan.External }))
+	ends, err := kafka.Ends(ctx, a.cluster, a.graph.TopicsWhere(func(t *plan.Topic) bool { return t.Role != plan.External }))
 	if err != nil {
 		return nil, err
 	}
-	committed, err := kadm.NewClient(a.client).FetchOffsets(ctx, a.settings.AppID)
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return nil, fmt.Errorf("group %s: %w", a.settings.AppID, err)
+	committed, err := group.AllOffsets(ctx, a.cluster, a.graph.App.ID)
+	if err != nil {
+		return nil, err
 	}
 	m := Of(a.graph)
 	written := a.graph.TopicsWhere(func(t *plan.Topic) bool { return ends[t] != nil && slices.Max(ends[t]) > 0 })
 	if len(committed) == 0 && len(written) > 0 {
 		return nil, refuse("%s holds this app's data, but the group %s has no offsets (they expire after offsets.retention.minutes), "+
-			"so input would be counted twice: %s", written[0].Kafka, a.settings.AppID, rebuild)
+			"so input would be counted twice: %s", written[0].Kafka, a.graph.App.ID, rebuild)
 	}
 	if stored == nil {
 		return m, a.setStarts(ctx, m, nil, len(committed) == 0)
 	}
 	// A replay leaves no state to disagree with, whatever parameters it was given.
 	if len(committed) > 0 && (!stored.Rewound || len(written) > 0) {
-		if err := errors.Join(m.checkStores(stored), a.checkInputs(ctx, m, stored, committed)); err != nil {
+		if err := errors.Join(m.checkStores(stored), a.checkInputs(ctx, m, stored)); err != nil {
 			return nil, err
 		}
 	}
@@ -104,6 +112,9 @@ func (m *Manifest) inherit(stored *Manifest) {
 	for _, name := range stored.repartitions() {
 		if _, ok := m.Inputs[name]; !ok {
 			m.Retired = append(m.Retired, name)
+		}
+		if destinations, known := stored.Destinations[name]; known && m.Inputs[name].ID == "" {
+			m.Destinations[name] = destinations
 		}
 	}
 }
@@ -127,38 +138,22 @@ func (m *Manifest) checkStores(stored *Manifest) error {
 	return errors.Join(problems...)
 }
 
-func (a admission) checkInputs(ctx context.Context, m, stored *Manifest, committed kadm.OffsetResponses) error {
-	for name, was := range stored.Inputs {
-		var err error
-		switch is, ok := m.Inputs[name]; {
-		case ok && is.Stage != was.Stage:
-			err = a.checkAlone(ctx, name)
-		case !ok && was.Repartition:
-			err = a.checkConsumed(ctx, name, committed)
-		}
-		if err != nil {
-			return err
+func (a admission) checkInputs(ctx context.Context, m, stored *Manifest) error {
+	for _, name := range slices.Sorted(maps.Keys(stored.Inputs)) {
+		if is, ok := m.Inputs[name]; ok && is.Stage != stored.Inputs[name].Stage {
+			if err := a.checkAlone(ctx, name); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	return stored.CheckOwed(ctx, a.cluster, a.graph, a.InstanceID)
 }
 
 // checkAlone refuses to let two versions run one partition as different tasks.
 func (a admission) checkAlone(ctx context.Context, topic string) error {
-	described, err := group.Describe(ctx, a.client, a.settings.AppID)
-	if slices.ContainsFunc(described.Members, func(m group.Described) bool { return m.Instance != a.settings.InstanceID }) {
+	described, err := group.Describe(ctx, a.cluster, a.graph.App.ID)
+	if slices.ContainsFunc(described.Members, func(m group.Described) bool { return m.Instance != a.InstanceID }) {
 		return refuse("this version reads %s in another stage than the running one does, so they cannot run side by side: stop every instance first", topic)
-	}
-	return err
-}
-
-func (a admission) checkConsumed(ctx context.Context, topic string, committed kadm.OffsetResponses) error {
-	ends, err := kadm.NewClient(a.client).ListEndOffsets(ctx, topic)
-	for partition, end := range ends[topic] {
-		// The last offset is a transaction's marker, which may come after the last read.
-		if at, _ := committed.Lookup(topic, partition); end.Err == nil && at.At+1 < end.Offset {
-			return refuse("this version no longer reads %s, which still has records: run the old version with --until-end first, or %s", topic, rebuild)
-		}
 	}
 	return err
 }
@@ -167,16 +162,17 @@ func (a admission) checkConsumed(ctx context.Context, topic string, committed ka
 // restart agree on it.
 func (a admission) setStarts(ctx context.Context, m, stored *Manifest, fresh bool) (err error) {
 	inputs := a.graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && !t.IsReference() })
-	var starts offsets.Listed
-	switch start := a.settings.Start; {
+	var starts kafka.Offsets
+	switch start := a.Start; {
 	case fresh && start.Latest:
-		starts, err = offsets.Ends(ctx, a.client, inputs)
+		starts, err = kafka.Ends(ctx, a.cluster, inputs)
 	case fresh && !start.Time.IsZero():
-		starts, err = offsets.After(ctx, a.client, inputs, start.Time)
+		starts, err = kafka.OffsetsAfter(ctx, a.cluster, inputs, start.Time)
 	}
 	for _, topic := range inputs {
 		input := m.Inputs[topic.Kafka]
-		if input.Start = starts[topic]; !fresh && stored != nil && stored.Inputs[topic.Kafka].ID == input.ID {
+		input.Start = starts[topic]
+		if !fresh && stored != nil && stored.Inputs[topic.Kafka].ID == input.ID {
 			input.Start = stored.Inputs[topic.Kafka].Start
 		}
 		m.Inputs[topic.Kafka] = input

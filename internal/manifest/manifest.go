@@ -3,21 +3,12 @@
 package manifest
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/group/offsets"
-	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/fetch"
-	"github.com/weirstream/weir/internal/kafka/topics"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/names"
@@ -41,6 +32,9 @@ type Manifest struct {
 
 	Inputs map[string]Input `json:"inputs"` // by Kafka's name; repartitions too
 	Stores map[string]Store `json:"stores"`
+	// Destinations has, for each repartition of any version, the changelogs and outputs
+	// that its records lead to.
+	Destinations map[string][]string `json:"destinations,omitempty"`
 }
 
 // An Input is a topic that the app reads.
@@ -63,7 +57,10 @@ type Store struct {
 
 // Of describes a graph whose topics exist.
 func Of(g *plan.Graph) *Manifest {
-	m := &Manifest{Version: Version, Inputs: map[string]Input{}, Stores: map[string]Store{}}
+	m := &Manifest{Version: Version, Inputs: map[string]Input{}, Stores: map[string]Store{}, Destinations: map[string][]string{}}
+	for _, topic := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Repartition }) {
+		m.Destinations[topic.Kafka] = destinationsOf(topic)
+	}
 	for _, stage := range g.Stages {
 		var inputs []string
 		for _, topic := range stage.Inputs {
@@ -97,88 +94,12 @@ func (m *Manifest) repartitions() []string {
 	return repartitions
 }
 
-// ErrReplayed means that a replay has begun since an instance was admitted.
-var ErrReplayed = errors.New("a replay has cleared the app's state")
-
-// Confirm returns ErrReplayed unless the manifest's state is still the app's. A
-// replay looks for members after it has marked the manifest, and a member confirms
-// after it has joined, so one always sees the other. That covers an instance that
-// was starting, or frozen, while the replay ran.
-func (m *Manifest) Confirm(ctx context.Context, settings *config.Settings) error {
-	client, err := kafka.NewClient(settings)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	latest, err := Latest(ctx, client, settings)
-	if latest != nil && (latest.Replaying || latest.Replays != m.Replays) {
-		return ErrReplayed
-	}
-	return err
-}
-
 // Fingerprint is the same for two graphs if they have the same tasks and stores.
 func Fingerprint(g *plan.Graph) string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(Of(g))
 	_ = json.NewEncoder(hash).Encode(g.Tasks())
 	return hex.EncodeToString(hash.Sum(nil)[:8])
-}
-
-// A Topic is where an app's manifest is kept.
-type Topic struct {
-	client   *kgo.Client
-	settings *config.Settings
-	topic    *plan.Topic
-}
-
-// Open creates the app's manifest topic if it is missing. The client must not be
-// in use for fetching.
-func Open(ctx context.Context, client *kgo.Client, settings *config.Settings) (*Topic, error) {
-	t := newTopic(client, settings)
-	return t, topics.Ensure(ctx, client, settings, t.topic, map[string]string{"cleanup.policy": "compact"})
-}
-
-func newTopic(client *kgo.Client, settings *config.Settings) *Topic {
-	return &Topic{client: client, settings: settings, topic: &plan.Topic{Kafka: settings.Topic(names.Manifest), Partitions: 1}}
-}
-
-// Latest returns an app's manifest, or nil if it has none, and creates nothing.
-// The client must not be in use for fetching.
-func Latest(ctx context.Context, client *kgo.Client, settings *config.Settings) (*Manifest, error) {
-	t := newTopic(client, settings)
-	if err := topics.Find(ctx, client, settings, t.topic); err != nil || !topics.Exists(t.topic) {
-		return nil, err
-	}
-	return t.Read(ctx)
-}
-
-// Read returns the latest manifest, or nil if there is none.
-func (t *Topic) Read(ctx context.Context) (*Manifest, error) {
-	bounds, err := kafka.Retry(ctx, t.settings.Log(), "read the manifest", func() (offsets.Bounds, error) {
-		return offsets.BoundsOf(ctx, t.client, []*plan.Topic{t.topic})
-	})
-	if err != nil || bounds.Starts[t.topic][0] == bounds.Ends[t.topic][0] {
-		return nil, err
-	}
-	fetching, stop := context.WithCancel(ctx)
-	defer stop()
-	arrived := fetch.NewSignal()
-	stream := fetch.New(fetching, t.client, t.settings.Log(), 1<<20).Open(t.topic, 0, bounds.Ends[t.topic][0]-1, arrived.Send)
-	defer stream.Close()
-	for {
-		switch raw, err := stream.Next(); {
-		case err != nil:
-			return nil, err
-		case raw != nil:
-			return Decode(raw.Value)
-		case stream.AtEnd():
-			return nil, fmt.Errorf("%s is %w", t.topic.Kafka, wire.ErrMalformed)
-		}
-		if err := arrived.Wait(ctx); err != nil {
-			return nil, err
-		}
-	}
 }
 
 // Decode reads a manifest.
@@ -193,21 +114,4 @@ func Decode(encoded []byte) (*Manifest, error) {
 		return nil, fmt.Errorf("%s is %w", what, wire.ErrMalformed)
 	}
 	return &m, nil
-}
-
-// Write makes a manifest the latest.
-func (t *Topic) Write(ctx context.Context, m *Manifest) error {
-	encoded, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	producer, err := kafka.NewClient(t.settings, kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	if err != nil {
-		return err
-	}
-	defer producer.Close()
-	if err := producer.ProduceSync(ctx, &kgo.Record{Topic: t.topic.Kafka, Key: []byte(names.Manifest), Value: encoded}).FirstErr(); err != nil {
-		return fmt.Errorf("writing to %s: %w", t.topic.Kafka, err)
-	}
-	return nil
 }

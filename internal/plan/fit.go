@@ -14,9 +14,11 @@ import (
 // Bind gives each topic its name in Kafka and its partitioner.
 func (g *Graph) Bind(settings *config.Settings) error {
 	var problems []error
+	g.App = App{ID: settings.AppID, Manifest: settings.Topic(names.Manifest), Partitions: int32(settings.Partitions)}
 	byKafkaName := map[string]*Topic{}
 	for _, t := range g.Topics {
 		t.Kafka = t.kafkaName(settings)
+		_, t.UsersOwn = settings.Topics[t.Name]
 		problems = append(problems, names.Check("a topic's name", t.Kafka))
 		if other := byKafkaName[t.Kafka]; other != nil {
 			problems = append(problems, fmt.Errorf("%q and %q are both the topic %s: give each its own", other.Name, t.Name, t.Kafka))

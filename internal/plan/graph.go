@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -21,7 +22,20 @@ type Graph struct {
 	// DeadLetters is always set by Build; Late only if a record can be late.
 	DeadLetters, Late *Topic
 
+	// App is set by Bind.
+	App App
+
 	problems []error
+}
+
+// An App is where a graph lives in a cluster.
+type App struct {
+	// ID is the consumer group, and the prefix of the topics.
+	ID string
+	// Manifest is Kafka's name for the manifest's topic.
+	Manifest string
+	// Partitions is the size of the inputs and outputs that Weir creates.
+	Partitions int32
 }
 
 // A Kind says what a node does.
@@ -109,6 +123,7 @@ type Topic struct {
 	// Set by Bind.
 	Kafka       string
 	Partitioner config.Partitioner
+	UsersOwn    bool // the settings name it
 
 	// Facts of the cluster. Size sets Partitions for the internal topics.
 	Partitions      int32
@@ -162,6 +177,11 @@ type TaskID struct {
 }
 
 func (id TaskID) String() string { return fmt.Sprintf("%s/%d", id.Stage, id.Partition) }
+
+// Compare orders tasks by stage, and then by partition.
+func (id TaskID) Compare(other TaskID) int {
+	return cmp.Or(cmp.Compare(id.Stage, other.Stage), cmp.Compare(id.Partition, other.Partition))
+}
 
 // InputsOf returns the stage's inputs that have a partition with that number.
 func (s *Stage) InputsOf(partition int32) []*Topic {

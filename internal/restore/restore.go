@@ -1,115 +1,139 @@
-// Package restore brings a local copy of a store up to date from its changelog.
 package restore
 
 import (
-	"fmt"
+	"context"
+	"sync/atomic"
 	"time"
 
+	"github.com/weirstream/weir/internal/host"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/wire"
-	"github.com/weirstream/weir/internal/wire/record"
 )
 
-// A Log is what one partition of a changelog held at some time.
-type Log struct {
-	Topic *plan.Topic
-	// End is the high watermark. The last stable offset will not do: a dead
-	// writer's open transaction pins that below state committed since.
-	Start, End int64
-	At         time.Time
-	// Transactional says that the last offset is a marker or is uncommitted.
-	Transactional bool
+const (
+	reportInterval = 2 * time.Second
+	// A standby applies its changelogs this often, in batches worth writing.
+	standbyInterval = 50 * time.Millisecond
+	// A copy this close to its changelog's end is restored in a small part of a second.
+	warmLag = 10_000
+)
+
+// Checkpoints offers copies that are kept outside Kafka.
+type Checkpoints interface {
+	// Restore replaces the local copy if it has a better one, and reports whether it did.
+	// A checkpoint may be ahead of the log as it was, so current lists the log again.
+	Restore(ctx context.Context, local *state.Copy, log Log, current func() (Log, error)) bool
 }
 
-// Unusable says why a copy with that mark cannot be caught up from the log, or
-// returns "" if it can.
-func (l Log) Unusable(mark state.Mark) string {
-	missed := l.End - mark.Offset
-	switch {
-	case mark.TopicID == [16]byte{} && mark.AsOf.IsZero():
-		return "there is none"
-	case mark.TopicID != l.Topic.ID:
-		return "its changelog has been deleted and made again"
-	case missed < 0:
-		return "it is ahead of its changelog"
-	case mark.Offset < l.Start:
-		return "its changelog no longer reaches back to it"
-	case missed == 0, missed == 1 && l.Transactional:
-		return ""
-	case l.At.Sub(mark.AsOf) >= l.Topic.DeleteRetention:
-		return "it is older than its changelog's delete.retention.ms, so it may have missed a deletion"
-	}
-	return ""
+// An Observer is told what restores do.
+type Observer interface {
+	Replayed(offsets int64)
+	Restored(id plan.TaskID, offsets int64, took time.Duration)
 }
 
-// A Replay applies a changelog to a copy.
-type Replay struct {
-	copy *state.Copy
-	mark state.Mark
-	// Discarded says why the copy that was there was thrown away, if one was.
-	Discarded string
+// A Restorer fills the copies of one instance's tasks, any number at once.
+type Restorer struct {
+	Cluster     kafka.Cluster
+	Fetcher     kafka.Fetcher
+	DB          *state.DB
+	Graph       *plan.Graph
+	Checkpoints Checkpoints // nil if there are none
+	Observer    Observer
+	// Threads is a semaphore, which bounds the restores that are on a core.
+	Threads host.Signal
 }
 
-// Begin keeps what the copy holds if that is usable, and else empties it.
-func Begin(local *state.Copy, log Log) (*Replay, error) {
-	r := &Replay{copy: local, mark: local.Mark()}
-	reason := log.Unusable(r.mark)
-	if reason == "" {
-		return r, nil
-	}
-	if !r.mark.AsOf.IsZero() {
-		r.Discarded = reason
-		if err := local.Wipe(); err != nil {
-			return nil, err
-		}
-	}
-	// The mark goes in before any data, so a copy with no mark is always empty.
-	r.mark = state.Mark{TopicID: log.Topic.ID, Offset: log.Start, AsOf: log.At}
-	return r, local.Writer().Close(r.mark)
-}
+// Progress says that Left of Total changelog offsets are still to be replayed. Any
+// goroutine may read it.
+type Progress struct{ Left, Total atomic.Int64 }
 
-// Offset returns where the replay has got to.
-func (r *Replay) Offset() int64 { return r.mark.Offset }
-
-// Apply returns after this many records, so that its caller can stop or report.
-const recordsAtOnce = 20_000
-
-// Apply writes records that have arrived, and reports whether there may be more.
-// Log is the newest that is known of the changelog.
-func (r *Replay) Apply(reader record.Reader, log Log) (more bool, err error) {
-	w := r.copy.Writer()
-	reached := r.mark
-	for range recordsAtOnce {
-		var raw *record.Raw
-		if raw, err = reader.Next(); raw != nil {
-			err = apply(w, raw)
-		}
-		if err != nil {
-			err = fmt.Errorf("%s, partition %d, offset %d: %w", log.Topic.Kafka, r.copy.Partition, reached.Offset, err)
-			break
-		}
-		if reached.Offset, more = reader.Position(), raw != nil; !more {
-			break
-		}
+// Restore replays a task's changelogs up to the ends in bounds.
+func (r *Restorer) Restore(ctx context.Context, id plan.TaskID, bounds kafka.Bounds, progress *Progress) error {
+	t, err := r.begin(ctx, id, bounds, progress)
+	if err != nil {
+		return err
 	}
-	if reached.Offset >= log.End {
-		reached.AsOf = log.At
-	}
-	if closeErr := w.Close(reached); closeErr != nil {
-		return false, closeErr
-	}
-	r.mark = reached
-	return more, err
-}
-
-func apply(w *state.Writer, raw *record.Raw) (err error) {
-	value := raw.Value
-	if value != nil {
-		if value, err = wire.ChangedValue(value); err != nil {
+	defer t.close()
+	for t.left() > 0 {
+		if err := t.step(ctx, false); err != nil {
 			return err
 		}
 	}
-	w.Set(raw.Key, value)
+	took, total := r.Cluster.Now().Sub(t.began), progress.Total.Load()
+	if total > 0 {
+		r.Cluster.Log().Info("restored", "task", id, "records", total, "took", took.Round(time.Millisecond))
+	}
+	if len(t.stores) > 0 {
+		r.Observer.Restored(id, total, took)
+	}
 	return nil
+}
+
+// StandBy keeps a task's copies up to date until the context ends. It calls warm once,
+// when they have caught up.
+func (r *Restorer) StandBy(ctx context.Context, id plan.TaskID, progress *Progress, warm func()) error {
+	var changelogs []*plan.Topic
+	for _, store := range r.Graph.Stage(id.Stage).Stores {
+		changelogs = append(changelogs, store.Changelog)
+	}
+	bounds, err := kafka.AwaitBounds(ctx, r.Cluster, changelogs)
+	if err != nil {
+		return err
+	}
+	t, err := r.begin(ctx, id, bounds, progress)
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	for cold := true; ; {
+		if err := t.step(ctx, true); err != nil {
+			return err
+		}
+		if cold && t.caughtUp() {
+			cold = false
+			warm()
+		}
+	}
+}
+
+func (r *Restorer) begin(ctx context.Context, id plan.TaskID, bounds kafka.Bounds, progress *Progress) (*taskReplay, error) {
+	now := r.Cluster.Now()
+	t := &taskReplay{Restorer: r, id: id, progress: progress, arrived: host.NewSignal(), began: now, reported: now}
+	for _, store := range r.Graph.Stage(id.Stage).Stores {
+		local, err := r.DB.Copy(store.Name, id.Partition)
+		if err != nil {
+			return nil, err
+		}
+		log := r.tryCheckpoint(ctx, local, logOf(store.Changelog, id.Partition, bounds))
+		replay, err := Begin(local, log)
+		if err != nil {
+			return nil, err
+		}
+		if replay.Discarded != "" {
+			r.Cluster.Log().Warn("rebuilding a store, as the local copy cannot be used", "store", store.Name, "task", id, "reason", replay.Discarded)
+		}
+		t.stores = append(t.stores, &storeReplay{Replay: replay, log: log})
+	}
+	progress.Left.Store(t.left())
+	progress.Total.Store(t.left())
+	return t, nil
+}
+
+func logOf(changelog *plan.Topic, partition int32, bounds kafka.Bounds) Log {
+	return Log{Topic: changelog, Start: bounds.Starts[changelog][partition], End: bounds.Ends[changelog][partition], At: bounds.At}
+}
+
+// tryCheckpoint returns the log to go on with, which reaches as far as the copy does.
+func (r *Restorer) tryCheckpoint(ctx context.Context, local *state.Copy, log Log) Log {
+	if r.Checkpoints != nil {
+		r.Checkpoints.Restore(ctx, local, log, func() (Log, error) {
+			bounds, err := kafka.AwaitBounds(ctx, r.Cluster, []*plan.Topic{log.Topic})
+			if err == nil {
+				log = logOf(log.Topic, local.Partition, bounds)
+			}
+			return log, err
+		})
+	}
+	return log
 }

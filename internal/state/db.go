@@ -119,5 +119,6 @@ func (db *DB) DiskBytes(store string) int64 {
 	return db.lsm.diskBytes(Span{From: append([]byte(store), 0), To: append([]byte(store), 1)})
 }
 
-// Close loses what has not been flushed, as a crash would.
+// Close loses what has not been flushed, as a crash would. Whatever is still using the
+// DB meets an error.
 func (db *DB) Close() error { return db.lsm.close() }

@@ -72,7 +72,7 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 	if err == nil {
 		compactions.start()
 	}
-	return pebbleDB{pebbleReader{opened}, opened}, diskError(err)
+	return gated(pebbleDB{pebbleReader{opened}, opened}), diskError(err)
 }
 
 func tableOptions() pebble.LevelOptions {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -125,6 +126,9 @@ func (op *Op) Policy() *Policy { return &op.task.env.Policy }
 
 // Now returns the wall clock in milliseconds.
 func (op *Op) Now() int64 { return op.task.now }
+
+// Host returns what runs goroutines for the operator.
+func (op *Op) Host() host.Host { return op.task.env.Host }
 
 // Wake asks for the task to be run. Any goroutine may call it.
 func (op *Op) Wake() { op.task.wake() }

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
@@ -22,6 +23,8 @@ import (
 
 // An Env is what the tasks of one instance share.
 type Env struct {
+	// Host runs the asynchronous calls.
+	Host   host.Host
 	Graph  *plan.Graph
 	Policy Policy
 	DB     *state.DB

@@ -7,18 +7,16 @@
 package processortest
 
 import (
-	"context"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/restore/global"
+	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/testing/memkafka"
@@ -45,7 +43,7 @@ type Driver struct {
 
 	env     *task.Env
 	tasks   []*task.Task
-	globals []*global.Loader
+	globals []*restore.Global
 
 	written map[string][]written // by Kafka's name for the topic, until read
 	events  map[task.Event]int64
@@ -102,7 +100,7 @@ func (d *Driver) open(graph *plan.Graph) {
 	settings := &d.options.settings
 	db, err := state.Open("", state.Options{FS: d.disk, Memory: 1 << 20, Log: settings.Log()})
 	d.check(err)
-	d.env, d.stopped = &task.Env{Graph: graph, Policy: task.PolicyOf(settings), DB: db}, nil
+	d.env, d.stopped = &task.Env{Host: host.Real, Graph: graph, Policy: task.PolicyOf(settings), DB: db}, nil
 	d.env.Share(settings.Memory, graph.Tasks())
 	if d.options.tiny {
 		d.env.CacheBytes.Store(1 << 10)
@@ -169,57 +167,6 @@ func (d *Driver) Crash() {
 
 // Err returns the failure that config.StopOnError has stopped a task at, if any.
 func (d *Driver) Err() error { return d.stopped }
-
-// settle runs and commits until nothing changes.
-func (d *Driver) settle() {
-	d.t.Helper()
-	for progress := !d.holding; progress; {
-		for _, loader := range d.globals {
-			d.check(loader.Load())
-		}
-		progress, d.calling = false, false
-		for _, t := range d.tasks {
-			progress = d.runEpoch(t) || progress
-		}
-		if !progress && d.calling {
-			<-d.woken
-			progress = true
-		}
-	}
-}
-
-func (d *Driver) runEpoch(t *task.Task) (progress bool) {
-	d.t.Helper()
-	run := func() task.Status {
-		status, err := t.Run(&task.Slice{Now: d.now, Yield: new(atomic.Bool), Quota: task.Unlimited})
-		d.check(err)
-		return status
-	}
-	status := run()
-	if status.Idle {
-		t.Follow(d.idler.Targets(d.snapshot(), d.now))
-		status = run()
-	}
-	if d.calling = d.calling || status.Calling; status.Stopped != nil {
-		d.stopped = status.Stopped
-	}
-	if !status.Changed {
-		return false
-	}
-	epoch, err := t.Seal(d.now)
-	if d.check(err); epoch != nil {
-		d.check(commit.Epochs(context.Background(), d.cluster.Producer(), d.options.settings.Guarantee, []*task.Epoch{epoch}))
-		t.Committed(epoch, d.now)
-		d.note(epoch)
-	}
-	return true
-}
-
-func (d *Driver) snapshot() grouptime.Snapshot {
-	snapshot, err := d.cluster.Snapshot(d.env.Graph)
-	d.check(err)
-	return snapshot
-}
 
 type panicking struct{}
 

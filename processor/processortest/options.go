@@ -1,6 +1,7 @@
 package processortest
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"github.com/weirstream/weir/config"
@@ -14,6 +15,7 @@ type options struct {
 	partitions map[string]int
 	start      time.Time
 	tiny       bool
+	shuffle    *rand.Rand // nil for the order of the stages
 }
 
 // Partitions gives every topic that many partitions or, if topics are named, those.
@@ -42,3 +44,10 @@ func StartAt(now time.Time) Option { return Option{func(o *options) { o.start = 
 // TinyCaches leaves room for only a few records in each cache and buffer, so that
 // a small test goes through eviction and early commits as large state would.
 func TinyCaches() Option { return Option{func(o *options) { o.tiny = true }} }
+
+// Shuffled runs the tasks in an order that the seed picks, a few records at a time, as
+// instances of different speeds would. Without it each task in turn does all that it can.
+// A result that differs between seeds depends on luck in production.
+func Shuffled(seed uint64) Option {
+	return Option{func(o *options) { o.shuffle = rand.New(rand.NewPCG(seed, 0)) }}
+}

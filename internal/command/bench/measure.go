@@ -14,9 +14,8 @@ import (
 	"github.com/weirstream/weir/internal/command/ingest"
 	"github.com/weirstream/weir/internal/command/pace"
 	"github.com/weirstream/weir/internal/group"
-	"github.com/weirstream/weir/internal/group/offsets"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/topics"
 )
 
 const (
@@ -47,7 +46,10 @@ func (t *trial) measure(ctx context.Context) (r Result, err error) {
 	if err := t.startAll(ctx); err != nil {
 		return r, err
 	}
-	if err := topics.FindAll(ctx, t.client, &t.settings, t.graph); err != nil {
+	if err := t.graph.Bind(&t.settings); err != nil {
+		return Result{}, err
+	}
+	if err := kafka.FindAll(ctx, t.client, t.graph); err != nil {
 		return r, err
 	}
 	loading, endLoad := context.WithCancel(helping)
@@ -105,7 +107,7 @@ func (t *trial) await(ctx context.Context, met func() bool) error {
 		if time.Now().After(deadline) {
 			return errors.New("the app has made no progress for " + stallTimeout.String())
 		}
-		if err := kafka.Sleep(ctx, pollInterval); err != nil {
+		if err := host.Real.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
@@ -132,14 +134,14 @@ func (t *trial) scrape(ctx context.Context) (all metrics, err error) {
 }
 
 func (t *trial) steady(ctx context.Context, writer *ingest.Writer, r *Result) error {
-	if err := kafka.Sleep(ctx, warmUp); err != nil {
+	if err := host.Real.Sleep(ctx, warmUp); err != nil {
 		return err
 	}
 	first, err := t.scrape(ctx)
 	began, sent, last := time.Now(), writer.Written(), first
 	t.observer.beginSteady()
 	for err == nil && time.Since(began) < t.Steady {
-		if err = kafka.Sleep(ctx, scrapeInterval); err == nil {
+		if err = host.Real.Sleep(ctx, scrapeInterval); err == nil {
 			last, err = t.scrape(ctx)
 		}
 		r.Resources.PeakRSS = max(r.Resources.PeakRSS, math.Round(last["process_resident_memory_bytes"]/megabyte))
@@ -200,7 +202,7 @@ func (t *trial) recover(life, ctx context.Context, writer *ingest.Writer, loaded
 
 // committed counts the input records that the group has committed.
 func (t *trial) committed(ctx context.Context) (records int64) {
-	snapshot, _ := offsets.Committed(ctx, t.client, t.settings.AppID, t.graph) // none, until it answers
+	snapshot, _ := group.Committed(ctx, t.client, t.graph) // none, until it answers
 	for topic, positions := range snapshot {
 		for _, p := range positions {
 			if topic.IsInput() && len(topic.Writers) == 0 {

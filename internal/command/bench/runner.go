@@ -14,12 +14,11 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
 	"github.com/weirstream/weir/internal/command/embedded"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -46,7 +45,7 @@ type trial struct {
 	knobs
 	settings  config.Settings
 	graph     *plan.Graph
-	client    *kgo.Client
+	client    *franz.Client
 	dir       string
 	instances []*instance
 	observer  observer
@@ -68,7 +67,7 @@ func (r *Runner) Run(ctx context.Context, cell Cell) (result Result, err error) 
 		t.settings.Brokers = []string{broker.Addr()}
 		t.args = append(t.args, "--brokers", broker.Addr())
 	}
-	if t.client, err = kafka.Connect(ctx, &t.settings); err != nil {
+	if t.client, err = franz.Connect(ctx, &t.settings); err != nil {
 		return result, err
 	}
 	defer t.client.Close()
@@ -128,7 +127,7 @@ func (t *trial) tidy(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	admin, id := kadm.NewClient(t.client), t.settings.AppID
+	admin, id := kadm.NewClient(t.client.Client), t.settings.AppID
 	topics, err := admin.ListTopics(ctx)
 	if err == nil {
 		_, err = admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(name string) bool { return !strings.HasPrefix(name, id+"-") })...)

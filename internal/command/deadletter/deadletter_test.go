@@ -18,6 +18,7 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/command/replay"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testing/livetest"
 	"github.com/weirstream/weir/internal/testing/testrig"
@@ -50,7 +51,7 @@ func newApp(t *testing.T, brokers []string) *app {
 	return a
 }
 
-type command = func(context.Context, *kgo.Client, *config.Settings, *plan.Graph, func([]deadletter.Letter) error) error
+type command = func(context.Context, *franz.Client, *config.Settings, *plan.Graph, func([]deadletter.Letter) error) error
 
 // expect runs a command, and compares the values and states that it shows.
 func (a *app) expect(run command, want ...string) {

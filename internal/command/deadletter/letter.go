@@ -13,7 +13,8 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/tail"
-	"github.com/weirstream/weir/internal/kafka/topics"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/serve/printer"
@@ -48,8 +49,8 @@ type Letter struct {
 }
 
 // List hands over the app's dead letters in batches, and changes nothing.
-func List(ctx context.Context, client *kgo.Client, settings *config.Settings, g *plan.Graph, show func([]Letter) error) error {
-	if err := topics.FindAll(ctx, client, settings, g); err != nil || !topics.Exists(g.DeadLetters) {
+func List(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph, show func([]Letter) error) error {
+	if err := kafka.FindAll(ctx, client, g); err != nil || !kafka.Exists(g.DeadLetters) {
 		return err
 	}
 	done, err := readProgress(ctx, client, settings, g.DeadLetters)

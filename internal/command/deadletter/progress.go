@@ -10,7 +10,8 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/tail"
-	"github.com/weirstream/weir/internal/kafka/topics"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/names"
@@ -35,10 +36,10 @@ func progressTopic(settings *config.Settings) *plan.Topic {
 	return &plan.Topic{Kafka: settings.Topic(names.Resent), Partitions: 1}
 }
 
-func readProgress(ctx context.Context, client *kgo.Client, settings *config.Settings, letters *plan.Topic) (*progress, error) {
+func readProgress(ctx context.Context, client *franz.Client, settings *config.Settings, letters *plan.Topic) (*progress, error) {
 	topic := progressTopic(settings)
 	p := &progress{Version: progressVersion, Next: map[int32]int64{}, Replayed: map[int32]int64{}, topic: topic.Kafka, key: hex.EncodeToString(letters.ID[:])}
-	if err := topics.Find(ctx, client, settings, topic); err != nil || !topics.Exists(topic) {
+	if err := kafka.Find(ctx, client, topic); err != nil || !kafka.Exists(topic) {
 		return p, err
 	}
 	return p, tail.Read(ctx, settings, tail.Options{Topic: topic.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {

@@ -12,9 +12,8 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/tail"
-	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/topics"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -25,8 +24,8 @@ const transactionTimeout = 20 * time.Second
 // Resend sends back the letters that are there now and have not been dealt with,
 // and shows them once that is committed. Each batch is one transaction with the
 // progress that it makes, so a letter goes once however often Resend is cut short.
-func Resend(ctx context.Context, client *kgo.Client, settings *config.Settings, g *plan.Graph, show func([]Letter) error) error {
-	if err := topics.FindAll(ctx, client, settings, g); err != nil || !topics.Exists(g.DeadLetters) {
+func Resend(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph, show func([]Letter) error) error {
+	if err := kafka.FindAll(ctx, client, g); err != nil || !kafka.Exists(g.DeadLetters) {
 		return err
 	}
 	s, err := newSender(ctx, client, settings, g)
@@ -34,7 +33,7 @@ func Resend(ctx context.Context, client *kgo.Client, settings *config.Settings, 
 		return err
 	}
 	defer s.producer.Close()
-	switch stored, err := manifest.Latest(ctx, client, settings); {
+	switch stored, err := manifest.Latest(ctx, client, g.App); {
 	case err != nil:
 		return err
 	case stored != nil && stored.Replaying:
@@ -66,11 +65,11 @@ func Resend(ctx context.Context, client *kgo.Client, settings *config.Settings, 
 
 // SetAside keeps the letters that are there now from being resent. A replay reads
 // their records again, so each would count twice. The graph's topics must be found.
-func SetAside(ctx context.Context, client *kgo.Client, settings *config.Settings, g *plan.Graph) error {
-	if !topics.Exists(g.DeadLetters) {
+func SetAside(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph) error {
+	if !kafka.Exists(g.DeadLetters) {
 		return nil
 	}
-	ends, err := offsets.Ends(ctx, client, []*plan.Topic{g.DeadLetters})
+	ends, err := kafka.Ends(ctx, client, []*plan.Topic{g.DeadLetters})
 	if err != nil || slices.Max(ends[g.DeadLetters]) == 0 {
 		return err
 	}
@@ -87,24 +86,24 @@ func SetAside(ctx context.Context, client *kgo.Client, settings *config.Settings
 
 // A sender is the one writer of an app's progress.
 type sender struct {
-	producer *kgo.Client
+	producer *franz.Client
 	done     *progress
 }
 
 // newSender fences any other, and ends its transaction, before it reads the progress.
-func newSender(ctx context.Context, client *kgo.Client, settings *config.Settings, g *plan.Graph) (*sender, error) {
+func newSender(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph) (*sender, error) {
 	topic := progressTopic(settings)
-	if err := topics.Ensure(ctx, client, settings, topic, map[string]string{"cleanup.policy": "compact"}); err != nil {
+	if err := kafka.Ensure(ctx, client, topic, map[string]string{"cleanup.policy": "compact"}); err != nil {
 		return nil, err
 	}
 	limits := map[string]int32{}
-	for _, t := range append(g.TopicsWhere(topics.Exists), topic) {
+	for _, t := range append(g.TopicsWhere(kafka.Exists), topic) {
 		limits[t.Kafka] = int32(t.MaxRecordBytes)
 	}
 	// Not "<app>-…", which instances would take for a former member's and abort.
 	id := settings.AppID + ".resend"
-	producer, err := kafka.Retry(ctx, settings.Log(), "start a producer", func() (*kgo.Client, error) {
-		producer, err := kafka.NewClient(settings, kgo.TransactionalID(id), kgo.TransactionTimeout(transactionTimeout),
+	producer, err := kafka.Retry(ctx, client, "start a producer", func() (*franz.Client, error) {
+		producer, err := franz.NewClient(settings, kgo.TransactionalID(id), kgo.TransactionTimeout(transactionTimeout),
 			kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return max(limits[topic], 512) }))
 		if err != nil {
 			return nil, kafka.Permanent{Err: err}

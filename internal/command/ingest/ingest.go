@@ -14,7 +14,7 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/topics"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
 )
@@ -32,7 +32,7 @@ const (
 // A Writer is for one goroutine. It waits for a broker that is away, and writes
 // each record once.
 type Writer struct {
-	client *kgo.Client
+	client *franz.Client
 	inputs map[string]*input
 	// ctx ends at the first failure, which is its cause.
 	ctx  context.Context
@@ -54,12 +54,15 @@ type input struct {
 // Open creates the app's inputs and outputs that are missing. Once ctx has ended,
 // the writer has a few more seconds to deliver what it was given.
 func Open(ctx context.Context, settings *config.Settings, graph *plan.Graph) (*Writer, error) {
-	admin, err := kafka.Connect(ctx, settings)
+	if err := graph.Bind(settings); err != nil {
+		return nil, err
+	}
+	admin, err := franz.Connect(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
 	defer admin.Close()
-	if err := topics.EnsureExternal(ctx, admin, settings, graph); err != nil {
+	if err := kafka.EnsureExternal(ctx, admin, graph); err != nil {
 		return nil, err
 	}
 	w := &Writer{inputs: map[string]*input{}}
@@ -69,7 +72,7 @@ func Open(ctx context.Context, settings *config.Settings, graph *plan.Graph) (*W
 		w.inputs[topic.Name] = &input{topic, rand.Int32N(topic.Partitions)}
 		maxBatch = min(maxBatch, topic.MaxRecordBytes)
 	}
-	w.client, err = kafka.NewClient(settings, kgo.RecordPartitioner(kgo.ManualPartitioner()),
+	w.client, err = franz.NewClient(settings, kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchMaxBytes(int32(min(max(maxBatch, 512), maxBufferedBytes/4))),
 		kgo.MaxBufferedBytes(maxBufferedBytes), kgo.MaxBufferedRecords(maxBufferedRecords))
 	if err != nil {

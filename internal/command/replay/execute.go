@@ -9,10 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/weirstream/weir/internal/command/deadletter"
-	"github.com/weirstream/weir/internal/group/offsets"
-	"github.com/weirstream/weir/internal/group/txn"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/topics"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -26,7 +25,7 @@ func (p *Plan) Execute(ctx context.Context) error {
 	if p.KeepState {
 		return p.retry(ctx, "move the group's offsets", p.commit)
 	}
-	topic, err := manifest.Open(ctx, p.client, p.settings)
+	topic, err := manifest.Open(ctx, p.client, p.graph.App)
 	if err != nil {
 		return err
 	}
@@ -63,15 +62,13 @@ func (p *Plan) Execute(ctx context.Context) error {
 
 // endTransactions keeps a frozen instance from committing its offsets over ours.
 func (p *Plan) endTransactions(ctx context.Context) error {
-	if err := txn.AbortOrphans(ctx, p.client, p.settings, p.graph); err != nil && ctx.Err() == nil {
-		p.settings.Log().Warn("could not abort former members' transactions, so they must time out", "error", err)
-	}
-	_, err := offsets.Stable(ctx, p.client, p.settings.AppID, p.graph, p.graph.Tasks())
+	commit.AbortOrphans(ctx, p.client, p.graph)
+	_, err := group.Stable(ctx, p.client, p.graph, p.graph.Tasks())
 	return err
 }
 
 func (p *Plan) deleteGroup(ctx context.Context) error {
-	deleted, err := kadm.NewClient(p.client).DeleteGroups(ctx, p.settings.AppID)
+	deleted, err := kadm.NewClient(p.client.Client).DeleteGroups(ctx, p.settings.AppID)
 	if err == nil {
 		err = deleted.Error()
 	}
@@ -95,17 +92,17 @@ func (p *Plan) explain(ctx context.Context, err error) error {
 // deleteTopics returns once a broker says that the topics are gone.
 func (p *Plan) deleteTopics(ctx context.Context) error {
 	for _, r := range p.Rebuilds {
-		_, err := kadm.NewClient(p.client).DeleteTopic(ctx, r.Topic)
+		_, err := kadm.NewClient(p.client.Client).DeleteTopic(ctx, r.Topic)
 		if err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return p.explain(ctx, fmt.Errorf("%s: %w", r.Topic, err))
 		}
 	}
 	for _, r := range p.Rebuilds {
 		left := &plan.Topic{Kafka: r.Topic}
-		if err := topics.Find(ctx, p.client, p.settings, left); err != nil {
+		if err := kafka.Find(ctx, p.client, left); err != nil {
 			return err
 		}
-		if topics.Exists(left) {
+		if kafka.Exists(left) {
 			return fmt.Errorf("%s is still there", r.Topic)
 		}
 	}
@@ -114,7 +111,7 @@ func (p *Plan) deleteTopics(ctx context.Context) error {
 
 // createTopics does not believe a broker that has yet to hear of the deletion.
 func (p *Plan) createTopics(ctx context.Context) error {
-	if err := errors.Join(p.graph.Size(), topics.EnsureInternal(ctx, p.client, p.settings, p.graph)); err != nil {
+	if err := errors.Join(p.graph.Size(), kafka.EnsureInternal(ctx, p.client, p.graph)); err != nil {
 		return err
 	}
 	for _, t := range p.graph.TopicsWhere(isInternal) {
@@ -134,7 +131,7 @@ func (p *Plan) commit(ctx context.Context) error {
 	if len(starts) == 0 {
 		return nil
 	}
-	committed, err := kadm.NewClient(p.client).CommitOffsets(ctx, p.settings.AppID, starts)
+	committed, err := kadm.NewClient(p.client.Client).CommitOffsets(ctx, p.settings.AppID, starts)
 	if err == nil {
 		err = committed.Error()
 	}

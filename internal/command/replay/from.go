@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/command/tail"
-	"github.com/weirstream/weir/internal/group/offsets"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -14,15 +14,15 @@ import (
 func isRewound(t *plan.Topic) bool { return t.IsInput() && !t.IsReference() && len(t.Writers) == 0 }
 
 // resolve returns where each input that moves will be read from.
-func (p *Plan) resolve(ctx context.Context, bounds offsets.Bounds) (starts offsets.Listed, err error) {
+func (p *Plan) resolve(ctx context.Context, bounds kafka.Bounds) (starts kafka.Offsets, err error) {
 	rewound := p.graph.TopicsWhere(isRewound)
 	switch start := p.From.Start; {
 	case start.Latest:
-		starts, err = offsets.Ends(ctx, p.client, rewound)
+		starts, err = kafka.Ends(ctx, p.client, rewound)
 	case !start.Time.IsZero():
-		starts, err = offsets.After(ctx, p.client, rewound, start.Time)
+		starts, err = kafka.OffsetsAfter(ctx, p.client, rewound, start.Time)
 	default:
-		starts, err = offsets.Starts(ctx, p.client, rewound)
+		starts, err = kafka.Starts(ctx, p.client, rewound)
 	}
 	if err == nil {
 		err = p.applyListed(starts, bounds)
@@ -41,7 +41,7 @@ func (p *Plan) resolve(ctx context.Context, bounds offsets.Bounds) (starts offse
 	return starts, nil
 }
 
-func (p *Plan) applyListed(starts offsets.Listed, bounds offsets.Bounds) error {
+func (p *Plan) applyListed(starts kafka.Offsets, bounds kafka.Bounds) error {
 	listed := map[*int64]bool{}
 	for _, offset := range p.From.Offsets {
 		t, err := p.topicOf(offset)

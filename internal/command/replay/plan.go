@@ -13,15 +13,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/group/grouptime"
-	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/topics"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
@@ -41,7 +38,7 @@ type Plan struct {
 	Rebuilds []Rebuild
 	Outputs  []Output
 
-	client   *kgo.Client
+	client   *franz.Client
 	settings *config.Settings
 	graph    *plan.Graph
 	stored   *manifest.Manifest // nil if the app has never run
@@ -78,18 +75,18 @@ type Output struct {
 
 // Prepare works out a replay, or says why it cannot be done. The client must not
 // be in use for fetching.
-func Prepare(ctx context.Context, client *kgo.Client, settings *config.Settings, g *plan.Graph, options Options) (p *Plan, err error) {
+func Prepare(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph, options Options) (p *Plan, err error) {
 	if options.KeepState && g.Late != nil {
 		return nil, errors.New("--keep-state is refused, as the app uses event time: what it read again would be late; leave it out to rebuild the state")
 	}
 	p = &Plan{Options: options, client: client, settings: settings, graph: g, deleted: map[[16]byte]bool{}}
-	if err := topics.FindAll(ctx, client, settings, g); err != nil {
+	if err := kafka.FindAll(ctx, client, g); err != nil {
 		return nil, err
 	}
 	if err := p.retry(ctx, "describe the group", p.checkStopped); err != nil {
 		return nil, err
 	}
-	if p.stored, err = manifest.Latest(ctx, client, settings); err != nil {
+	if p.stored, err = manifest.Latest(ctx, client, g.App); err != nil {
 		return nil, err
 	}
 	if err := p.retry(ctx, "list offsets", p.planOffsets); err != nil {
@@ -102,7 +99,7 @@ func Prepare(ctx context.Context, client *kgo.Client, settings *config.Settings,
 }
 
 func (p *Plan) retry(ctx context.Context, what string, try func(context.Context) error) error {
-	_, err := kafka.Retry(ctx, p.settings.Log(), what, func() (struct{}, error) { return struct{}{}, try(ctx) })
+	_, err := kafka.Retry(ctx, p.client, what, func() (struct{}, error) { return struct{}{}, try(ctx) })
 	return err
 }
 
@@ -126,11 +123,11 @@ func (p *Plan) checkStopped(ctx context.Context) error {
 func isInternal(t *plan.Topic) bool { return t.Role != plan.External }
 
 func (p *Plan) planOffsets(ctx context.Context) error {
-	bounds, err := offsets.BoundsOf(ctx, p.client, p.graph.TopicsWhere(topics.Exists))
+	bounds, err := kafka.BoundsOf(ctx, p.client, p.graph.TopicsWhere(kafka.Exists))
 	if err != nil {
 		return err
 	}
-	committed, err := offsets.Committed(ctx, p.client, p.settings.AppID, p.graph)
+	committed, err := group.Committed(ctx, p.client, p.graph)
 	if err != nil {
 		return err
 	}
@@ -146,7 +143,7 @@ func (p *Plan) planOffsets(ctx context.Context) error {
 				p.Outputs = append(p.Outputs, Output{"write", t.Kafka, int32(partition), end})
 			}
 		}
-		lost := func(at wire.Position) bool { return at.Offset == offsets.None }
+		lost := func(at wire.Position) bool { return at.Offset == group.NoOffset }
 		if p.KeepState && t.Role == plan.Repartition && slices.ContainsFunc(committed[t], lost) && !slices.Equal(bounds.Starts[t], bounds.Ends[t]) {
 			return refuse("--keep-state is refused, as the group's offsets in %s have expired, so its records would be counted twice: leave it out to rebuild the state", t.Kafka)
 		}
@@ -154,13 +151,13 @@ func (p *Plan) planOffsets(ctx context.Context) error {
 	return nil
 }
 
-func (p *Plan) planMoves(t *plan.Topic, starts []int64, bounds offsets.Bounds, committed grouptime.Snapshot) {
+func (p *Plan) planMoves(t *plan.Topic, starts []int64, bounds kafka.Bounds, committed grouptime.Snapshot) {
 	for partition, start := range starts {
 		move := Move{Action: "read", Topic: t.Kafka, Partition: int32(partition), From: start, Earliest: bounds.Starts[t][partition], End: bounds.Ends[t][partition]}
 		if t.IsReference() {
 			move.Action = "reload"
 		}
-		if at := committed[t][partition].Offset; at != offsets.None {
+		if at := committed[t][partition].Offset; at != group.NoOffset {
 			move.Committed = &at
 		}
 		p.Moves = append(p.Moves, move)
@@ -173,7 +170,7 @@ func (p *Plan) checkKeptState() error {
 		return errors.New("--keep-state is refused, as an unfinished replay has cleared some of the state: run that replay again")
 	}
 	had := map[*plan.Topic]int32{}
-	for _, t := range p.graph.TopicsWhere(topics.Exists) {
+	for _, t := range p.graph.TopicsWhere(kafka.Exists) {
 		had[t] = t.Partitions
 	}
 	err := p.graph.Size()

@@ -9,13 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group"
-	"github.com/weirstream/weir/internal/group/offsets"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/topics"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
@@ -65,29 +62,29 @@ type Input struct {
 }
 
 // Of returns an app's status. The client must not be in use for fetching.
-func Of(ctx context.Context, client *kgo.Client, settings *config.Settings, g *plan.Graph) (*Report, error) {
-	if err := topics.FindAll(ctx, client, settings, g); err != nil {
+func Of(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph) (*Report, error) {
+	if err := kafka.FindAll(ctx, client, g); err != nil {
 		return nil, err
 	}
-	stored, err := manifest.Latest(ctx, client, settings)
+	stored, err := manifest.Latest(ctx, client, g.App)
 	if err != nil {
 		return nil, err
 	}
 	stored = cmp.Or(stored, new(manifest.Manifest))
-	return kafka.Retry(ctx, settings.Log(), "describe the app", func() (*Report, error) { return survey(ctx, client, settings.AppID, g, stored) })
+	return kafka.Retry(ctx, client, "describe the app", func() (*Report, error) { return survey(ctx, client, settings.AppID, g, stored) })
 }
 
-func survey(ctx context.Context, client *kgo.Client, appID string, g *plan.Graph, stored *manifest.Manifest) (*Report, error) {
+func survey(ctx context.Context, client *franz.Client, appID string, g *plan.Graph, stored *manifest.Manifest) (*Report, error) {
 	described, err := group.Describe(ctx, client, appID)
 	if err != nil {
 		return nil, err
 	}
-	committed, err := offsets.Committed(ctx, client, appID, g)
+	committed, err := group.Committed(ctx, client, g)
 	if err != nil {
 		return nil, err
 	}
 	// After the offsets, so that none is beyond its end.
-	bounds, err := offsets.BoundsOf(ctx, client, g.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil && topics.Exists(t) }))
+	bounds, err := kafka.BoundsOf(ctx, client, g.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil && kafka.Exists(t) }))
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +96,7 @@ func survey(ctx context.Context, client *kgo.Client, appID string, g *plan.Graph
 	for _, id := range g.Tasks() {
 		for _, t := range g.Stage(id.Stage).InputsOf(id.Partition) {
 			start := bounds.Starts[t][id.Partition]
-			if starts := stored.Inputs[t.Kafka].Start; int(id.Partition) < len(starts) && committed[t][id.Partition].Offset == offsets.None {
+			if starts := stored.Inputs[t.Kafka].Start; int(id.Partition) < len(starts) && committed[t][id.Partition].Offset == group.NoOffset {
 				start = max(start, starts[id.Partition])
 			}
 			in := Input{Task: id.String(), Topic: t.Kafka, Partition: id.Partition, End: bounds.Ends[t][id.Partition]}
@@ -140,7 +137,7 @@ func (in *Input) place(id plan.TaskID, members []group.Described) {
 
 func (in *Input) measure(at wire.Position, start int64) {
 	in.Lag = max(0, in.End-max(at.Offset, start))
-	if at.Offset != offsets.None {
+	if at.Offset != group.NoOffset {
 		in.Committed = &at.Offset
 	}
 	// RFC 3339 has four digits for the year.

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 )
 
 // ErrNoTopic is wrapped in the error for a topic that does not exist.
@@ -32,14 +32,14 @@ type Options struct {
 // Read hands over records in batches, each partition's in order.
 func Read(ctx context.Context, settings *config.Settings, options Options, handle func([]*kgo.Record) error) error {
 	// Control records show progress where a log ends in a marker or an abort.
-	client, err := kafka.Connect(ctx, settings, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+	client, err := franz.Connect(ctx, settings, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.FetchMaxWait(250*time.Millisecond), kgo.FetchMaxBytes(8<<20), kgo.MetadataMinAge(250*time.Millisecond))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	spans, err := awaitSpans(ctx, settings, kadm.NewClient(client), options)
+	spans, err := awaitSpans(ctx, settings, kadm.NewClient(client.Client), options)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -43,9 +42,9 @@ func identityOf(version int, instanceID string) identity {
 	return identity{version, instanceID, crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %s", version, instanceID))}
 }
 
-// Lock takes the app's lowest free slot.
-func Lock(settings *config.Settings) (*Slot, error) {
-	root := settings.StateDir
+// Lock takes the app's lowest free slot under a directory, or under the user's cache
+// folder if that is empty.
+func Lock(root, appID string) (*Slot, error) {
 	if root == "" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
@@ -54,7 +53,7 @@ func Lock(settings *config.Settings) (*Slot, error) {
 		root = filepath.Join(cache, "weir")
 	}
 	for n := 0; ; n++ {
-		s := &Slot{Dir: filepath.Join(root, settings.AppID, strconv.Itoa(n))}
+		s := &Slot{Dir: filepath.Join(root, appID, strconv.Itoa(n))}
 		locked, err := s.tryLock()
 		if locked {
 			if err = s.identify(); err == nil {

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -18,7 +17,7 @@ func reopen(t *testing.T, stateDir string, identity []byte) (id string, kept boo
 	if err := errors.Join(os.MkdirAll(home.DataDir(), 0o700), os.WriteFile(filepath.Join(home.Dir, "slot.json"), identity, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	s, err := Lock(&config.Settings{AppID: "app", StateDir: stateDir})
+	s, err := Lock(stateDir, "app")
 	if err == nil {
 		id = s.InstanceID
 		s.Unlock()

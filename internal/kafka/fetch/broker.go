@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 )
 
@@ -39,7 +40,7 @@ type asked struct {
 }
 
 // serve fetches from one broker for as long as the fetcher lives.
-func (f *Fetcher) serve(broker int32, wake Signal) {
+func (f *Fetcher) serve(broker int32, wake host.Signal) {
 	for failures := 0; f.ctx.Err() == nil; {
 		f.awaitRoom(wake)
 		p := f.plan(broker)
@@ -58,7 +59,7 @@ func (f *Fetcher) serve(broker int32, wake Signal) {
 			failures = 0
 		} else {
 			failures++
-			_ = kafka.Sleep(f.ctx, kafka.Backoff(failures)/4)
+			_ = host.Real.Sleep(f.ctx, kafka.Backoff(failures)/4)
 		}
 	}
 }
@@ -66,7 +67,7 @@ func (f *Fetcher) serve(broker int32, wake Signal) {
 // awaitRoom slows fetching while the streams hold more than the budget, which
 // batches larger than their shares can cause. It must not stop it: what is held
 // may be waiting for an input that has nothing.
-func (f *Fetcher) awaitRoom(wake Signal) {
+func (f *Fetcher) awaitRoom(wake host.Signal) {
 	if f.held.Load() <= f.budget {
 		return
 	}
@@ -162,7 +163,7 @@ func (f *Fetcher) deliver(p poll, response *kmsg.FetchResponse, err error) (good
 
 // stumble ends the stream if the error is final, and else looks for its leader.
 func (s *Stream) stumble(err error) {
-	if kafka.Refused(err) || IsOutOfRange(err) {
+	if kafka.Refused(err) || kafka.IsOutOfRange(err) {
 		s.fail(fmt.Errorf("reading %s, partition %d, at offset %d: %w", s.topic.Kafka, s.partition, s.wanted, err))
 		return
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -32,12 +33,12 @@ type Fetcher struct {
 	log    *slog.Logger
 	budget int64
 	held   atomic.Int64 // bytes in all the streams
-	lost   Signal       // a stream has no leader
+	lost   host.Signal  // a stream has no leader
 
 	// mu guards the fields below, and the shared part of every stream.
 	mu      sync.Mutex
 	streams []*Stream
-	brokers map[int32]Signal
+	brokers map[int32]host.Signal
 }
 
 const noLeader = -1
@@ -45,14 +46,14 @@ const noLeader = -1
 // New returns a fetcher that holds about budget bytes, and works until the
 // context ends.
 func New(ctx context.Context, client *kgo.Client, log *slog.Logger, budget int64) *Fetcher {
-	f := &Fetcher{ctx: ctx, client: client, log: log, budget: budget, lost: NewSignal(), brokers: map[int32]Signal{}}
+	f := &Fetcher{ctx: ctx, client: client, log: log, budget: budget, lost: host.NewSignal(), brokers: map[int32]host.Signal{}}
 	go f.findLeaders()
 	return f
 }
 
 // Open starts reading a partition. Notify is called, and must not block, whenever
 // the stream has something new to say.
-func (f *Fetcher) Open(topic *plan.Topic, partition int32, offset int64, notify func()) *Stream {
+func (f *Fetcher) Open(topic *plan.Topic, partition int32, offset int64, notify func()) kafka.Stream {
 	s := &Stream{fetcher: f, topic: topic, partition: partition, notify: notify, position: offset, wanted: offset, leader: noLeader}
 	s.end.Store(unknownEnd)
 	f.mu.Lock()
@@ -84,7 +85,7 @@ func (f *Fetcher) findLeaders() {
 		if failures++; failures%10 == 0 && f.ctx.Err() == nil {
 			f.log.Warn("waiting for partition leaders", "topics", names, "error", err)
 		}
-		_ = kafka.Sleep(f.ctx, kafka.Backoff(failures))
+		_ = host.Real.Sleep(f.ctx, kafka.Backoff(failures))
 		f.lost.Send()
 	}
 }
@@ -115,7 +116,7 @@ func (f *Fetcher) setLeaders(topics []kmsg.MetadataResponseTopic) (all bool) {
 				continue
 			}
 			if f.brokers[s.leader] == nil {
-				f.brokers[s.leader] = NewSignal()
+				f.brokers[s.leader] = host.NewSignal()
 				go f.serve(s.leader, f.brokers[s.leader])
 			}
 			f.brokers[s.leader].Send()

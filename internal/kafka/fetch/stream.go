@@ -1,14 +1,12 @@
 package fetch
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -17,11 +15,7 @@ import (
 
 const unknownEnd = math.MaxInt64
 
-// IsOutOfRange reports whether a stream has ended because its log does not have
-// the offset that it needs.
-func IsOutOfRange(err error) bool { return errors.Is(err, kerr.OffsetOutOfRange) }
-
-// A Stream is the committed records of one partition. It is a record.Reader.
+// A Stream is the committed records of one partition. It is a kafka.Stream.
 type Stream struct {
 	fetcher   *Fetcher
 	topic     *plan.Topic

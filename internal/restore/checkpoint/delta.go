@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafka/fetch"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -22,7 +22,7 @@ const tailPatience = 10 * time.Second
 
 // extend adds the changes between the checkpoint's mark and the local copy's.
 func (up *upload) extend(ctx context.Context) error {
-	arrived, goal := fetch.NewSignal(), up.local.Mark()
+	arrived, goal := host.NewSignal(), up.local.Mark()
 	tail := up.Tail(up.changelog, up.local.Partition, up.manifest.Mark.Offset, arrived.Send)
 	defer tail.Close()
 	var batch changes
@@ -54,18 +54,16 @@ func (up *upload) extend(ctx context.Context) error {
 }
 
 // gather reads until the batch is full or the local copy's mark is reached.
-func (up *upload) gather(ctx context.Context, tail Tail, arrived fetch.Signal, batch *changes) error {
+func (up *upload) gather(ctx context.Context, tail Tail, arrived host.Signal, batch *changes) error {
 	end := up.local.Mark().Offset
 	for tail.Position() < end && batch.size() < up.Vault.sortBytes {
 		raw, err := tail.Next()
 		switch {
 		case err != nil:
 		case raw == nil && tail.Position() < end:
-			waiting, cancel := context.WithTimeout(ctx, tailPatience)
 			began := time.Now()
-			err = arrived.Wait(waiting)
+			err = host.Real.Wait(ctx, arrived, tailPatience)
 			up.working = up.working.Add(time.Since(began))
-			cancel()
 		case raw != nil && raw.Offset < end:
 			err = batch.add(raw.Key, raw.Value)
 		}

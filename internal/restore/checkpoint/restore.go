@@ -13,14 +13,8 @@ import (
 	"github.com/weirstream/weir/internal/state"
 )
 
-const (
-	// A local copy this close to the end is caught up before Redis is worth asking.
-	nearEnd = 20_000
-	// Ingesting this many entries takes about as long as replaying one record.
-	ingestAdvantage = 16
-	// Redis is given this long for each record of replay that it may save.
-	patiencePerRecord = 10 * time.Microsecond
-)
+// Redis is given this long for each record of replay that it may save.
+const patiencePerRecord = 10 * time.Microsecond
 
 // Restore replaces the local copy with the checkpoint, if that is valid and the
 // quicker way to the end of the log, and reports whether it did. Either way the
@@ -53,13 +47,12 @@ func (v *Vault) Restore(ctx context.Context, local *state.Copy, log restore.Log,
 
 // restore returns the manifest that it has restored, if any.
 func (v *Vault) restore(ctx context.Context, local *state.Copy, log restore.Log, current func() (restore.Log, error)) (*manifest, error) {
-	have, usable, patience := log.Start, log.Unusable(local.Mark()) == "", timeout
-	if usable {
-		have = local.Mark().Offset
-		patience = min(patience, time.Duration(log.End-have)*patiencePerRecord)
-	}
-	if have == log.End || usable && log.End-have < nearEnd {
+	baseline, patience := log.Baseline(local.Mark()), timeout
+	if baseline.Quick() {
 		return nil, nil
+	}
+	if baseline.Local {
+		patience = min(patience, time.Duration(baseline.Left)*patiencePerRecord)
 	}
 	if time.Now().UnixNano() < v.shunnedUntil.Load() {
 		return nil, errors.New("it has just failed to answer")
@@ -71,8 +64,8 @@ func (v *Vault) restore(ctx context.Context, local *state.Copy, log restore.Log,
 	if err != nil || len(m.Layers) == 0 {
 		return nil, err
 	}
-	saved := m.Mark.Offset - have
-	if _, entries := sizeOf(m.Layers); usable && saved <= entries/ingestAdvantage {
+	saved := m.Mark.Offset - baseline.From
+	if _, entries := sizeOf(m.Layers); baseline.Beats(m.Mark.Offset, entries) {
 		return nil, nil
 	}
 	if m.Mark.Offset > log.End {

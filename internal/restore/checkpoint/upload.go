@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/state"
@@ -65,7 +65,7 @@ func (u *Uploader) rest(ctx context.Context) error {
 		return ctx.Err()
 	}
 	defer func() { u.working = time.Now() }()
-	return kafka.Sleep(ctx, min(time.Duration(float64(worked)*(1/u.Share()-1)), longest))
+	return host.Real.Sleep(ctx, min(time.Duration(float64(worked)*(1/u.Share()-1)), longest))
 }
 
 // An upload is one part's turn.
@@ -123,7 +123,8 @@ func (up *upload) advance(ctx context.Context) error {
 
 // tooOld reports whether compaction may have taken a deletion that the checkpoint lacks.
 func (up *upload) tooOld() bool {
-	return restore.Log{Topic: up.changelog, End: up.local.Mark().Offset, At: time.Now()}.Unusable(up.manifest.Mark) != ""
+	const marker = 1 // follows the last change
+	return restore.Log{Topic: up.changelog, End: up.local.Mark().Offset + marker, At: time.Now()}.Unusable(up.manifest.Mark) != ""
 }
 
 func (up *upload) rebase(ctx context.Context) error {

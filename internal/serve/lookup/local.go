@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"runtime/debug"
 
+	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/api"
 	"github.com/weirstream/weir/internal/state"
@@ -46,12 +47,6 @@ type Entry struct {
 	Partition  int32
 }
 
-// A View is one partition's committed state, and its watermark.
-type View struct {
-	*state.Snapshot
-	Watermark int64
-}
-
 // Answer reads the instance's own partitions.
 func (r *Router) Answer(ctx context.Context, q Question) ([]Part, error) {
 	store, function := r.Graph.Store(q.Store), r.Graph.Function(q.Function)
@@ -63,9 +58,9 @@ func (r *Router) Answer(ctx context.Context, q Question) ([]Part, error) {
 	}
 	parts := make([]Part, len(q.Partitions))
 	for i, partition := range q.Partitions {
-		view, err := r.View(ctx, store, partition)
+		view, err := r.Engine.View(ctx, store, partition)
 		if err != nil {
-			return nil, err
+			return nil, api.Unavailable("%v", err)
 		}
 		if function != nil {
 			parts[i].Result, err = r.runOn(view, function, q.Args)
@@ -82,7 +77,7 @@ func (r *Router) Answer(ctx context.Context, q Question) ([]Part, error) {
 	return parts, nil
 }
 
-func scan(view View, q Question, room int) (part Part, err error) {
+func scan(view engine.View, q Question, room int) (part Part, err error) {
 	err = view.Scan(state.Span{From: q.Span.From, To: q.Span.To}, func(key, value []byte) bool {
 		if part.More = len(part.Entries) >= min(q.Limit, MaxEntries) || room < 0; !part.More {
 			part.Entries = append(part.Entries, Entry{append([]byte{}, key...), append([]byte{}, value...), view.Partition})
@@ -93,7 +88,7 @@ func scan(view View, q Question, room int) (part Part, err error) {
 	return part, err
 }
 
-func (r *Router) runOn(view View, f *plan.Function, args map[string]string) (json.RawMessage, error) {
+func (r *Router) runOn(view engine.View, f *plan.Function, args map[string]string) (json.RawMessage, error) {
 	var failure error
 	table := state.NewStore(view.Copy, &state.Owner{Fail: func(err error) { failure = err }})
 	table.ReadOnly = true

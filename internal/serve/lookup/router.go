@@ -11,22 +11,27 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/serve/api"
-	"github.com/weirstream/weir/internal/serve/peers"
 	"github.com/weirstream/weir/internal/state"
 )
 
 // A Router takes questions to the instances that can answer them.
 type Router struct {
-	Graph *plan.Graph
-	Peers *peers.Directory
-	Log   *slog.Logger
+	Graph  *plan.Graph
+	Peers  *Directory
+	Log    *slog.Logger
+	Engine Engine
+}
+
+// An Engine has this instance's own partitions.
+type Engine interface {
 	// Runs reports whether a task is assigned to this instance.
-	Runs func(plan.TaskID) bool
+	Runs(id plan.TaskID) bool
 	// View fails unless the partition's state here is the newest that is committed.
-	View func(ctx context.Context, store *plan.Store, partition int32) (View, error)
+	View(ctx context.Context, store *plan.Store, partition int32) (engine.View, error)
 }
 
 // Get returns a key's entry. It asks the partition that the key hashes to and, if the
@@ -143,24 +148,24 @@ func (r *Router) ask(ctx context.Context, store *plan.Store, q Question) ([]Part
 	return parts, nil
 }
 
-func (r *Router) askOwner(ctx context.Context, owner *peers.Peer, q Question) ([]Part, error) {
+func (r *Router) askOwner(ctx context.Context, owner *Peer, q Question) ([]Part, error) {
 	if owner == nil {
 		return r.Answer(ctx, q)
 	}
-	return peers.Ask[[]Part](ctx, r.Peers, *owner, "answer", q)
+	return Ask[[]Part](ctx, r.Peers, *owner, "answer", q)
 }
 
 // share returns which of some partitions, by their places, each owner has. Nil is this instance.
-func (r *Router) share(ctx context.Context, store *plan.Store, partitions []int32) (_ map[*peers.Peer][]int, err error) {
-	shares := map[*peers.Peer][]int{}
-	var members []peers.Peer
+func (r *Router) share(ctx context.Context, store *plan.Store, partitions []int32) (_ map[*Peer][]int, err error) {
+	shares := map[*Peer][]int{}
+	var members []Peer
 	for place, partition := range partitions {
 		if store.Stage == nil {
 			shares[nil] = append(shares[nil], place)
 			continue
 		}
 		id := plan.TaskID{Stage: store.Stage.Name, Partition: partition}
-		if r.Runs(id) {
+		if r.Engine.Runs(id) {
 			shares[nil] = append(shares[nil], place)
 			continue
 		}
@@ -169,7 +174,7 @@ func (r *Router) share(ctx context.Context, store *plan.Store, partitions []int3
 				return nil, err
 			}
 		}
-		owner := slices.IndexFunc(members, func(p peers.Peer) bool { return slices.Contains(p.Active, id) })
+		owner := slices.IndexFunc(members, func(p Peer) bool { return slices.Contains(p.Active, id) })
 		if owner < 0 {
 			return nil, api.Unavailable("the task %s is between two instances", id)
 		}

@@ -87,8 +87,8 @@ func (m gauges) Collect(out chan<- prometheus.Metric) {
 		set(tasks, held[standby], role)
 		set(restoreLeft, left[standby], role)
 	}
-	if !s.LastCheckpoint.IsZero() {
-		set(checkpointAge, time.Since(s.LastCheckpoint).Seconds())
+	if !s.LastFlush.IsZero() {
+		set(checkpointAge, time.Since(s.LastFlush).Seconds())
 	}
 	for store, bytes := range survey.StoreBytes {
 		set(storeBytes, float64(bytes), store)

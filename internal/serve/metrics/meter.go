@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore/checkpoint"
 	"github.com/weirstream/weir/internal/task"
@@ -27,7 +28,7 @@ type Meter struct {
 
 	settings *config.Settings
 	registry *prometheus.Registry
-	standing atomic.Pointer[Standing]
+	standing atomic.Pointer[engine.Standing]
 
 	processed, in, out, events, cache *prometheus.CounterVec
 	latency, endToEnd                 *prometheus.HistogramVec
@@ -67,7 +68,7 @@ func New(settings *config.Settings) *Meter {
 	m.rebalances = counters("weir_rebalances_total", "Assignments that the instance has been given.").WithLabelValues()
 	m.restored = counters("weir_restored_records_total", "Changelog offsets that have been replayed.").WithLabelValues()
 	m.registry.MustRegister(gauges{m})
-	m.Publish(&Standing{Unready: "it is starting"})
+	m.Publish(&engine.Standing{Unready: "it is starting"})
 	return m
 }
 
@@ -80,6 +81,12 @@ func (m *Meter) Expect(g *plan.Graph) {
 		m.events.WithLabelValues(string(kind), "", "")
 	}
 }
+
+// Publish replaces the standing, which must not be changed afterwards.
+func (m *Meter) Publish(s *engine.Standing) { m.standing.Store(s) }
+
+// Standing returns the last that was published.
+func (m *Meter) Standing() *engine.Standing { return m.standing.Load() }
 
 // Aborted counts a commit that failed.
 func (m *Meter) Aborted() { m.aborts.Inc() }

@@ -2,6 +2,8 @@ package metrics
 
 import (
 	"time"
+
+	"github.com/weirstream/weir/internal/engine"
 )
 
 // The spans of time that a Report has figures for.
@@ -17,7 +19,7 @@ const (
 type Report struct {
 	Instance string
 	Started  time.Time
-	Standing *Standing
+	Standing *engine.Standing
 	Recent   Recent
 	// Spans has the instance's own counts over each span, and the group's at its start.
 	Spans map[time.Duration]Tally

@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/weirstream/weir/internal/group/offsets"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -30,13 +29,13 @@ type Input struct {
 }
 
 // TakeSurvey asks Kafka.
-func TakeSurvey(ctx context.Context, client *kgo.Client, appID string, g *plan.Graph) (*Survey, error) {
-	committed, err := offsets.Committed(ctx, client, appID, g)
+func TakeSurvey(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (*Survey, error) {
+	committed, err := group.Committed(ctx, cluster, g)
 	if err != nil {
 		return nil, err
 	}
 	s := &Survey{At: time.Now(), Inputs: map[plan.TaskID][]Input{}, Acked: Figures{}, Failed: Figures{}}
-	bounds, err := offsets.BoundsOf(ctx, client, g.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil }))
+	bounds, err := kafka.BoundsOf(ctx, cluster, g.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil }))
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/weirstream/weir/internal/serve/api"
 	"github.com/weirstream/weir/internal/serve/dashboard"
+	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
-	"github.com/weirstream/weir/internal/serve/peers"
 )
 
 // A member that takes longer to report is left out.
@@ -33,7 +33,7 @@ func (a *app) group(ctx context.Context) (*metrics.Group, error) {
 			continue
 		}
 		waiting.Go(func() {
-			report, err := peers.Ask[metrics.Report](asking, a.Peers, member, "report", struct{}{})
+			report, err := lookup.Ask[metrics.Report](asking, a.Peers, member, "report", struct{}{})
 			mu.Lock()
 			defer mu.Unlock()
 			if err == nil && report.Standing != nil {
@@ -46,7 +46,7 @@ func (a *app) group(ctx context.Context) (*metrics.Group, error) {
 	waiting.Wait()
 	slices.Sort(g.Silent)
 	slices.SortFunc(g.Reports, func(a, b metrics.Report) int { return a.Started.Compare(b.Started) })
-	if g.Survey, err = metrics.TakeSurvey(ctx, a.kafka, a.settings.AppID, a.Graph); err != nil {
+	if g.Survey, err = metrics.TakeSurvey(ctx, a.cluster, a.Graph); err != nil {
 		return nil, api.Unavailable("Kafka does not answer: %v", err)
 	}
 	return g, nil

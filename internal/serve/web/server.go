@@ -16,13 +16,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/host/secrets"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
-	"github.com/weirstream/weir/internal/serve/peers"
 )
 
 const (
@@ -53,12 +51,12 @@ type Server struct {
 	app *app
 }
 
-// An app is what requests need of a session, and lasts as long.
+// An app is what requests need of an engine, and lasts as long.
 type app struct {
 	*Server
 	*lookup.Router
 	ctx      context.Context
-	kafka    *kgo.Client
+	cluster  kafka.Cluster
 	requests sync.WaitGroup
 }
 
@@ -121,12 +119,12 @@ func reachable(asked string, bound *net.TCPAddr) string {
 // Close drops every connection.
 func (s *Server) Close() { _ = s.http.Close() }
 
-// Serve answers for a session until the context ends, and then waits for the requests
+// Serve answers for an engine until the context ends, and then waits for the requests
 // that are using it. It fills in the router's peers.
-func (s *Server) Serve(ctx context.Context, kafka *kgo.Client, router *lookup.Router) {
-	router.Peers = peers.New(kafka, s.settings.AppID, s.token, s.trust)
+func (s *Server) Serve(ctx context.Context, cluster kafka.Cluster, router *lookup.Router) {
+	router.Peers = lookup.NewDirectory(cluster, s.settings.AppID, s.token, s.trust)
 	defer router.Peers.Close()
-	a := &app{Server: s, Router: router, ctx: ctx, kafka: kafka}
+	a := &app{Server: s, Router: router, ctx: ctx, cluster: cluster}
 	s.setApp(a)
 	<-ctx.Done()
 	s.setApp(nil)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -72,32 +71,39 @@ func (m *mailbox[O]) take() (outcomes []outcome[O]) {
 // attempt makes the call in a goroutine. The timeout ends the attempt even if the
 // function takes no notice of its context.
 func (s *Step[O]) attempt(c *call[O]) {
-	ctx, cancel := context.WithTimeout(s.ctx, s.Timeout)
-	c.cancel = cancel
+	op, r, host := s.op, c.Record, s.op.Host()
+	ctx, cancel := host.WithTimeout(s.ctx, s.Timeout)
 	c.attempts++
 	s.running++
-	op, r := s.op, c.Record
 	report := func(o outcome[O]) {
 		if s.ctx.Err() == nil {
 			s.mailbox.put(o)
 			op.Wake()
 		}
 	}
-	inTime := context.AfterFunc(ctx, func() {
-		report(outcome[O]{call: c, err: fmt.Errorf("no answer within the timeout of %v: %w", s.Timeout, ctx.Err())})
+	timedOut := func() outcome[O] {
+		return outcome[O]{call: c, err: fmt.Errorf("no answer within the timeout of %v: %w", s.Timeout, context.DeadlineExceeded)}
+	}
+	inTime := host.AfterFunc(s.Timeout, func() {
+		<-ctx.Done() // its deadline has passed too, so the call sees that and not a cancellation
+		report(timedOut())
 	})
-	go func() {
+	c.cancel = cancel
+	host.Go(func() {
 		o := outcome[O]{call: c}
 		defer func() {
 			if p := recover(); p != nil {
-				o.err = PermanentError{&task.PanicError{Value: fmt.Sprint(p), Stack: debug.Stack()}}
+				o.err = PermanentError{task.Recovered(p)}
+			}
+			if ctx.Err() != nil {
+				o = timedOut()
 			}
 			if inTime() {
 				report(o)
 			}
 		}()
 		o.result, o.err = s.Call(ctx, r)
-	}()
+	})
 }
 
 // conclude takes in the outcome of an attempt.

@@ -104,7 +104,7 @@ func (s *site) loadTopics(stored *sample, changes bool) {
 			position, err := wire.ParsePosition(part.Offset, part.Metadata)
 			s.check(err)
 			epoch := &task.Epoch{Task: plan.TaskID{Partition: int32(p)}, Positions: []task.Position{{Topic: topic, Position: position}}}
-			s.check(s.cluster.Producer().Offsets(s.t.Context(), []*task.Epoch{epoch}))
+			s.check(s.cluster.Commit(epoch))
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/weirstream/weir/cmd/cli"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
-	"github.com/weirstream/weir/internal/group/commit"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/instance/slot"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
@@ -39,12 +39,11 @@ type site struct {
 func newSite(t *testing.T, app cli.App) *site {
 	settings := config.Default(app.Name)
 	settings.Partitions, settings.IdleTimeout, settings.StateDir, settings.Logger = 2, 0, t.TempDir(), slog.New(slog.DiscardHandler)
-	settings.Guarantee = config.AtLeastOnce // so no marker takes an offset
 	s := &site{t: t, cluster: memkafka.New(func() time.Time { return now }), lastPerKey: app.LastPerKey}
 	graph, err := plan.Build(app.Topology)
 	s.check(err)
 	s.check(memkafka.Fit(graph, &settings, nil))
-	s.Graph, s.Settings, s.Policy = graph, &settings, task.PolicyOf(&settings)
+	s.Host, s.Graph, s.Settings, s.Policy = host.Real, graph, &settings, task.PolicyOf(&settings)
 	s.Share(settings.Memory, graph.Tasks())
 	return s
 }
@@ -70,7 +69,7 @@ func (s *site) send(records []feed.Record) {
 // withDisk opens the state directory for a while.
 func (s *site) withDisk(use func()) {
 	var err error
-	s.slot, err = slot.Lock(s.Settings)
+	s.slot, err = slot.Lock(s.Settings.StateDir, s.Settings.AppID)
 	s.check(err)
 	defer s.slot.Unlock()
 	s.DB, err = state.Open(s.slot.DataDir(), state.Options{Memory: 1 << 20, Log: s.Settings.Logger})
@@ -115,7 +114,7 @@ func (s *site) epoch(t *task.Task) (busy bool) {
 	epoch, err := t.Seal(now)
 	s.check(err)
 	if epoch != nil {
-		s.check(commit.Epochs(s.t.Context(), s.cluster.Producer(), s.Settings.Guarantee, []*task.Epoch{epoch}))
+		s.check(s.cluster.Commit(epoch))
 		t.Committed(epoch, now)
 	}
 	return epoch != nil || status.Calling

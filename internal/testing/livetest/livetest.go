@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/processor"
@@ -66,8 +66,8 @@ func (a *App) Graph() *plan.Graph {
 }
 
 // Client returns a new client, as each command has.
-func (a *App) Client() *kgo.Client {
-	client, err := kafka.NewClient(&a.Settings)
+func (a *App) Client() *franz.Client {
+	client, err := franz.NewClient(&a.Settings)
 	a.Check(err)
 	a.t.Cleanup(client.Close)
 	return client

@@ -1,11 +1,13 @@
 // Package memkafka stands in for Kafka where tasks are driven synchronously. It
-// has logs, transactions and a group's offsets, and no goroutine or network.
+// has logs and a group's offsets, and nothing in it fails or waits.
 package memkafka
 
 import (
 	"context"
 	"time"
 
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
@@ -17,7 +19,7 @@ import (
 type Cluster struct {
 	// Now stamps the records that are written with no time.
 	Now     func() time.Time
-	logs    map[place]*[]entry
+	logs    map[place]*[]record.Raw
 	offsets map[place]committed
 }
 
@@ -31,42 +33,31 @@ type committed struct {
 	metadata string
 }
 
-type entry struct {
-	record.Raw
-	txn    *transaction // nil if it was written outside one
-	marker bool
-}
-
-type transaction struct {
-	open, aborted bool
-	wrote         map[place]bool
-	offsets       map[place]committed
-}
-
 // New returns an empty cluster.
 func New(now func() time.Time) *Cluster {
-	return &Cluster{Now: now, logs: map[place]*[]entry{}, offsets: map[place]committed{}}
+	return &Cluster{Now: now, logs: map[place]*[]record.Raw{}, offsets: map[place]committed{}}
 }
 
-func (c *Cluster) log(at place) *[]entry {
+func (c *Cluster) log(at place) *[]record.Raw {
 	if c.logs[at] == nil {
-		c.logs[at] = new([]entry)
+		c.logs[at] = new([]record.Raw)
 	}
 	return c.logs[at]
 }
 
-func (c *Cluster) append(at place, e entry) int64 {
+func (c *Cluster) append(at place, e record.Raw) int64 {
 	log := c.log(at)
-	if e.Offset = int64(len(*log)); e.Time == record.NoTime {
+	e.Offset = int64(len(*log))
+	if e.Time == record.NoTime {
 		e.Time = c.Now().UnixMilli()
 	}
 	*log = append(*log, e)
 	return e.Offset
 }
 
-// Append adds a record outside any transaction.
+// Append adds a record.
 func (c *Cluster) Append(topic *plan.Topic, partition int32, r record.Raw) {
-	c.append(place{topic.Kafka, partition}, entry{Raw: r})
+	c.append(place{topic.Kafka, partition}, r)
 }
 
 // End returns a partition's high watermark.
@@ -95,101 +86,54 @@ func (c *Cluster) Snapshot(g *plan.Graph) (grouptime.Snapshot, error) {
 	return snapshot, nil
 }
 
-// Read returns a reader of a partition's committed records.
+// Read returns a reader of a partition.
 func (c *Cluster) Read(topic *plan.Topic, partition int32, offset int64) record.Reader {
 	return &reader{log: c.log(place{topic.Kafka, partition}), position: offset}
 }
 
 type reader struct {
-	log      *[]entry
+	log      *[]record.Raw
 	position int64
 }
 
 func (r *reader) Next() (*record.Raw, error) {
-	for !r.AtEnd() {
-		e := (*r.log)[r.position]
-		if r.position++; !e.marker && (e.txn == nil || !e.txn.aborted) {
-			return &e.Raw, nil
-		}
+	if r.AtEnd() {
+		return nil, nil
 	}
-	return nil, nil
+	next := (*r.log)[r.position]
+	r.position++
+	return &next, nil
 }
 
-func (r *reader) AtEnd() bool {
-	if r.position >= int64(len(*r.log)) {
-		return true
-	}
-	txn := (*r.log)[r.position].txn
-	return txn != nil && txn.open
-}
-
+func (r *reader) AtEnd() bool         { return r.position >= int64(len(*r.log)) }
 func (r *reader) Position() int64     { return r.position }
 func (r *reader) Rewind(offset int64) { r.position = offset }
 
-// A Producer is one instance's way to commit. It is a commit.Log.
-type Producer struct {
-	cluster *Cluster
-	txn     *transaction
+// Commit writes an epoch's records and positions.
+func (c *Cluster) Commit(epoch *task.Epoch) error {
+	return commit.Epochs(context.Background(), commitLog{c}, config.ExactlyOnce, []*task.Epoch{epoch})
 }
 
-// Producer returns a new producer.
-func (c *Cluster) Producer() *Producer { return &Producer{cluster: c} }
+// A commitLog needs no transactions, as no commit is cut short.
+type commitLog struct{ *Cluster }
 
-// Begin opens a transaction.
-func (p *Producer) Begin() error {
-	p.txn = &transaction{open: true, wrote: map[place]bool{}, offsets: map[place]committed{}}
-	return nil
-}
+func (commitLog) Begin() error              { return nil }
+func (commitLog) End(context.Context) error { return nil }
 
-// Write appends records.
-func (p *Producer) Write(_ context.Context, batches [][]plan.Out) error {
+func (l commitLog) Write(_ context.Context, batches [][]plan.Out) error {
 	for _, batch := range batches {
 		for i, out := range batch {
-			at := place{out.Topic.Kafka, out.Partition}
-			if batch[i].Offset = p.cluster.append(at, entry{Raw: out.Raw, txn: p.txn}); p.txn != nil {
-				p.txn.wrote[at] = true
-			}
+			batch[i].Offset = l.append(place{out.Topic.Kafka, out.Partition}, out.Raw)
 		}
 	}
 	return nil
 }
 
-// Offsets commits positions, with the transaction if one is open.
-func (p *Producer) Offsets(_ context.Context, epochs []*task.Epoch) error {
-	offsets := p.cluster.offsets
-	if p.txn != nil {
-		offsets = p.txn.offsets
-	}
+func (l commitLog) Offsets(_ context.Context, epochs []*task.Epoch) error {
 	for _, epoch := range epochs {
 		for _, position := range epoch.Positions {
-			offsets[place{position.Topic.Kafka, epoch.Task.Partition}] = committed{position.Offset, position.Metadata()}
+			l.offsets[place{position.Topic.Kafka, epoch.Task.Partition}] = committed{position.Offset, position.Metadata()}
 		}
 	}
 	return nil
-}
-
-// End commits the transaction.
-func (p *Producer) End(context.Context) error {
-	for at, offset := range p.txn.offsets {
-		p.cluster.offsets[at] = offset
-	}
-	p.finish()
-	return nil
-}
-
-// Abort aborts the transaction, and reports whether one was open.
-func (p *Producer) Abort() bool {
-	if p.txn == nil {
-		return false
-	}
-	p.txn.aborted = true
-	p.finish()
-	return true
-}
-
-func (p *Producer) finish() {
-	for at := range p.txn.wrote {
-		p.cluster.append(at, entry{marker: true})
-	}
-	p.txn.open, p.txn = false, nil
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore"
-	"github.com/weirstream/weir/internal/restore/global"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -66,14 +65,14 @@ func (c *Cluster) Restore(env *task.Env, store *plan.Store, partition int32) err
 }
 
 // OpenGlobals returns a loader for each global store.
-func (c *Cluster) OpenGlobals(env *task.Env) (loaders []*global.Loader, err error) {
+func (c *Cluster) OpenGlobals(env *task.Env) (loaders []*restore.Global, err error) {
 	for _, topic := range env.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Feeds != nil }) {
 		ends := make([]int64, topic.Partitions)
 		for p := range ends {
 			ends[p] = c.End(topic, int32(p))
 		}
 		read := func(partition int32, offset int64) record.Reader { return c.Read(topic, partition, offset) }
-		loader, err := global.Open(env, topic.Feeds, make([]int64, len(ends)), ends, read)
+		loader, err := restore.OpenGlobal(env, topic.Feeds, make([]int64, len(ends)), ends, read)
 		if err == nil {
 			err = loader.Load()
 		}

@@ -1,0 +1,42 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// resting reports whether a task waits for the group to move its time on. One with
+// notices pending may have changed since it said so.
+func (c *Core) resting(e *entry) bool {
+	return e.live() && e.status.Idle && !c.draining && !e.notices.pending()
+}
+
+// AnyIdle reports whether Follow would move any task.
+func (c *Core) AnyIdle() bool { return slices.ContainsFunc(c.roster.entries, c.resting) }
+
+// Follow moves the idle partitions on to the group's time.
+func (c *Core) Follow(clocks grouptime.Clocks) {
+	for _, e := range c.roster.entries {
+		if c.resting(e) {
+			e.notices.Follow = clocks
+		}
+	}
+}
+
+// Drain stops every task, now or to come, from taking input from outside the app.
+func (c *Core) Drain() {
+	c.draining = true
+	for _, e := range c.roster.entries {
+		// A time that was meant for idle inputs must not move the others too.
+		e.notices.Drain, e.notices.Follow = e.live(), nil
+	}
+}
+
+// DrainTo moves a draining task's time on, if the task is here.
+func (c *Core) DrainTo(id plan.TaskID, clocks grouptime.Clocks) {
+	if e := c.roster.byID[id]; e != nil && e.live() {
+		e.notices.Follow = clocks
+	}
+}

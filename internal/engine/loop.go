@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/host"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+const (
+	// abandonAfter bounds the wait for what is still running when the loop has ended.
+	abandonAfter = 3 * time.Second
+	// leaveTimeout bounds the tries to leave the group.
+	leaveTimeout = 5 * time.Second
+)
+
+var errAbandoned = errors.New("a handler or the disk did not return")
+
+// A mailbox takes functions to the loop.
+type mailbox struct {
+	// filled is also sent whenever the loop should look again.
+	filled host.Signal
+
+	mu     sync.Mutex
+	posted []func()
+	closed bool
+}
+
+// post has the loop call f, and reports false if it never will.
+func (m *mailbox) post(f func()) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.closed {
+		m.posted = append(m.posted, f)
+		m.filled.Send()
+	}
+	return !m.closed
+}
+
+func (m *mailbox) deliver(last bool) {
+	m.mu.Lock()
+	posted := m.posted
+	m.posted, m.closed = nil, last
+	m.mu.Unlock()
+	for _, f := range posted {
+		f()
+	}
+}
+
+// spawn runs work beside the loop, and then what it returns in the loop.
+func (e *Engine) spawn(work func() (then func())) { e.spawnOr(work, func() {}) }
+
+// spawnOr is spawn with what to do instead if the work outlasts the engine.
+func (e *Engine) spawnOr(work func() (then func()), tooLate func()) {
+	e.spawned++
+	e.Cluster.Go(func() {
+		then := work()
+		posted := e.mailbox.post(func() {
+			e.spawned--
+			then()
+		})
+		if !posted {
+			tooLate()
+		}
+	})
+}
+
+// watch runs a function for as long as the engine, which its error stops.
+func (e *Engine) watch(run func(context.Context) error) {
+	e.spawn(func() func() {
+		err := run(e.ctx)
+		return func() { e.core.Stop(err) }
+	})
+}
+
+// ask returns what a function gives in the loop. It must be called beside the loop.
+func ask[T any](ctx context.Context, e *Engine, question func() T) (none T, err error) {
+	var answer T
+	answered := host.NewSignal()
+	posted := e.mailbox.post(func() {
+		answer = question()
+		answered.Send()
+	})
+	if !posted {
+		return none, errors.New("the instance has stopped")
+	}
+	if err := e.Cluster.Wait(ctx, answered, host.Forever); err != nil {
+		return none, err
+	}
+	return answer, nil
+}
+
+func (e *Engine) loop(ctx context.Context) error {
+	for {
+		now := e.Cluster.Now()
+		e.core.Tick(now)
+		if ctx.Err() != nil {
+			ctx = e.ctx
+			e.log.Info("stopping")
+			e.core.Stop(core.ErrInterrupted)
+		}
+		e.core.Stop(e.DB.Err())
+		e.mailbox.filled.Take()
+		e.mailbox.deliver(false)
+		for id, r := range e.runners {
+			if r.woken.Load() {
+				e.core.Wake(id)
+			}
+		}
+		view := e.member.View()
+		next, stopped := e.core.Decide(view)
+		if stopped != nil {
+			return stopped
+		}
+		e.publish(now, view)
+		_ = e.Cluster.Wait(ctx, e.mailbox.filled, min(next.Sub(now), e.nextPublish.Sub(now)))
+	}
+}
+
+// finish tidies up after the loop. It does all that it can without a handler that has
+// hung: the disk's gate keeps that one from doing harm when it returns.
+func (e *Engine) finish(reason error) error {
+	e.cancel()
+	if e.Checkpoints != nil {
+		e.Checkpoints.Close()
+	}
+	detached := context.WithoutCancel(e.ctx)
+	ctx, cancel := e.Cluster.WithTimeout(detached, abandonAfter)
+	defer cancel()
+	for e.spawned > 0 && e.Cluster.Wait(ctx, e.mailbox.filled, host.Forever) == nil {
+		e.mailbox.deliver(false)
+	}
+	e.mailbox.deliver(true)
+	for _, id := range slices.SortedFunc(maps.Keys(e.runners), plan.TaskID.Compare) {
+		r := e.runners[id]
+		r.refuseQueries()
+		if !r.lent {
+			r.close()
+		}
+	}
+	if e.writer != nil {
+		if e.cancelCommit == nil {
+			e.writer.Abort(ctx)
+		}
+		e.writer.Close()
+	}
+	var failure error
+	if core.Leaves(reason, e.config.KeepPlace) {
+		failure = e.leave(detached)
+	}
+	if e.spawned > 0 {
+		failure = errors.Join(errAbandoned, failure)
+	}
+	return core.Verdict(reason, failure)
+}
+
+func (e *Engine) leave(ctx context.Context) error {
+	ctx, cancel := e.Cluster.WithTimeout(ctx, leaveTimeout)
+	defer cancel()
+	if err := e.member.Leave(ctx); err != nil {
+		return fmt.Errorf("the instance could not leave its group, so its tasks move only after the session timeout: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/commit"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// A shell is an engine as its core sees it. Its methods run in the loop.
+type shell struct{ *Engine }
+
+func (s shell) Assigned(view group.View) {
+	s.log.Info("assigned", "generation", view.Generation, "active", view.Active, "standby", view.Standby)
+	s.Observer.Rebalanced(view.Active, view.Standby)
+	s.env.Share(s.config.Memory, view.Active)
+}
+
+func (s shell) Release(held func(plan.TaskID) bool) { s.member.Release(held) }
+
+func (s shell) Rejoin() { s.member.Rejoin() }
+
+func (s shell) RenewWriter(tenure group.Tenure, wait time.Duration) {
+	old := s.writer
+	s.writer = nil
+	s.spawn(func() func() {
+		if old != nil {
+			old.Close()
+		}
+		_ = s.Cluster.Sleep(s.ctx, wait)
+		writer, err := commit.Open(s.ctx, s.Cluster, s.Graph, s.config.Guarantee, s.member, tenure)
+		if err == nil {
+			err = s.manifest.Confirm(s.ctx, s.Cluster, s.Graph.App)
+		}
+		return func() {
+			s.writer = writer
+			s.core.WriterRenewed(tenure, err)
+		}
+	})
+}
+
+func (s shell) Commit(epochs []*task.Epoch) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	writer, began := s.writer, s.Cluster.Now()
+	s.cancelCommit = cancel
+	s.spawn(func() func() {
+		defer cancel()
+		err := commit.Epochs(ctx, writer, s.config.Guarantee, epochs)
+		return func() {
+			s.cancelCommit = nil
+			if err != nil {
+				s.commitFailed(err)
+				return
+			}
+			s.Observer.Committed(s.Graph, epochs, began, s.Cluster.Now())
+			for _, epoch := range epochs {
+				epoch.Records, epoch.Changes = nil, nil // a task may wait long for its turn to hear
+			}
+			s.core.Committed()
+		}
+	})
+}
+
+func (s shell) commitFailed(err error) {
+	s.Observer.Aborted()
+	if s.core.CommitFailed(s.member.Explain(err)) {
+		s.log.Warn("a commit failed: going back to the last one", "error", err)
+	}
+}
+
+func (s shell) CancelCommit() { s.cancelCommit() }
+
+func (s shell) Flush() {
+	s.spawn(func() func() {
+		err := s.DB.Flush()
+		return func() { s.core.Flushed(err) }
+	})
+}
+
+func (s shell) Upload(ids []plan.TaskID) {
+	s.spawn(func() func() {
+		if s.Checkpoints != nil {
+			s.Checkpoints.Upload(s.ctx, ids, s.backlog.Load)
+		}
+		return s.core.Uploaded
+	})
+}
+
+func (s shell) Trim(cuts []kafka.Cut) {
+	s.watch(func(ctx context.Context) error {
+		if err := kafka.Trim(ctx, s.Cluster, cuts); err != nil && ctx.Err() == nil {
+			s.log.Warn("could not trim the repartition topics", "error", err)
+		}
+		return nil
+	})
+}
+
+func (s shell) ListCopies() {
+	s.spawn(func() func() {
+		var ids []core.CopyID
+		copies, err := s.DB.Copies()
+		for _, c := range copies {
+			ids = append(ids, core.CopyID{Store: c.Store, Partition: c.Partition})
+		}
+		return func() { s.core.CopiesListed(ids, err) }
+	})
+}
+
+func (s shell) Wipe(id core.CopyID) {
+	s.log.Info("deleting a copy that is no longer used", "store", id.Store, "partition", id.Partition)
+	c, err := s.DB.Copy(id.Store, id.Partition)
+	if err == nil {
+		err = c.Wipe()
+	}
+	s.mailbox.post(func() { s.core.Stop(err) })
+}

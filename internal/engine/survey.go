@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/commit"
+	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// A survey is where some tasks stand, taken once no transaction can move them.
+type survey struct {
+	*Engine
+	writer   *commit.Writer
+	ids      []plan.TaskID
+	wantedBy []context.Context // by task
+
+	positions grouptime.Snapshot
+	bounds    kafka.Bounds
+}
+
+// take gives up only between tries, since a commit that is cut short ends the tenure.
+func (s *survey) take(ctx context.Context) error {
+	return kafka.Persist(ctx, s.Cluster, "find where the tasks left off", func() error {
+		if !slices.ContainsFunc(s.wantedBy, func(task context.Context) bool { return task.Err() == nil }) {
+			return kafka.Permanent{Err: context.Canceled}
+		}
+		return s.try(ctx)
+	})
+}
+
+func (s *survey) try(ctx context.Context) (err error) {
+	commit.AbortOrphans(ctx, s.Cluster, s.Graph)
+	if s.positions, err = group.Stable(ctx, s.Cluster, s.Graph, s.ids); err != nil {
+		return err
+	}
+	// After the offsets, so that the changelogs' ends cover all that they do.
+	logs := s.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil || t.Role == plan.Changelog })
+	if s.bounds, err = kafka.BoundsOf(ctx, s.Cluster, logs); err != nil {
+		return err
+	}
+	var firsts []*task.Epoch
+	for _, id := range s.ids {
+		recommit, err := s.resume(id)
+		if err != nil {
+			return err
+		}
+		if len(recommit) > 0 {
+			firsts = append(firsts, &task.Epoch{Task: id, Positions: recommit})
+		}
+	}
+	if len(firsts) == 0 {
+		return nil
+	}
+	return s.writer.BareOffsets(ctx, firsts)
+}
+
+// resume makes a task's positions ones that it can start from, and returns those that
+// must be committed first.
+func (s *survey) resume(id plan.TaskID) (recommits []task.Position, err error) {
+	for _, topic := range s.Graph.Stage(id.Stage).InputsOf(id.Partition) {
+		position, recommit, gap, err := core.Resumption{
+			InstanceID: s.member.InstanceID, OnGap: s.config.OnGap, Topic: topic, Partition: id.Partition,
+			Start: s.bounds.Starts[topic][id.Partition], End: s.bounds.Ends[topic][id.Partition], Firsts: s.manifest.Inputs[topic.Kafka].Start,
+		}.From(s.positions[topic][id.Partition])
+		if err != nil {
+			return nil, err
+		}
+		if gap != "" {
+			s.log.Warn("skipping a gap in the input", "gap", gap)
+		}
+		s.positions[topic][id.Partition] = position
+		if recommit {
+			recommits = append(recommits, task.Position{Topic: topic, Position: position})
+		}
+	}
+	return recommits, nil
+}

@@ -1,0 +1,147 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/task"
+)
+
+// Offsets commits the epochs' positions, inside the transaction if one is open.
+func (w *Writer) Offsets(ctx context.Context, epochs []*task.Epoch) error {
+	if !w.open {
+		return w.BareOffsets(ctx, epochs)
+	}
+	topics := byTopic(epochs, w.member.InstanceID)
+	return w.asMember(ctx, func(view group.View) error { return w.commitInTransaction(ctx, view, topics) })
+}
+
+// BareOffsets commits positions outside any transaction. It may run beside a commit
+// of other tasks.
+func (w *Writer) BareOffsets(ctx context.Context, epochs []*task.Epoch) error {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group, request.InstanceID, request.Topics = w.member.AppID, &w.member.InstanceID, byTopic(epochs, w.member.InstanceID)
+	return w.asMember(ctx, func(view group.View) error {
+		request.MemberID, request.Generation = view.MemberID, view.Generation
+		response, err := request.RequestWith(ctx, w.producer)
+		if err != nil {
+			return err
+		}
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				if err := offsetError(topic.Topic, partition.ErrorCode); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// asMember commits under the member's current generation. A rebalance is no reason
+// to abort: while the tenure lasts the tasks are still claimed, so the commit is
+// simply made again under the next generation.
+func (w *Writer) asMember(ctx context.Context, commit func(group.View) error) error {
+	for tries := 0; ; tries++ {
+		view := w.member.View()
+		if view.Tenure != w.tenure {
+			return group.ErrLost
+		}
+		if err := commit(view); !passing(err) {
+			return err
+		}
+		if err := w.cluster.Sleep(ctx, min(time.Millisecond<<min(tries, 10), 100*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+}
+
+func passing(err error) bool {
+	for _, passes := range []error{
+		kerr.IllegalGeneration, kerr.RebalanceInProgress, kerr.UnknownMemberID, kerr.ConcurrentTransactions,
+		kerr.CoordinatorLoadInProgress, kerr.CoordinatorNotAvailable, kerr.NotCoordinator,
+	} {
+		if errors.Is(err, passes) {
+			return true
+		}
+	}
+	return false
+}
+
+func byTopic(epochs []*task.Epoch, writer string) (topics []kmsg.OffsetCommitRequestTopic) {
+	index := map[string]int{}
+	for _, epoch := range epochs {
+		for _, position := range epoch.Positions {
+			i, ok := index[position.Topic.Kafka]
+			if !ok {
+				i, index[position.Topic.Kafka] = len(topics), len(topics)
+				topics = append(topics, kmsg.OffsetCommitRequestTopic{Topic: position.Topic.Kafka, TopicID: position.Topic.ID})
+			}
+			position.Writer = writer
+			partition := kmsg.NewOffsetCommitRequestTopicPartition()
+			partition.Partition, partition.Offset, partition.Metadata = epoch.Task.Partition, position.Offset, new(position.Metadata())
+			topics[i].Partitions = append(topics[i].Partitions, partition)
+		}
+	}
+	return topics
+}
+
+func (w *Writer) commitInTransaction(ctx context.Context, view group.View, topics []kmsg.OffsetCommitRequestTopic) (err error) {
+	request := kmsg.NewPtrTxnOffsetCommitRequest()
+	request.TransactionalID, request.Group = transactionalID(w.member.AppID, w.member.InstanceID), w.member.AppID
+	request.MemberID, request.Generation, request.InstanceID = view.MemberID, view.Generation, &w.member.InstanceID
+	if request.ProducerID, request.ProducerEpoch, err = w.producer.ID(ctx); err != nil {
+		return err
+	}
+	if err := w.addGroup(ctx, request); err != nil {
+		return err
+	}
+	for _, topic := range topics {
+		converted := kmsg.TxnOffsetCommitRequestTopic{Topic: topic.Topic, TopicID: topic.TopicID}
+		for _, from := range topic.Partitions {
+			partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+			partition.Partition, partition.Offset, partition.Metadata = from.Partition, from.Offset, from.Metadata
+			converted.Partitions = append(converted.Partitions, partition)
+		}
+		request.Topics = append(request.Topics, converted)
+	}
+	response, err := request.RequestWith(ctx, w.producer)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if err := offsetError(topic.Topic, partition.ErrorCode); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Writer) addGroup(ctx context.Context, commit *kmsg.TxnOffsetCommitRequest) error {
+	if w.epochPerTransaction {
+		return nil
+	}
+	request := kmsg.NewPtrAddOffsetsToTxnRequest()
+	request.TransactionalID, request.Group = commit.TransactionalID, commit.Group
+	request.ProducerID, request.ProducerEpoch = commit.ProducerID, commit.ProducerEpoch
+	response, err := request.RequestWith(ctx, w.producer)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}
+
+func offsetError(topic string, code int16) error {
+	if err := kerr.ErrorForCode(code); err != nil {
+		return fmt.Errorf("committing the offsets of %s: %w", topic, err)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package commit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// AbortOrphans aborts the open transactions of the app's former members. Until
+// they end, they block the group's offsets and every reader of what they wrote. It
+// only saves time, so a failure is only logged: they also time out.
+func AbortOrphans(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) {
+	ids, err := orphans(ctx, cluster, g)
+	for _, id := range ids {
+		cluster.Log().Info("aborting a former member's transaction", "transactionalID", id)
+		err = errors.Join(err, abort(ctx, cluster, id))
+	}
+	if err != nil && ctx.Err() == nil {
+		cluster.Log().Warn("could not abort former members' transactions, so they must time out", "error", err)
+	}
+}
+
+func orphans(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (ids []string, err error) {
+	suspects, err := ongoing(ctx, cluster, transactionalID(g.App.ID, ""))
+	if len(suspects) == 0 {
+		return nil, err
+	}
+	// Described after the listing, so a new member's first transaction is spared.
+	described, err := group.Describe(ctx, cluster, g.App.ID)
+	if err != nil {
+		return nil, err
+	}
+	suspects = slices.DeleteFunc(suspects, func(id string) bool {
+		return slices.ContainsFunc(described.Members, func(m group.Described) bool { return transactionalID(g.App.ID, m.Instance) == id })
+	})
+	if len(suspects) == 0 {
+		return nil, nil
+	}
+	request := kmsg.NewPtrDescribeTransactionsRequest()
+	request.TransactionalIDs = suspects
+	response, err := request.RequestWith(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	positions, err := group.Committed(ctx, cluster, g)
+	if err != nil {
+		return nil, err
+	}
+	for _, transaction := range response.TransactionStates {
+		if isOurs(&transaction, g, positions) {
+			ids = append(ids, transaction.TransactionalID)
+		}
+	}
+	return ids, nil
+}
+
+// ongoing returns what the brokers that answer have listed, even if some do not.
+func ongoing(ctx context.Context, cluster kafka.Cluster, prefix string) (ids []string, err error) {
+	request := kmsg.NewPtrListTransactionsRequest()
+	request.StateFilters = []string{"Ongoing"}
+	response, err := request.RequestWith(ctx, cluster)
+	if response == nil {
+		return nil, err
+	}
+	for _, transaction := range response.TransactionStates {
+		if strings.HasPrefix(transaction.TransactionalID, prefix) {
+			ids = append(ids, transaction.TransactionalID)
+		}
+	}
+	return ids, cmp.Or(err, kerr.ErrorForCode(response.ErrorCode))
+}
+
+// isOurs needs more than the prefix: "a-b-c" may be instance "b-c" of app "a", or
+// instance "c" of "a-b".
+func isOurs(transaction *kmsg.DescribeTransactionsResponseTransactionState, g *plan.Graph, snapshot grouptime.Snapshot) bool {
+	for _, positions := range snapshot {
+		if slices.ContainsFunc(positions, func(p wire.Position) bool { return transactionalID(g.App.ID, p.Writer) == transaction.TransactionalID }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(transaction.Topics, func(wrote kmsg.DescribeTransactionsResponseTransactionStateTopic) bool {
+		return slices.ContainsFunc(g.Topics, func(t *plan.Topic) bool { return t.Role != plan.External && t.Kafka == wrote.Topic })
+	})
+}
+
+// abort takes over a transactional ID, as a restart of its instance would.
+func abort(ctx context.Context, cluster kafka.Cluster, id string) error {
+	request := kmsg.NewPtrInitProducerIDRequest()
+	request.TransactionalID, request.TransactionTimeoutMillis = &id, int32(transactionTimeout(0).Milliseconds())
+	response, err := request.RequestWith(ctx, cluster)
+	if err == nil && response.ErrorCode != kerr.ConcurrentTransactions.Code { // that says it is aborting
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	return err
+}

@@ -1,0 +1,187 @@
+// Package instance puts an engine on a real machine: it gives it a directory, Pebble,
+// franz-go, Redis and the HTTP server, and starts it again when that is the cure.
+package instance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/instance/slot"
+	"github.com/weirstream/weir/internal/kafka/franz"
+	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/serve/lookup"
+	"github.com/weirstream/weir/internal/serve/metrics"
+	"github.com/weirstream/weir/internal/serve/web"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task"
+)
+
+var errUnopened = errors.New("the local state cannot be opened")
+
+const (
+	// A disk that corrupts fresh state this many times is not worth another try.
+	maxRebuilds = 3
+	// closePatience bounds the wait for Pebble, which may never close once it has failed.
+	closePatience = 3 * time.Second
+)
+
+// An instance is what lasts from one engine to the next.
+type instance struct {
+	settings *config.Settings
+	config   engine.Config
+	graph    *plan.Graph
+	home     *slot.Slot
+	meter    *metrics.Meter
+	server   *web.Server // nil if there is none
+	// closed is that of the last DB to be opened.
+	closed chan struct{}
+}
+
+// Run runs one instance until the context ends, settings.Until is met or it fails.
+func Run(ctx context.Context, settings config.Settings, graph *plan.Graph) error {
+	return run(ctx, &settings, graph, engine.ConfigOf)
+}
+
+func run(ctx context.Context, settings *config.Settings, graph *plan.Graph, configure func(*config.Settings) engine.Config) (err error) {
+	if err := settings.Validate(); err != nil {
+		return err
+	}
+	if err := graph.Bind(settings); err != nil {
+		return err
+	}
+	i := &instance{settings: settings, graph: graph}
+	if i.home, err = slot.Lock(settings.StateDir, settings.AppID); err != nil {
+		return err
+	}
+	defer i.unlock()
+	settings.InstanceID = cmp.Or(settings.InstanceID, i.home.InstanceID)
+	i.config, i.meter = configure(settings), metrics.New(settings)
+	if settings.HTTP.Addr != "" {
+		if i.server, err = web.Listen(settings, i.meter); err != nil {
+			return err
+		}
+		defer i.server.Close()
+		i.config.URL = i.server.URL
+	}
+	return i.keepRunning(ctx)
+}
+
+// unlock keeps the slot for as long as Pebble has its files. The next Run in this process
+// would be unable to open them, and would take them for damaged.
+func (i *instance) unlock() {
+	if i.closed != nil {
+		select {
+		case <-i.closed:
+		default:
+			go func() {
+				<-i.closed
+				i.home.Unlock()
+			}()
+			return
+		}
+	}
+	i.home.Unlock()
+}
+
+func (i *instance) keepRunning(ctx context.Context) error {
+	log := i.settings.Log()
+	for rebuilds := 0; ; {
+		err := i.withDB(func(db *state.DB) error { return i.runEngine(ctx, db) })
+		switch {
+		case errors.Is(err, core.ErrInputGrew), errors.Is(err, manifest.ErrReplayed):
+			log.Info("starting again", "reason", err)
+		case (state.Corrupt(err) || errors.Is(err, errUnopened)) && rebuilds < maxRebuilds:
+			log.Error("the local state is damaged, and will be rebuilt from the changelogs", "dir", i.home.Dir, "error", err)
+			if err := i.home.Wipe(); err != nil {
+				return err
+			}
+			rebuilds++
+		case errors.Is(err, syscall.ENOSPC):
+			return fmt.Errorf("the disk under %s is full: free some space or give another --state-dir; nothing committed is lost: %w", i.home.Dir, err)
+		case errors.Is(err, core.ErrInterrupted) && i.settings.Until != config.UntilCancelled:
+			return errors.New("stopped before the end of the input; what was processed is committed")
+		case errors.Is(err, core.ErrInterrupted), errors.Is(err, core.ErrFinished):
+			return nil
+		default:
+			return err
+		}
+	}
+}
+
+func (i *instance) withDB(use func(*state.DB) error) error {
+	db, err := state.Open(i.home.DataDir(), state.Options{Memory: i.settings.Memory * task.PebbleShare / 100, Log: i.settings.Log()})
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EROFS), errors.Is(err, syscall.EMFILE), errors.Is(err, fs.ErrPermission):
+		return err
+	case err != nil:
+		return fmt.Errorf("%w: %w", errUnopened, err)
+	}
+	err = use(db)
+	if db.Err() == nil {
+		err = cmp.Or(db.Flush(), err)
+	}
+	closed := make(chan struct{})
+	i.closed = closed
+	go func() {
+		defer close(closed)
+		_ = db.Close() // all that matters is flushed
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closePatience):
+	}
+	return err
+}
+
+func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
+	defer i.meter.Publish(&engine.Standing{Unready: "it is stopping, or starting again"})
+	client, err := franz.Connect(ctx, i.settings, i.meter.Client("main"))
+	if err != nil {
+		return orInterrupted(ctx, err)
+	}
+	defer client.Close()
+	client.Measure = func() kgo.Opt { return i.meter.Client("producer") }
+
+	// What serves the engine outlasts the caller's context, as the engine does.
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	parts := engine.Parts{Cluster: client, Graph: i.graph, DB: db, Observer: i.meter}
+	if i.settings.Redis.Given() {
+		if parts.Checkpoints, err = i.openRedis(lifetime, client, db); err != nil {
+			return err
+		}
+	}
+	e, err := engine.New(ctx, parts, i.config)
+	if err != nil {
+		return orInterrupted(ctx, err)
+	}
+	if i.server != nil {
+		i.meter.Expect(i.graph)
+		// The first survey comes before any work, as the figures over time count from it.
+		i.survey(ctx, parts)
+		serving.Go(func() { i.keepSurveying(lifetime, parts) })
+		serving.Go(func() { i.server.Serve(lifetime, client, &lookup.Router{Graph: i.graph, Log: client.Log(), Engine: e}) })
+	}
+	return e.Run(ctx)
+}
+
+func orInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return core.ErrInterrupted
+	}
+	return err
+}

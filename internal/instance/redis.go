@@ -1,0 +1,61 @@
+package instance
+
+import (
+	"context"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/restore/checkpoint"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task"
+)
+
+const (
+	// While there is a backlog, uploads take this share of the threads' time.
+	busyUploadShare = 0.05
+	// They never take more than this share of one core.
+	mostUploadShare = 0.5
+)
+
+// redisCheckpoints is an engine.Checkpoints.
+type redisCheckpoints struct {
+	*checkpoint.Vault
+	uploader checkpoint.Uploader
+	graph    *plan.Graph
+	threads  int
+}
+
+// openRedis fails only for the settings' sake: Redis itself need not be up.
+func (i *instance) openRedis(ctx context.Context, cluster kafka.Cluster, db *state.DB) (engine.Checkpoints, error) {
+	vault, err := checkpoint.Open(i.settings, &i.meter.Redis)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, vault.Close)
+	fork, err := cluster.Fork(ctx) // a restore may be reading the same partitions
+	if err != nil {
+		return nil, err
+	}
+	fetcher := fork.Fetcher(ctx, i.settings.Memory*task.FetchShare/400)
+	tail := func(changelog *plan.Topic, partition int32, offset int64, arrived func()) checkpoint.Tail {
+		return fetcher.Open(changelog, partition, offset, arrived)
+	}
+	return &redisCheckpoints{Vault: vault, uploader: checkpoint.Uploader{Vault: vault, DB: db, Tail: tail}, graph: i.graph, threads: i.settings.Threads}, nil
+}
+
+func (r *redisCheckpoints) Upload(ctx context.Context, ids []plan.TaskID, backlog func() bool) {
+	var parts []checkpoint.Part
+	for _, id := range ids {
+		for _, store := range r.graph.Stage(id.Stage).Stores {
+			parts = append(parts, checkpoint.Part{Store: store, Partition: id.Partition})
+		}
+	}
+	r.uploader.Share = func() float64 {
+		if backlog() {
+			return min(busyUploadShare*float64(r.threads), mostUploadShare)
+		}
+		return mostUploadShare
+	}
+	r.uploader.Upload(ctx, parts)
+}

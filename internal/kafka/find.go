@@ -1,0 +1,101 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// Kafka's defaults, for a broker that does not give a topic's own.
+const (
+	defaultMaxRecordBytes  = 1048588
+	defaultDeleteRetention = 24 * time.Hour
+)
+
+// Exists reports whether Find has found a topic.
+func Exists(t *plan.Topic) bool { return t.Partitions > 0 }
+
+// Find fills in the facts about topics, and creates none. One that is missing has
+// no partitions.
+func Find(ctx context.Context, cluster Cluster, topics ...*plan.Topic) error {
+	for _, t := range topics {
+		err := Persist(ctx, cluster, "find the topic "+t.Kafka, func() error {
+			err := describe(ctx, cluster, t)
+			if errors.Is(err, kerr.UnknownTopicOrPartition) {
+				t.Partitions, t.ID, err = 0, [16]byte{}, nil
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("topic %s: %w", t.Kafka, err)
+		}
+	}
+	return nil
+}
+
+// FindAll finds a bound graph's topics as they are now, and sizes its stages to fit
+// the inputs, which must exist.
+func FindAll(ctx context.Context, cluster Cluster, g *plan.Graph) error {
+	if err := Find(ctx, cluster, g.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External })...); err != nil {
+		return err
+	}
+	for _, t := range g.TopicsWhere((*plan.Topic).IsInput) {
+		if !Exists(t) {
+			return fmt.Errorf("topic %s does not exist: run the app first, or check --app-id and --topics", t.Kafka)
+		}
+	}
+	if err := g.Size(); err != nil {
+		return err
+	}
+	return Find(ctx, cluster, g.TopicsWhere(func(t *plan.Topic) bool { return t.Role != plan.External })...)
+}
+
+func describe(ctx context.Context, cluster Cluster, t *plan.Topic) error {
+	found, err := Metadata(ctx, cluster, t.Kafka)
+	if err != nil {
+		return err
+	}
+	if err := kerr.ErrorForCode(found[0].ErrorCode); err != nil {
+		return err
+	}
+	configs, err := describeConfigs(ctx, cluster, t.Kafka)
+	if err != nil {
+		return err
+	}
+	t.Partitions, t.ID = int32(len(found[0].Partitions)), found[0].TopicID
+	t.MaxRecordBytes, t.DeleteRetention = defaultMaxRecordBytes, defaultDeleteRetention
+	for _, c := range configs {
+		if c.Value == nil {
+			continue
+		}
+		n, err := strconv.ParseInt(*c.Value, 10, 64)
+		switch {
+		case err != nil:
+		case c.Name == "max.message.bytes":
+			t.MaxRecordBytes = int(min(n, 64<<20))
+		case c.Name == "delete.retention.ms":
+			t.DeleteRetention = time.Duration(min(n, 1<<42)) * time.Millisecond
+		}
+	}
+	return nil
+}
+
+func describeConfigs(ctx context.Context, cluster Cluster, topic string) ([]kmsg.DescribeConfigsResponseResourceConfig, error) {
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}}
+	response, err := request.RequestWith(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Resources) != 1 {
+		return nil, errors.New("the broker does not give its configuration")
+	}
+	return response.Resources[0].Configs, kerr.ErrorForCode(response.Resources[0].ErrorCode)
+}

@@ -1,0 +1,174 @@
+package restore
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/weirstream/weir/internal/host"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// A Global is the one writer of a global store in an instance. The store has no
+// changelog: its data and its source offsets are written in one batch.
+type Global struct {
+	env     *task.Env
+	store   *plan.Store
+	table   *state.Store
+	owner   state.Owner
+	apply   func(*record.Raw) error
+	failure error
+	offsets []int64
+	readers []record.Reader
+}
+
+// Changes are written, and so shown to the tasks, at least this often.
+const batchBytes = 2 << 20
+
+// OpenGlobal resumes from the local copy, if it is of this topic and within the log's
+// bounds, and else from the start.
+func OpenGlobal(env *task.Env, store *plan.Store, starts, ends []int64, read func(partition int32, offset int64) record.Reader) (*Global, error) {
+	local, err := env.DB.Copy(store.Name, 0)
+	if err != nil {
+		return nil, err
+	}
+	l := &Global{env: env, store: store, offsets: slices.Clone(starts)}
+	if mark := local.Mark(); mark.Replays == env.Replays && usable(mark, store.Source, ends) {
+		for p, offset := range mark.Sources {
+			l.offsets[p] = max(offset, starts[p])
+		}
+	} else if err := local.Wipe(); err != nil {
+		return nil, err
+	}
+	l.owner.Fail = func(err error) { l.failure = errors.Join(l.failure, err) }
+	l.table = state.NewStore(local, &l.owner)
+	l.apply = store.Load(state.Stores(func(string) *state.Store { return l.table }))
+	for p, offset := range l.offsets {
+		l.readers = append(l.readers, read(int32(p), offset))
+	}
+	return l, l.failure
+}
+
+func usable(mark state.Mark, source *plan.Topic, ends []int64) bool {
+	if mark.TopicID != source.ID || len(mark.Sources) == 0 || len(mark.Sources) > len(ends) {
+		return false
+	}
+	for p, offset := range mark.Sources {
+		if offset > ends[p] {
+			return false
+		}
+	}
+	return true
+}
+
+// Reached reports whether the store holds its topic up to those offsets.
+func (l *Global) Reached(ends []int64) bool {
+	for p, end := range ends {
+		if l.offsets[p] < end {
+			return false
+		}
+	}
+	return true
+}
+
+// Load applies the records that have arrived.
+func (l *Global) Load() error {
+	for p, reader := range l.readers {
+		for changed := 0; ; {
+			raw, err := reader.Next()
+			if raw != nil {
+				var n int
+				n, err = l.applyRecord(p, raw)
+				changed += n
+			}
+			if err == nil && (raw == nil || changed > batchBytes) {
+				changed, err = 0, l.publish(p, reader.Position())
+			}
+			if err != nil {
+				return err
+			}
+			if raw == nil {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// applyRecord returns about how many bytes the record changed. One that fails is
+// passed over; the task that reads its partition applies the error policy.
+func (l *Global) applyRecord(partition int, raw *record.Raw) (changed int, err error) {
+	l.failure = nil
+	func() {
+		defer func() {
+			if r := recover(); r != nil {
+				l.owner.Fail(task.Recovered(r))
+			}
+		}()
+		if err := l.apply(raw); err != nil || l.failure != nil {
+			l.owner.Fail(err)
+		} else if err := l.table.Prepare(); err != nil {
+			l.owner.Fail(err)
+		}
+	}()
+	if l.failure == nil {
+		l.table.Savepoint(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
+		return changed, nil
+	}
+	if task.Fatal(l.failure) {
+		return 0, l.failure
+	}
+	l.table.Rollback()
+	l.env.Policy.Log.Warn("a record was left out of a global store", "store", l.store.Name,
+		"topic", l.store.Source.Kafka, "partition", partition, "offset", raw.Offset, "error", l.failure)
+	return 0, nil
+}
+
+func (l *Global) publish(partition int, offset int64) error {
+	if l.offsets[partition] == offset {
+		return nil
+	}
+	l.offsets[partition] = offset
+	changed := l.table.Unwritten()
+	if err := l.table.WriteBack(state.Mark{TopicID: l.store.Source.ID, Sources: slices.Clone(l.offsets), Replays: l.env.Replays}); err != nil {
+		return err
+	}
+	if changed {
+		l.env.GlobalVersion.Add(1)
+	}
+	if l.owner.CachedBytes > l.env.CacheBytes.Load() {
+		l.table.Evict(0.5)
+	}
+	return nil
+}
+
+// FollowGlobal keeps a global store up to date with its topic until the context ends.
+// It calls loaded whenever the store holds all that the topic did at the start.
+func FollowGlobal(ctx context.Context, cluster kafka.Cluster, env *task.Env, topic *plan.Topic, budget int64, loaded func()) error {
+	fork, err := cluster.Fork(ctx) // a task may be reading the same partitions
+	if err != nil {
+		return err
+	}
+	bounds, err := kafka.AwaitBounds(ctx, cluster, []*plan.Topic{topic})
+	if err != nil {
+		return err
+	}
+	fetcher, arrived := fork.Fetcher(ctx, budget), host.NewSignal()
+	global, err := OpenGlobal(env, topic.Feeds, bounds.Starts[topic], bounds.Ends[topic], func(partition int32, offset int64) record.Reader {
+		return fetcher.Open(topic, partition, offset, arrived.Send)
+	})
+	for err == nil {
+		if err := global.Load(); err != nil {
+			return err
+		}
+		if global.Reached(bounds.Ends[topic]) {
+			loaded()
+		}
+		err = cluster.Wait(ctx, arrived, host.Forever)
+	}
+	return err
+}
