@@ -1,0 +1,189 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/testing/sim/batch"
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/windows"
+)
+
+// An app is a topology, and the check of its results.
+type app struct {
+	name   string
+	inputs []string
+	// upgraded, if set, is a second version that may run beside the first.
+	define, upgraded func(*processor.Topology, surroundings)
+	idleTimeout      time.Duration
+	check            func(*run)
+}
+
+type (
+	number  = processor.Record[string, int64]
+	numbers = processor.Stream[string, int64]
+)
+
+const ms = time.Millisecond
+
+var (
+	one, two  = []string{"left"}, []string{"left", "right"}
+	errPoison = errors.New("poison")
+)
+
+func named(name string) processor.Topic[string, int64] {
+	return processor.NewTopic(name, codec.String, codec.Int64)
+}
+
+func store(name string) *kstore.Definition[string, int64] {
+	return kstore.Define(name, codec.String, codec.Int64)
+}
+
+// read passes an input through a handler that is sometimes slow.
+func read(t *processor.Topology, s surroundings, name string) numbers {
+	return named(name).WithLag(lag * ms).Read(t).Filter(func(string, int64) bool {
+		s.dawdle()
+		return true
+	})
+}
+
+func inBuckets(in numbers) numbers {
+	return processor.KeyBy(in, func(_ string, id int64) string { return batch.Bucket(id) })
+}
+
+func writeWindows(results processor.Stream[windows.Key[string], int64]) {
+	processor.KeyBy(results, func(k windows.Key[string], _ int64) string { return fmt.Sprintf("%s@%d", k.Key, k.Start) }).To(named("out"))
+}
+
+func totals(in numbers) {
+	processor.Aggregate(inBuckets(in), store("totals"), processor.Sum).To(named("out"))
+}
+
+var apps = []*app{{
+	name: "a relay with no state", inputs: one,
+	define: func(t *processor.Topology, s surroundings) {
+		processor.MapValues(inBuckets(read(t, s, "left")).Repartition("buckets", codec.String, codec.Int64), func(_ string, id int64) (int64, error) {
+			if batch.Poisoned(id) {
+				return 0, errPoison
+			}
+			return id, nil
+		}).To(named("out"))
+	},
+	check: func(r *run) {
+		bucket := func(e batch.Event) string { return batch.Bucket(e.ID) }
+		r.expectRows("out", batch.Each(r.sent, func(e batch.Event) bool { return !poisoned(e) }, bucket))
+		r.expectRows("dlq", batch.Each(r.sent, poisoned, bucket))
+	},
+}, {
+	name: "totals, and a version with another count", inputs: one,
+	define: func(t *processor.Topology, s surroundings) { totals(read(t, s, "left")) },
+	upgraded: func(t *processor.Topology, s surroundings) {
+		in := read(t, s, "left")
+		totals(in)
+		processor.Count(inBuckets(in), store("counts")).To(named("counts"))
+	},
+	check: func(r *run) { r.expectTotals("out", batch.Totals(r.sent)) },
+}, {
+	name: "chains that depend on order", inputs: one,
+	define: func(t *processor.Topology, s surroundings) {
+		links := store("links")
+		processor.Process(read(t, s, "left"), "chain", func(c *processor.Context, emit processor.Emit[string, int64]) (processor.Handler[string, int64], error) {
+			return chain(links.Open(c), emit), nil
+		}, links).To(named("out"))
+	},
+	check: func(r *run) {
+		r.expectRows("out", batch.Chains(r.sent))
+		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
+	},
+}, {
+	name: "hopping windows behind a repartition", inputs: one,
+	define: func(t *processor.Topology, s surroundings) {
+		sums, _ := windows.Aggregate(inBuckets(read(t, s, "left")), store("sums"), windows.Hopping{Size: 40 * ms, Advance: 20 * ms}, processor.Sum)
+		writeWindows(sums)
+	},
+	check: func(r *run) { r.expectRows("out", batch.Windows(r.sent, 40, 20)) },
+}, {
+	name: "windows on partitions that go idle", inputs: one, idleTimeout: 300 * ms,
+	define: func(t *processor.Topology, s surroundings) {
+		sums, _ := windows.Aggregate(inBuckets(read(t, s, "left")), store("sums"), windows.Tumbling{Size: 10 * ms}, processor.Sum)
+		writeWindows(sums)
+	},
+	check: func(r *run) {
+		r.expectOnTimeOrLate(func(onTime []batch.Event) batch.Rows { return batch.Windows(onTime, 10, 10) })
+	},
+}, {
+	name: "sessions", inputs: one,
+	define: func(t *processor.Topology, s surroundings) {
+		sums, _ := windows.Aggregate(read(t, s, "left"), store("sums"), windows.Session{Gap: 15 * ms}, processor.Sum)
+		writeWindows(sums)
+	},
+	check: func(r *run) { r.expectRows("out", batch.Sessions(r.sent, 15)) },
+}, {
+	name: "joins of streams and of tables", inputs: two,
+	define: func(t *processor.Topology, s surroundings) {
+		left, right := read(t, s, "left"), read(t, s, "right")
+		joined, _ := windows.LeftJoin(left, right, store("earlier"), store("later"), windows.Within{Before: 30 * ms, After: 30 * ms},
+			func(_ string, l int64, r processor.Optional[int64]) (int64, error) {
+				return batch.Pair(l, r.Value), nil
+			})
+		joined.To(named("out"))
+		processor.JoinTables(left.ToTable(store("lefts")), right.ToTable(store("rights")), func(_ string, l, r int64) (int64, error) {
+			return batch.Pair(l, r), nil
+		}).To(named("pairs"))
+	},
+	check: func(r *run) {
+		r.expectRows("out", batch.LeftJoin(r.sent, 30))
+		r.expectLast("pairs", batch.LastPairs(r.sent))
+	},
+}, {
+	name: "timers", inputs: one,
+	define: func(t *processor.Topology, s surroundings) {
+		alarms := processor.NewTimerSet("alarms", codec.String, processor.EventTime)
+		processor.Process(read(t, s, "left"), "alarm", func(c *processor.Context, emit processor.Emit[string, int64]) (processor.Handler[string, int64], error) {
+			timers := alarms.Open(c, func(key string, at int64) error {
+				emit(number{Key: key, Value: at, Time: at})
+				return nil
+			})
+			return func(r number) error {
+				timers.Set(r.Key, r.Time+50)
+				return nil
+			}, nil
+		}, alarms).To(named("out"))
+	},
+	check: func(r *run) { r.expectRows("out", batch.Alarms(r.sent, 50)) },
+}, {
+	name: "slow calls, and a sink", inputs: one,
+	define: func(t *processor.Topology, s surroundings) {
+		step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64, MaxPending: 3}
+		processor.Async(read(t, s, "left"), step, s.call).To(named("out"))
+		processor.Commit(named("out").Read(t), "journal", &s.run.journal, func(r number) (number, error) { return r, nil })
+	},
+	check: func(r *run) {
+		r.expectRows("out", batch.Each(r.sent, func(e batch.Event) bool { return !poisoned(e) }, keyOf))
+		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
+		r.expectJournal("out")
+	},
+}}
+
+func poisoned(e batch.Event) bool { return batch.Poisoned(e.ID) }
+func keyOf(e batch.Event) string  { return e.Key }
+
+// chain deletes some keys, and fails on some records once it has written and emitted.
+func chain(links *kstore.Store[string, int64], emit processor.Emit[string, int64]) processor.Handler[string, int64] {
+	return func(r number) error {
+		link, _ := links.Get(r.Key)
+		link = link*31%1_000_003 + r.Value
+		links.Put(r.Key, link)
+		if r.Value%4 == 0 {
+			links.Delete(r.Key)
+		}
+		emit(processor.WithValue(r, link))
+		if batch.Poisoned(r.Value) {
+			return errPoison
+		}
+		return nil
+	}
+}

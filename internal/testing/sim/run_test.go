@@ -1,0 +1,170 @@
+package sim
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/plan/partition"
+	"github.com/weirstream/weir/internal/testing/sim/batch"
+	"github.com/weirstream/weir/internal/testing/sim/simhost"
+	"github.com/weirstream/weir/internal/testing/sim/simkafka"
+	"github.com/weirstream/weir/internal/wire/record"
+	"github.com/weirstream/weir/processor"
+)
+
+const (
+	appID = "sim"
+	// storm is how long the faults last, and patience how long an app has to recover.
+	storm, patience = 5 * time.Second, 90 * time.Second
+	// No record is further than lag behind an earlier one, in milliseconds.
+	lag = 20
+)
+
+// A run is one seed's.
+type run struct {
+	*simhost.World
+	*scenario
+	kafka *simkafka.Cluster
+	nodes []*node
+	// until is given to each instance that starts; with restarts, one that ends is replaced.
+	until    config.Until
+	restarts bool
+	stormy   bool
+
+	sent     []batch.Event
+	journal  journal
+	problems []string
+}
+
+func simulate(seed uint64, recording bool) (r *run) {
+	w := simhost.New(seed)
+	w.Recording = recording
+	r = &run{World: w, scenario: chooseScenario(w), kafka: simkafka.New(w), restarts: true}
+	r.journal = journal{offsets: map[processor.Cursor]int64{}, fails: func() bool { return r.stormy && r.Chance(0.05) }}
+	defer w.Close()
+	defer func() {
+		if p := recover(); p != nil {
+			r.fail("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	r.Note("seed", "%d: %s", seed, r.scenario)
+	r.kafka.EpochPerTransaction, r.kafka.DeleteRetention = r.epochPerTransaction, r.deleteRetention
+	for _, input := range r.app.inputs {
+		r.kafka.Create(topic(input), int32(r.partitions), false)
+	}
+	for _, phase := range []func(){r.weatherStorm, r.catchUp, r.stopAll, r.drain, func() { r.app.check(r) }} {
+		phase()
+		for _, violation := range r.kafka.Violations {
+			r.fail("%s", violation)
+		}
+		if len(r.problems) > 0 {
+			break
+		}
+	}
+	return r
+}
+
+func topic(name string) string { return appID + "-" + name }
+
+func (r *run) fail(format string, args ...any) {
+	r.problems = append(r.problems, fmt.Sprintf(format, args...))
+	r.Note("WRONG", format, args...)
+}
+
+func (r *run) await(what string, met func() bool) {
+	if !r.RunUntil(patience, func() bool { return len(r.problems) > 0 || met() }) {
+		r.fail("waited %v for %s", patience, what)
+	}
+}
+
+// send has a producer write some events. Now and then it holds a transaction open, or
+// aborts one.
+func (r *run) send(n int) {
+	for range n {
+		id := int64(len(r.sent) + 1)
+		e := batch.Event{Key: oneOf(r.World, "k0", "k0", "k1", "k2", "k3", "k4"), ID: id, Time: 1000 + 4*id + r.Random.Int64N(lag)}
+		input := r.Random.IntN(len(r.app.inputs))
+		e.Right = input == 1
+		r.sent = append(r.sent, e)
+
+		value, _ := codec.Int64.Append(nil, id)
+		raw, name := record.Raw{Key: []byte(e.Key), Value: value, Time: e.Time}, topic(r.app.inputs[input])
+		to := partition.Of(config.Murmur2, raw.Key, int32(r.partitions))
+		r.Note("input", "%s/%d gets %s=%d at %d", name, to, e.Key, e.ID, e.Time)
+		switch {
+		case r.stormy && r.Chance(0.02):
+			r.kafka.AppendHeld(name, to, raw, r.Within(time.Second), true)
+			continue
+		case r.stormy && r.Chance(0.02):
+			r.kafka.AppendHeld(name, to, raw, r.Within(time.Second), false)
+		}
+		r.kafka.Append(name, to, raw)
+	}
+}
+
+func (r *run) weatherStorm() {
+	r.send(r.Random.IntN(30))
+	r.stormy, r.Stalls, r.kafka.Faults = true, r.stalls, r.network
+	for range r.instances {
+		r.addNode()
+	}
+	for range 20 {
+		r.After(r.Within(storm), func() { r.send(1 + r.Random.IntN(5)) })
+	}
+	for range min(len(r.mishaps), 1) * (1 + r.Random.IntN(8)) {
+		mishap := oneOf(r.World, r.mishaps...)
+		r.After(r.Within(storm), func() { r.strike(mishap) })
+	}
+	r.Run(storm)
+	r.stormy, r.Stalls, r.kafka.Faults = false, 0, simkafka.Faults{}
+	r.Note("seed", "the storm is over")
+}
+
+// strike often waits for the middle of a commit, where faults do the most harm.
+func (r *run) strike(mishap func(*run, *node)) {
+	befall := func() {
+		if n := oneOf(r.World, r.nodes...); n.running() && r.stormy {
+			mishap(r, n)
+		}
+	}
+	if r.Chance(0.3) {
+		befall()
+		return
+	}
+	r.send(3)
+	r.After(r.Within(20*time.Millisecond), befall)
+}
+
+func (r *run) catchUp() {
+	r.Run(simkafka.MaxDelay / 3)
+	r.await("every instance to be ready, with its input committed", func() bool {
+		return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, func(n *node) bool { return !n.ready }) &&
+			!slices.ContainsFunc(r.app.inputs, func(input string) bool { return r.kafka.Lag(topic(input)) > 0 })
+	})
+}
+
+func (r *run) stopAll() {
+	r.restarts = false
+	for _, n := range r.nodes {
+		n.stop()
+	}
+	r.await("every instance to stop", func() bool { return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, (*node).running) })
+}
+
+// drain shows what the storm has left in the state, on the disks and in the changelogs.
+func (r *run) drain() {
+	r.kafka.Compact()
+	r.send(20)
+	r.until, r.nodes = config.UntilDrained, r.nodes[:1+r.Random.IntN(len(r.nodes))]
+	for _, n := range r.nodes {
+		if r.Chance(0.5) {
+			r.loseDisk(n)
+		}
+		r.start(n)
+	}
+	r.await("the drain to end", func() bool { return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, (*node).running) })
+}

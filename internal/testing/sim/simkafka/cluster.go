@@ -1,0 +1,114 @@
+// Package simkafka is a model of Kafka for simulated processes: logs, transactions, one
+// consumer group, and a network that loses and delays. It answers the requests that Weir
+// sends as Apache Kafka does, and panics at any other.
+package simkafka
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/testing/sim/simhost"
+)
+
+// A Cluster is all the brokers. Only its world may use it.
+type Cluster struct {
+	Faults
+	// EpochPerTransaction is transaction.version 2.
+	EpochPerTransaction bool
+	// DeleteRetention is how long compaction keeps a tombstone.
+	DeleteRetention time.Duration
+	// Violations has each time that a committed offset went back.
+	Violations []string
+	// StrayJoins counts first joins that arrived after their senders had given up. Each
+	// takes its instance's ID, from whoever has it by then.
+	StrayJoins int
+
+	world     *simhost.World
+	topics    map[string]*topic
+	names     []string // of the topics, in order of creation
+	group     group
+	offsets   offsets
+	producers []*producerState // by producer ID
+	inFlight  int
+}
+
+// New returns an empty cluster with no faults.
+func New(world *simhost.World) *Cluster {
+	c := &Cluster{world: world, topics: map[string]*topic{}, DeleteRetention: 24 * time.Hour, offsets: offsets{committed: map[place]offset{}}}
+	c.group = group{world: world, state: empty}
+	return c
+}
+
+// Quiet reports whether no request is on its way.
+func (c *Cluster) Quiet() bool { return c.inFlight == 0 }
+
+func (c *Cluster) note(format string, args ...any) { c.world.Note("kafka", format, args...) }
+
+// serve handles a request. Those that the group holds back are answered later.
+func (c *Cluster) serve(request kmsg.Request, reply func(kmsg.Response)) {
+	switch r := request.(type) {
+	case *kmsg.JoinGroupRequest:
+		c.group.join(r, func(response *kmsg.JoinGroupResponse) { reply(response) })
+	case *kmsg.SyncGroupRequest:
+		c.group.sync(r, func(response *kmsg.SyncGroupResponse) { reply(response) })
+	default:
+		reply(c.answer(request))
+	}
+}
+
+func (c *Cluster) answer(request kmsg.Request) kmsg.Response {
+	switch r := request.(type) {
+	case *kmsg.ApiVersionsRequest:
+		return c.apiVersions()
+	case *kmsg.MetadataRequest:
+		return c.metadata(r)
+	case *kmsg.DescribeConfigsRequest:
+		return c.describeConfigs()
+	case *kmsg.CreateTopicsRequest:
+		return c.createTopics(r)
+	case *kmsg.ListOffsetsRequest:
+		return c.listOffsets(r)
+	case *kmsg.DeleteRecordsRequest:
+		return c.deleteRecords(r)
+	case *kmsg.HeartbeatRequest:
+		return c.group.heartbeat(r)
+	case *kmsg.LeaveGroupRequest:
+		return c.group.leave(r)
+	case *kmsg.DescribeGroupsRequest:
+		return c.group.describe()
+	case *kmsg.OffsetCommitRequest:
+		return c.commitOffsets(r)
+	case *kmsg.OffsetFetchRequest:
+		return c.fetchOffsets(r)
+	case *kmsg.InitProducerIDRequest:
+		return c.initProducer(r)
+	case *kmsg.AddOffsetsToTxnRequest:
+		return c.addOffsets(r)
+	case *kmsg.TxnOffsetCommitRequest:
+		return c.commitOffsetsInTransaction(r)
+	case *kmsg.EndTxnRequest:
+		return c.endTransaction(r)
+	case *kmsg.ListTransactionsRequest:
+		return c.listTransactions()
+	case *kmsg.DescribeTransactionsRequest:
+		return c.describeTransactions(r)
+	}
+	panic("the model has no " + kmsg.NameForKey(request.Key()))
+}
+
+func (c *Cluster) apiVersions() kmsg.Response {
+	feature := kmsg.ApiVersionsResponseFinalizedFeature{Name: "transaction.version", MaxVersionLevel: 1}
+	if c.EpochPerTransaction {
+		feature.MaxVersionLevel = 2
+	}
+	return &kmsg.ApiVersionsResponse{FinalizedFeatures: []kmsg.ApiVersionsResponseFinalizedFeature{feature}}
+}
+
+func code(err *kerr.Error) int16 {
+	if err == nil {
+		return 0
+	}
+	return err.Code
+}

@@ -1,0 +1,76 @@
+package simkafka
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// A log is one partition.
+type log struct {
+	place      place
+	start, end int64
+	entries    []entry
+	open       []opening // oldest first
+	streams    []*stream
+}
+
+type entry struct {
+	record.Raw
+	at          time.Time
+	transaction *transaction // nil if it was written outside one
+	marker      bool
+}
+
+func (e *entry) visible() bool { return !e.marker && (e.transaction == nil || !e.transaction.aborted) }
+
+// An opening is the first record of a transaction that has no marker here yet.
+type opening struct {
+	transaction *transaction
+	offset      int64
+}
+
+// stable returns the last stable offset.
+func (l *log) stable() int64 {
+	if len(l.open) > 0 {
+		return l.open[0].offset
+	}
+	return l.end
+}
+
+func (l *log) from(offset int64) []entry {
+	i, _ := slices.BinarySearchFunc(l.entries, offset, func(e entry, offset int64) int { return cmp.Compare(e.Offset, offset) })
+	return l.entries[i:]
+}
+
+func (l *log) append(e entry) {
+	if t := e.transaction; t != nil && !slices.ContainsFunc(l.open, func(o opening) bool { return o.transaction == t }) {
+		l.open = append(l.open, opening{t, l.end})
+	}
+	e.Offset = l.end
+	l.entries, l.end = append(l.entries, e), l.end+1
+	for _, s := range l.streams {
+		s.poll()
+	}
+}
+
+func (l *log) mark(t *transaction) {
+	l.open = slices.DeleteFunc(l.open, func(o opening) bool { return o.transaction == t })
+	l.append(entry{marker: true})
+}
+
+// compact keeps, of what lies before an offset, each key's last record, unless that is
+// a tombstone from before a time.
+func (l *log) compact(before int64, tombstonesBefore time.Time) {
+	last := map[string]int64{}
+	for _, e := range l.entries {
+		if e.Offset < before && e.visible() {
+			last[string(e.Key)] = e.Offset
+		}
+	}
+	l.entries = slices.DeleteFunc(slices.Clone(l.entries), func(e entry) bool {
+		return e.Offset < before && (!e.visible() || last[string(e.Key)] != e.Offset || e.Value == nil && e.at.Before(tombstonesBefore))
+	})
+}

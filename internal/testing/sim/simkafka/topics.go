@@ -1,0 +1,154 @@
+package simkafka
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+type topic struct {
+	id         [16]byte
+	compacted  bool
+	partitions []*log
+}
+
+type place struct {
+	topic     string
+	partition int32
+}
+
+func (p place) String() string { return fmt.Sprintf("%s/%d", p.topic, p.partition) }
+
+// Create makes a topic, unless it exists.
+func (c *Cluster) Create(name string, partitions int32, compacted bool) {
+	if c.topics[name] != nil {
+		return
+	}
+	c.names = append(c.names, name)
+	t := &topic{id: [16]byte{byte(len(c.names))}, compacted: compacted}
+	for partition := range partitions {
+		t.partitions = append(t.partitions, &log{place: place{name, partition}})
+	}
+	c.topics[name] = t
+}
+
+func (c *Cluster) log(at place) *log { return c.topics[at.topic].partitions[at.partition] }
+
+// Append adds a record outside any transaction.
+func (c *Cluster) Append(topic string, partition int32, r record.Raw) {
+	c.log(place{topic, partition}).append(entry{Raw: r, at: c.world.Now()})
+}
+
+// AppendHeld adds a record in a transaction of its own, which ends after a while.
+func (c *Cluster) AppendHeld(topic string, partition int32, r record.Raw, held time.Duration, commit bool) {
+	l, t := c.log(place{topic, partition}), new(transaction)
+	l.append(entry{Raw: r, at: c.world.Now(), transaction: t})
+	c.world.After(held, func() {
+		t.aborted = !commit
+		l.mark(t)
+	})
+}
+
+// Records returns what a read_committed consumer finds in a topic, partition by partition.
+func (c *Cluster) Records(topic string) (records []record.Raw) {
+	if t := c.topics[topic]; t != nil {
+		for _, l := range t.partitions {
+			for _, e := range l.entries {
+				if e.Offset < l.stable() && e.visible() {
+					records = append(records, e.Raw)
+				}
+			}
+		}
+	}
+	return records
+}
+
+// Lag returns how many records of a topic lie after the group's offsets.
+func (c *Cluster) Lag(topic string) (lag int) {
+	for _, l := range c.topics[topic].partitions {
+		for _, e := range l.from(c.offsets.committed[l.place].offset) {
+			if e.visible() {
+				lag++
+			}
+		}
+	}
+	return lag
+}
+
+// Compact cleans some first part of each compacted log.
+func (c *Cluster) Compact() {
+	c.note("compacts")
+	for _, name := range c.names {
+		for _, l := range c.topics[name].partitions {
+			if c.topics[name].compacted {
+				l.compact(l.stable()-int64(c.world.Random.IntN(4)), c.world.Now().Add(-c.DeleteRetention))
+			}
+		}
+	}
+}
+
+func (c *Cluster) metadata(r *kmsg.MetadataRequest) kmsg.Response {
+	response := new(kmsg.MetadataResponse)
+	for _, asked := range r.Topics {
+		answer := kmsg.MetadataResponseTopic{Topic: asked.Topic, ErrorCode: kerr.UnknownTopicOrPartition.Code}
+		if t := c.topics[*asked.Topic]; t != nil {
+			answer.ErrorCode, answer.TopicID, answer.Partitions = 0, t.id, make([]kmsg.MetadataResponseTopicPartition, len(t.partitions))
+		}
+		response.Topics = append(response.Topics, answer)
+	}
+	return response
+}
+
+func (c *Cluster) describeConfigs() kmsg.Response {
+	retention := kmsg.DescribeConfigsResponseResourceConfig{Name: "delete.retention.ms", Value: new(strconv.FormatInt(c.DeleteRetention.Milliseconds(), 10))}
+	return &kmsg.DescribeConfigsResponse{Resources: []kmsg.DescribeConfigsResponseResource{{Configs: []kmsg.DescribeConfigsResponseResourceConfig{retention}}}}
+}
+
+func (c *Cluster) createTopics(r *kmsg.CreateTopicsRequest) kmsg.Response {
+	for _, t := range r.Topics {
+		c.Create(t.Topic, t.NumPartitions, slices.ContainsFunc(t.Configs, func(config kmsg.CreateTopicsRequestTopicConfig) bool {
+			return config.Name == "cleanup.policy" && *config.Value == "compact"
+		}))
+	}
+	return new(kmsg.CreateTopicsResponse)
+}
+
+func (c *Cluster) listOffsets(r *kmsg.ListOffsetsRequest) kmsg.Response {
+	response := new(kmsg.ListOffsetsResponse)
+	for _, t := range r.Topics {
+		answer := kmsg.ListOffsetsResponseTopic{Topic: t.Topic}
+		for _, p := range t.Partitions {
+			l := c.log(place{t.Topic, p.Partition})
+			found := kmsg.ListOffsetsResponseTopicPartition{Partition: p.Partition, Offset: l.end}
+			switch {
+			case p.Timestamp == -2:
+				found.Offset = l.start
+			case p.Timestamp != -1:
+				panic("the model cannot list offsets by time")
+			case r.IsolationLevel == 1:
+				found.Offset = l.stable()
+			}
+			answer.Partitions = append(answer.Partitions, found)
+		}
+		response.Topics = append(response.Topics, answer)
+	}
+	return response
+}
+
+func (c *Cluster) deleteRecords(r *kmsg.DeleteRecordsRequest) kmsg.Response {
+	for _, t := range r.Topics {
+		for _, p := range t.Partitions {
+			if l := c.log(place{t.Topic, p.Partition}); p.Offset > l.start {
+				c.note("trims %s to %d", l.place, p.Offset)
+				l.start, l.entries = p.Offset, l.from(p.Offset)
+			}
+		}
+	}
+	return new(kmsg.DeleteRecordsResponse)
+}
