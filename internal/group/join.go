@@ -52,6 +52,9 @@ func (m *Member) currentReport() assign.Report {
 	report.Version, report.Instance, report.Joins = assign.Version, m.InstanceID, m.joins
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.resigned {
+		m.id, m.resigned = "", false
+	}
 	report.Active, report.Generation = slices.SortedFunc(maps.Keys(m.claims), plan.TaskID.Compare), m.view.Generation
 	return report
 }
@@ -110,8 +113,11 @@ func (m *Member) lead(members []kmsg.JoinGroupResponseMember) (answers []kmsg.Sy
 
 func (m *Member) adopt(assignment assign.Assignment, confirmed time.Time) {
 	m.mu.Lock()
-	defer m.changed()
 	defer m.mu.Unlock()
+	if m.resigned { // during this join, and the next is already asked for
+		return
+	}
+	defer m.changed()
 	for _, id := range assignment.Active {
 		m.claims[id] = true
 	}

@@ -85,10 +85,12 @@ type Member struct {
 	mu     sync.Mutex
 	view   View
 	claims map[plan.TaskID]bool
+	// resigned means that the member ID must not be used again.
+	resigned bool
 }
 
 // New returns a member that has not joined. Report describes the instance for
-// each join, and changed is told of each new view.
+// each join, and changed, which must not block, is told of each new view.
 func New(cluster kafka.Cluster, identity Identity, report func() assign.Report, changed func()) *Member {
 	return &Member{Identity: identity, cluster: cluster, report: report, changed: changed, rejoin: host.NewSignal(), claims: map[plan.TaskID]bool{}}
 }
@@ -189,13 +191,29 @@ func (m *Member) dropped(err error) bool {
 
 func (m *Member) lose() {
 	m.mu.Lock()
-	defer m.changed()
 	defer m.mu.Unlock()
 	if m.view.Joined {
 		m.cluster.Log().Warn("the group went on without this instance: dropping uncommitted work and rejoining")
 	}
+	m.endTenure()
+}
+
+func (m *Member) endTenure() {
 	m.view = View{Tenure: m.view.Tenure + 1}
 	clear(m.claims)
+	m.changed()
+}
+
+// Resign ends a tenure, if it has not ended. The member joins again under a new member
+// ID, as after a restart, so in a stable group it keeps its tasks with no rebalance.
+func (m *Member) Resign(tenure Tenure) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.view.Tenure == tenure {
+		m.resigned = true
+		m.endTenure()
+		m.Rejoin()
+	}
 }
 
 // Leave tells the group that the member is gone, so that its tasks move at once. It

@@ -63,6 +63,13 @@ type ProducerOptions struct {
 	EpochPerTransaction bool
 }
 
+// SendsOnce reports whether the producer must not repeat a request that got no answer.
+// The first might arrive after the next commit, and nothing in it would tell the broker
+// that it is old.
+func (o ProducerOptions) SendsOnce(key kmsg.Key) bool {
+	return key == kmsg.OffsetCommit || !o.EpochPerTransaction && (key == kmsg.TxnOffsetCommit || key == kmsg.EndTxn)
+}
+
 // A Producer writes records. After any error it can only be closed.
 type Producer interface {
 	kmsg.Requestor

@@ -24,6 +24,10 @@ func (w *Writer) Offsets(ctx context.Context, epochs []*task.Epoch) error {
 
 // BareOffsets commits positions outside any transaction. It may run beside a commit
 // of other tasks.
+//
+// No producer's epoch fences such a commit. If it gets no answer it may still be on its
+// way, and could land on top of a later one. So the member resigns, and the broker then
+// refuses whatever has its old ID.
 func (w *Writer) BareOffsets(ctx context.Context, epochs []*task.Epoch) error {
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group, request.InstanceID, request.Topics = w.member.AppID, &w.member.InstanceID, byTopic(epochs, w.member.InstanceID)
@@ -31,6 +35,7 @@ func (w *Writer) BareOffsets(ctx context.Context, epochs []*task.Epoch) error {
 		request.MemberID, request.Generation = view.MemberID, view.Generation
 		response, err := request.RequestWith(ctx, w.producer)
 		if err != nil {
+			w.member.Resign(w.tenure)
 			return err
 		}
 		for _, topic := range response.Topics {
@@ -53,7 +58,10 @@ func (w *Writer) asMember(ctx context.Context, commit func(group.View) error) er
 		if view.Tenure != w.tenure {
 			return group.ErrLost
 		}
-		if err := commit(view); !passing(err) {
+		switch err := commit(view); {
+		case errors.Is(err, kerr.FencedInstanceID) && w.member.View().Tenure != w.tenure: // by its own next tenure
+			return group.ErrLost
+		case !passing(err):
 			return err
 		}
 		if err := w.cluster.Sleep(ctx, min(time.Millisecond<<min(tries, 10), 100*time.Millisecond)); err != nil {

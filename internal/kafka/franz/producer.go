@@ -56,6 +56,12 @@ func producerOptions(o kafka.ProducerOptions) []kgo.Opt {
 		// The tasks' buffers are the bound, and Write flushes.
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.ConcurrentTransactionsBackoff(2 * time.Millisecond),
+		kgo.RetryTimeoutFn(func(key int16) time.Duration {
+			if o.SendsOnce(kmsg.Key(key)) {
+				return time.Nanosecond // zero is no limit
+			}
+			return 30 * time.Second
+		}),
 	}
 	if o.TransactionalID != "" {
 		options = append(options, kgo.TransactionalID(o.TransactionalID), kgo.TransactionTimeout(o.TransactionTimeout))

@@ -60,6 +60,9 @@ func (p *producer) Request(ctx context.Context, request kmsg.Request) (kmsg.Resp
 	if p.closed {
 		return nil, errors.New("the client is closed")
 	}
+	if p.options.SendsOnce(kmsg.Key(request.Key())) {
+		return p.client.request(ctx, request, 1)
+	}
 	return p.client.Request(ctx, request)
 }
 

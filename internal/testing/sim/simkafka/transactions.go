@@ -2,6 +2,7 @@ package simkafka
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,6 +31,10 @@ type transaction struct {
 	logs           []*log
 	hasGroup       bool
 	ended, aborted bool
+}
+
+func (p *producerState) String() string {
+	return cmp.Or(p.transactionalID, fmt.Sprint("producer ", p.id))
 }
 
 func (p *producerState) ongoing() bool { return p.current != nil && !p.current.ended }
@@ -116,11 +121,11 @@ func (c *Cluster) produce(r produceRequest) (response produceResponse) {
 		if out.Time == record.NoTime {
 			out.Time = c.world.Now().UnixMilli()
 		}
-		if c.world.Recording && out.Topic.Role != plan.Repartition {
-			c.note("%s@%d gets %q = %.40q from producer %d", l.place, l.end, out.Key, out.Value, p.id)
-		}
 		response.offsets = append(response.offsets, l.end)
 		l.append(entry{Raw: out.Raw, at: c.world.Now(), transaction: t})
+	}
+	if c.world.Recording {
+		c.note("takes from %s: %s", p, summarize(r.records))
 	}
 	p.sequence, p.offsets = r.sequence, response.offsets
 	return response
@@ -161,9 +166,9 @@ func (c *Cluster) end(p *producerState, commit bool) {
 	t := p.current
 	t.ended, t.aborted = true, !commit
 	if commit {
-		c.note("commits the transaction of %s, producer %d", p.transactionalID, p.id)
+		c.note("commits for %s", p)
 	} else {
-		c.note("aborts the transaction of %s, producer %d", p.transactionalID, p.id)
+		c.note("aborts for %s", p)
 	}
 	markers := []func(){func() { c.settleOffsets(t) }}
 	for _, l := range t.logs {
