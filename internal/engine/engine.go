@@ -100,6 +100,7 @@ type Engine struct {
 	log      *slog.Logger
 	manifest *manifest.Manifest
 	env      *task.Env
+	order    commit.Order
 	restorer *restore.Restorer
 	member   *group.Member
 	mailbox  mailbox
@@ -123,7 +124,7 @@ func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		Parts: parts, config: c, log: parts.Cluster.Log(), manifest: admitted,
+		Parts: parts, config: c, log: parts.Cluster.Log(), manifest: admitted, order: commit.OrderFor(c.Guarantee, parts.Graph),
 		mailbox: mailbox{filled: host.NewSignal()}, runners: map[plan.TaskID]*runner{},
 	}
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))

@@ -33,7 +33,7 @@ func (s shell) RenewWriter(tenure group.Tenure, wait time.Duration) {
 			old.Close()
 		}
 		_ = s.Cluster.Sleep(s.ctx, wait)
-		writer, err := commit.Open(s.ctx, s.Cluster, s.Graph, s.config.Guarantee, s.member, tenure)
+		writer, err := commit.Open(s.ctx, s.Cluster, s.Graph, s.order, s.member, tenure)
 		if err == nil {
 			err = s.manifest.Confirm(s.ctx, s.Cluster, s.Graph.App)
 		}
@@ -50,7 +50,7 @@ func (s shell) Commit(epochs []*task.Epoch) {
 	s.cancelCommit = cancel
 	s.spawn(func() func() {
 		defer cancel()
-		err := commit.Epochs(ctx, writer, s.config.Guarantee, epochs)
+		err := commit.Epochs(ctx, writer, s.order, epochs)
 		return func() {
 			s.cancelCommit = nil
 			if err != nil {

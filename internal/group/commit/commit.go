@@ -1,4 +1,19 @@
 // Package commit makes sealed epochs durable, in the order that each guarantee needs.
+//
+// # What fences a zombie
+//
+// An instance can be frozen at any point, be replaced, and wake up believing that it
+// still has its tasks. Nothing that it checks first can help, as it may freeze just
+// after. Only the broker can refuse it, and the broker knows who has a task in just one
+// request: the commit of the group's offsets, which has the member's ID and generation.
+//
+// A transaction ties the writes to that request. Every commit has the offsets of all its
+// tasks, moved or not, so a zombie's is refused whole. The next owner asks for stable
+// offsets, and so waits for a transaction that had passed the fence in time.
+//
+// A write outside a transaction cannot be fenced. In an output that is a repeat, which
+// at-least-once allows. In a changelog it is an old value on top of a new one, which no
+// guarantee does. So state is written in a transaction under all three.
 package commit
 
 import (
@@ -18,53 +33,85 @@ type Log interface {
 	Begin() error
 	// Write returns once every record is acknowledged, with its Offset set.
 	Write(ctx context.Context, batches [][]plan.Out) error
-	// Offsets commits the epochs' positions for the group, which refuses them
-	// from a member that it has dropped. Nothing else fences a zombie.
+	// Offsets commits the epochs' positions for the group.
 	Offsets(ctx context.Context, epochs []*task.Epoch) error
 	// End commits the transaction.
 	End(ctx context.Context) error
 }
 
+// An Order is how a commit's writes and offsets follow each other.
+type Order int
+
+// The orders.
+const (
+	// Atomic has all in one transaction.
+	Atomic Order = iota
+	// ResultsLast has the offsets in one transaction with the app's own topics, and the
+	// results in the next. So even a reader of aborted records sees none twice.
+	ResultsLast
+	// WritesFirst and OffsetsFirst have no transaction.
+	WritesFirst
+	OffsetsFirst
+)
+
+// OrderFor returns the cheapest order that keeps a guarantee for a graph.
+func OrderFor(guarantee config.Guarantee, g *plan.Graph) Order {
+	has := func(role plan.Role) bool {
+		return slices.ContainsFunc(g.Topics, func(t *plan.Topic) bool { return t.Role == role })
+	}
+	switch {
+	case guarantee == config.AtLeastOnce && !has(plan.Changelog):
+		return WritesFirst
+	case guarantee != config.AtMostOnce:
+		return Atomic
+	case has(plan.Changelog), has(plan.Repartition): // or the input could seem done with its records in no topic yet
+		return ResultsLast
+	}
+	return OffsetsFirst
+}
+
+func (o Order) transactional() bool { return o == Atomic || o == ResultsLast }
+
 // Epochs commits epochs of different tasks together. After an error the outcome
 // is unknown: the tasks must be opened again from what the log says, once any
 // transaction left open has been ended.
-func Epochs(ctx context.Context, log Log, guarantee config.Guarantee, epochs []*task.Epoch) error {
+func Epochs(ctx context.Context, log Log, order Order, epochs []*task.Epoch) error {
 	var records, changes [][]plan.Out
 	for _, epoch := range epochs {
 		records, changes = append(records, epoch.Records), append(changes, epoch.Changes)
 	}
-	records = append(records, packMarks(epochs))
-	write := func(batches [][]plan.Out) func() error {
-		return func() error {
-			if empty(batches) {
-				return nil
-			}
-			return log.Write(ctx, batches)
-		}
-	}
+	records = append(records, packAnnouncements(epochs))
 	offsets := func() error { return log.Offsets(ctx, epochs) }
+	write := func(batches [][]plan.Out) func() error {
+		return func() error { return log.Write(ctx, batches) }
+	}
+	transaction := func(batches [][]plan.Out, with ...func() error) []func() error {
+		if empty(batches) { // franz-go cannot end a transaction with no records
+			return with
+		}
+		return slices.Concat([]func() error{log.Begin, write(batches)}, with, []func() error{func() error { return log.End(ctx) }})
+	}
 
 	var steps []func() error
-	switch {
-	case empty(records) && empty(changes): // franz-go cannot end a transaction with no records
-		steps = append(steps, offsets)
-	case guarantee == config.ExactlyOnce:
-		steps = append(steps, log.Begin, write(slices.Concat(records, changes)), offsets, func() error { return log.End(ctx) })
-	case guarantee == config.AtLeastOnce:
-		// State may be deleted only once what took its place is safe: a closed
-		// window's result, or a merged session.
-		changes = splitDeletions(epochs)
-		steps = append(steps, write(records), write(changes[:1]), write(changes[1:]), offsets)
-	default:
-		// A window is forgotten before its result is written, so it cannot repeat.
-		steps = append(steps, offsets, write(changes), write(records))
+	switch order {
+	case Atomic:
+		steps = transaction(slices.Concat(records, changes), offsets)
+	case ResultsLast:
+		results, internal := splitResults(records)
+		steps = slices.Concat(transaction(append(changes, internal), offsets), transaction([][]plan.Out{results}))
+	case WritesFirst:
+		steps = append(steps, write(records), offsets)
+	case OffsetsFirst:
+		steps = append(steps, offsets, write(records))
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	noteChangelogEnds(epochs, changes)
+	for _, epoch := range epochs {
+		noteChangelogEnds(epoch)
+	}
 	return nil
 }
 
@@ -72,22 +119,36 @@ func empty(batches [][]plan.Out) bool {
 	return !slices.ContainsFunc(batches, func(batch []plan.Out) bool { return len(batch) > 0 })
 }
 
-// packMarks returns one record for each destination, with all the tasks' marks.
-func packMarks(epochs []*task.Epoch) (records []plan.Out) {
-	var topics []*plan.Topic
-	marks, oldest := map[*plan.Topic][]wire.Announcement{}, int64(record.NoTime)
-	for _, epoch := range epochs {
-		for _, m := range epoch.Announcements {
-			if marks[m.Topic] == nil {
-				topics = append(topics, m.Topic)
+func splitResults(batches [][]plan.Out) (results, internal []plan.Out) {
+	for _, batch := range batches {
+		for _, out := range batch {
+			if out.Topic.Role == plan.External {
+				results = append(results, out)
+			} else {
+				internal = append(internal, out)
 			}
-			if marks[m.Topic] = append(marks[m.Topic], m.Announcement); m.Time != record.NoTime && (oldest == record.NoTime || m.Time < oldest) {
-				oldest = m.Time
+		}
+	}
+	return results, internal
+}
+
+// packAnnouncements returns one record for each destination, with all the tasks' watermarks.
+func packAnnouncements(epochs []*task.Epoch) (records []plan.Out) {
+	var topics []*plan.Topic
+	byTopic, oldest := map[*plan.Topic][]wire.Announcement{}, int64(record.NoTime)
+	for _, epoch := range epochs {
+		for _, a := range epoch.Announcements {
+			if byTopic[a.Topic] == nil {
+				topics = append(topics, a.Topic)
+			}
+			byTopic[a.Topic] = append(byTopic[a.Topic], a.Announcement)
+			if a.Time != record.NoTime && (oldest == record.NoTime || a.Time < oldest) {
+				oldest = a.Time
 			}
 		}
 	}
 	for _, topic := range topics {
-		pack := record.Raw{Value: wire.PackAnnouncements(marks[topic]), Time: oldest}
+		pack := record.Raw{Value: wire.PackAnnouncements(byTopic[topic]), Time: oldest}
 		for partition := range topic.Partitions {
 			records = append(records, plan.Out{Topic: topic, Partition: partition, Raw: pack})
 		}
@@ -95,45 +156,11 @@ func packMarks(epochs []*task.Epoch) (records []plan.Out) {
 	return records
 }
 
-// splitDeletions returns two batches: the puts, and the deletions that no later
-// put of the same key undoes.
-func splitDeletions(epochs []*task.Epoch) [][]plan.Out {
-	type key struct {
-		topic *plan.Topic
-		key   string
-	}
-	var puts, deletions []plan.Out
-	for _, epoch := range epochs {
-		deleted := map[key]bool{}
-		for _, change := range epoch.Changes {
-			if change.Value == nil {
-				deleted[key{change.Topic, string(change.Key)}] = true
-				continue
-			}
-			if puts = append(puts, change); len(deleted) > 0 {
-				delete(deleted, key{change.Topic, string(change.Key)})
-			}
-		}
-		for _, change := range epoch.Changes {
-			if change.Value == nil && deleted[key{change.Topic, string(change.Key)}] {
-				deletions = append(deletions, change)
-			}
-		}
-	}
-	return [][]plan.Out{puts, deletions}
-}
-
-func noteChangelogEnds(epochs []*task.Epoch, changes [][]plan.Out) {
-	ends := map[plan.TaskID]map[*plan.Topic]int64{}
-	for _, epoch := range epochs {
-		epoch.ChangelogEnds = map[*plan.Topic]int64{}
-		ends[epoch.Task] = epoch.ChangelogEnds
-	}
-	for _, batch := range changes {
-		for i, change := range batch {
-			if i+1 == len(batch) || batch[i+1].Topic != change.Topic || batch[i+1].Partition != change.Partition {
-				ends[plan.TaskID{Stage: change.Topic.Backs.Stage.Name, Partition: change.Partition}][change.Topic] = change.Offset + 1
-			}
+func noteChangelogEnds(epoch *task.Epoch) {
+	epoch.ChangelogEnds = map[*plan.Topic]int64{}
+	for i, change := range epoch.Changes {
+		if i+1 == len(epoch.Changes) || epoch.Changes[i+1].Topic != change.Topic {
+			epoch.ChangelogEnds[change.Topic] = change.Offset + 1
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
@@ -36,9 +35,9 @@ func transactionTimeout(session time.Duration) time.Duration {
 }
 
 // Open returns a writer once the instance's earlier transactions have ended.
-func Open(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, guarantee config.Guarantee, member *group.Member, tenure group.Tenure) (*Writer, error) {
+func Open(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, order Order, member *group.Member, tenure group.Tenure) (*Writer, error) {
 	options := kafka.ProducerOptions{Topics: g.Topics}
-	if guarantee == config.ExactlyOnce {
+	if order.transactional() {
 		options.TransactionalID, options.TransactionTimeout = transactionalID(member.AppID, member.InstanceID), transactionTimeout(member.SessionTimeout)
 	}
 	producer, err := kafka.Retry(ctx, cluster, "start a producer", func() (_ kafka.Producer, err error) {

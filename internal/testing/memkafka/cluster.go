@@ -6,7 +6,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/plan"
@@ -111,7 +110,7 @@ func (r *reader) Rewind(offset int64) { r.position = offset }
 
 // Commit writes an epoch's records and positions.
 func (c *Cluster) Commit(epoch *task.Epoch) error {
-	return commit.Epochs(context.Background(), commitLog{c}, config.ExactlyOnce, []*task.Epoch{epoch})
+	return commit.Epochs(context.Background(), commitLog{c}, commit.Atomic, []*task.Epoch{epoch})
 }
 
 // A commitLog needs no transactions, as no commit is cut short.

@@ -34,6 +34,7 @@ type run struct {
 	until    config.Until
 	restarts bool
 	stormy   bool
+	absences int // instances that are frozen or cut off
 
 	sent     []batch.Event
 	journal  journal
@@ -140,7 +141,8 @@ func (r *run) strike(mishap func(*run, *node)) {
 }
 
 func (r *run) catchUp() {
-	r.Run(simkafka.MaxDelay / 3)
+	r.await("the last fault to pass", func() bool { return r.absences == 0 && r.kafka.Quiet() })
+	r.Run(sessionTimeout / 2) // for every instance to hear what it has missed
 	r.await("every instance to be ready, with its input committed", func() bool {
 		return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, func(n *node) bool { return !n.ready }) &&
 			!slices.ContainsFunc(r.app.inputs, func(input string) bool { return r.kafka.Lag(topic(input)) > 0 })

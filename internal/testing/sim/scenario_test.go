@@ -75,16 +75,8 @@ var mishaps = []func(*run, *node){
 		r.crash(n)
 		r.loseDisk(n)
 	},
-	func(r *run, n *node) {
-		d := r.Within(3 * sessionTimeout)
-		r.Note(n.name, "freezes for %v", d.Round(time.Millisecond))
-		n.client.Freeze(d)
-	},
-	func(r *run, n *node) {
-		d := r.Within(3 * sessionTimeout)
-		r.Note(n.name, "is cut off for %v", d.Round(time.Millisecond))
-		n.client.CutOff(d)
-	},
+	func(r *run, n *node) { n.client.Freeze(r.absence(n, "freezes")) },
+	func(r *run, n *node) { n.client.CutOff(r.absence(n, "is cut off")) },
 	func(_ *run, n *node) { n.stop() },
 	func(r *run, _ *node) {
 		if len(r.nodes) < 4 {
@@ -92,6 +84,15 @@ var mishaps = []func(*run, *node){
 		}
 	},
 	func(r *run, _ *node) { r.kafka.Compact() },
+}
+
+// absence returns how long a node is to be away, which may or may not end its session.
+func (r *run) absence(n *node, how string) time.Duration {
+	d := r.Within(3 * sessionTimeout)
+	r.Note(n.name, "%s for %v", how, d.Round(time.Millisecond))
+	r.absences++
+	r.After(d, func() { r.absences-- })
+	return d
 }
 
 // changeVersion restarts a node with the other version, in a rolling upgrade or a rollback.
