@@ -3,7 +3,6 @@ package processor
 import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/task"
-	"github.com/weirstream/weir/internal/task/combine"
 	"github.com/weirstream/weir/kstore"
 )
 
@@ -89,15 +88,12 @@ func (s Stream[K, V]) latest(keys codec.Codec[K], values codec.Codec[V]) Stream[
 		if values != nil {
 			clone = cloner(op, values)
 		}
-		latest := combine.New[Record[K, V]]()
-		op.OnFlush = append(op.OnFlush, func() {
-			for _, r := range latest.Drain() {
-				op.Out++
-				if clone != nil {
-					r.Value = clone(r.Value)
-				}
-				next(*r)
+		latest := task.NewBuffer(op, func(_ []byte, r *Record[K, V]) {
+			op.Out++
+			if clone != nil {
+				r.Value = clone(r.Value)
 			}
+			next(*r)
 		})
 		return func(r Record[K, V]) {
 			op.In++
@@ -106,7 +102,6 @@ func (s Stream[K, V]) latest(keys codec.Codec[K], values codec.Codec[V]) Stream[
 				next(r)
 				return
 			}
-			op.Touch()
 			kept, added := latest.Find(appendOrFail(op, &key, keys, r.Key))
 			*kept = r
 			op.Reserve(added)

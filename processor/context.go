@@ -11,10 +11,9 @@ type stores = state.Stores
 // handlers and hooks alone, not for other goroutines.
 type Context struct {
 	stores
-	op *task.Op
+	op    *task.Op
+	hooks task.Hooks
 }
-
-func newContext(op *task.Op) *Context { return &Context{stores: op.Store, op: op} }
 
 // A MessageID says where a task read a record.
 type MessageID struct {
@@ -68,9 +67,7 @@ func (c *Context) Hold(oldest func(watermark int64) int64) { c.op.Hold = oldest 
 
 // OnFlush adds a hook that runs before work is committed, at least once for each
 // commit. A processor that keeps records in variables must emit or store them there.
-func (c *Context) OnFlush(flush func() error) {
-	c.op.OnFlush = append(c.op.OnFlush, func() { c.op.Fail(flush()) })
-}
+func (c *Context) OnFlush(flush func() error) { c.hooks.OnFlush(flush) }
 
 // Reserve counts memory that the processor holds in variables until its next flush, so
 // that the task commits before it outgrows the budget.
@@ -78,7 +75,7 @@ func (c *Context) Reserve(bytes int) { c.op.Reserve(bytes) }
 
 // OnClose adds a hook that runs when the processor is closed. It can neither emit
 // nor write to a store.
-func (c *Context) OnClose(hook func()) { c.op.OnClose = append(c.op.OnClose, hook) }
+func (c *Context) OnClose(hook func()) { c.hooks.OnClose(hook) }
 
 // Retry marks an error as one that may pass, such as an outside service being
 // down. The record is undone and tried again, at once and then with backoff, for

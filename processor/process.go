@@ -35,19 +35,9 @@ var ReportsLate Resource = plan.Declare(func(_ *plan.Graph, n *plan.Node) { n.Re
 // get ahead of the stores. An error from open stops the app, unless it is a [Retry].
 func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context, emit Emit[K2, V2]) (Handler[K, V], error), uses ...Resource) Stream[K2, V2] {
 	node := s.then(plan.Step, name, func(op *task.Op) (Emit[K, V], error) {
-		handle, err := open(newContext(op), emitter[K2, V2](op, ""))
-		if handle == nil && err == nil {
-			panic(task.Mistake("its open function returned no handler"))
-		}
-		return func(r Record[K, V]) {
-			op.In++
-			if !op.Failed() {
-				op.Touch()
-				outer := op.SwapTime(r.Time)
-				op.Fail(handle(r))
-				op.SwapTime(outer)
-			}
-		}, err
+		return task.Process[K, V](op, func(hooks task.Hooks) (func(Record[K, V]) error, error) {
+			return open(&Context{stores: op.Store, op: op, hooks: hooks}, emitter[K2, V2](op, ""))
+		})
 	})
 	out := Stream[K2, V2]{topology: s.topology, node: node, placement: scattered}
 	for _, resource := range uses {

@@ -6,7 +6,6 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
-	"github.com/weirstream/weir/internal/task/combine"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -162,18 +161,12 @@ type partial[V any] struct {
 }
 
 func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
-	op, partials, clone := w.op, combine.New[partial[V]](), cloner(w.op, w.values)
-	op.OnFlush = append(op.OnFlush, func() {
-		for key, p := range partials.Drain() {
-			w.sendPartial(key, p)
-		}
-	})
+	op, partials, clone := w.op, task.NewBuffer(w.op, w.sendPartial), cloner(w.op, w.values)
 	return func(r Record[K, V]) {
 		op.In++
 		if ignoreNulls(op, r.NullKey, r.NullValue) {
 			return
 		}
-		op.Touch()
 		p, added := partials.Find(appendOrFail(op, &w.key, w.keys, r.Key))
 		if added > 0 {
 			*p = (partial[V]{r.Value, r.Time})

@@ -123,6 +123,7 @@ func (c *cache) setPresent(e *entry, present bool) {
 }
 
 func (c *cache) touch(e *entry) {
+	*c.owner.Touches++
 	if !e.touched {
 		e.touched, e.used = true, true
 		c.touched = append(c.touched, e)

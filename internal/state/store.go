@@ -7,6 +7,9 @@ type Owner struct {
 	// Fail receives every error of the stores. Their methods return none, since
 	// all that a handler could do is give up, and its work is undone anyway.
 	Fail func(error)
+	// Touches counts the entries that are written, or read and so perhaps changed in
+	// place. While it stands still there is nothing new to roll back. It may be left nil.
+	Touches *int
 	// CachedBytes estimates the memory that the caches hold, and DirtyBytes what
 	// their changes will take once encoded.
 	CachedBytes, DirtyBytes int64
@@ -31,6 +34,9 @@ type Store struct {
 
 // NewStore returns a store over a copy.
 func NewStore(c *Copy, owner *Owner) *Store {
+	if owner.Touches == nil {
+		owner.Touches = new(int)
+	}
 	s := &Store{Copy: c, owner: owner}
 	s.cache.store, s.cache.owner = s, owner
 	return s

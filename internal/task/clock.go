@@ -72,7 +72,7 @@ func (t *Task) propagate(flushed bool) {
 				op.watermark = min(op.watermark, parent.passed)
 			}
 		}
-		if flushed || len(op.OnFlush) == 0 {
+		if flushed || len(op.onFlush) == 0 {
 			op.passed = max(op.passed, op.held(op.firedThrough()))
 		}
 	}
@@ -131,18 +131,12 @@ func (op *Op) RecordWatermark() int64 { return max(op.task.step.origin, op.water
 // Resume gives a job the event time and the watermark of the record it is for.
 func (op *Op) Resume(time, origin int64) { op.task.step.time, op.task.step.origin = time, origin }
 
-// SwapTime sets the event time that stores' keys expire from, and returns the last.
-func (op *Op) SwapTime(time int64) (former int64) {
-	former, op.task.step.time = op.task.step.time, time
-	return former
-}
-
 // Advance moves the watermark of a source that sets its own.
 func (op *Op) Advance(watermark int64) {
 	if err := op.task.checkTime(watermark); err != nil {
 		op.Fail(err)
 	} else if !op.Failed() {
-		op.Touch()
+		op.task.step.effects++
 		op.task.raise(op.input, watermark)
 	}
 }

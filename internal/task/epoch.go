@@ -44,16 +44,16 @@ type Position struct {
 // prepare flushes the operators and encodes the stores' changes. It is the half
 // of a savepoint that can fail, and it can be rolled back.
 func (t *Task) prepare() {
+	t.step.effects++
 	time, origin := t.step.time, t.step.origin
 	for _, op := range t.ops {
-		for _, flush := range op.OnFlush {
+		for _, flush := range op.onFlush {
 			t.step.time, t.step.origin = op.watermark, op.passed
 			flush()
 		}
 	}
 	t.step.time, t.step.origin = time, origin
 	if t.step.failure == nil {
-		t.step.effects++
 		t.Fail(t.stores.prepare())
 	}
 }

@@ -140,7 +140,7 @@ const maxComplaints = 3
 // Reject applies the error policy to work that has failed outside the task,
 // without failing the step.
 func (op *Op) Reject(letter Letter, cause error) {
-	op.Touch()
+	op.task.step.effects++
 	if op.task.env.Policy.OnError == config.StopOnError || Fatal(cause) {
 		op.Fail(cause)
 	} else {

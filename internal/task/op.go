@@ -16,10 +16,6 @@ type Op struct {
 	Handler any
 	// Source is set by a node that reads a topic.
 	Source Source
-	// OnFlush hooks emit what the operator has kept in memory. Until they have
-	// run, its outgoing watermark stands still.
-	OnFlush []func()
-	OnClose []func()
 	// Hold maps the incoming watermark to the oldest time that the operator may
 	// still emit.
 	Hold func(watermark int64) int64
@@ -29,13 +25,14 @@ type Op struct {
 	// In and Out count records since the last savepoint.
 	In, Out int64
 
-	task    *Task
-	node    *plan.Node
-	input   *input // nil unless this is a source with a partition in this task
-	parents []*Op  // those whose watermark it waits for
-	timers  []*Timers
-	turns   uint64
-	feeds   []Background // those that its records reach
+	task             *Task
+	node             *plan.Node
+	input            *input // nil unless this is a source with a partition in this task
+	parents          []*Op  // those whose watermark it waits for
+	timers           []*Timers
+	turns            uint64
+	onFlush, onClose []func()
+	feeds            []Background // those that its records reach
 	// watermark is the incoming one, and passed the outgoing one.
 	watermark, passed int64
 }
@@ -139,10 +136,6 @@ func (op *Op) Fail(err error) {
 // Failed reports whether the step has failed.
 func (op *Op) Failed() bool { return op.task.step.failure != nil }
 
-// Touch notes that the step may have changed something, so that a failure from
-// now on needs a rollback.
-func (op *Op) Touch() { op.task.step.effects++ }
-
 // MessageID returns the ID of the record being handled, if there is one.
 func (op *Op) MessageID() (MessageID, bool) {
 	if in := op.task.step.input; in != nil {
@@ -160,7 +153,7 @@ func (op *Op) Turn() uint64 {
 
 // Count counts an event. The count is undone with the step.
 func (op *Op) Count(kind EventKind, reason string) {
-	op.Touch()
+	op.task.step.effects++
 	op.task.events[Event{Kind: kind, Step: op.node.Label, Reason: reason}]++
 }
 

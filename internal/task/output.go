@@ -81,7 +81,7 @@ func (op *Op) Write(partition int32, r *record.Raw) {
 		return
 	}
 	op.Out++
-	op.Touch()
+	op.task.step.effects++
 	if topic.Role == plan.Repartition {
 		t.out.pack(topic, partition, r, size, t.step.origin)
 	} else {

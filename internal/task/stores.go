@@ -27,7 +27,7 @@ type store struct {
 }
 
 func (s *stores) open(t *Task) error {
-	s.Fail = t.Fail
+	s.Fail, s.Touches = t.Fail, &t.step.effects
 	open := func(name string, partition int32) (*state.Store, error) {
 		c, err := t.env.DB.Copy(name, partition)
 		opened := state.NewStore(c, &s.Owner)

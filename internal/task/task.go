@@ -154,7 +154,7 @@ func (t *Task) Close() {
 // closeOps logs the hooks' failures, and returns a panic in Weir.
 func (t *Task) closeOps() (err error) {
 	for _, op := range t.ops {
-		for _, hook := range slices.Backward(op.OnClose) {
+		for _, hook := range slices.Backward(op.onClose) {
 			t.step.failure = nil
 			t.guard(hook)
 			if t.step.failure != nil {

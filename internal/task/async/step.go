@@ -137,7 +137,6 @@ func (s *Step[O]) callFor(r *Record) *call[O] {
 
 // Add takes the step's next record. Its bytes are copied.
 func (s *Step[O]) Add(raw *record.Raw) {
-	s.op.Touch()
 	c := s.enqueue(newRecord(s.op, raw), s.serial)
 	s.store.Put(c.storeKey[:], c.Record)
 }
