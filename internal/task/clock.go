@@ -1,86 +1,113 @@
 package task
 
 import (
+	"fmt"
 	"math"
-	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
+// Event time is kept in one place, and worked out everywhere else. Each input has a
+// watermark in its position, so it is saved, rolled back and committed with the offset.
+// An outside topic's rises to a record's time, less the lag, before that record is
+// handled, so the timers that the record makes due fire first. A repartition's is the
+// lowest that its writers have announced. An idle or draining input takes what Follow gives.
+//
+// An operator's incoming watermark is the lowest of its parents' outgoing ones. Its
+// outgoing one promises that it will emit nothing older, so three things keep it back: a
+// timer that is due and has not fired, the operator's Hold, and records in its memory,
+// for which it moves only just after a flush. Operators' watermarks are never stored,
+// as they would have to be kept in step with the inputs' through every rollback and
+// upgrade. Nor are they pushed down with each record: raising an input's only sets
+// moved, and propagate runs before the next job is chosen.
+//
+// How far an operator's watermark has come depends on how tasks interleave. So a record
+// carries its origin, the watermark that it met in its first partition, across every
+// repartition, and lateness is judged by that.
+
 const never = math.MaxInt64
 
-// clock is a task's view of time.
-//
-// Each input has a watermark, kept in its position. An operator's is the lowest
-// that its parents have passed on. It passes on no more than the time up to
-// which its timers have fired, less whatever its Hold keeps back. So only the
-// inputs' watermarks are stored, and all the others follow from them.
+// A clock is a task's view of time.
 type clock struct {
-	timed      []*Op     // parents first
-	timers     []*Timers // children first, which is the order that they fire in
-	background []*Op     // likewise; those with a Background
+	now       int64 // the wall clock, as last told
+	maxFuture time.Duration
+	timed     []*Op // parents first
 	// moved means that the operators' watermarks are out of date.
-	moved          bool
-	nextAnnounceAt int64
+	moved bool
 }
 
-func (c *clock) reset() { *c = clock{nextAnnounceAt: c.nextAnnounceAt} }
+// An opTime is event time at one operator.
+type opTime struct {
+	incoming, outgoing int64
 
-func (c *clock) backgroundFull() bool {
-	return slices.ContainsFunc(c.background, func(op *Op) bool { return op.Background.Full() })
+	input   *input    // nil unless this is a source with a partition in this task
+	parents []*opTime // those whose watermark it waits for
+	timers  []*Timers
 }
 
-// blocked reports whether the operator's jobs must wait for room downstream.
-func (op *Op) blocked() bool { return slices.ContainsFunc(op.feeds, Background.Full) }
-
-// collect notes the operators that matter to time, once all are open.
-func (c *clock) collect(ops []*Op) {
+// watch replaces the operators whose watermarks the clock keeps.
+func (c *clock) watch(ops []*Op) {
+	c.timed, c.moved = nil, false
 	for _, op := range ops {
 		if op.node.Timed {
 			c.timed = append(c.timed, op)
 		}
 	}
-	for _, op := range slices.Backward(ops) {
-		for _, below := range c.background {
-			if op.node.Reaches(below.node) {
-				op.feeds = append(op.feeds, below.Background)
-			}
-		}
-		c.timers = append(c.timers, op.timers...)
-		if op.Background != nil {
-			c.background = append(c.background, op)
-		}
+}
+
+func (c *clock) raise(in *input, watermark int64) {
+	if in.timed && watermark > in.position.Watermark {
+		in.position.Watermark, c.moved = watermark, true
 	}
 }
 
-func (t *Task) raise(in *input, watermark int64) {
-	if in.timed && watermark > in.position.Watermark {
-		in.position.Watermark, t.clock.moved = watermark, true
+// reach moves time on to an input's next record.
+func (c *clock) reach(in *input) {
+	if source := &in.op.Source; in.timed && !in.packed && !source.SetsWatermark {
+		c.raise(in, in.headTime-source.Lag)
 	}
 }
 
 // propagate brings the operators' watermarks up to date. Flushed says that none
 // has records in memory which the watermark would overtake.
-func (t *Task) propagate(flushed bool) {
-	t.clock.moved = false
-	for _, op := range t.clock.timed {
-		if op.input != nil {
-			op.watermark = op.input.position.Watermark
-		} else if len(op.parents) > 0 {
-			op.watermark = never
-			for _, parent := range op.parents {
-				op.watermark = min(op.watermark, parent.passed)
-			}
-		}
+func (c *clock) propagate(flushed bool) {
+	c.moved = false
+	for _, op := range c.timed {
+		op.time.receive()
 		if flushed || len(op.onFlush) == 0 {
-			op.passed = max(op.passed, op.held(op.firedThrough()))
+			op.time.outgoing = max(op.time.outgoing, op.held(op.time.firedThrough()))
 		}
 	}
 }
 
-func (op *Op) firedThrough() int64 {
-	through := op.watermark
-	for _, timers := range op.timers {
+// Times beyond this, in either direction, could overflow a window's arithmetic.
+const timeLimit = 1 << 56
+
+func (c *clock) check(at int64) error {
+	if at < -timeLimit || at > timeLimit {
+		return fmt.Errorf("the event time %d is not a time in milliseconds", at)
+	}
+	if limit := c.maxFuture; limit > 0 && at-c.now > limit.Milliseconds() {
+		return fmt.Errorf("the event time %s is more than %v in the future (--max-future)", time.UnixMilli(at).UTC().Format(time.RFC3339), limit)
+	}
+	return nil
+}
+
+func (o *opTime) receive() {
+	if o.input != nil {
+		o.incoming = o.input.position.Watermark
+	} else if len(o.parents) > 0 {
+		o.incoming = never
+		for _, parent := range o.parents {
+			o.incoming = min(o.incoming, parent.outgoing)
+		}
+	}
+}
+
+func (o *opTime) firedThrough() int64 {
+	through := o.incoming
+	for _, timers := range o.timers {
 		if !timers.wall {
 			through = min(through, timers.next-1)
 		}
@@ -95,49 +122,23 @@ func (op *Op) held(watermark int64) int64 {
 	return min(watermark, op.Hold(watermark))
 }
 
-// timersComeFirst moves time on to the input's next record, and reports whether
-// that has made a timer due.
-func (t *Task) timersComeFirst(in *input) bool {
-	if source := &in.op.Source; in.timed && !in.packed && !source.SetsWatermark {
-		t.raise(in, in.headTime-source.Lag)
-	}
-	return t.clock.moved && t.nextJob() != nil
-}
-
-func (t *Task) nextJob() Job {
-	if t.clock.moved {
-		t.propagate(false)
-	}
-	for _, timers := range t.clock.timers {
-		if timers.due() && !timers.op.blocked() {
-			return timers
-		}
-	}
-	for _, op := range t.clock.background {
-		if job := op.Background.Next(); job != nil && !op.blocked() {
-			return job
-		}
-	}
-	return nil
-}
-
 // Watermark returns the operator's incoming watermark.
-func (op *Op) Watermark() int64 { return op.watermark }
+func (op *Op) Watermark() int64 { return op.time.incoming }
 
 // RecordWatermark returns the watermark that the step's record is judged by.
 // The operator's own is the higher only where time was moved on without input.
-func (op *Op) RecordWatermark() int64 { return max(op.task.step.origin, op.watermark) }
+func (op *Op) RecordWatermark() int64 { return max(op.task.step.origin, op.time.incoming) }
 
 // Resume gives a job the event time and the watermark of the record it is for.
 func (op *Op) Resume(time, origin int64) { op.task.step.time, op.task.step.origin = time, origin }
 
 // Advance moves the watermark of a source that sets its own.
 func (op *Op) Advance(watermark int64) {
-	if err := op.task.checkTime(watermark); err != nil {
+	if err := op.task.clock.check(watermark); err != nil {
 		op.Fail(err)
 	} else if !op.Failed() {
 		op.task.step.effects++
-		op.task.raise(op.input, watermark)
+		op.task.clock.raise(op.time.input, watermark)
 	}
 }
 

@@ -42,15 +42,41 @@ func (c *Counts) add(event Event, n int64) {
 	c.Events[event] += n
 }
 
-// absorb moves in the counts that the task has not yet saved.
-func (c *Counts) absorb(t *Task) {
+const maxComplaints = 3
+
+// A tally keeps an epoch's counts through rollbacks.
+type tally struct {
+	saved Counts
+	// These are since the last savepoint, as are the operators' In and Out.
+	events     map[Event]int64
+	complaints []error
+}
+
+func (t *tally) count(event Event) { t.events[event]++ }
+
+// countRetry is not undone by a rollback.
+func (t *tally) countRetry() { t.saved.add(Event{Kind: Retried}, 1) }
+
+func (t *tally) complain(err error) {
+	if len(t.complaints)+len(t.saved.Complaints) < maxComplaints {
+		t.complaints = append(t.complaints, err)
+	}
+}
+
+func (t *tally) rollback() {
+	clear(t.events)
+	t.complaints = nil
+}
+
+func (t *tally) savepoint(ops *operators) {
+	c := &t.saved
 	if c.Flows == nil {
-		c.Flows = make([]Flow, len(t.stage.Nodes))
-		for i, node := range t.stage.Nodes {
+		c.Flows = make([]Flow, len(ops.stage.Nodes))
+		for i, node := range ops.stage.Nodes {
 			c.Flows[i].Node = node
 		}
 	}
-	for i, op := range t.ops {
+	for i, op := range ops.open {
 		c.Flows[i] = Flow{op.node, c.Flows[i].In + op.In, c.Flows[i].Out + op.Out}
 		op.In, op.Out = 0, 0
 	}

@@ -1,11 +1,12 @@
 package task
 
 import (
+	"context"
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
-	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // An Epoch is a task's work between two seals. It commits whole or not at all.
@@ -27,140 +28,80 @@ type Epoch struct {
 	ChangelogEnds map[*plan.Topic]int64
 }
 
-// An Announcement is a watermark for every partition of a repartition topic.
-type Announcement struct {
-	Topic *plan.Topic
-	wire.Announcement
-	// Time is the Kafka timestamp to send it with, or record.NoTime.
-	Time int64
-}
-
 // A Position is how far one input has been processed.
 type Position struct {
 	Topic *plan.Topic
 	wire.Position
 }
 
-// prepare flushes the operators and encodes the stores' changes. It is the half
-// of a savepoint that can fail, and it can be rolled back.
-func (t *Task) prepare() {
-	t.step.effects++
-	time, origin := t.step.time, t.step.origin
-	for _, op := range t.ops {
-		for _, flush := range op.onFlush {
-			t.step.time, t.step.origin = op.watermark, op.passed
-			flush()
-		}
-	}
-	t.step.time, t.step.origin = time, origin
-	if t.step.failure == nil {
-		t.Fail(t.stores.prepare())
+// An openEpoch is how far the task's work is from being committed.
+type openEpoch struct {
+	// saved is set while a savepoint holds work that is not sealed, and inFlight
+	// while the epoch before is sealed and not committed. A savepoint waits for
+	// inFlight to clear, and writing back waits for both.
+	saved, inFlight bool
+	// firstRead is when it took its first record, or 0, and firstTime is that record's event time.
+	firstRead, firstTime int64
+}
+
+func (o *openEpoch) noteRecord(now, eventTime int64) {
+	if o.firstRead == 0 {
+		o.firstRead, o.firstTime = now, eventTime
 	}
 }
 
-// keep is the other half: a rollback now returns to here.
-func (t *Task) keep() {
-	t.propagate(true)
-	t.stores.savepoint(&t.out, t.ID.Partition)
-	t.out.savepoint()
-	for _, in := range t.inputs {
-		in.saved.CopyFrom(&in.position)
-		in.op.In, in.taken = in.taken, 0
+func (o *openEpoch) seal(into *Epoch) {
+	if o.firstRead != 0 {
+		into.FirstRead, into.FirstTime = time.UnixMilli(o.firstRead), time.UnixMilli(o.firstTime)
 	}
-	for _, op := range t.clock.background {
-		op.Background.Saved()
-	}
-	t.counts.absorb(t)
-	t.saved = t.saved || t.steps > 0 || t.out.bytes > 0
-	t.steps = 0
+	*o = openEpoch{inFlight: true}
 }
 
 // Seal ends the open epoch, and returns it unless it is empty. The one before
 // must have been committed.
 func (t *Task) Seal(now time.Time) (*Epoch, error) {
-	t.now, t.step = now.UnixMilli(), step{}
-	t.guard(t.prepare)
+	t.clock.now, t.step = now.UnixMilli(), step{}
+	t.step.guard(t.prepare)
 	if t.step.failure != nil {
-		// What was saved before can still go, and Run will find the culprit.
+		// What was saved before can still go, and Run will find the step to blame.
 		if err := t.handleFailure(); err != nil {
 			return nil, err
 		}
 		return t.Seal(now)
 	}
-	t.keep()
-	epoch := &Epoch{Task: t.ID, Announcements: t.takeAnnouncements()}
-	t.updateStatus()
-	changed := t.saved || len(epoch.Announcements) > 0
-	for _, in := range t.inputs {
-		changed = changed || !in.position.Equal(&in.sealed)
-		in.sealed.CopyFrom(&in.position)
-		sealed := Position{Topic: in.topic}
-		sealed.CopyFrom(&in.position)
-		epoch.Positions = append(epoch.Positions, sealed)
-	}
+	t.savepoint()
+	epoch := &Epoch{Task: t.ID, Announcements: t.announcer.take(t.clock.now)}
+	t.refreshPositions()
+	changed := t.epoch.saved || len(epoch.Announcements) > 0 || t.inputs.changed()
+	epoch.Positions = t.inputs.seal()
 	if !changed {
 		return nil, nil
 	}
-	epoch.Records, epoch.Changes = t.out.take(t.stage)
+	t.work.take(epoch, t.operators.stage)
 	if t.env.Policy.StampInputTime {
-		t.stamps.apply(epoch, t.announcementPending())
+		t.inputs.stamps.apply(epoch, t.announcer.pending())
 	}
-	epoch.Counts, t.counts = t.counts, Counts{}
-	epoch.Counts.CacheHits, epoch.Counts.CacheMisses = t.stores.Hits, t.stores.Misses
-	if t.firstRead != 0 {
-		epoch.FirstRead, epoch.FirstTime = time.UnixMilli(t.firstRead), time.UnixMilli(t.firstTime)
-	}
-	t.saved, t.inFlight, t.firstRead, t.stores.Hits, t.stores.Misses = false, true, 0, 0, 0
+	t.epoch.seal(epoch)
 	return epoch, nil
 }
 
 // Committed says that the last sealed epoch was committed, by a commit that
 // began at that time.
 func (t *Task) Committed(epoch *Epoch, began time.Time) {
-	t.inFlight = false
-	t.stores.committed(epoch.ChangelogEnds, began)
+	t.epoch.inFlight = false
+	t.work.stores.committed(epoch.ChangelogEnds, began)
 }
 
-// announcers yields the operators whose watermark a downstream stage has not had.
-func (t *Task) announcers(yield func(*Op)) {
-	for _, op := range t.clock.timed {
-		if op.node.Kind != plan.Sink || op.passed == record.NoTime && len(op.parents) > 0 {
-			continue
-		}
-		if last, ok := t.announced[op.node.Topic]; !ok || op.announcement() > last {
-			yield(op)
-		}
-	}
-}
+// Settled reports whether all saved changes are committed. Only then can they
+// be written back or shown to a query.
+func (t *Task) Settled() bool { return !t.epoch.saved && !t.epoch.inFlight }
 
-// announcement is the end of time from a task in which no input feeds the sink.
-func (op *Op) announcement() int64 {
-	if len(op.parents) == 0 {
-		return -record.NoTime
-	}
-	return op.passed
-}
+// WriteBack moves committed changes to the local copies, and reports whether it
+// wrote anything. The task must be Settled.
+func (t *Task) WriteBack() (wrote bool, err error) { return t.work.stores.writeBack() }
 
-func (t *Task) announcementPending() (pending bool) {
-	t.announcers(func(*Op) { pending = true })
-	return pending
-}
-
-func (t *Task) announcementDue() bool {
-	return t.now >= t.clock.nextAnnounceAt && t.announcementPending()
-}
-
-func (t *Task) takeAnnouncements() (announcements []Announcement) {
-	if !t.announcementDue() {
-		return nil
-	}
-	t.announcers(func(op *Op) {
-		t.announced[op.node.Topic] = op.announcement()
-		announcements = append(announcements, Announcement{op.node.Topic, wire.Announcement{Task: t.ID.Partition, Watermark: op.announcement()}, record.NoTime})
-	})
-	if every := t.env.AnnounceInterval.Milliseconds(); every > 0 {
-		// On a grid, so that an instance's tasks share one record.
-		t.clock.nextAnnounceAt = t.now - t.now%every + every
-	}
-	return announcements
+// Snapshot returns a store as it was last written back, and a watermark that none of
+// its operators had passed by then.
+func (t *Task) Snapshot(ctx context.Context, store *plan.Store) (_ *state.Snapshot, watermark int64) {
+	return t.env.DB.Snapshot(ctx, store.Name, t.ID.Partition), t.operators.watermarkAt(store)
 }

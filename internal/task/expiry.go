@@ -1,8 +1,6 @@
 package task
 
 import (
-	"slices"
-
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 )
@@ -20,8 +18,7 @@ type expiry struct {
 // openExpiry starts expiring the stores that this is the first operator to use.
 func (op *Op) openExpiry() {
 	for _, store := range op.node.Stores {
-		first := slices.IndexFunc(op.task.ops, func(other *Op) bool { return slices.Contains(other.node.Stores, store) })
-		if store.Expiry == nil || op.task.ops[first] != op {
+		if store.Expiry == nil || op.task.operators.firstToUse(store) != op {
 			continue
 		}
 		e := &expiry{task: op.task, store: store, values: op.Store(store.Name)}
@@ -36,7 +33,7 @@ func (e *expiry) deadlineKey(key []byte) []byte {
 }
 
 func (e *expiry) written(key []byte, deleted bool) {
-	deadline := e.task.now + e.store.TTL.Milliseconds()
+	deadline := e.task.clock.now + e.store.TTL.Milliseconds()
 	if e.store.ExpiresOnEvents {
 		deadline = e.task.step.time + e.store.TTL.Milliseconds()
 	}

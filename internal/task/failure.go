@@ -2,96 +2,57 @@ package task
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/weirstream/weir/config"
 )
 
-// A failed step may have left cached values half changed, and keeping an undo
-// log would slow every record. So the task rolls back to the last savepoint, runs
-// the steps that it trusts once more, and goes on with recovery: a savepoint around each
-// step, so that a rollback undoes that step alone. No step is rolled back twice
-// for others' failures, so many bad records cost linear time.
-type recovery struct {
-	trusted int // steps to do before care is due
-	left    int // steps to do with care after those
-
-	retries     int // of the current step
-	openRetries int
-	retryAt     int64
-	stopped     error
-}
-
-// Care lasts this long after a failure, since a rollback from full speed has to
-// fetch its input again and bad records come in runs.
-const singleSteps = 1000
-
-func (c *recovery) due() bool { return c.left > 0 && c.trusted == 0 }
-
-func (c *recovery) passed() {
-	if c.trusted > 0 {
-		c.trusted--
-	} else if c.left > 0 {
-		c.left, c.retries = c.left-1, 0
-	}
-}
-
-// A RetryableError holds its task, and has its step tried again.
-type RetryableError struct{ Err error }
-
-func (e RetryableError) Error() string { return e.Err.Error() }
-func (e RetryableError) Unwrap() error { return e.Err }
-
-// RetryDelay is nothing for the first retry, and then doubles up to ten seconds.
-func RetryDelay(retriesSoFar int) time.Duration {
-	if retriesSoFar == 0 {
-		return 0
-	}
-	return min(25*time.Millisecond<<min(retriesSoFar, 20), 10*time.Second)
-}
-
-// Fail fails the step, unless err is nil or it has failed already.
-func (t *Task) Fail(err error) {
-	if t.step.failure == nil {
-		t.step.failure = err
-	}
-}
-
+// handleFailure returns an error only if the task cannot go on.
 func (t *Task) handleFailure() error {
 	failed := t.step
 	defer func() { t.step = step{} }()
 	between := failed.input == nil && failed.job == nil
 	switch {
-	case Fatal(failed.failure), between && t.steps == 0:
+	case Fatal(failed.failure), between && t.work.steps == 0:
 		return fmt.Errorf("task %s: %w", t.ID, failed.failure)
-	case between: // a savepoint failed, and any of the steps may be why
-		t.recovery.trusted, t.recovery.left = 0, t.steps+singleSteps
+	case between:
+		t.recovery.savepointFailed(t.work.steps)
 		return t.rollback(nil)
 	case failed.effects == 0:
 		t.blame(failed)
 		return nil
-	case !t.recovery.due():
-		t.recovery.trusted, t.recovery.left = t.steps, singleSteps
+	}
+	if alone := t.recovery.stepFailed(t.work.steps); !alone {
 		return t.rollback(nil)
 	}
-	t.recovery.left = max(t.recovery.left, singleSteps)
 	return t.rollback(func() { t.blame(failed) })
+}
+
+// openFailed holds the task if the cause may pass. Operators are opened again for
+// each retry of a record, so whatever they connect to is likely to be down then.
+func (t *Task) openFailed(cause error) error {
+	if !retryable(cause) {
+		return fmt.Errorf("task %s: %w", t.ID, cause)
+	}
+	if err := t.closeOperators(); err != nil {
+		return err
+	}
+	t.step = step{}
+	tries := t.recovery.retryOpening(t.clock.now)
+	t.noteRetry("holding the partition to open it again", tries, cause)
+	return nil
 }
 
 // blame applies the error policy to a step that has left nothing behind.
 func (t *Task) blame(failed step) {
 	t.step = failed
 	t.step.failure = nil
-	if errors.As(failed.failure, new(RetryableError)) {
-		t.recovery.retryAt = t.now + RetryDelay(t.recovery.retries).Milliseconds()
-		t.recovery.trusted, t.recovery.left = 0, max(t.recovery.left, 1)
-		t.recovery.retries++
-		t.noteRetry("holding the partition to try again", t.recovery.retries, failed.failure)
+	if retryable(failed.failure) {
+		tries := t.recovery.retryStep(t.clock.now)
+		t.noteRetry("holding the partition to try again", tries, failed.failure)
 		return
 	}
-	if !t.reject(t.letter(), failed.failure) {
+	if !t.reject(t.step.letter(t.ID.Partition), failed.failure) {
 		return
 	}
 	if failed.job != nil {
@@ -106,7 +67,7 @@ func (t *Task) noteRetry(message string, tries int, cause error) {
 	if tries&(tries-1) == 0 {
 		t.env.Policy.Log.Warn(message, "task", t.ID, "tries", tries, "error", cause)
 	}
-	t.counts.add(Event{Kind: Retried}, 1)
+	t.work.tally.countRetry()
 }
 
 // NoteRetry reports that work outside the task has failed, and will be tried again.
@@ -123,19 +84,15 @@ func (t *Task) reject(letter Letter, cause error) bool {
 		t.recovery.stopped = fmt.Errorf("%w; mend the cause, or run with --on-error dlq or skip to go past it", complaint)
 		return false
 	case config.SkipOnError:
-		t.events[Event{Kind: Skipped}]++
+		t.work.tally.count(Event{Kind: Skipped})
 	default:
-		t.events[Event{Kind: Dead}]++
-		cmp.Or(t.step.input, t.inputs[0]).position.Dead++
-		t.post(t.env.Graph.DeadLetters, letter, cause.Error())
+		t.work.tally.count(Event{Kind: Dead})
+		cmp.Or(t.step.input, t.inputs.all[0]).position.Dead++
+		t.work.out.post(t.env.Graph.DeadLetters, t.ID.Partition, letter, cause.Error())
 	}
-	if len(t.complaints)+len(t.counts.Complaints) < maxComplaints {
-		t.complaints = append(t.complaints, complaint)
-	}
+	t.work.tally.complain(complaint)
 	return true
 }
-
-const maxComplaints = 3
 
 // Reject applies the error policy to work that has failed outside the task,
 // without failing the step.
@@ -163,33 +120,13 @@ func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
 	pass()
 	failure := t.step.failure
 	if failure == nil || t.step.effects != effects || Fatal(failure) ||
-		errors.As(failure, new(RetryableError)) || t.env.Policy.OnError == config.StopOnError {
+		retryable(failure) || t.env.Policy.OnError == config.StopOnError {
 		return
 	}
 	t.step.failure = nil
-	letter := t.letter()
+	letter := t.step.letter(t.ID.Partition)
 	if letter.Offset == NoOffset {
 		letter.Key, letter.Value = describe()
 	}
 	t.reject(letter, failure)
-}
-
-// rollback returns to the last savepoint. The operators are opened afresh, so that
-// what they keep in memory goes too; meanwhile, if set, runs just before that.
-func (t *Task) rollback(meanwhile func()) error {
-	if err := t.closeOps(); err != nil {
-		return err
-	}
-	t.stores.rollback()
-	t.out.rollback()
-	for _, in := range t.inputs {
-		in.rewind()
-		in.taken = 0
-	}
-	t.steps, t.complaints = 0, nil
-	clear(t.events)
-	if meanwhile != nil {
-		meanwhile()
-	}
-	return t.openOps()
 }

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
-	"time"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
@@ -13,6 +11,7 @@ import (
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
+// An input is the task's place in one partition.
 type input struct {
 	topic     *plan.Topic
 	partition int32
@@ -40,14 +39,14 @@ type input struct {
 	unpacker wire.Unpacker
 }
 
-func (t *Task) newInput(from Input) *input {
+func newInput(from Input, partition int32, now int64, mayIdle bool) *input {
 	in := &input{
-		topic: from.Topic, partition: t.ID.Partition, reader: from.Reader, stopAt: math.MaxInt64, heardAt: t.now,
+		topic: from.Topic, partition: partition, reader: from.Reader, stopAt: math.MaxInt64, heardAt: now,
 		packed: from.Topic.Role == plan.Repartition, timed: from.Topic.Reader.Timed, followed: record.NoTime,
 	}
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)
-	in.position.Status = wire.Status{Idle: from.Position.Idle && t.env.Policy.IdleTimeout > 0}
+	in.position.Status = wire.Status{Idle: from.Position.Idle && mayIdle}
 	if in.packed && in.timed {
 		for writers := int(from.Topic.Writers[0].Stage.Partitions); len(in.position.Upstream) < writers; {
 			in.position.Upstream = append(in.position.Upstream, in.position.Watermark)
@@ -71,30 +70,6 @@ func (in *input) external() bool { return len(in.topic.Writers) == 0 }
 // behind reports whether records are known to be waiting, or may be.
 func (in *input) behind() bool { return !in.stopped() && (in.head != nil || !in.reader.AtEnd()) }
 
-// load reads until there is a head or nothing more has arrived. An error is the
-// task's end, not a record's.
-func (t *Task) load(in *input) error {
-	for in.head == nil {
-		if in.unpacker.More() {
-			t.unpack(in)
-			continue
-		}
-		raw, err := in.reader.Next()
-		if raw == nil {
-			in.moveTo(in.reader.Position())
-			return err
-		}
-		in.sentAt = raw.Time
-		in.moveTo(raw.Offset)
-		if !in.packed {
-			in.head = raw
-		} else if err := in.openPack(raw); err != nil {
-			return fmt.Errorf("%s, partition %d, offset %d: %w", in.topic.Kafka, in.partition, raw.Offset, err)
-		}
-	}
-	return nil
-}
-
 func (in *input) moveTo(offset int64) {
 	if offset != in.position.Offset {
 		in.position.Offset, in.position.Index = offset, 0
@@ -116,26 +91,6 @@ func (in *input) openPack(raw *record.Raw) error {
 	return nil
 }
 
-func (t *Task) unpack(in *input) {
-	switch err := in.unpacker.Next(); {
-	case err != nil:
-		in.head, in.headErr = in.pack, err
-	case in.unpacker.IsAnnouncement:
-		t.applyAnnouncement(in, in.unpacker.Announcement)
-		t.stamps.note(in.sentAt)
-		in.advance()
-	default:
-		in.head = &in.unpacker.Raw
-	}
-}
-
-func (t *Task) applyAnnouncement(in *input, announcement wire.Announcement) {
-	if upstream := in.position.Upstream; int(announcement.Task) < len(upstream) {
-		upstream[announcement.Task] = max(upstream[announcement.Task], announcement.Watermark)
-		t.raise(in, slices.Min(upstream))
-	}
-}
-
 func (in *input) advance() {
 	in.head, in.headErr, in.decoded = nil, nil, false
 	if in.unpacker.More() {
@@ -145,8 +100,8 @@ func (in *input) advance() {
 	}
 }
 
-// rewind returns to the saved position. If that is the head's, as it is when the
-// task goes with care, nothing has to be fetched again.
+// rewind returns to the saved position. If that is the head's, as it is while the
+// task single-steps, nothing has to be fetched again.
 func (in *input) rewind() {
 	if in.position.Offset != in.saved.Offset || in.position.Index != in.saved.Index {
 		in.head, in.headErr, in.unpacker = nil, nil, wire.Unpacker{}
@@ -158,7 +113,7 @@ func (in *input) rewind() {
 }
 
 // decode types the head, and refuses it before it can move a watermark.
-func (t *Task) decode(in *input) (err error) {
+func (in *input) decode(c *clock) (err error) {
 	if in.headErr != nil {
 		return in.headErr
 	}
@@ -172,21 +127,8 @@ func (t *Task) decode(in *input) (err error) {
 		return err
 	}
 	if (in.timed || in.op.Source.SetsTime) && !in.packed {
-		err = t.checkTime(in.headTime)
+		err = c.check(in.headTime)
 	}
 	in.decoded = err == nil
 	return err
-}
-
-// Times beyond this, in either direction, could overflow a window's arithmetic.
-const timeLimit = 1 << 56
-
-func (t *Task) checkTime(at int64) error {
-	if at < -timeLimit || at > timeLimit {
-		return fmt.Errorf("the event time %d is not a time in milliseconds", at)
-	}
-	if limit := t.env.Policy.MaxFuture; limit > 0 && at-t.now > limit.Milliseconds() {
-		return fmt.Errorf("the event time %s is more than %v in the future (--max-future)", time.UnixMilli(at).UTC().Format(time.RFC3339), limit)
-	}
-	return nil
 }

@@ -42,21 +42,9 @@ func (l *Letter) describe() string {
 	return fmt.Sprintf("the record in %s, partition %d, offset %d", l.Topic, l.Partition, l.Offset)
 }
 
-func (t *Task) letter() Letter {
-	if in := t.step.input; in != nil {
-		letter := Letter{Raw: *in.head, Topic: in.topic.Kafka, Partition: in.partition}
-		letter.Offset = in.position.Offset
-		return letter
-	}
-	if t.step.job != nil {
-		return t.step.job.Letter()
-	}
-	return Letter{Raw: record.Raw{Offset: NoOffset}, Partition: t.ID.Partition}
-}
-
 // Letter returns the step's record as it was read, in memory of its own.
 func (op *Op) Letter() Letter {
-	l := op.task.letter()
+	l := op.task.step.letter(op.Partition())
 	l.Key, l.Value, l.Headers = bytes.Clone(l.Key), bytes.Clone(l.Value), record.CloneHeaders(l.Headers)
 	return l
 }
@@ -73,12 +61,13 @@ func (op *Op) Late() {
 	}
 	t.step.reportedLate = true
 	op.Count(Late, "")
-	t.post(t.env.Graph.Late, t.letter(), fmt.Sprintf("late for %s: event time %d, watermark %d", op.node.Label, t.step.time, op.RecordWatermark()))
+	reason := fmt.Sprintf("late for %s: event time %d, watermark %d", op.node.Label, t.step.time, op.RecordWatermark())
+	t.work.out.post(t.env.Graph.Late, t.ID.Partition, t.step.letter(t.ID.Partition), reason)
 }
 
 // post writes a letter. It always fits its topic: the original stays where the
 // headers say, so one that is too large loses its own headers, then its end.
-func (t *Task) post(topic *plan.Topic, l Letter, reason string) {
+func (o *output) post(topic *plan.Topic, task int32, l Letter, reason string) {
 	header := func(key, value string) record.Header { return record.Header{Key: key, Value: []byte(value)} }
 	ours := []record.Header{
 		header(ReasonHeader, strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes, topic.MaxRecordBytes/4)], "?")),
@@ -96,5 +85,5 @@ func (t *Task) post(topic *plan.Topic, l Letter, reason string) {
 		raw.Value = raw.Value[:max(0, len(raw.Value)-max(0, raw.Size()-topic.MaxRecordBytes))]
 		raw.Key = raw.Key[:max(0, len(raw.Key)-max(0, raw.Size()-topic.MaxRecordBytes))]
 	}
-	t.out.add(topic, t.ID.Partition%topic.Partitions, &raw)
+	o.add(topic, task%topic.Partitions, &raw)
 }

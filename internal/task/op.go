@@ -27,14 +27,10 @@ type Op struct {
 
 	task             *Task
 	node             *plan.Node
-	input            *input // nil unless this is a source with a partition in this task
-	parents          []*Op  // those whose watermark it waits for
-	timers           []*Timers
-	turns            uint64
+	time             opTime
 	onFlush, onClose []func()
-	feeds            []Background // those that its records reach
-	// watermark is the incoming one, and passed the outgoing one.
-	watermark, passed int64
+	downstream       []Background // those that its records reach
+	turns            uint64
 }
 
 // A Source turns a topic's records into typed ones.
@@ -50,37 +46,6 @@ type Source struct {
 	SetsTime bool
 }
 
-// Background is work that an operator has going on in other goroutines.
-type Background interface {
-	// Next returns a job that is ready, or nil. It must go on returning that job
-	// until the job has run.
-	Next() Job
-	// Full pauses the task's input, and the jobs whose results would come here.
-	Full() bool
-	Progress() Progress
-	// Saved says that no rollback will undo the jobs that have run.
-	Saved()
-	// Close is called when the task is closed, and not for a rollback.
-	Close()
-}
-
-// Progress says what background work is waiting for.
-type Progress struct {
-	Pending bool  // some is unfinished
-	Calling bool  // a goroutine will wake the task
-	WakeAt  int64 // when Next is due though none does; math.MaxInt64 for never
-}
-
-// A Job is a step that no input record causes.
-type Job interface {
-	Run()
-	// Letter describes the job, should it become a dead letter.
-	Letter() Letter
-	// Discard removes the job from the stores. It is called after a rollback,
-	// when the job's operator is already closed.
-	Discard()
-}
-
 // A MessageID says where a task read a record.
 type MessageID struct {
 	Topic     string
@@ -89,30 +54,11 @@ type MessageID struct {
 	Index     int
 }
 
-func newOp(t *Task, node *plan.Node) *Op {
-	op := &Op{task: t, node: node, watermark: record.NoTime, passed: record.NoTime}
-	for _, parent := range node.Parents {
-		if t.feeds(parent) {
-			op.parents = append(op.parents, t.byNode[parent])
-		}
-	}
-	return op
-}
-
-// feeds reports whether a watermark can reach the node in this task. It cannot
-// from a topic with fewer partitions than the stage.
-func (t *Task) feeds(node *plan.Node) bool {
-	if node.Kind == plan.Source {
-		return t.ID.Partition < node.Topic.Partitions
-	}
-	return len(t.byNode[node].parents) > 0
-}
-
 // Node returns the node that the operator runs.
 func (op *Op) Node() *plan.Node { return op.node }
 
 // Child returns a child's operator, which is already open.
-func (op *Op) Child(node *plan.Node) *Op { return op.task.byNode[node] }
+func (op *Op) Child(node *plan.Node) *Op { return op.task.operators.byNode[node] }
 
 // Partition returns the task's number.
 func (op *Op) Partition() int32 { return op.task.ID.Partition }
@@ -121,7 +67,7 @@ func (op *Op) Partition() int32 { return op.task.ID.Partition }
 func (op *Op) Policy() *Policy { return &op.task.env.Policy }
 
 // Now returns the wall clock in milliseconds.
-func (op *Op) Now() int64 { return op.task.now }
+func (op *Op) Now() int64 { return op.task.clock.now }
 
 // Wake asks for the task to be run. Any goroutine may call it.
 func (op *Op) Wake() { op.task.wake() }
@@ -129,7 +75,7 @@ func (op *Op) Wake() { op.task.wake() }
 // Fail fails the step, unless err is nil.
 func (op *Op) Fail(err error) {
 	if err != nil {
-		op.task.Fail(fmt.Errorf("%s: %w", op.node.Label, err))
+		op.task.step.fail(fmt.Errorf("%s: %w", op.node.Label, err))
 	}
 }
 
@@ -154,11 +100,11 @@ func (op *Op) Turn() uint64 {
 // Count counts an event. The count is undone with the step.
 func (op *Op) Count(kind EventKind, reason string) {
 	op.task.step.effects++
-	op.task.events[Event{Kind: kind, Step: op.node.Label, Reason: reason}]++
+	op.task.work.tally.count(Event{Kind: kind, Step: op.node.Label, Reason: reason})
 }
 
 // Reserve tells the task of memory that the operator holds until its next flush.
-func (op *Op) Reserve(bytes int) { op.task.out.reserved += int64(bytes) }
+func (op *Op) Reserve(bytes int) { op.task.work.out.reserved += int64(bytes) }
 
 // BufferBytes returns the task's share of the memory for records on their way.
 func (op *Op) BufferBytes() int64 { return op.task.env.BufferBytes.Load() }
@@ -169,5 +115,5 @@ func (op *Op) Store(name string) *state.Store {
 	if !slices.ContainsFunc(op.node.Stores, named) && !slices.ContainsFunc(op.node.Globals, named) {
 		panic(Mistake(fmt.Sprintf("%q is opened but not declared: list it among the resources that the processor uses", name)))
 	}
-	return op.task.stores.named(name)
+	return op.task.work.stores.named(name)
 }

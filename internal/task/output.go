@@ -81,11 +81,11 @@ func (op *Op) Write(partition int32, r *record.Raw) {
 		return
 	}
 	op.Out++
-	op.task.step.effects++
+	t.step.effects++
 	if topic.Role == plan.Repartition {
-		t.out.pack(topic, partition, r, size, t.step.origin)
+		t.work.out.pack(topic, partition, r, size, t.step.origin)
 	} else {
-		t.out.add(topic, partition, r)
+		t.work.out.add(topic, partition, r)
 	}
 }
 

@@ -1,73 +1,55 @@
 package task
 
-import "github.com/weirstream/weir/internal/wire/record"
+import "time"
 
-// updateStatus refreshes what the positions tell the group, and returns when
-// the wall clock will next matter.
-func (t *Task) updateStatus() (wakeAt int64) {
-	wakeAt = never
-	busy := t.announcementPending()
-	if busy && t.now < t.clock.nextAnnounceAt {
-		wakeAt = t.clock.nextAnnounceAt
+// Status says why Run returned, and what the task needs.
+type Status struct {
+	More      bool // it could go on at once
+	Throttled bool // it could with more quota
+	Full      bool // it cannot until it has been sealed and committed
+	Behind    bool // an input has a backlog
+	Changed   bool // Seal has something to give
+	Idle      bool // an input is idle, and needs Follow
+	Calling   bool // a call is out, and the task will be woken for its outcome
+	// WakeAt, unless zero, is when it needs a Run though nothing arrives.
+	WakeAt time.Time
+	// Stopped is the record's failure that the error policy stops at. What came
+	// before it may still be committed.
+	Stopped error
+}
+
+// refreshPositions updates what the positions tell the group, and returns what the
+// task is waiting for.
+func (t *Task) refreshPositions() Progress {
+	progress := t.jobs.progress()
+	owed := t.announcer.pending()
+	if owed && t.clock.now < t.announcer.nextAt {
+		progress.WakeAt = min(progress.WakeAt, t.announcer.nextAt)
 	}
-	busy = busy || t.ops == nil // the stores may hold work
-	for _, op := range t.clock.background {
-		progress := op.Background.Progress()
-		busy, wakeAt = busy || progress.Pending, min(wakeAt, progress.WakeAt)
-	}
-	for _, timers := range t.clock.timers {
-		if timers.wall && !timers.op.blocked() {
-			wakeAt = min(wakeAt, timers.next)
-		}
-		busy = busy || (!timers.wall || timers.Awaited) && timers.due()
-	}
+	// While the operators are closed, nothing says what work the stores hold.
+	progress.Pending = progress.Pending || owed || t.operators.open == nil
 	var short int64
-	if t.inputs[0].position.Draining {
-		short = t.short()
+	if t.inputs.draining() {
+		short = t.jobs.short()
 	}
-	timeout := t.env.Policy.IdleTimeout.Milliseconds()
-	for _, in := range t.inputs {
-		in.position.Busy, in.position.Short = busy, short
-		if in.timed && !in.packed && timeout > 0 && !in.position.Idle && !in.behind() {
-			if in.position.Idle = t.now-in.heardAt >= timeout; !in.position.Idle {
-				wakeAt = min(wakeAt, in.heardAt+timeout)
-			}
-		}
-	}
-	return wakeAt
+	idleAt := t.inputs.setStatus(progress.Pending, short)
+	progress.WakeAt = min(progress.WakeAt, idleAt)
+	return progress
 }
 
-// short returns how far event time is from the last timer that a drain must fire.
-func (t *Task) short() (short int64) {
-	for _, timers := range t.clock.timers {
-		last, ok := timers.lastToDrain()
-		switch watermark := timers.op.watermark; {
-		case !ok:
-		case watermark == record.NoTime:
-			short = max(short, 1)
-		default:
-			short = max(short, last-watermark)
-		}
+func (t *Task) describe(status *Status) {
+	progress := t.refreshPositions()
+	held := t.recovery.held(t.clock.now)
+	if held { // nothing else can run before then
+		progress.WakeAt = t.recovery.retryAt
 	}
-	return short
-}
-
-// Drain turns draining on or off. A draining task takes no more input from outside the
-// app, and reports how far time must move to close its windows.
-func (t *Task) Drain(on bool) {
-	for _, in := range t.inputs {
-		in.position.Draining = on
-	}
-}
-
-// Follow moves the watermarks of idle or draining inputs up to those given for
-// their clocks.
-func (t *Task) Follow(clocks map[int]int64) {
-	for _, in := range t.inputs {
-		resting := in.position.Draining || in.position.Idle && !in.behind()
-		if watermark, ok := clocks[in.topic.Clock]; ok && resting && !in.packed {
-			in.followed, in.followedAt = max(in.followed, watermark), in.position.Offset
-			t.raise(in, watermark)
-		}
+	status.Stopped = t.recovery.stopped
+	status.Changed = t.work.changed() || t.epoch.saved || t.announcer.due(t.clock.now) || t.inputs.changed()
+	status.Idle = t.inputs.idle()
+	status.Calling = progress.Calling && !held && status.Stopped == nil
+	// A backlog that the task cannot work off is no reason for long epochs.
+	status.Behind = t.inputs.behind() && !held && !status.Throttled && !t.jobs.full()
+	if progress.WakeAt != never && !status.Full && status.Stopped == nil {
+		status.WakeAt = time.UnixMilli(progress.WakeAt)
 	}
 }

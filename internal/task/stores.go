@@ -1,7 +1,6 @@
 package task
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -26,23 +25,22 @@ type store struct {
 	mark state.Mark
 }
 
-func (s *stores) open(t *Task) error {
-	s.Fail, s.Touches = t.Fail, &t.step.effects
+func (s *stores) open(env *Env, id plan.TaskID) error {
 	open := func(name string, partition int32) (*state.Store, error) {
-		c, err := t.env.DB.Copy(name, partition)
+		c, err := env.DB.Copy(name, partition)
 		opened := state.NewStore(c, &s.Owner)
 		s.all = append(s.all, opened)
 		return opened, err
 	}
-	for _, def := range t.stage.Stores {
-		opened, err := open(def.Name, t.ID.Partition)
+	for _, def := range env.Graph.Stage(id.Stage).Stores {
+		opened, err := open(def.Name, id.Partition)
 		if err != nil {
 			return err
 		}
 		opened.MaxBytes = def.Changelog.MaxRecordBytes - new(record.Raw).Size()
 		s.own = append(s.own, &store{Store: opened, changelog: def.Changelog, mark: opened.Copy.Mark()})
 	}
-	for _, def := range t.env.Graph.Stores {
+	for _, def := range env.Graph.Stores {
 		if def.Source == nil {
 			continue
 		}
@@ -52,7 +50,7 @@ func (s *stores) open(t *Task) error {
 		}
 		opened.ReadOnly, s.globals = true, append(s.globals, opened)
 	}
-	s.version = t.env.GlobalVersion.Load()
+	s.version = env.GlobalVersion.Load()
 	return nil
 }
 
@@ -78,9 +76,9 @@ func (s *stores) prepare() error {
 	return nil
 }
 
-func (s *stores) savepoint(out *output, partition int32) {
+func (s *stores) savepoint(out *output) {
 	for _, store := range s.own {
-		store.Savepoint(func(key string, change []byte) { out.addChange(store.changelog, partition, key, change) })
+		store.Savepoint(func(key string, change []byte) { out.addChange(store.changelog, store.Copy.Partition, key, change) })
 	}
 	s.DirtyBytes = 0
 }
@@ -103,14 +101,8 @@ func (s *stores) committed(ends map[*plan.Topic]int64, began time.Time) {
 // A mark that has only aged is rewritten this rarely, to spare an idle disk.
 const markRefresh = time.Minute
 
-// Settled reports whether all saved changes are committed. Only then can they
-// be written back or shown to a query.
-func (t *Task) Settled() bool { return !t.saved && !t.inFlight }
-
-// WriteBack moves committed changes to the local copies, and reports whether it
-// wrote anything. The task must be Settled.
-func (t *Task) WriteBack() (wrote bool, err error) {
-	for _, store := range t.stores.own {
+func (s *stores) writeBack() (wrote bool, err error) {
+	for _, store := range s.own {
 		if store.Unwritten() || store.mark.AsOf.Sub(store.Copy.Mark().AsOf) > markRefresh {
 			if err := store.WriteBack(store.mark); err != nil {
 				return wrote, err
@@ -121,32 +113,20 @@ func (t *Task) WriteBack() (wrote bool, err error) {
 	return wrote, nil
 }
 
-// Snapshot returns a store as it was last written back, and a watermark that none of
-// its operators had passed by then.
-func (t *Task) Snapshot(ctx context.Context, store *plan.Store) (_ *state.Snapshot, watermark int64) {
-	watermark = record.NoTime
-	for _, node := range t.stage.Nodes {
-		if slices.Contains(node.Stores, store) {
-			watermark = max(watermark, t.byNode[node].watermark)
-		}
-	}
-	return t.env.DB.Snapshot(ctx, store.Name, t.ID.Partition), watermark
-}
-
 // relieve shrinks the caches to well under their limit, so that the cost of a
 // sweep is shared by many records. Changes that are not committed must stay.
-func (t *Task) relieve(limit int64) error {
-	if t.Settled() {
-		if _, err := t.WriteBack(); err != nil {
+func (s *stores) relieve(limit int64, settled bool) error {
+	if settled {
+		if _, err := s.writeBack(); err != nil {
 			return err
 		}
 	}
-	for target := limit * 3 / 4; t.stores.CachedBytes > target; {
-		before := t.stores.CachedBytes
-		for _, opened := range t.stores.all {
+	for target := limit * 3 / 4; s.CachedBytes > target; {
+		before := s.CachedBytes
+		for _, opened := range s.all {
 			opened.Evict(max(0.1, 1-float64(target)/float64(before)))
 		}
-		if t.stores.CachedBytes == before {
+		if s.CachedBytes == before {
 			break
 		}
 	}

@@ -49,7 +49,7 @@ type Timers struct {
 func (op *Op) Timers(store string, wall bool, fire func(key []byte, at int64)) *Timers {
 	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Store(store), codec.Varint), wall: wall, fire: fire}
 	ts.findNext([]byte{timerTag})
-	op.timers = append(op.timers, ts)
+	op.time.timers = append(op.time.timers, ts)
 	return ts
 }
 
@@ -113,9 +113,9 @@ func (ts *Timers) Cancel(userKey []byte, at int64) {
 
 func (ts *Timers) due() bool {
 	if ts.wall {
-		return ts.next <= ts.op.task.now
+		return ts.next <= ts.op.task.clock.now
 	}
-	return ts.next <= ts.op.watermark
+	return ts.next <= ts.op.time.incoming
 }
 
 func (ts *Timers) lastToDrain() (last int64, found bool) {
@@ -133,7 +133,7 @@ func (ts *Timers) lastToDrain() (last int64, found bool) {
 func (ts *Timers) Run() {
 	at := ts.next
 	if ts.wall {
-		ts.op.Resume(at, ts.op.watermark)
+		ts.op.Resume(at, ts.op.time.incoming)
 	} else {
 		ts.op.Resume(at, at-1)
 	}

@@ -1,0 +1,122 @@
+package task
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// A Job is a step that no input record causes.
+type Job interface {
+	Run()
+	// Letter describes the job, should it become a dead letter.
+	Letter() Letter
+	// Discard removes the job from the stores. It is called after a rollback,
+	// when the job's operator is already closed.
+	Discard()
+}
+
+// Background is work that an operator has going on in other goroutines.
+type Background interface {
+	// Next returns a job that is ready, or nil. It must go on returning that job
+	// until the job has run.
+	Next() Job
+	// Full pauses the task's input, and the jobs whose results would come here.
+	Full() bool
+	Progress() Progress
+	// Saved says that no rollback will undo the jobs that have run.
+	Saved()
+	// Close is called when the task is closed, and not for a rollback.
+	Close()
+}
+
+// Progress says what background work is waiting for.
+type Progress struct {
+	Pending bool  // some is unfinished
+	Calling bool  // a goroutine will wake the task
+	WakeAt  int64 // when Next is due though none does; math.MaxInt64 for never
+}
+
+// jobs decides which timer or background work runs next. Both lists have children first.
+type jobs struct {
+	timers     []*Timers
+	background []*Op
+}
+
+// jobsOf takes operators that are all open.
+func jobsOf(ops []*Op) (j jobs) {
+	for _, op := range slices.Backward(ops) {
+		for _, below := range j.background {
+			if op.node.Reaches(below.node) {
+				op.downstream = append(op.downstream, below.Background)
+			}
+		}
+		j.timers = append(j.timers, op.time.timers...)
+		if op.Background != nil {
+			j.background = append(j.background, op)
+		}
+	}
+	return j
+}
+
+// blocked reports whether the operator's jobs must wait for room downstream.
+func (op *Op) blocked() bool { return slices.ContainsFunc(op.downstream, Background.Full) }
+
+// next returns a job that is ready, or nil.
+func (j *jobs) next(c *clock) Job {
+	if c.moved {
+		c.propagate(false)
+	}
+	for _, timers := range j.timers {
+		if timers.due() && !timers.op.blocked() {
+			return timers
+		}
+	}
+	for _, op := range j.background {
+		if job := op.Background.Next(); job != nil && !op.blocked() {
+			return job
+		}
+	}
+	return nil
+}
+
+// full reports whether the task's input must pause.
+func (j *jobs) full() bool {
+	return slices.ContainsFunc(j.background, func(op *Op) bool { return op.Background.Full() })
+}
+
+func (j *jobs) savepoint() {
+	for _, op := range j.background {
+		op.Background.Saved()
+	}
+}
+
+func (j *jobs) progress() Progress {
+	all := Progress{WakeAt: never}
+	for _, op := range j.background {
+		p := op.Background.Progress()
+		all = Progress{Pending: all.Pending || p.Pending, Calling: all.Calling || p.Calling, WakeAt: min(all.WakeAt, p.WakeAt)}
+	}
+	for _, timers := range j.timers {
+		if timers.wall && !timers.op.blocked() {
+			all.WakeAt = min(all.WakeAt, timers.next)
+		}
+		all.Pending = all.Pending || (!timers.wall || timers.Awaited) && timers.due()
+	}
+	return all
+}
+
+// short returns how far event time is from the last timer that a drain must fire.
+func (j *jobs) short() (short int64) {
+	for _, timers := range j.timers {
+		last, ok := timers.lastToDrain()
+		switch watermark := timers.op.time.incoming; {
+		case !ok:
+		case watermark == record.NoTime:
+			short = max(short, 1)
+		default:
+			short = max(short, last-watermark)
+		}
+	}
+	return short
+}

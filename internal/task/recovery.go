@@ -1,0 +1,94 @@
+package task
+
+import (
+	"errors"
+	"time"
+)
+
+// A record that fails must leave nothing behind, but by then it may have changed cached
+// values in place, filled a combiner and written output. An undo log would slow every
+// record for the sake of a few, so a task can only roll back to its last savepoint: the
+// stores drop their decoded values, the output is cut short, the inputs rewind, and the
+// operators are opened anew. At full speed the last savepoint is the last seal.
+//
+// That undoes the good steps too. So the task replays as many steps as had passed, and
+// then single-steps, with a savepoint on each side of every step. When the bad record
+// fails again, the rollback undoes it alone, and only then does the error policy apply.
+// If it passes this time, nothing is lost. A flush or an encoding that fails at a
+// savepoint may be the fault of any step since the last one, so all of those are
+// single-stepped. A step that fails before its first effect needs none of this.
+//
+// No step is rolled back twice for others' failures, so many bad records cost linear time.
+
+// recovery decides how a task goes on after a failure.
+type recovery struct {
+	replays     int // steps to do at full speed before single-stepping
+	singleSteps int // steps to do one at a time after those
+
+	retries     int // of the current step
+	openRetries int
+	retryAt     int64 // the task is held until then
+	stopped     error // the failure that the error policy stops at
+}
+
+// Single-stepping lasts this long after a failure, since a rollback from full speed has
+// to fetch its input again and bad records come in runs.
+const minSingleSteps = 1000
+
+func (r *recovery) singleStepping() bool { return r.singleSteps > 0 && r.replays == 0 }
+
+func (r *recovery) held(now int64) bool { return now < r.retryAt }
+
+// passed notes a step that is done with, whether it succeeded or was rejected.
+func (r *recovery) passed() {
+	if r.replays > 0 {
+		r.replays--
+	} else if r.singleSteps > 0 {
+		r.singleSteps, r.retries = r.singleSteps-1, 0
+	}
+}
+
+// stepFailed plans a rollback, and reports whether the failed step was alone since the savepoint.
+func (r *recovery) stepFailed(stepsBefore int) (alone bool) {
+	if r.singleStepping() {
+		r.singleSteps = max(r.singleSteps, minSingleSteps)
+		return true
+	}
+	r.replays, r.singleSteps = stepsBefore, minSingleSteps
+	return false
+}
+
+func (r *recovery) savepointFailed(stepsBefore int) {
+	r.replays, r.singleSteps = 0, stepsBefore+minSingleSteps
+}
+
+func (r *recovery) retryStep(now int64) (tries int) {
+	r.retryAt = now + RetryDelay(r.retries).Milliseconds()
+	r.replays, r.singleSteps = 0, max(r.singleSteps, 1)
+	r.retries++
+	return r.retries
+}
+
+func (r *recovery) retryOpening(now int64) (tries int) {
+	r.retryAt = max(r.retryAt, now+RetryDelay(r.openRetries).Milliseconds())
+	r.openRetries++
+	return r.openRetries
+}
+
+func (r *recovery) opened() { r.openRetries = 0 }
+
+// A RetryableError holds its task, and has its step tried again.
+type RetryableError struct{ Err error }
+
+func (e RetryableError) Error() string { return e.Err.Error() }
+func (e RetryableError) Unwrap() error { return e.Err }
+
+// RetryDelay is nothing for the first retry, and then doubles up to ten seconds.
+func RetryDelay(retriesSoFar int) time.Duration {
+	if retriesSoFar == 0 {
+		return 0
+	}
+	return min(25*time.Millisecond<<min(retriesSoFar, 20), 10*time.Second)
+}
+
+func retryable(err error) bool { return errors.As(err, new(RetryableError)) }

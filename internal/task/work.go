@@ -1,0 +1,83 @@
+package task
+
+import (
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// work is what the steps have made, and with the inputs' positions it is the unit of rollback.
+type work struct {
+	stores stores
+	out    output
+	tally  tally
+	steps  int // since the last savepoint
+}
+
+func (w *work) open(env *Env, id plan.TaskID, s *step) error {
+	w.tally.events = map[Event]int64{}
+	w.stores.Owner = state.Owner{Fail: s.fail, Touches: &s.effects}
+	return w.stores.open(env, id)
+}
+
+// bytes estimates what a seal would give.
+func (w *work) bytes() int64 { return w.out.size() + w.stores.DirtyBytes }
+
+func (w *work) changed() bool { return w.steps > 0 || w.stores.DirtyBytes > 0 }
+
+// savepoint reports whether there is anything to commit. The stores must be prepared.
+func (w *work) savepoint(ops *operators) (saved bool) {
+	w.stores.savepoint(&w.out)
+	w.out.savepoint()
+	w.tally.savepoint(ops)
+	saved, w.steps = w.steps > 0 || w.out.bytes > 0, 0
+	return saved
+}
+
+func (w *work) rollback() {
+	w.stores.rollback()
+	w.out.rollback()
+	w.tally.rollback()
+	w.steps = 0
+}
+
+// take moves all that is saved into an epoch.
+func (w *work) take(into *Epoch, stage *plan.Stage) {
+	into.Records, into.Changes = w.out.take(stage)
+	into.Counts, w.tally.saved = w.tally.saved, Counts{}
+	into.Counts.CacheHits, into.Counts.CacheMisses = w.stores.Hits, w.stores.Misses
+	w.stores.Hits, w.stores.Misses = 0, 0
+}
+
+// prepare flushes the operators and encodes the stores' changes. It is the half
+// of a savepoint that can fail, and it can be rolled back.
+func (t *Task) prepare() {
+	t.step.effects++
+	t.operators.flush(&t.step)
+	if t.step.failure == nil {
+		t.step.fail(t.work.stores.prepare())
+	}
+}
+
+// savepoint is the other half: a rollback now returns to here.
+func (t *Task) savepoint() {
+	t.clock.propagate(true)
+	t.inputs.savepoint()
+	t.jobs.savepoint()
+	if t.work.savepoint(&t.operators) {
+		t.epoch.saved = true
+	}
+}
+
+// rollback returns to the last savepoint. The operators are opened afresh, so that
+// what they keep in memory goes too; meanwhile, if set, runs just before that.
+func (t *Task) rollback(meanwhile func()) error {
+	if err := t.closeOperators(); err != nil {
+		return err
+	}
+	t.work.rollback()
+	t.inputs.rollback()
+	if meanwhile != nil {
+		meanwhile()
+	}
+	return t.openOperators()
+}
