@@ -17,8 +17,8 @@ import (
 // down as they need an inverse of merge, and a pair of stacks as it writes every
 // pane to the changelog twice more.
 //
-// All of this goes in timers for the window's closing time, which each
-// handle a bounded run of keys and set the next. The task can commit in between.
+// All of this goes in timers for the window's closing time, which each handle a
+// bounded run of keys and set the next. The task can commit in between.
 
 const (
 	blockBits = 3

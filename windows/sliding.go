@@ -62,7 +62,7 @@ func (r ruler) admit(starts *kstore.Store[moment, struct{}], key string, open sp
 // begins as a copy of the step before it, so no record needs to be kept.
 type step[A any] struct {
 	cell[A]
-	// A step is no window if it only marks where a record that was late for the
+	// A step is no window if it only shows where a record that was late for the
 	// earlier windows begins to count.
 	isWindow bool
 }
