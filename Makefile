@@ -7,11 +7,13 @@ FUZZTIME ?= 10s
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testing/testrig/cmd/kafka
 INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/engine internal/serve/web internal/testing/formats integration))
+# The tests that kill or freeze an instance, in whichever package they are.
+CRASH = Kill|FrozenInstance|DeadWriter|SameInEveryRun
 
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: build dist test test-integration chaos fuzz lint bench bench-peers kafka-up kafka-down
+.PHONY: build dist test test-integration test-crash chaos fuzz lint bench bench-peers kafka-up kafka-down
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -27,13 +29,18 @@ dist:
 	done
 	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS
 
-# Needs only Go. RACE=1 turns on the race detector.
+# Needs only Go. RACE=1 turns on the race detector, here and in the next three
+# targets, and testrig passes it on to the programs that tests start.
 test:
 	WEIR_TEST_BROKERS= $(GO_TEST) ./...
 
 # Needs Java 17, Maven, redis-server, kcat, Prometheus and Chromium.
 test-integration:
 	$(KAFKA) with -- $(GO_TEST) -tags integration -timeout 20m $(TESTFLAGS) $(INTEGRATION)
+
+# One package at a time, since the race detector slows the instances severalfold.
+test-crash:
+	$(KAFKA) with -- $(GO_TEST) -tags integration -p 1 -timeout 20m -run '$(CRASH)' $(TESTFLAGS) $(INTEGRATION)
 
 # Needs the same, and Linux with user namespaces for the disks that it fills.
 chaos:

@@ -19,6 +19,7 @@ var built = struct {
 
 // Build compiles a main package, once in each test binary, and returns the
 // program's path. pkg is relative to the module's root, such as "./cmd/weir".
+// The program has the race detector if the test binary has.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	built.Lock()
@@ -39,10 +40,14 @@ func build(pkg string) (string, error) {
 		return "", fmt.Errorf("find the module: %w", err)
 	}
 	root := filepath.Dir(strings.TrimSpace(string(goMod)))
-	dir := filepath.Join(root, "bin", "test", pkg)
+	folder := "test"
+	if raceEnabled() {
+		folder = "test-race" // so that a run of one kind never replaces the other's programs
+	}
+	dir := filepath.Join(root, "bin", folder, pkg)
 	program := filepath.Join(dir, filepath.Base(pkg))
 	return program, locked(dir, func() error {
-		cmd := exec.Command("go", "build", "-o", program, pkg)
+		cmd := exec.Command("go", "build", fmt.Sprint("-race=", raceEnabled()), "-o", program, pkg)
 		cmd.Dir = root
 		return run(cmd)
 	})

@@ -13,7 +13,8 @@ import (
 const rssSampleInterval = 20 * time.Millisecond
 
 // Process is a child of a test. It is killed when the test ends, and the end of
-// its output is logged if the test failed.
+// its output is logged if the test failed. A data race that it reports fails the
+// test, however it ends.
 type Process struct {
 	t              testing.TB
 	child          *child
@@ -39,6 +40,7 @@ func StartCmd(t testing.TB, cmd *exec.Cmd) *Process {
 	check(t, "capture output", err)
 	defer stderr.Close()
 	cmd.Stdout, cmd.Stderr = stdout, stderr
+	reportRacesIn(dir, cmd)
 
 	p := &Process{t: t, stdout: stdout.Name(), stderr: stderr.Name()}
 	p.child, err = spawn(cmd)
@@ -46,6 +48,7 @@ func StartCmd(t testing.TB, cmd *exec.Cmd) *Process {
 	go p.watchRSS()
 	t.Cleanup(func() {
 		p.Kill()
+		expectNoRaceIn(t, dir, cmd)
 		if t.Failed() {
 			t.Logf("%v (pid %d, %v)\n--- stdout\n%s--- stderr\n%s", cmd, p.PID(), cmd.ProcessState, tail(p.stdout), tail(p.stderr))
 		}
