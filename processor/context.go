@@ -3,6 +3,7 @@ package processor
 import (
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/retryable"
 )
 
 type stores = state.Stores
@@ -85,5 +86,5 @@ func Retry(err error) error {
 	if err == nil {
 		return nil
 	}
-	return task.RetryableError{Err: err}
+	return retryable.Error{Err: err}
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/host/secrets"
-	"github.com/weirstream/weir/internal/retryable"
+	"github.com/weirstream/weir/internal/task/retryable"
 )
 
 // A task waits for the registry this long at a time.

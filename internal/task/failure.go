@@ -31,7 +31,7 @@ func (t *Task) handleFailure() error {
 // openFailed holds the task if the cause may pass. Operators are opened again for
 // each retry of a record, so whatever they connect to is likely to be down then.
 func (t *Task) openFailed(cause error) error {
-	if !retryable(cause) {
+	if !mayPass(cause) {
 		return fmt.Errorf("task %s: %w", t.ID, cause)
 	}
 	if err := t.closeOperators(); err != nil {
@@ -47,7 +47,7 @@ func (t *Task) openFailed(cause error) error {
 func (t *Task) blame(failed step) {
 	t.step = failed
 	t.step.failure = nil
-	if retryable(failed.failure) {
+	if mayPass(failed.failure) {
 		tries := t.recovery.retryStep(t.clock.now)
 		t.noteRetry("holding the partition to try again", tries, failed.failure)
 		return
@@ -120,7 +120,7 @@ func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
 	pass()
 	failure := t.step.failure
 	if failure == nil || t.step.effects != effects || Fatal(failure) ||
-		retryable(failure) || t.env.Policy.OnError == config.StopOnError {
+		mayPass(failure) || t.env.Policy.OnError == config.StopOnError {
 		return
 	}
 	t.step.failure = nil

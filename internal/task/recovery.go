@@ -3,6 +3,8 @@ package task
 import (
 	"errors"
 	"time"
+
+	"github.com/weirstream/weir/internal/task/retryable"
 )
 
 // A record that fails must leave nothing behind, but by then it may have changed cached
@@ -77,12 +79,6 @@ func (r *recovery) retryOpening(now int64) (tries int) {
 
 func (r *recovery) opened() { r.openRetries = 0 }
 
-// A RetryableError holds its task, and has its step tried again.
-type RetryableError struct{ Err error }
-
-func (e RetryableError) Error() string { return e.Err.Error() }
-func (e RetryableError) Unwrap() error { return e.Err }
-
 // RetryDelay is nothing for the first retry, and then doubles up to ten seconds.
 func RetryDelay(retriesSoFar int) time.Duration {
 	if retriesSoFar == 0 {
@@ -91,4 +87,4 @@ func RetryDelay(retriesSoFar int) time.Duration {
 	return min(25*time.Millisecond<<min(retriesSoFar, 20), 10*time.Second)
 }
 
-func retryable(err error) bool { return errors.As(err, new(RetryableError)) }
+func mayPass(err error) bool { return errors.As(err, new(retryable.Error)) }

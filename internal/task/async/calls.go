@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/retryable"
 )
 
 // A PermanentError is a failure that is not worth another attempt.
@@ -91,18 +92,13 @@ func (s *Step[O]) attempt(c *call[O]) {
 	c.cancel = cancel
 	host.Go(func() {
 		o := outcome[O]{call: c}
-		defer func() {
-			if p := recover(); p != nil {
-				o.err = PermanentError{task.Recovered(p)}
-			}
-			if ctx.Err() != nil {
-				o = timedOut()
-			}
-			if inTime() {
-				report(o)
-			}
-		}()
 		o.result, o.err = s.Call(ctx, r)
+		if ctx.Err() != nil {
+			o = timedOut()
+		}
+		if inTime() {
+			report(o)
+		}
 	})
 }
 
@@ -115,7 +111,7 @@ func (s *Step[O]) conclude(o outcome[O]) {
 	switch {
 	case o.err == nil, errors.As(o.err, new(PermanentError)):
 		c.done, c.result, c.err = true, o.result, o.err
-	case c.attempts < s.Attempts, errors.As(o.err, new(task.RetryableError)):
+	case c.attempts < s.Attempts, errors.As(o.err, new(retryable.Error)):
 		c.retryAt = s.op.Now() + task.RetryDelay(c.attempts-1).Milliseconds()
 		s.retries++
 		s.op.NoteRetry("calling again", s.retries, o.err)
@@ -129,7 +125,8 @@ func (s *Step[O]) conclude(o outcome[O]) {
 
 // giveTurn moves on a call that has none of its key before it.
 func (s *Step[O]) giveTurn(c *call[O]) {
-	switch c.itsTurn = true; {
+	c.itsTurn = true
+	switch {
 	case c.cancel != nil: // it has been running since before a rollback
 	case c.done:
 		s.finished = append(s.finished, c)
