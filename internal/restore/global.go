@@ -116,7 +116,7 @@ func (l *Global) applyRecord(partition int, raw *record.Raw) (changed int, err e
 		}
 	}()
 	if l.failure == nil {
-		l.table.Savepoint(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
+		l.table.Save(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
 		return changed, nil
 	}
 	if task.Fatal(l.failure) {

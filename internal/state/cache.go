@@ -10,7 +10,7 @@ import (
 // An entry is a key, and is followed in memory by its value if that is decoded.
 type entry struct {
 	key string
-	// saved is the changelog value as of the last savepoint, or nil if the key had
+	// saved is the changelog value as of the last undo point, or nil if the key had
 	// none. It is never changed in place: records in flight share it.
 	saved []byte
 	place int // in the cache's ring
@@ -18,7 +18,7 @@ type entry struct {
 	blind     bool // written without being read, so saved says nothing
 	present   bool // the key has a value now
 	decoded   bool
-	touched   bool // read or written since the last savepoint
+	touched   bool // read or written since the last undo point
 	dirty     bool
 	notInCopy bool // the copy is known not to have the key
 	unwritten bool // saved is newer than the copy
@@ -207,7 +207,7 @@ func (c *cache) written(e *entry, key []byte, present bool) {
 	}
 }
 
-// sample weighs a value now and then. Values are encoded only at a savepoint, and
+// sample weighs a value now and then. Values are encoded only at an undo point, and
 // large ones must not outgrow the budget before the first.
 func (c *cache) sample(e *entry) {
 	c.unsampled--

@@ -44,11 +44,11 @@ func TestCacheMatchesAModel(t *testing.T) {
 				t.Fatal(err)
 			}
 			m.open()
-			actions := []func(){m.put, m.put, m.put, m.put, m.delete, m.delete, m.get, m.get, m.scan, m.savepoint, m.rare}
+			actions := []func(){m.put, m.put, m.put, m.put, m.delete, m.delete, m.get, m.get, m.scan, m.save, m.rare}
 			for range 600 {
 				actions[m.random.IntN(len(actions))]()
 			}
-			m.savepoint()
+			m.save()
 			m.writeBack()
 			m.store.Evict(1)
 			if m.owner.CachedBytes != 0 {
@@ -130,11 +130,11 @@ func (m *cacheModel) scan() {
 	}
 }
 
-func (m *cacheModel) savepoint() {
+func (m *cacheModel) save() {
 	if err := m.store.Prepare(); err != nil {
 		m.Fatal(err)
 	}
-	m.store.Savepoint(func(key string, change []byte) {
+	m.store.Save(func(key string, change []byte) {
 		delete(m.logged, key)
 		if change != nil {
 			value, _ := wire.ChangedValue(change)

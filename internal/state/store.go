@@ -42,13 +42,13 @@ func NewStore(c *Copy, owner *Owner) *Store {
 	return s
 }
 
-// Prepare encodes the dirty values. It is the part of a savepoint that can fail.
+// Prepare encodes the dirty values. It is the part of an undo point that can fail.
 func (s *Store) Prepare() error { return s.cache.prepare() }
 
-// Savepoint gives log the changelog value of each prepared key.
-func (s *Store) Savepoint(log func(key string, change []byte)) { s.cache.savepoint(log) }
+// Save gives log the changelog value of each prepared key.
+func (s *Store) Save(log func(key string, change []byte)) { s.cache.save(log) }
 
-// Rollback returns to the last Savepoint. It also drops the decoded values that were
+// Rollback returns to the last Save. It also drops the decoded values that were
 // only read since, which a failing handler may have changed in place.
 func (s *Store) Rollback() { s.cache.rollback() }
 

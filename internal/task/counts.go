@@ -47,7 +47,7 @@ const maxComplaints = 3
 // A tally keeps an epoch's counts through rollbacks.
 type tally struct {
 	saved Counts
-	// These are since the last savepoint, as are the operators' In and Out.
+	// These are since the last undo point, as are the operators' In and Out.
 	events     map[Event]int64
 	complaints []error
 }
@@ -68,7 +68,7 @@ func (t *tally) rollback() {
 	t.complaints = nil
 }
 
-func (t *tally) savepoint(ops *operators) {
+func (t *tally) save(ops *operators) {
 	c := &t.saved
 	if c.Flows == nil {
 		c.Flows = make([]Flow, len(ops.stage.Nodes))

@@ -36,8 +36,8 @@ type Position struct {
 
 // An openEpoch is how far the task's work is from being committed.
 type openEpoch struct {
-	// saved is set while a savepoint holds work that is not sealed, and inFlight
-	// while the epoch before is sealed and not committed. A savepoint waits for
+	// saved is set while an undo point holds work that is not sealed, and inFlight
+	// while the epoch before is sealed and not committed. An undo point waits for
 	// inFlight to clear, and writing back waits for both.
 	saved, inFlight bool
 	// firstRead is when it took its first record, or 0, and firstTime is that record's event time.
@@ -69,7 +69,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 		}
 		return t.Seal(now)
 	}
-	t.savepoint()
+	t.save()
 	epoch := &Epoch{Task: t.ID, Announcements: t.announcer.take(t.clock.now)}
 	t.refreshPositions()
 	changed := t.epoch.saved || len(epoch.Announcements) > 0 || t.inputs.changed()

@@ -16,7 +16,7 @@ func (t *Task) handleFailure() error {
 	case Fatal(failed.failure), between && t.work.steps == 0:
 		return fmt.Errorf("task %s: %w", t.ID, failed.failure)
 	case between:
-		t.recovery.savepointFailed(t.work.steps)
+		t.recovery.saveFailed(t.work.steps)
 		return t.rollback(nil)
 	case failed.effects == 0:
 		t.blame(failed)

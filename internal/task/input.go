@@ -22,7 +22,7 @@ type input struct {
 	timed     bool
 	heardAt   int64 // when it last gave a record, by the wall clock
 	sentAt    int64 // the Kafka timestamp of the record or pack that was last read
-	taken     int64 // records since the last savepoint
+	taken     int64 // records since the last undo point
 
 	// followed is the watermark last given by Follow, which no record brings back
 	// after a rollback. It holds from the offset followedAt on.

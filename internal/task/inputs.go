@@ -117,7 +117,7 @@ func (s *inputs) take(in *input) {
 	in.heardAt, in.position.Idle = s.clock.now, false
 }
 
-func (s *inputs) savepoint() {
+func (s *inputs) save() {
 	for _, in := range s.all {
 		in.saved.CopyFrom(&in.position)
 		in.op.In, in.taken = in.taken, 0

@@ -85,7 +85,7 @@ func (j *jobs) full() bool {
 	return slices.ContainsFunc(j.background, func(op *Op) bool { return op.Background.Full() })
 }
 
-func (j *jobs) savepoint() {
+func (j *jobs) save() {
 	for _, op := range j.background {
 		op.Background.Saved()
 	}

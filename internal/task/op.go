@@ -23,7 +23,7 @@ type Op struct {
 	// Background is set by an operator with work outside the task. After a
 	// rollback, Open finds it as it was left.
 	Background Background
-	// In and Out count records since the last savepoint.
+	// In and Out count records since the last undo point.
 	In, Out int64
 
 	task             *Task

@@ -110,7 +110,7 @@ func (o *output) pack(topic *plan.Topic, partition int32, r *record.Raw, size in
 	o.bytes += int64(len(p.bytes) - before)
 }
 
-func (o *output) savepoint() {
+func (o *output) save() {
 	for _, p := range o.open {
 		p.saved.bytes, p.saved.starts, p.saved.packer = len(p.bytes), len(p.starts), p.packer
 	}

@@ -9,15 +9,15 @@ import (
 
 // A record that fails must leave nothing behind, but by then it may have changed cached
 // values in place, filled a combiner and written output. An undo log would slow every
-// record for the sake of a few, so a task can only roll back to its last savepoint: the
+// record for the sake of a few, so a task can only roll back to its last undo point: the
 // stores drop their decoded values, the output is cut short, the inputs rewind, and the
-// operators are opened anew. At full speed the last savepoint is the last seal.
+// operators are opened anew. At full speed the last undo point is the last seal.
 //
 // That undoes the good steps too. So the task replays as many steps as had passed, and
-// then single-steps, with a savepoint on each side of every step. When the bad record
+// then single-steps, with an undo point on each side of every step. When the bad record
 // fails again, the rollback undoes it alone, and only then does the error policy apply.
 // If it passes this time, nothing is lost. A flush or an encoding that fails at a
-// savepoint may be the fault of any step since the last one, so all of those are
+// save may be the fault of any step since the last one, so all of those are
 // single-stepped. A step that fails before its first effect needs none of this.
 //
 // No step is rolled back twice for others' failures, so many bad records cost linear time.
@@ -50,7 +50,7 @@ func (r *recovery) passed() {
 	}
 }
 
-// stepFailed plans a rollback, and reports whether the failed step was alone since the savepoint.
+// stepFailed plans a rollback, and reports whether the failed step was alone since the undo point.
 func (r *recovery) stepFailed(stepsBefore int) (alone bool) {
 	if r.singleStepping() {
 		r.singleSteps = max(r.singleSteps, minSingleSteps)
@@ -60,7 +60,7 @@ func (r *recovery) stepFailed(stepsBefore int) (alone bool) {
 	return false
 }
 
-func (r *recovery) savepointFailed(stepsBefore int) {
+func (r *recovery) saveFailed(stepsBefore int) {
 	r.replays, r.singleSteps = 0, stepsBefore+minSingleSteps
 }
 

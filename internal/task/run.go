@@ -94,7 +94,7 @@ func (t *Task) timersComeFirst(in *input) bool {
 	return t.clock.moved && t.jobs.next(&t.clock) != nil
 }
 
-// perform does one step. While single-stepping, it takes a savepoint before and after,
+// perform does one step. While single-stepping, it takes an undo point before and after,
 // so that a failure is this step's alone, even one that shows only when encoding.
 func (t *Task) perform(in *input, job Job) {
 	alone := t.recovery.singleStepping()
@@ -103,7 +103,7 @@ func (t *Task) perform(in *input, job Job) {
 		if t.step.failure != nil {
 			return
 		}
-		t.savepoint()
+		t.save()
 	}
 	t.step = step{input: in, job: job}
 	if in != nil {
@@ -125,7 +125,7 @@ func (t *Task) perform(in *input, job Job) {
 	t.finishStep()
 	t.recovery.passed()
 	if alone {
-		t.savepoint()
+		t.save()
 	}
 }
 

@@ -76,9 +76,9 @@ func (s *stores) prepare() error {
 	return nil
 }
 
-func (s *stores) savepoint(out *output) {
+func (s *stores) save(out *output) {
 	for _, store := range s.own {
-		store.Savepoint(func(key string, change []byte) { out.addChange(store.changelog, store.Copy.Partition, key, change) })
+		store.Save(func(key string, change []byte) { out.addChange(store.changelog, store.Copy.Partition, key, change) })
 	}
 	s.DirtyBytes = 0
 }

@@ -10,7 +10,7 @@ type work struct {
 	stores stores
 	out    output
 	tally  tally
-	steps  int // since the last savepoint
+	steps  int // since the last undo point
 }
 
 func (w *work) open(env *Env, id plan.TaskID, s *step) error {
@@ -24,11 +24,11 @@ func (w *work) bytes() int64 { return w.out.size() + w.stores.DirtyBytes }
 
 func (w *work) changed() bool { return w.steps > 0 || w.stores.DirtyBytes > 0 }
 
-// savepoint reports whether there is anything to commit. The stores must be prepared.
-func (w *work) savepoint(ops *operators) (saved bool) {
-	w.stores.savepoint(&w.out)
-	w.out.savepoint()
-	w.tally.savepoint(ops)
+// save reports whether there is anything to commit. The stores must be prepared.
+func (w *work) save(ops *operators) (saved bool) {
+	w.stores.save(&w.out)
+	w.out.save()
+	w.tally.save(ops)
 	saved, w.steps = w.steps > 0 || w.out.bytes > 0, 0
 	return saved
 }
@@ -49,7 +49,7 @@ func (w *work) take(into *Epoch, stage *plan.Stage) {
 }
 
 // prepare flushes the operators and encodes the stores' changes. It is the half
-// of a savepoint that can fail, and it can be rolled back.
+// of an undo point that can fail, and it can be rolled back.
 func (t *Task) prepare() {
 	t.step.effects++
 	t.operators.flush(&t.step)
@@ -58,17 +58,17 @@ func (t *Task) prepare() {
 	}
 }
 
-// savepoint is the other half: a rollback now returns to here.
-func (t *Task) savepoint() {
+// save is the other half: a rollback now returns to here.
+func (t *Task) save() {
 	t.clock.propagate(true)
-	t.inputs.savepoint()
-	t.jobs.savepoint()
-	if t.work.savepoint(&t.operators) {
+	t.inputs.save()
+	t.jobs.save()
+	if t.work.save(&t.operators) {
 		t.epoch.saved = true
 	}
 }
 
-// rollback returns to the last savepoint. The operators are opened afresh, so that
+// rollback returns to the last undo point. The operators are opened afresh, so that
 // what they keep in memory goes too; meanwhile, if set, runs just before that.
 func (t *Task) rollback(meanwhile func()) error {
 	if err := t.closeOperators(); err != nil {

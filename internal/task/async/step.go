@@ -5,7 +5,7 @@
 // crash the calls that were pending are made again. Most records come and go within
 // one epoch, and never reach the changelog.
 //
-// A rollback takes the store back to the last savepoint, and the task reads its input
+// A rollback takes the store back to the last undo point, and the task reads its input
 // again. The calls are kept through it, running or done, and each record that
 // returns takes up its own. Otherwise every bad record in the task would have the
 // outside world called again for all its neighbours.
@@ -65,7 +65,7 @@ type queue[O any] struct {
 	startable, resting, finished []*call[O]
 	restUntil                    int64
 
-	delivered []*call[O] // since the last savepoint
+	delivered []*call[O] // since the last undo point
 }
 
 // Open starts the step, or takes it up again after a rollback. Deliver gets each

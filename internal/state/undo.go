@@ -40,7 +40,7 @@ func (c *cache) encode(e *entry) (change []byte, err error) {
 	return change, nil
 }
 
-func (c *cache) savepoint(log func(key string, change []byte)) {
+func (c *cache) save(log func(key string, change []byte)) {
 	changes := c.prepared
 	for _, e := range c.touched {
 		e.touched = false
