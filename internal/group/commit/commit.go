@@ -46,8 +46,8 @@ type Order int
 const (
 	// Atomic has all in one transaction.
 	Atomic Order = iota
-	// ResultsLast has the offsets in one transaction with the app's own topics, and the
-	// results in the next. So even a reader of aborted records sees none twice.
+	// ResultsLast has the offsets in one transaction with what the app reads back, and
+	// the results in the next. So even a reader of aborted records sees none twice.
 	ResultsLast
 	// WritesFirst and OffsetsFirst have no transaction.
 	WritesFirst
@@ -56,19 +56,21 @@ const (
 
 // OrderFor returns the cheapest order that keeps a guarantee for a graph.
 func OrderFor(guarantee config.Guarantee, g *plan.Graph) Order {
-	has := func(role plan.Role) bool {
-		return slices.ContainsFunc(g.Topics, func(t *plan.Topic) bool { return t.Role == role })
-	}
+	stateful := slices.ContainsFunc(g.Topics, func(t *plan.Topic) bool { return t.Role == plan.Changelog })
 	switch {
-	case guarantee == config.AtLeastOnce && !has(plan.Changelog):
+	case guarantee == config.AtLeastOnce && !stateful:
 		return WritesFirst
 	case guarantee != config.AtMostOnce:
 		return Atomic
-	case has(plan.Changelog), has(plan.Repartition): // or the input could seem done with its records in no topic yet
+	case stateful, slices.ContainsFunc(g.Topics, readBack):
 		return ResultsLast
 	}
 	return OffsetsFirst
 }
+
+// readBack topics are written with the offsets. Otherwise a run to the end of the input
+// could find every offset committed, and stop, with records in no topic yet.
+func readBack(t *plan.Topic) bool { return t.Reader != nil && len(t.Writers) > 0 }
 
 func (o Order) transactional() bool { return o == Atomic || o == ResultsLast }
 
@@ -122,10 +124,10 @@ func empty(batches [][]plan.Out) bool {
 func splitResults(batches [][]plan.Out) (results, internal []plan.Out) {
 	for _, batch := range batches {
 		for _, out := range batch {
-			if out.Topic.Role == plan.External {
-				results = append(results, out)
-			} else {
+			if readBack(out.Topic) {
 				internal = append(internal, out)
+			} else {
+				results = append(results, out)
 			}
 		}
 	}

@@ -120,6 +120,9 @@ func (r *run) weatherStorm() {
 		mishap := oneOf(r.World, r.mishaps...)
 		r.After(r.Within(storm), func() { r.strike(mishap) })
 	}
+	for range r.compactions {
+		r.After(r.Within(storm), r.kafka.Compact)
+	}
 	r.Run(storm)
 	r.stormy, r.Stalls, r.kafka.Faults = false, 0, simkafka.Faults{}
 	r.Note("seed", "the storm is over")

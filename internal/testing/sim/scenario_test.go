@@ -26,6 +26,7 @@ type scenario struct {
 
 	epochPerTransaction bool
 	deleteRetention     time.Duration
+	compactions         int
 	network             simkafka.Faults
 	stalls, slowHandler float64
 	mishaps             []func(*run, *node)
@@ -40,7 +41,7 @@ func chooseScenario(w *simhost.World) *scenario {
 		partitions: oneOf(w, 1, 2, 3), instances: oneOf(w, 1, 2, 2, 3), standbys: oneOf(w, 0, 1), threads: oneOf(w, 1, 2),
 		memory: oneOf[int64](w, 16<<10, 64<<20), maxRate: chance(0, 200), keepPlace: w.Chance(0.2),
 
-		epochPerTransaction: w.Chance(0.5), deleteRetention: oneOf(w, 24*time.Hour, 2*time.Second),
+		epochPerTransaction: w.Chance(0.5), deleteRetention: oneOf(w, 24*time.Hour, time.Second), compactions: oneOf(w, 0, 3, 30),
 		network: simkafka.Faults{
 			LostRequest: chance(0.02), LostResponse: chance(0.02), Delayed: chance(0.01, 0.05), Slow: chance(0.02), SlowMarker: chance(0.03),
 		},
@@ -83,7 +84,6 @@ var mishaps = []func(*run, *node){
 			r.addNode()
 		}
 	},
-	func(r *run, _ *node) { r.kafka.Compact() },
 }
 
 // absence returns how long a node is to be away, which may or may not end its session.

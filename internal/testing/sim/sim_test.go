@@ -11,6 +11,7 @@ package sim
 import (
 	"flag"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,7 @@ func TestSeeds(t *testing.T) {
 		report(t, *onlySeed)
 		return
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // the heap is tiny, and a third of the time went on it
 	var (
 		next, failed atomic.Uint64
 		workers      sync.WaitGroup
