@@ -79,7 +79,7 @@ func (s shell) Lend(turn core.Turn) {
 }
 
 func (s shell) noteFailure(r *runner, err error) {
-	if kafka.IsOutOfRange(err) {
+	if core.Reopens(err) {
 		s.log.Warn("opening a task again", "task", r.id, "error", err)
 	}
 }

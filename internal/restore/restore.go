@@ -113,7 +113,11 @@ func (r *Restorer) begin(ctx context.Context, id plan.TaskID, bounds kafka.Bound
 		if replay.Discarded != "" {
 			r.Cluster.Log().Warn("rebuilding a store, as the local copy cannot be used", "store", store.Name, "task", id, "reason", replay.Discarded)
 		}
-		t.stores = append(t.stores, &storeReplay{Replay: replay, log: log})
+		currentAt := replay.mark.AsOf
+		if log.hasNothingAfter(replay.Offset()) {
+			currentAt = log.At
+		}
+		t.stores = append(t.stores, &storeReplay{Replay: replay, log: log, currentAt: currentAt})
 	}
 	progress.Left.Store(t.left())
 	progress.Total.Store(t.left())

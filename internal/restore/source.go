@@ -36,23 +36,26 @@ type Log struct {
 // Unusable says why a copy with that mark cannot be caught up from the log, or
 // returns "" if it can.
 func (l Log) Unusable(mark state.Mark) string {
-	missed := l.End - mark.Offset
 	switch {
 	case mark.TopicID == [16]byte{} && mark.AsOf.IsZero():
 		return "there is none"
 	case mark.TopicID != l.Topic.ID:
 		return "its changelog has been deleted and made again"
-	case missed < 0:
+	case mark.Offset > l.End:
 		return "it is ahead of its changelog"
 	case mark.Offset < l.Start:
 		return "its changelog no longer reaches back to it"
-	case missed <= 1: // a changelog's last offset is a transaction's marker, or is not committed
+	case l.hasNothingAfter(mark.Offset):
 		return ""
 	case l.At.Sub(mark.AsOf) >= l.Topic.DeleteRetention:
 		return "it is older than its changelog's delete.retention.ms, so it may have missed a deletion"
 	}
 	return ""
 }
+
+// hasNothingAfter allows for the last offset, which is a transaction's marker or is not
+// committed.
+func (l Log) hasNothingAfter(offset int64) bool { return l.End-offset <= 1 }
 
 const (
 	// A local copy this close to the end is caught up before a checkpoint could be found.

@@ -1,7 +1,9 @@
 package restore
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -25,6 +27,25 @@ type storeReplay struct {
 	*Replay
 	log    Log
 	stream kafka.Stream // nil until there is something to read
+	// currentAt is a time by which the copy had missed no deletion.
+	currentAt time.Time
+}
+
+// ErrOutrun means that a copy has been thrown away, and must be restored again.
+var ErrOutrun = errors.New("the copy fell further behind than its changelog's delete.retention.ms, and may have missed a deletion; " +
+	"if restores take that long, raise it")
+
+// keepCurrent applies to a replay under way the test that its copy passed at the start.
+// A standby that is frozen or cut off ages just as a copy on a shelf does.
+func (s *storeReplay) keepCurrent(advanced bool) error {
+	end, at, known := s.stream.End()
+	if advanced && at.Sub(s.currentAt) >= max(s.log.Topic.DeleteRetention, time.Second) {
+		return cmp.Or(s.copy.Wipe(), fmt.Errorf("%s: %w", s.log.Topic.Kafka, ErrOutrun))
+	}
+	if known && end <= s.Offset() {
+		s.currentAt = at
+	}
+	return nil
 }
 
 func (t *taskReplay) close() {
@@ -72,7 +93,7 @@ func (t *taskReplay) apply(ctx context.Context, store *storeReplay) (more bool, 
 		store.stream = t.Fetcher.Open(store.log.Topic, t.id.Partition, store.Offset(), t.arrived.Send)
 	}
 	if !store.stream.Ready() {
-		return false, nil
+		return false, store.keepCurrent(false)
 	}
 	if err := t.Cluster.Wait(ctx, t.Threads, host.Forever); err != nil {
 		return false, err
@@ -84,7 +105,7 @@ func (t *taskReplay) apply(ctx context.Context, store *storeReplay) (more bool, 
 	}
 	more, err = store.Apply(store.stream, log)
 	t.Observer.Replayed(store.Offset() - before)
-	return more, err
+	return more, cmp.Or(store.keepCurrent(true), err)
 }
 
 func (t *taskReplay) report() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/task"
 )
 
@@ -161,7 +162,9 @@ func (c *Core) fail(e *entry, err error) {
 }
 
 // Reopens reports whether a task that has met an error is simply opened again.
-func Reopens(err error) bool { return errors.Is(err, group.ErrLost) || kafka.IsOutOfRange(err) }
+func Reopens(err error) bool {
+	return errors.Is(err, group.ErrLost) || kafka.IsOutOfRange(err) || errors.Is(err, restore.ErrOutrun)
+}
 
 // writerReady reports whether the writer is sound, and else sets about replacing it.
 func (c *Core) writerReady() bool {

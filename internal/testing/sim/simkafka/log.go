@@ -19,7 +19,7 @@ type log struct {
 
 type entry struct {
 	record.Raw
-	at          time.Time
+	cleanedAt   time.Time    // when compaction first passed over it
 	transaction *transaction // nil if it was written outside one
 	marker      bool
 }
@@ -61,16 +61,16 @@ func (l *log) mark(t *transaction) {
 	l.append(entry{marker: true})
 }
 
-// compact keeps, of what lies before an offset, each key's last record, unless that is
-// a tombstone from before a time.
-func (l *log) compact(before int64, tombstonesBefore time.Time) {
+// compact keeps each key's last record, of those before an offset. A tombstone goes once
+// the retention has passed since it first took the place of its key's records.
+func (l *log) compact(before int64, now time.Time, retention time.Duration) {
 	last := map[string]int64{}
-	for _, e := range l.entries {
-		if e.Offset < before && e.visible() {
-			last[string(e.Key)] = e.Offset
+	for i := range l.entries {
+		if e := &l.entries[i]; e.Offset < before && e.visible() {
+			last[string(e.Key)], e.cleanedAt = e.Offset, cmp.Or(e.cleanedAt, now)
 		}
 	}
-	l.entries = slices.DeleteFunc(slices.Clone(l.entries), func(e entry) bool {
-		return e.Offset < before && (!e.visible() || last[string(e.Key)] != e.Offset || e.Value == nil && e.at.Before(tombstonesBefore))
+	l.entries = slices.DeleteFunc(l.entries, func(e entry) bool {
+		return e.Offset < before && (!e.visible() || last[string(e.Key)] != e.Offset || e.Value == nil && now.Sub(e.cleanedAt) >= retention)
 	})
 }

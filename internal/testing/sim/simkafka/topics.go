@@ -42,13 +42,13 @@ func (c *Cluster) log(at place) *log { return c.topics[at.topic].partitions[at.p
 
 // Append adds a record outside any transaction.
 func (c *Cluster) Append(topic string, partition int32, r record.Raw) {
-	c.log(place{topic, partition}).append(entry{Raw: r, at: c.world.Now()})
+	c.log(place{topic, partition}).append(entry{Raw: r})
 }
 
 // AppendHeld adds a record in a transaction of its own, which ends after a while.
 func (c *Cluster) AppendHeld(topic string, partition int32, r record.Raw, held time.Duration, commit bool) {
 	l, t := c.log(place{topic, partition}), new(transaction)
-	l.append(entry{Raw: r, at: c.world.Now(), transaction: t})
+	l.append(entry{Raw: r, transaction: t})
 	c.world.After(held, func() {
 		t.aborted = !commit
 		l.mark(t)
@@ -87,7 +87,7 @@ func (c *Cluster) Compact() {
 	for _, name := range c.names {
 		for _, l := range c.topics[name].partitions {
 			if c.topics[name].compacted {
-				l.compact(l.stable()-int64(c.world.Random.IntN(4)), c.world.Now().Add(-c.DeleteRetention))
+				l.compact(l.stable()-int64(c.world.Random.IntN(4)), c.world.Now(), c.DeleteRetention)
 			}
 		}
 	}

@@ -122,7 +122,7 @@ func (c *Cluster) produce(r produceRequest) (response produceResponse) {
 			out.Time = c.world.Now().UnixMilli()
 		}
 		response.offsets = append(response.offsets, l.end)
-		l.append(entry{Raw: out.Raw, at: c.world.Now(), transaction: t})
+		l.append(entry{Raw: out.Raw, transaction: t})
 	}
 	if c.world.Recording {
 		c.note("takes from %s: %s", p, summarize(r.records))
