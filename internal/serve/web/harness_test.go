@@ -44,9 +44,10 @@ func counting(t *processor.Topology) {
 		misdeed, _ := processor.Arg(c, "misdeed", "")
 		for key, count := range s.All() {
 			total += count
-			if misdeed == "write" {
+			switch misdeed {
+			case "write":
 				s.Delete(key)
-			} else if misdeed == "panic" {
+			case "panic":
 				panic("on purpose")
 			}
 		}
