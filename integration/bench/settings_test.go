@@ -52,17 +52,6 @@ func BenchmarkSkew(b *testing.B) {
 	}
 }
 
-// BenchmarkGuarantee compares exactly-once with at-least-once.
-func BenchmarkGuarantee(b *testing.B) {
-	const records = 5_000_000
-	for _, app := range []string{"wordcount", "bargainindex"} {
-		b.Run(app, func(b *testing.B) {
-			w := backlog(b, app, records)
-			compare(b, records, w.timed("--guarantee", "at-least-once"), w.timed())
-		})
-	}
-}
-
 // BenchmarkMetrics compares an instance that is scraped four times a second with one
 // that serves nothing.
 func BenchmarkMetrics(b *testing.B) {

@@ -131,3 +131,34 @@ func TestRestoreReadsPastADeadWritersOpenTransaction(t *testing.T) {
 		a.check(open.EndTransaction(t.Context(), true))
 	})
 }
+
+func TestAVersionWithAnotherRepartitionSurvivesAKillAndRollsBack(t *testing.T) {
+	a := newApp(t)
+	a.settings.SessionTimeout = 3 * time.Second
+	disk, stopLoad := onDisk(t.TempDir()), a.load()
+	old := a.spawn("wordCount", disk)
+	a.awaitProgress()
+
+	a.define = func(t *processor.Topology) {
+		lines := input.Read(t)
+		lines.To(echo)
+		processor.Aggregate(words(lines), counts, processor.Sum).To(output)
+		lengths := processor.KeyBy(lines, func(_, line string) string { return strconv.Itoa(len(line)) }).Repartition("lengths", codec.String, codec.String)
+		processor.Count(lengths.Filter(func(_, _ string) bool {
+			time.Sleep(20 * time.Millisecond) // so that the repartition has unread records
+			return true
+		}), kstore.Define("lengths", codec.String, codec.Int64)).To(processor.NewTopic("lengths", codec.String, codec.Int64))
+	}
+	upgraded := a.start()
+	a.awaitBalance(2)
+	a.await("the new count's output", func() bool { return len(a.read("lengths")) > 0 })
+
+	old.Kill()
+	a.awaitPhrase(a.spawn("wordCount", disk).Stderr, "assigned")
+	a.awaitProgress()
+	upgraded.stop()
+	a.define = wordCount
+	a.awaitPhrase(a.start().logged, "assigned")
+	stopLoad()
+	a.awaitExact()
+}

@@ -26,6 +26,8 @@ func TestBrokerFaults(t *testing.T) {
 		"a commit times out, having succeeded":     timedOutCommit,
 		"a crash follows an uncommitted write":     crashAfterUncommittedWrite,
 		"an abort meets a rebalance":               abortDuringRebalance,
+		"a commit of offsets alone comes late":     lateOffsetCommit,
+		"a frozen instance writes its state late":  lateChangelogWrite,
 		"every connection is cut":                  cutConnections,
 		"compaction leaves gaps":                   compactedLogs,
 		"an old copy has missed a purged deletion": missedTombstone,

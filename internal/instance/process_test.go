@@ -27,7 +27,13 @@ type child struct {
 	SessionTimeout, CheckpointInterval time.Duration
 }
 
-var topologies = map[string]func(*processor.Topology){"wordCount": wordCount, "ticking": ticking}
+var topologies = map[string]func(*processor.Topology){"wordCount": wordCount, "ticking": ticking, "silentAtThree": silentAtThree}
+
+func silentAtThree(t *processor.Topology) {
+	lines := input.Read(t)
+	lines.To(echo)
+	processor.Aggregate(words(lines), counts, processor.Sum).Filter(func(_ string, count int64) bool { return count != 3 }).To(output)
+}
 
 func TestMain(m *testing.M) {
 	encoded, isChild := os.LookupEnv(childEnv)

@@ -145,14 +145,3 @@ func (p *Process) WithTimeout(ctx context.Context, d time.Duration) (context.Con
 	p.AfterFunc(d, cancel)
 	return ctx, cancel
 }
-
-// Await runs a function as a goroutine of the process, and lets time pass until it has
-// returned. It reports whether it did within the limit.
-func (p *Process) Await(limit time.Duration, f func()) bool {
-	var returned bool
-	p.Go(func() {
-		f()
-		returned = true
-	})
-	return p.world.RunUntil(limit, func() bool { return returned })
-}

@@ -1,0 +1,2 @@
+// Package layout has the tests that hold the tree to docs/architecture.md.
+package layout

@@ -1,0 +1,138 @@
+// Package simrig sets one protocol up on the simulator's Kafka, for a test that scripts
+// its faults and does not leave them to a seed.
+package simrig
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/assign"
+	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/testing/sim/simhost"
+	"github.com/weirstream/weir/internal/testing/sim/simkafka"
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+)
+
+// SessionTimeout is every member's.
+const SessionTimeout = time.Second
+
+// A Rig is a world with a cluster in it.
+type Rig struct {
+	*simhost.World
+	Kafka *simkafka.Cluster
+	T     *testing.T
+}
+
+// New returns a rig that prints its transcript if the test fails.
+func New(t *testing.T) *Rig {
+	w := simhost.New(1)
+	w.Recording = true
+	t.Cleanup(func() {
+		w.Close()
+		if t.Failed() {
+			t.Log("\n" + strings.Join(w.Transcript, "\n"))
+		}
+	})
+	return &Rig{World: w, Kafka: simkafka.New(w), T: t}
+}
+
+// Check fails the test at an error.
+func (r *Rig) Check(err error) {
+	r.T.Helper()
+	if err != nil {
+		r.T.Fatal(err)
+	}
+}
+
+// Await lets time pass until a condition holds.
+func (r *Rig) Await(what string, met func() bool) {
+	r.T.Helper()
+	if !r.RunUntil(time.Minute, met) {
+		r.T.Fatalf("still waiting for %s", what)
+	}
+}
+
+// Client starts a process.
+func (r *Rig) Client(name string) *simkafka.Client { return r.Kafka.Client(r.Start(name)) }
+
+// Do has a process call a function, and lets time pass until it has returned.
+func (r *Rig) Do(client *simkafka.Client, f func(context.Context) error) (err error) {
+	r.T.Helper()
+	var returned bool
+	client.Go(func() {
+		err = f(r.T.Context())
+		returned = true
+	})
+	r.Await("a call by "+client.Name, func() bool { return returned })
+	return err
+}
+
+// Next gives the next requests with a key those fates.
+func (r *Rig) Next(key kmsg.Key, fates ...simkafka.Fate) {
+	r.Kafka.Choose = func(sent kmsg.Key) (fate simkafka.Fate) {
+		if sent == key && len(fates) > 0 {
+			fate, fates = fates[0], fates[1:]
+		}
+		return fate
+	}
+}
+
+// Admit starts a version of the app "app", with two partitions, as far as its manifest.
+func (r *Rig) Admit(instance string, define func(*processor.Topology)) (*plan.Graph, error) {
+	r.T.Helper()
+	settings := config.Default("app")
+	settings.Partitions = 2
+	g, err := plan.Build(define)
+	r.Check(err)
+	r.Check(g.Bind(&settings))
+	client := r.Client(instance)
+	return g, r.Do(client, func(ctx context.Context) error {
+		_, err := manifest.Admit(ctx, client, g, manifest.Applicant{InstanceID: instance})
+		return err
+	})
+}
+
+// A Member is in the group, with no engine behind it: it keeps its claims until released.
+type Member struct {
+	*group.Member
+	Client *simkafka.Client
+	// Stop ends Run, and Err is what Run has returned.
+	Stop context.CancelFunc
+	Err  error
+}
+
+// Join returns a member that has had its first assignment.
+func (r *Rig) Join(instance string, g *plan.Graph) *Member {
+	r.T.Helper()
+	ctx, stop := context.WithCancel(r.T.Context())
+	m := &Member{Client: r.Client(instance), Stop: stop}
+	report := func() assign.Report {
+		return assign.Report{Fingerprint: manifest.Fingerprint(g), Stages: assign.StagesOf(g)}
+	}
+	m.Member = group.New(m.Client, group.Identity{AppID: g.App.ID, InstanceID: instance, SessionTimeout: SessionTimeout}, report, func() {})
+	m.Client.Go(func() { m.Err = m.Run(ctx) })
+	r.Await(instance+" to join", func() bool { return m.View().Joined })
+	return m
+}
+
+// Numbers describes a topic for a test's app.
+func Numbers(name string) processor.Topic[string, int64] {
+	return processor.NewTopic(name, codec.String, codec.Int64)
+}
+
+// Relay is an app with no state.
+func Relay(t *processor.Topology) { Numbers("in").Read(t).To(Numbers("out")) }
+
+// Count is an app with the store "counts".
+func Count(t *processor.Topology) {
+	processor.Count(Numbers("in").Read(t), kstore.Define("counts", codec.String, codec.Int64)).To(Numbers("out"))
+}
