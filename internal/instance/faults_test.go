@@ -49,9 +49,9 @@ func (a *app) warmUp() {
 func lostCommitAnswer(a *app, proxy *testrig.Proxy) {
 	a.start()
 	a.warmUp()
-	traps := []*testrig.Trap{proxy.DropResponse(kmsg.EndTxn), proxy.DropResponse(kmsg.EndTxn), proxy.DropResponse(kmsg.EndTxn)}
-	a.send("a b", "c a")
-	for _, trap := range traps {
+	for range 3 {
+		trap := proxy.DropResponse(kmsg.EndTxn)
+		a.send("a b", "c a")
 		trap.Wait(a.t)
 	}
 	a.awaitExact()

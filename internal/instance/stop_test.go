@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -20,14 +19,12 @@ func TestAHungHandlerDoesNotCostTheLocalState(t *testing.T) {
 	a := newApp(t)
 	a.settings.Threads = 2
 	hung, release := make(chan struct{}), make(chan struct{})
-	var once sync.Once
+	var hasHung atomic.Bool
 	a.define = func(t *processor.Topology) {
 		lines := input.Read(t).Filter(func(_, line string) bool {
-			if line == "hang" {
-				once.Do(func() {
-					close(hung)
-					<-release
-				})
+			if line == "hang" && !hasHung.Swap(true) {
+				close(hung)
+				<-release
 			}
 			return true
 		})
