@@ -23,7 +23,7 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 		name=weir-$(VERSION)-$$platform; \
 		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags=-s -o dist/$$name/weir ./cmd/weir; \
-		cp -R LICENSE README.md docs deploy dist/$$name; \
+		cp -R LICENSE README.md CHANGELOG.md docs deploy dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

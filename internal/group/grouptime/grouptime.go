@@ -1,10 +1,22 @@
 // Package grouptime moves event time on where no record does: in a partition
 // that is idle, and in all of them during a drain.
 //
-// Such a partition could be left out downstream. Instead its own watermark
-// follows those that the rest of the group has committed. So windows close in a
-// quiet task too, and no stage is ever ahead of the inputs that feed it: a record
-// that wakes a partition is found late before it is combined with others.
+// # Idleness
+//
+// A partition is idle when its task has read it to the end and has had nothing from it
+// for the idle timeout. The task says so in the position that it commits, beside the
+// watermark, and stops saying so with the next record. So who is idle is known to the
+// whole group, moves atomically with the results, and needs no message of its own.
+//
+// An idle partition could be left out of the minimum downstream, as Flink does. Then a
+// stage gets ahead of an input that feeds it, and a record that wakes that input is late
+// only after a combiner has mixed it with others. Instead the partition's own watermark
+// follows the lowest that the active partitions have committed or, if all are idle, the
+// highest. Windows close in a quiet task too, no stage is ever ahead of its inputs, and
+// a late record is found while it is still itself.
+//
+// The group's time is read some moments before it is applied, so it can only be too low.
+// The task applies it only if the partition is still idle and still has nothing waiting.
 package grouptime
 
 import (

@@ -4,8 +4,8 @@
 //
 // A failure prints its seed and a transcript. To replay one seed, or to run more:
 //
-//	go test ./internal/testing/sim -run TestSeeds -seed 17 -v
-//	go test ./internal/testing/sim -run TestSeeds -seeds 100000 -timeout 0
+//	go test ./internal/testing/sim -run 'TestSeeds$' -seed 17 -v
+//	go test ./internal/testing/sim -run 'TestSeeds$' -seeds 100000 -timeout 0
 package sim
 
 import (
@@ -46,7 +46,7 @@ func TestSeeds(t *testing.T) {
 	workers.Wait()
 	if seed := failed.Load(); seed != 0 {
 		report(t, seed)
-		t.Errorf("to replay it: go test ./internal/testing/sim -run TestSeeds -seed %d", seed)
+		t.Errorf("to replay it: go test ./internal/testing/sim -run 'TestSeeds$' -seed %d", seed)
 	}
 }
 
