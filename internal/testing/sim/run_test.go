@@ -163,6 +163,8 @@ func (r *run) stopAll() {
 // drain shows what the storm has left in the state, on the disks and in the changelogs.
 func (r *run) drain() {
 	r.kafka.Compact()
+	r.Run(2 * time.Second)
+	r.kafka.Compact()
 	r.send(20)
 	r.until, r.nodes = config.UntilDrained, r.nodes[:1+r.Random.IntN(len(r.nodes))]
 	for _, n := range r.nodes {
