@@ -94,7 +94,8 @@ func TestOversizedOutputsAndValuesFollowTheErrorPolicy(t *testing.T) {
 			store := notes.Open(c)
 			return func(r processor.Record[string, string]) error {
 				note, _ := store.Get(r.Key)
-				if store.Put(r.Key, note+r.Value); r.Value == "shout" {
+				store.Put(r.Key, note+r.Value)
+				if r.Value == "shout" {
 					note = strings.Repeat("!", 2<<20)
 				}
 				emit(processor.WithValue(r, note))

@@ -94,7 +94,8 @@ func (a *app) start(options ...option) *run {
 	}()
 	a.t.Cleanup(func() {
 		cancel()
-		if <-i.done; a.t.Failed() {
+		<-i.done
+		if a.t.Failed() {
 			a.t.Logf("an instance ended with %v, and logged:\n%s", i.err, i.logged())
 		}
 	})

@@ -258,7 +258,8 @@ func TestAStopMidRestoreSavesTheRestoredOffset(t *testing.T) {
 			t.Errorf("partition %d is marked at offset %d, before which lie %d keys, but has %d", c.Partition, c.Mark().Offset, len(want), got)
 		}
 	}
-	if a.check(db.Close()); !partial {
+	a.check(db.Close())
+	if !partial {
 		t.Fatal("the restore had finished")
 	}
 

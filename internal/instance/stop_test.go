@@ -59,7 +59,7 @@ func TestAHungHandlerDoesNotCostTheLocalState(t *testing.T) {
 func refusing(t *testing.T, key kmsg.Key, armed *atomic.Bool, respond func(kmsg.Request) kmsg.Response) *app {
 	t.Parallel()
 	cluster := testrig.Fake(t)
-	cluster.ControlKey(key.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // the order is kfake's
+	cluster.ControlKey(key.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		if !armed.Load() {
 			return nil, nil, false

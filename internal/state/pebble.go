@@ -55,7 +55,7 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 		CacheSize:                   memory,
 		MemTableSize:                uint64(min(memory/6, 256<<20)),
 		MemTableStopWritesThreshold: 3,
-		// Every checkpoint adds a small table, which is not worth a compaction.
+		// Every flush adds a small sstable, which is not worth a compaction.
 		L0CompactionThreshold: 6,
 		L0StopWritesThreshold: 48,
 		FlushDelayDeleteRange: 10 * time.Second,

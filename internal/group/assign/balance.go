@@ -111,7 +111,8 @@ func setRoom(tasks int, able []*member, owned map[*member]int) {
 	order := slices.Clone(able)
 	slices.SortStableFunc(order, func(a, b *member) int { return cmp.Or(cmp.Compare(a.load, b.load), cmp.Compare(owned[b], owned[a])) })
 	for i, m := range order {
-		if m.room = tasks / len(order); i < tasks%len(order) {
+		m.room = tasks / len(order)
+		if i < tasks%len(order) {
 			m.room++
 		}
 		m.load += m.room

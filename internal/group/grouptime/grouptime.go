@@ -74,10 +74,12 @@ type Idler struct {
 func (i *Idler) Targets(s Snapshot, now time.Time) Clocks {
 	targets, offsets := Clocks{}, map[int]int64{}
 	for clock, e := range s.extents() {
-		if targets[clock] = e.lowestActive; e.lowestActive != none {
+		targets[clock] = e.lowestActive
+		if e.lowestActive != none {
 			continue
 		}
-		if targets[clock] = e.highest; i.Advance && e.highest != record.NoTime {
+		targets[clock] = e.highest
+		if i.Advance && e.highest != record.NoTime {
 			offset, ok := i.offsets[clock]
 			if !ok {
 				offset = e.highest - now.UnixMilli()
@@ -121,7 +123,8 @@ func (d *Drainer) Next(s Snapshot) Clocks {
 	if short == d.lastShort {
 		step = max(step, 2*d.lastStep)
 	}
-	if d.lastShort, d.lastStep = short, step; step > 1<<58 {
+	d.lastShort, d.lastStep = short, step
+	if step > 1<<58 {
 		return nil // a timer that no input's time reaches
 	}
 	for clock := range targets {

@@ -100,7 +100,8 @@ type decoder struct {
 }
 
 func (d *decoder) start(b batch) (err error) {
-	if d.end = b.next; b.bytes == nil {
+	d.end = b.next
+	if b.bytes == nil {
 		return nil
 	}
 	if err := d.header.ReadFrom(b.bytes); err != nil {

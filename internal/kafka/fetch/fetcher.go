@@ -82,7 +82,8 @@ func (f *Fetcher) findLeaders() {
 			failures = 0
 			continue
 		}
-		if failures++; failures%10 == 0 && f.ctx.Err() == nil {
+		failures++
+		if failures%10 == 0 && f.ctx.Err() == nil {
 			f.log.Warn("waiting for partition leaders", "topics", names, "error", err)
 		}
 		_ = host.Real.Sleep(f.ctx, kafka.Backoff(failures))
@@ -111,7 +112,8 @@ func (f *Fetcher) setLeaders(topics []kmsg.MetadataResponseTopic) (all bool) {
 			if s.leader != noLeader || topic.Topic == nil || *topic.Topic != s.topic.Kafka {
 				continue
 			}
-			if s.locate(&topic); s.leader == noLeader {
+			s.locate(&topic)
+			if s.leader == noLeader {
 				all = all && s.err != nil
 				continue
 			}

@@ -87,7 +87,8 @@ func (s *Stream) Next() (*record.Raw, error) {
 			return nil, err
 		}
 		err = s.decoder.start(b)
-		if s.fetcher.held.Add(s.decoder.size); err != nil {
+		s.fetcher.held.Add(s.decoder.size)
+		if err != nil {
 			return nil, s.corrupt(err)
 		}
 	}

@@ -89,7 +89,8 @@ func (v *Vault) uploaded(ctx context.Context, err error) {
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
-		if v.counts.UploadFailures.Add(1); time.Since(v.complained) > complaintInterval {
+		v.counts.UploadFailures.Add(1)
+		if time.Since(v.complained) > complaintInterval {
 			v.complained = time.Now()
 			v.log.Warn("could not checkpoint to Redis; processing goes on, and restores will read more of the changelogs", "error", err)
 		}

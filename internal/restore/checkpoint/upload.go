@@ -152,7 +152,8 @@ func (up *upload) write(ctx context.Context, fill func(*state.Run) error) (layer
 	if err == nil {
 		err = run.Flush()
 	}
-	if l.Entries = run.Entries; err != nil {
+	l.Entries = run.Entries
+	if err != nil {
 		up.abandon(ctx, l)
 	}
 	return l, err

@@ -82,7 +82,7 @@ func route[T any](s *Server, t turns, answer func(*app, *http.Request) (T, error
 	}
 }
 
-// within does work in its turn, and for no longer than the time limit or the session.
+// within does work in its turn, and for no longer than the time limit or the engine.
 func (s *Server) within(ctx context.Context, t turns, work func(context.Context, *app) error) error {
 	a := s.enter()
 	if a == nil {
