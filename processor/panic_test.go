@@ -150,3 +150,19 @@ func TestAPanicInTheUsersCodeFollowsTheErrorPolicy(t *testing.T) {
 		})
 	}
 }
+
+type box struct{ text string }
+
+func (b box) open(string) (string, error) { return b.text, nil }
+
+// The compiler's wrapper for the pointer is the only frame of the user's.
+func TestANilReceiverInAMethodExpressionIsTheRecordsFault(t *testing.T) {
+	d := drive(t, func(s stream) stream {
+		boxes := processor.KeyBy(s, func(_, _ string) *box { return nil })
+		return processor.KeyBy(processor.MapValues(boxes, (*box).open), func(*box, string) string { return "" })
+	})
+	processortest.Send(d, input, text{})
+	if letters := processortest.Read(d, processortest.DeadLetters); len(letters) != 1 {
+		t.Errorf("there are %d dead letters", len(letters))
+	}
+}

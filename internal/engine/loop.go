@@ -21,8 +21,6 @@ const (
 	leaveTimeout = 5 * time.Second
 )
 
-var errAbandoned = errors.New("a handler or the disk did not return")
-
 // A mailbox takes functions to the loop.
 type mailbox struct {
 	// filled is also sent whenever the loop should look again.
@@ -138,10 +136,13 @@ func (e *Engine) finish(reason error) error {
 		e.mailbox.deliver(false)
 	}
 	e.mailbox.deliver(true)
+	var hung []plan.TaskID
 	for _, id := range slices.SortedFunc(maps.Keys(e.runners), plan.TaskID.Compare) {
 		r := e.runners[id]
 		r.refuseQueries()
-		if !r.lent {
+		if r.lent {
+			hung = append(hung, id)
+		} else {
 			r.close()
 		}
 	}
@@ -155,8 +156,11 @@ func (e *Engine) finish(reason error) error {
 	if core.Leaves(reason, e.config.KeepPlace) {
 		failure = e.leave(detached)
 	}
-	if e.spawned > 0 {
-		failure = errors.Join(errAbandoned, failure)
+	switch {
+	case len(hung) > 0:
+		failure = errors.Join(fmt.Errorf("a handler or the disk did not return, in the tasks %v", hung), failure)
+	case e.spawned > 0:
+		failure = errors.Join(errors.New("the disk, Redis or a broker did not answer"), failure)
 	}
 	return core.Verdict(reason, failure)
 }

@@ -12,8 +12,12 @@ import (
 	"github.com/weirstream/weir/internal/task"
 )
 
-// A task runs this long at a time, so that others get their turn on the cores.
-const sliceLength = 20 * time.Millisecond
+const (
+	// A task runs this long at a time, so that others get their turn on the cores.
+	sliceLength = 20 * time.Millisecond
+	// A turn that has lasted this long is logged, and again each time as long.
+	hangWarning = 30 * time.Second
+)
 
 // A runner is the shell's part of one task that is active or a standby here.
 type runner struct {
@@ -27,6 +31,7 @@ type runner struct {
 	// The loop's own.
 	lent    bool
 	queries []*query
+	warnAt  time.Time // zero between turns
 
 	// These belong to whoever has the task.
 	task    *task.Task // nil until it is open
@@ -66,9 +71,11 @@ func (s shell) Lend(turn core.Turn) {
 	}
 	r.woken.Store(false)
 	r.yield.Store(turn.Seal)
+	r.warnAt = s.Cluster.Now().Add(hangWarning)
 	s.borrow(r, func() func() {
 		outcome := s.take(r, turn, queries)
 		return func() {
+			r.warnAt = time.Time{}
 			if !outcome.WroteBack {
 				r.queries = append(r.queries, queries...)
 			}
@@ -76,6 +83,13 @@ func (s shell) Lend(turn core.Turn) {
 			s.core.Returned(turn, outcome)
 		}
 	})
+}
+
+func (e *Engine) warnIfHung(r *runner, now time.Time) {
+	if !r.warnAt.IsZero() && now.After(r.warnAt) {
+		r.warnAt = now.Add(hangWarning)
+		e.log.Warn("a task is held up by a handler or the disk, which has not returned", "task", r.id)
+	}
 }
 
 func (s shell) noteFailure(r *runner, err error) {

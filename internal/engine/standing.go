@@ -45,6 +45,7 @@ func (e *Engine) publish(now time.Time, view group.View) {
 		t.Restoring = !e.core.Ready(id, t.Standby)
 		if r := e.runners[id]; r != nil {
 			t.Left, t.Total = r.progress.Left.Load(), r.progress.Total.Load()
+			e.warnIfHung(r, now)
 		}
 		standing.Tasks = append(standing.Tasks, t)
 	}

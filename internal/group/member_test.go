@@ -63,6 +63,17 @@ func TestAMemberThatWasDroppedBeginsANewTenureWithNoClaims(t *testing.T) {
 	expectActive(t, a, "[]")
 }
 
+func TestAMemberThatMissesAGenerationBeginsANewTenure(t *testing.T) {
+	r, g := newGroup(t)
+	a := r.Join("a", g)
+	r.Next(kmsg.JoinGroup, simkafka.LostResponse, simkafka.LostRequest, simkafka.LostRequest)
+	a.Rejoin()
+	r.Run(2 * simrig.SessionTimeout)
+	if view := a.View(); view.Generation != 3 || view.Tenure != 1 {
+		t.Errorf("it is in generation %d and tenure %d", view.Generation, view.Tenure)
+	}
+}
+
 func TestAShortFreezeCostsNothing(t *testing.T) {
 	r, g := newGroup(t)
 	a := r.Join("a", g)

@@ -130,7 +130,7 @@ func (i *instance) withDB(use func(*state.DB) error) error {
 	}
 	err = use(db)
 	if db.Err() == nil {
-		err = cmp.Or(db.Flush(), err)
+		err = core.Verdict(err, db.Flush())
 	}
 	closed := make(chan struct{})
 	i.closed = closed

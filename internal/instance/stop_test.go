@@ -37,8 +37,9 @@ func TestAHungHandlerDoesNotCostTheLocalState(t *testing.T) {
 	a.awaitExact()
 	a.send("hang")
 	<-hung
+	a.awaitPhrase(first.logged, `has not returned" task=input/`)
 	first.cancel()
-	expectPhrases(t, fmt.Sprint(first.wait()), "did not return")
+	expectPhrases(t, fmt.Sprint(first.wait()), "did not return, in the tasks [input/")
 
 	var restored atomic.Int64
 	second := a.start(onDisk(dir), func(s *config.Settings) {

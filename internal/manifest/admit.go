@@ -141,19 +141,22 @@ func (m *Manifest) checkStores(stored *Manifest) error {
 func (a admission) checkInputs(ctx context.Context, m, stored *Manifest) error {
 	for _, name := range slices.Sorted(maps.Keys(stored.Inputs)) {
 		if is, ok := m.Inputs[name]; ok && is.Stage != stored.Inputs[name].Stage {
-			if err := a.checkAlone(ctx, name); err != nil {
+			if err := a.checkAlone(ctx, "this version reads "+name+" in another stage than the running one does"); err != nil {
 				return err
 			}
 		}
 	}
+	if err := a.checkMoves(ctx, m, stored); err != nil {
+		return err
+	}
 	return stored.CheckOwed(ctx, a.cluster, a.graph, a.InstanceID)
 }
 
-// checkAlone refuses to let two versions run one partition as different tasks.
-func (a admission) checkAlone(ctx context.Context, topic string) error {
+// checkAlone refuses a change that two versions cannot share.
+func (a admission) checkAlone(ctx context.Context, change string) error {
 	described, err := group.Describe(ctx, a.cluster, a.graph.App.ID)
 	if slices.ContainsFunc(described.Members, func(m group.Described) bool { return m.Instance != a.InstanceID }) {
-		return refuse("this version reads %s in another stage than the running one does, so they cannot run side by side: stop every instance first", topic)
+		return refuse("%s, so the two cannot run side by side: stop every instance first", change)
 	}
 	return err
 }

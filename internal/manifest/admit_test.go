@@ -3,8 +3,10 @@ package manifest_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/group/commit"
@@ -47,7 +49,11 @@ func started(t *testing.T, define func(*processor.Topology)) (*simrig.Rig, *simr
 	r.Check(r.Do(m.Client, func(ctx context.Context) error {
 		w, err := commit.Open(ctx, m.Client, g, commit.Atomic, m.Member, 0)
 		r.Check(err)
-		return w.Offsets(ctx, []*task.Epoch{{Positions: []task.Position{{Topic: g.Topic(plan.External, "in"), Position: wire.At(0)}}}})
+		first := new(task.Epoch)
+		for _, topic := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil }) {
+			first.Positions = append(first.Positions, task.Position{Topic: topic, Position: wire.At(0)})
+		}
+		return w.Offsets(ctx, []*task.Epoch{first})
 	}))
 	return r, m
 }
@@ -147,5 +153,72 @@ func TestWhatTheManifestItselfRefuses(t *testing.T) {
 		r, _ := started(t, simrig.Count)
 		r.Kafka.Append("app-manifest", 0, record.Raw{Value: []byte(stored)})
 		expectAdmission(r, simrig.Count, refusal)
+	}
+}
+
+// outputAt counts behind the repartition "extra", and writes "out" from either side of it.
+func outputAt(before, behind bool) func(*processor.Topology) {
+	return func(t *processor.Topology) {
+		in := simrig.Numbers("in").Read(t)
+		moved := rekeyed(in).Repartition("extra", codec.String, codec.Int64)
+		processor.Count(moved, store("extra"))
+		if before {
+			in.To(simrig.Numbers("out"))
+		}
+		if behind {
+			moved.To(simrig.Numbers("out"))
+		}
+	}
+}
+
+func TestAnOutputCrossesARepartitionOnlyWhenNothingIsInIt(t *testing.T) {
+	for _, before := range []bool{true, false} {
+		from, to := outputAt(before, !before), outputAt(!before, before)
+		r, m := started(t, from)
+		expectAdmission(r, to, "stop every instance first")
+		kill(r, m)
+		expectAdmission(r, to, "")
+
+		r, m = started(t, from)
+		kill(r, m)
+		fill(r, "app-extra-repartition")
+		expectAdmission(r, to, "moves app-out across app-extra-repartition, which still has records")
+	}
+}
+
+func TestAnOutputMayBeAddedOrRemovedBehindARepartition(t *testing.T) {
+	for _, before := range []bool{true, false} {
+		r, _ := started(t, outputAt(before, false))
+		fill(r, "app-extra-repartition")
+		expectAdmission(r, outputAt(before, true), "")
+		expectAdmission(r, outputAt(before, false), "")
+	}
+}
+
+func TestOnlyRecordsCountAsUnread(t *testing.T) {
+	r, m := started(t, withDetour)
+	kill(r, m)
+	r.Kafka.AppendHeld("app-extra-repartition", 0, record.Raw{Value: []byte("aborted")}, 5*time.Second, false)
+	expectAdmission(r, simrig.Relay, "")
+
+	r, m = started(t, withDetour)
+	kill(r, m)
+	r.Kafka.Append("app-extra-repartition", 0, record.Raw{Value: []byte("with no marker after it")})
+	expectAdmission(r, simrig.Relay, "still has records")
+}
+
+// The last release retires a repartition in this way, even while another version writes it.
+func TestARetiredRepartitionIsOwedUntilItsOffsetsExpire(t *testing.T) {
+	for _, expired := range []bool{false, true} {
+		r, m := started(t, withDetour)
+		kill(r, m)
+		retired, refusal := "app-extra-repartition", "still has records"
+		if expired {
+			retired, refusal = "app-forgotten-repartition", ""
+			r.Kafka.Create(retired, 2, false)
+		}
+		fill(r, retired)
+		r.Kafka.Append("app-manifest", 0, record.Raw{Value: fmt.Appendf(nil, `{"version":1,"retired":[%q]}`, retired)})
+		expectAdmission(r, simrig.Relay, refusal)
 	}
 }

@@ -32,8 +32,8 @@ type Manifest struct {
 
 	Inputs map[string]Input `json:"inputs"` // by Kafka's name; repartitions too
 	Stores map[string]Store `json:"stores"`
-	// Destinations has, for each repartition of any version, the changelogs and outputs
-	// that its records lead to.
+	// Destinations has, for each input and each retired repartition, the topics and
+	// changelogs that its stage writes from it.
 	Destinations map[string][]string `json:"destinations,omitempty"`
 }
 
@@ -58,13 +58,10 @@ type Store struct {
 // Of describes a graph whose topics exist.
 func Of(g *plan.Graph) *Manifest {
 	m := &Manifest{Version: Version, Inputs: map[string]Input{}, Stores: map[string]Store{}, Destinations: map[string][]string{}}
-	for _, topic := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Repartition }) {
-		m.Destinations[topic.Kafka] = destinationsOf(topic)
-	}
 	for _, stage := range g.Stages {
 		var inputs []string
 		for _, topic := range stage.Inputs {
-			inputs = append(inputs, topic.Kafka)
+			inputs, m.Destinations[topic.Kafka] = append(inputs, topic.Kafka), destinationsOf(topic)
 			m.Inputs[topic.Kafka] = Input{ID: hex.EncodeToString(topic.ID[:]), Stage: stage.Name, Repartition: topic.Role == plan.Repartition}
 		}
 		for _, store := range stage.Stores {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/names"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -45,25 +43,37 @@ func (t *Topic) Read(ctx context.Context) (*Manifest, error) {
 	if err != nil || bounds.Starts[t.topic][0] == bounds.Ends[t.topic][0] {
 		return nil, err
 	}
+	end := bounds.Ends[t.topic][0]
+	value, err := firstValue(ctx, t.cluster, t.topic, 0, end-1, end)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(value)
+}
+
+// firstValue returns that of the first committed record from one offset up to another,
+// or nil if there is none.
+func firstValue(ctx context.Context, cluster kafka.Cluster, topic *plan.Topic, partition int32, from, to int64) ([]byte, error) {
+	if from >= to {
+		return nil, nil
+	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	fork, err := t.cluster.Fork(ctx) // the tasks may be fetching
+	fork, err := cluster.Fork(ctx) // the tasks may be fetching
 	if err != nil {
 		return nil, err
 	}
 	arrived := host.NewSignal()
-	stream := fork.Fetcher(ctx, 1<<20).Open(t.topic, 0, bounds.Ends[t.topic][0]-1, arrived.Send)
+	stream := fork.Fetcher(ctx, 1<<20).Open(topic, partition, from, arrived.Send)
 	defer stream.Close()
 	for {
 		switch raw, err := stream.Next(); {
-		case err != nil:
-			return nil, err
 		case raw != nil:
-			return Decode(raw.Value)
-		case stream.AtEnd():
-			return nil, fmt.Errorf("%s is %w", t.topic.Kafka, wire.ErrMalformed)
+			return append([]byte{}, raw.Value...), nil
+		case err != nil, stream.Position() >= to:
+			return nil, err
 		}
-		if err := t.cluster.Wait(ctx, arrived, host.Forever); err != nil {
+		if err := cluster.Wait(ctx, arrived, host.Forever); err != nil {
 			return nil, err
 		}
 	}

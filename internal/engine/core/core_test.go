@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/weirstream/weir/internal/group/assign"
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/plan"
@@ -86,6 +88,19 @@ func TestAfterAFailedCommitEveryTaskIsOpenedAgain(t *testing.T) {
 	s.expect("")
 	s.WriterRenewed(0, nil)
 	s.expect("open [s/0 s/1]")
+}
+
+func TestATaskThatFailsIsNotOpenedAgainUnderItsOwnCommit(t *testing.T) {
+	s := running(t, 1, p0)
+	s.commit(p0)
+	s.Wake(p0)
+	s.expect("run s/0")
+	s.Returned(s.turns[p0], Outcome{Err: kerr.OffsetOutOfRange})
+	s.expect("cancel the commit; close s/0")
+	s.Closed(p0, nil)
+	s.expect("")
+	s.Committed()
+	s.expect("renew the writer for 0")
 }
 
 func TestWorkDoesNotOutliveItsTenure(t *testing.T) {
@@ -181,9 +196,9 @@ func TestACopyIsWipedOnlyAfterALifetimeUnused(t *testing.T) {
 
 func TestHowAStopEnds(t *testing.T) {
 	for want, ending := range map[string]func(*script){
-		ErrInterrupted.Error():      func(s *script) { s.Committed() },
-		"the last commit failed":    func(s *script) { s.CommitFailed(errUnknown) },
-		"the last commit took more": func(s *script) { s.after(stopTimeout) },
+		ErrInterrupted.Error():   func(s *script) { s.Committed() },
+		"the last commit failed": func(s *script) { s.CommitFailed(errUnknown) },
+		"stopping took more":     func(s *script) { s.after(stopTimeout) },
 		"lost its place": func(s *script) {
 			s.view.Tenure++
 			s.decide()

@@ -17,7 +17,7 @@ var (
 	ErrInputGrew   = errors.New("an input has more partitions than it had")
 )
 
-// stopTimeout bounds the last commit.
+// stopTimeout bounds the last turns and the last commit.
 const stopTimeout = 20 * time.Second
 
 // A shutdown is why the instance is stopping, once it is. The first failure outranks
@@ -50,7 +50,7 @@ func (s *shutdown) add(reason error, now time.Time) {
 // told to stop had promised to commit it.
 func (s *shutdown) lose(cause error) {
 	if errors.Is(s.reason, ErrInterrupted) {
-		s.reason = fmt.Errorf("the last commit failed, so the next instance to run will do its work again: %w", cause)
+		s.reason = fmt.Errorf("the last commit failed, so the app will go on as after a crash: %w", cause)
 	}
 }
 
@@ -60,7 +60,7 @@ func (s *shutdown) over(a *alarm, nothingLeft bool) error {
 	case !s.begun(), nothingLeft:
 		return s.reason
 	case a.due(s.deadline):
-		s.add(fmt.Errorf("the last commit took more than %v, so its work will be done again", stopTimeout), a.now)
+		s.add(fmt.Errorf("stopping took more than %v, so the app will go on as after a crash", stopTimeout), a.now)
 		return s.reason
 	}
 	return nil

@@ -90,7 +90,7 @@ func (r *run) judgeExit(n *node, reason error, told bool) {
 			r.fail("%s reports a clean stop, and is still in the group", n.name)
 		}
 	case told && errors.Is(reason, context.Canceled): // before it had been admitted
-	case told && r.restarts && (says("the last commit") || says("could not leave")):
+	case told && r.restarts && (says("as after a crash") || says("could not leave")):
 	case errors.Is(reason, kerr.FencedInstanceID) && r.kafka.StrayJoins > 0:
 	default:
 		r.fail("%s stopped: %v", n.name, reason)

@@ -59,9 +59,7 @@ func simulate(seed uint64, recording bool) (r *run) {
 	}
 	for _, phase := range []func(){r.weatherStorm, r.catchUp, r.stopAll, r.drain, func() { r.app.check(r) }} {
 		phase()
-		for _, violation := range r.kafka.Violations {
-			r.fail("%s", violation)
-		}
+		r.problems = append(r.problems, r.kafka.Violations...)
 		if len(r.problems) > 0 {
 			break
 		}

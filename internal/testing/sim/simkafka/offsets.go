@@ -50,7 +50,9 @@ func (c *Cluster) applyOffset(o offset) {
 		c.note("has the offset of %s at %d", o.place, o.offset)
 	}
 	if o.offset < was.offset {
-		c.Violations = append(c.Violations, fmt.Sprintf("the offset of %s went back from %d to %d", o.place, was.offset, o.offset))
+		violation := fmt.Sprintf("the offset of %s went back from %d to %d", o.place, was.offset, o.offset)
+		c.Violations = append(c.Violations, violation)
+		c.world.Note("WRONG", "%s", violation)
 	}
 	c.offsets.committed[o.place] = o
 }

@@ -21,6 +21,7 @@ func (c *Client) Fetcher(context.Context, int64) kafka.Fetcher { return fetcher{
 func (f fetcher) Open(topic *plan.Topic, partition int32, offset int64, notify func()) kafka.Stream {
 	s := &stream{client: f.client, log: f.client.cluster.log(place{topic.Kafka, partition}), notify: notify, position: offset, fetched: offset}
 	s.log.streams = append(s.log.streams, s)
+	f.client.cluster.world.Note(f.client.Name, "reads %s from %d; it ends at %d", s.log.place, offset, s.log.end)
 	s.poll()
 	return s
 }
@@ -115,6 +116,7 @@ func (s *stream) Rewind(offset int64) {
 }
 
 func (s *stream) Close() {
+	s.client.cluster.world.Note(s.client.Name, "stops reading %s at %d", s.log.place, s.position)
 	s.closed = true
 	s.log.streams = slices.DeleteFunc(s.log.streams, func(other *stream) bool { return other == s })
 }
