@@ -12,7 +12,8 @@ import (
 // the app's group and processes its share of the partitions.
 //
 // When the context ends, or settings.Until is met, it commits, leaves the group and
-// returns nil. A broker that is lost after the start is waited for.
+// returns nil, or an error if it could not commit or leave. A broker that is lost
+// after the start is waited for.
 func Run(ctx context.Context, settings config.Settings, define func(*Topology)) error {
 	graph, err := plan.Build(define)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 type Global struct {
 	env     *task.Env
 	store   *plan.Store
-	table   *state.Store
+	cache   *state.Store
 	owner   state.Owner
 	apply   func(*record.Raw) error
 	failure error
@@ -36,21 +36,21 @@ func OpenGlobal(env *task.Env, store *plan.Store, starts, ends []int64, read fun
 	if err != nil {
 		return nil, err
 	}
-	l := &Global{env: env, store: store, offsets: slices.Clone(starts)}
+	g := &Global{env: env, store: store, offsets: slices.Clone(starts)}
 	if mark := local.Mark(); mark.Replays == env.Replays && usable(mark, store.Source, ends) {
 		for p, offset := range mark.Sources {
-			l.offsets[p] = max(offset, starts[p])
+			g.offsets[p] = max(offset, starts[p])
 		}
 	} else if err := local.Wipe(); err != nil {
 		return nil, err
 	}
-	l.owner.Fail = func(err error) { l.failure = errors.Join(l.failure, err) }
-	l.table = state.NewStore(local, &l.owner)
-	l.apply = store.Load(state.Stores(func(string) *state.Store { return l.table }))
-	for p, offset := range l.offsets {
-		l.readers = append(l.readers, read(int32(p), offset))
+	g.owner.Fail = func(err error) { g.failure = errors.Join(g.failure, err) }
+	g.cache = state.NewStore(local, &g.owner)
+	g.apply = store.Load(state.Stores(func(string) *state.Store { return g.cache }))
+	for p, offset := range g.offsets {
+		g.readers = append(g.readers, read(int32(p), offset))
 	}
-	return l, l.failure
+	return g, g.failure
 }
 
 func usable(mark state.Mark, source *plan.Topic, ends []int64) bool {
@@ -66,9 +66,9 @@ func usable(mark state.Mark, source *plan.Topic, ends []int64) bool {
 }
 
 // Reached reports whether the store holds its topic up to those offsets.
-func (l *Global) Reached(ends []int64) bool {
+func (g *Global) Reached(ends []int64) bool {
 	for p, end := range ends {
-		if l.offsets[p] < end {
+		if g.offsets[p] < end {
 			return false
 		}
 	}
@@ -76,17 +76,17 @@ func (l *Global) Reached(ends []int64) bool {
 }
 
 // Load applies the records that have arrived.
-func (l *Global) Load() error {
-	for p, reader := range l.readers {
+func (g *Global) Load() error {
+	for p, reader := range g.readers {
 		for changed := 0; ; {
 			raw, err := reader.Next()
 			if raw != nil {
 				var n int
-				n, err = l.applyRecord(p, raw)
+				n, err = g.applyRecord(p, raw)
 				changed += n
 			}
 			if err == nil && (raw == nil || changed > batchBytes) {
-				changed, err = 0, l.publish(p, reader.Position())
+				changed, err = 0, g.publish(p, reader.Position())
 			}
 			if err != nil {
 				return err
@@ -101,47 +101,47 @@ func (l *Global) Load() error {
 
 // applyRecord returns about how many bytes the record changed. One that fails is
 // passed over; the task that reads its partition applies the error policy.
-func (l *Global) applyRecord(partition int, raw *record.Raw) (changed int, err error) {
-	l.failure = nil
+func (g *Global) applyRecord(partition int, raw *record.Raw) (changed int, err error) {
+	g.failure = nil
 	func() {
 		defer func() {
 			if r := recover(); r != nil {
-				l.owner.Fail(task.Recovered(r))
+				g.owner.Fail(task.Recovered(r))
 			}
 		}()
-		if err := l.apply(raw); err != nil || l.failure != nil {
-			l.owner.Fail(err)
-		} else if err := l.table.Prepare(); err != nil {
-			l.owner.Fail(err)
+		if err := g.apply(raw); err != nil || g.failure != nil {
+			g.owner.Fail(err)
+		} else if err := g.cache.Prepare(); err != nil {
+			g.owner.Fail(err)
 		}
 	}()
-	if l.failure == nil {
-		l.table.Save(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
+	if g.failure == nil {
+		g.cache.Save(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
 		return changed, nil
 	}
-	if task.Fatal(l.failure) {
-		return 0, l.failure
+	if task.Fatal(g.failure) {
+		return 0, g.failure
 	}
-	l.table.Rollback()
-	l.env.Policy.Log.Warn("a record was left out of a global store", "store", l.store.Name,
-		"topic", l.store.Source.Kafka, "partition", partition, "offset", raw.Offset, "error", l.failure)
+	g.cache.Rollback()
+	g.env.Policy.Log.Warn("a record was left out of a global store", "store", g.store.Name,
+		"topic", g.store.Source.Kafka, "partition", partition, "offset", raw.Offset, "error", g.failure)
 	return 0, nil
 }
 
-func (l *Global) publish(partition int, offset int64) error {
-	if l.offsets[partition] == offset {
+func (g *Global) publish(partition int, offset int64) error {
+	if g.offsets[partition] == offset {
 		return nil
 	}
-	l.offsets[partition] = offset
-	changed := l.table.Unwritten()
-	if err := l.table.WriteBack(state.Mark{TopicID: l.store.Source.ID, Sources: slices.Clone(l.offsets), Replays: l.env.Replays}); err != nil {
+	g.offsets[partition] = offset
+	changed := g.cache.Unwritten()
+	if err := g.cache.WriteBack(state.Mark{TopicID: g.store.Source.ID, Sources: slices.Clone(g.offsets), Replays: g.env.Replays}); err != nil {
 		return err
 	}
 	if changed {
-		l.env.GlobalVersion.Add(1)
+		g.env.GlobalVersion.Add(1)
 	}
-	if l.owner.CachedBytes > l.env.CacheBytes.Load() {
-		l.table.Evict(0.5)
+	if g.owner.CachedBytes > g.env.CacheBytes.Load() {
+		g.cache.Evict(0.5)
 	}
 	return nil
 }

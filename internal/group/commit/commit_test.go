@@ -109,7 +109,7 @@ func TestWhatACommitLeavesWhenItsOffsetsAreLost(t *testing.T) {
 		t.Run(guarantee.String(), func(t *testing.T) {
 			r := newRig(t, guarantee, simrig.Relay)
 			w := r.open(r.Join("a", r.graph))
-			r.Kafka.Choose = func(key kmsg.Key) simkafka.Fate {
+			r.Kafka.Choose = func(key kmsg.Key) simkafka.Delivery {
 				if key == kmsg.OffsetCommit || key == kmsg.TxnOffsetCommit {
 					return simkafka.LostRequest
 				}

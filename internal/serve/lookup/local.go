@@ -90,10 +90,10 @@ func scan(view engine.View, q Question, room int) (part Part, err error) {
 
 func (r *Router) runOn(view engine.View, f *plan.Function, args map[string]string) (json.RawMessage, error) {
 	var failure error
-	table := state.NewStore(view.Copy, &state.Owner{Fail: func(err error) { failure = err }})
-	table.ReadOnly = true
+	opened := state.NewStore(view.Copy, &state.Owner{Fail: func(err error) { failure = err }})
+	opened.ReadOnly = true
 	result, err := r.guard(f, func() (json.RawMessage, error) {
-		return f.Each(args, view.Watermark, state.Stores(func(string) *state.Store { return table }))
+		return f.Each(args, view.Watermark, state.Stores(func(string) *state.Store { return opened }))
 	})
 	if failure != nil {
 		return nil, failure

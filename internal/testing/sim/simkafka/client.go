@@ -23,22 +23,22 @@ type Faults struct {
 	LostRequest, LostResponse, Delayed float64
 	// Slow is for anything on the network, and SlowMarker for a transaction's marker.
 	Slow, SlowMarker float64
-	// Choose, if set, picks each request's fate in place of the chances.
-	Choose func(key kmsg.Key) Fate
+	// Choose, if set, picks each request's delivery in place of the chances.
+	Choose func(key kmsg.Key) Delivery
 }
 
 // MaxDelay bounds how late a delayed request is.
 const MaxDelay = 3 * time.Second
 
-// A Fate is what the network does with a request.
-type Fate string
+// A Delivery is what the network does with a request.
+type Delivery string
 
-// The fates.
+// The deliveries.
 const (
-	Delivered    Fate = ""
-	LostRequest  Fate = "is lost"
-	LostResponse Fate = "loses its response"
-	Delayed      Fate = "is delayed"
+	Delivered    Delivery = ""
+	LostRequest  Delivery = "is lost"
+	LostResponse Delivery = "loses its response"
+	Delayed      Delivery = "is delayed"
 )
 
 // A Client is a kafka.Cluster for one process.
@@ -67,7 +67,7 @@ func (c *Client) latency() time.Duration {
 	return w.Within(2 * time.Millisecond)
 }
 
-func (c *Client) fate(key kmsg.Key) Fate {
+func (c *Client) delivery(key kmsg.Key) Delivery {
 	switch w, faults := c.cluster.world, &c.cluster.Faults; {
 	case faults.Choose != nil:
 		return faults.Choose(key)
@@ -111,30 +111,30 @@ func exchange[T any](ctx context.Context, c *Client, key kmsg.Key, tries int, se
 
 func try[T any](ctx context.Context, c *Client, key kmsg.Key, serve func(abandoned bool, reply func(T))) (none T, err error) {
 	var (
-		w, fate   = c.cluster.world, c.fate(key)
-		answered  = host.NewSignal()
-		response  T
-		abandoned bool
+		w, delivery = c.cluster.world, c.delivery(key)
+		answered    = host.NewSignal()
+		response    T
+		abandoned   bool
 	)
 	defer func() { abandoned = true }()
 	travel, patience := c.latency(), host.Forever
-	if fate != Delivered {
-		w.Note(c.Name, "%s %s", key.Name(), fate)
+	if delivery != Delivered {
+		w.Note(c.Name, "%s %s", key.Name(), delivery)
 		patience = travel + w.Within(50*time.Millisecond)
 	}
-	if fate == Delayed {
+	if delivery == Delayed {
 		travel = patience + w.Within(MaxDelay-patience)
 	}
-	if fate != LostRequest {
+	if delivery != LostRequest {
 		c.cluster.inFlight++
 		w.After(travel, func() {
 			c.cluster.inFlight--
-			if fate == Delayed {
+			if delivery == Delayed {
 				c.cluster.note("gets %s's delayed %s", c.Name, key.Name())
 			}
 			serve(abandoned, func(r T) {
 				response = r
-				if fate == Delivered {
+				if delivery == Delivered {
 					w.After(c.latency(), answered.Send)
 				}
 			})

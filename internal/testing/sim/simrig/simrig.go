@@ -76,13 +76,13 @@ func (r *Rig) Do(client *simkafka.Client, f func(context.Context) error) (err er
 	return err
 }
 
-// Next gives the next requests with a key those fates.
-func (r *Rig) Next(key kmsg.Key, fates ...simkafka.Fate) {
-	r.Kafka.Choose = func(sent kmsg.Key) (fate simkafka.Fate) {
-		if sent == key && len(fates) > 0 {
-			fate, fates = fates[0], fates[1:]
+// Next gives the next requests with a key those deliveries.
+func (r *Rig) Next(key kmsg.Key, deliveries ...simkafka.Delivery) {
+	r.Kafka.Choose = func(sent kmsg.Key) (delivery simkafka.Delivery) {
+		if sent == key && len(deliveries) > 0 {
+			delivery, deliveries = deliveries[0], deliveries[1:]
 		}
-		return fate
+		return delivery
 	}
 }
 
