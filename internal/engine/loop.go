@@ -9,7 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -146,12 +149,7 @@ func (e *Engine) finish(reason error) error {
 			r.close()
 		}
 	}
-	if e.writer != nil {
-		if e.cancelCommit == nil {
-			e.writer.Abort(ctx)
-		}
-		e.writer.Close()
-	}
+	e.closeWriter(detached, reason)
 	var failure error
 	if core.Leaves(reason, e.config.KeepPlace) {
 		failure = e.leave(detached)
@@ -163,6 +161,23 @@ func (e *Engine) finish(reason error) error {
 		failure = errors.Join(errors.New("the disk, Redis or a broker did not answer"), failure)
 	}
 	return core.Verdict(reason, failure)
+}
+
+// closeWriter leaves no transaction open if it can help it, as one would hold back every
+// reader of its topics until it timed out.
+func (e *Engine) closeWriter(ctx context.Context, reason error) {
+	ctx, cancel := e.Cluster.WithTimeout(ctx, abandonAfter)
+	defer cancel()
+	switch {
+	case e.writer != nil:
+		if e.cancelCommit == nil {
+			e.writer.Abort(ctx)
+		}
+		e.writer.Close()
+	case e.order.Transactional() && !errors.Is(reason, kerr.FencedInstanceID):
+		// No writer has yet ended what a failed one, or the last run, left behind.
+		commit.AbortOwn(ctx, e.Cluster, e.member.Identity)
+	}
 }
 
 func (e *Engine) leave(ctx context.Context) error {

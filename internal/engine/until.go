@@ -9,6 +9,7 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/engine/core"
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
@@ -38,6 +39,7 @@ func (e *Engine) runToEnd(ctx context.Context) error {
 		err = e.drain(ctx)
 	}
 	if err == nil {
+		commit.AbortOrphans(ctx, e.Cluster, e.Graph) // or readers would not yet see all the results
 		return core.ErrFinished
 	}
 	return err

@@ -72,7 +72,8 @@ func OrderFor(guarantee config.Guarantee, g *plan.Graph) Order {
 // could find every offset committed, and stop, with records in no topic yet.
 func readBack(t *plan.Topic) bool { return t.Reader != nil && len(t.Writers) > 0 }
 
-func (o Order) transactional() bool { return o == Atomic || o == ResultsLast }
+// Transactional reports whether the order uses transactions.
+func (o Order) Transactional() bool { return o == Atomic || o == ResultsLast }
 
 // Epochs commits epochs of different tasks together. After an error the outcome
 // is unknown: the tasks must be opened again from what the log says, once any

@@ -31,6 +31,12 @@ func AbortOrphans(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) {
 	}
 }
 
+// AbortOwn aborts the open transaction of an instance that has no writer, if it has one
+// and the broker can be reached in time.
+func AbortOwn(ctx context.Context, cluster kafka.Cluster, self group.Identity) {
+	_ = abort(ctx, cluster, transactionalID(self.AppID, self.InstanceID)) // else its successor or its timeout will
+}
+
 func orphans(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (ids []string, err error) {
 	suspects, err := ongoing(ctx, cluster, transactionalID(g.App.ID, ""))
 	if len(suspects) == 0 {

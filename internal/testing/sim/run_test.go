@@ -155,7 +155,7 @@ func (r *run) stopAll() {
 	for _, n := range r.nodes {
 		n.stop()
 	}
-	r.await("every instance to stop", func() bool { return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, (*node).running) })
+	r.await("every instance to stop", r.stopped)
 }
 
 // drain shows what the storm has left in the state, on the disks and in the changelogs.
@@ -171,5 +171,9 @@ func (r *run) drain() {
 		}
 		r.start(n)
 	}
-	r.await("the drain to end", func() bool { return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, (*node).running) })
+	r.await("the drain to end", r.stopped)
+}
+
+func (r *run) stopped() bool {
+	return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, (*node).running)
 }
