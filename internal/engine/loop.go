@@ -128,6 +128,7 @@ func (e *Engine) loop(ctx context.Context) error {
 // finish tidies up after the loop. It does all that it can without a handler that has
 // hung: the disk's gate keeps that one from doing harm when it returns.
 func (e *Engine) finish(reason error) error {
+	e.Observer.Publish(&Standing{Unready: "it is stopping, or starting again"})
 	e.cancel()
 	if e.Checkpoints != nil {
 		e.Checkpoints.Close()

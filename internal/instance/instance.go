@@ -146,7 +146,6 @@ func (i *instance) withDB(use func(*state.DB) error) error {
 }
 
 func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
-	defer i.meter.Publish(&engine.Standing{Unready: "it is stopping, or starting again"})
 	client, err := franz.Connect(ctx, i.settings, i.meter.Client("main"))
 	if err != nil {
 		return orInterrupted(ctx, err)
