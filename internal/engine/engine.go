@@ -32,17 +32,14 @@ import (
 // Config has the settings that an engine depends on.
 type Config struct {
 	core.Config
-	Identity  group.Identity
-	Policy    task.Policy
-	Guarantee config.Guarantee
-	Start     config.Start
-	OnGap     config.GapPolicy
-	Until     config.Until
-	Memory    int64
-	Standbys  int
-	KeepPlace bool
-	// IdleTimeout is zero if no partition is ever idle.
-	IdleTimeout time.Duration
+	Identity    group.Identity
+	Policy      task.Policy
+	Guarantee   config.Guarantee
+	Start       config.Start
+	Until       config.Until
+	Memory      int64
+	Standbys    int
+	KeepPlace   bool
 	IdleAdvance bool
 	// URL is where the instance answers queries, if it does.
 	URL string
@@ -56,8 +53,8 @@ func ConfigOf(s *config.Settings) Config {
 			FlushInterval: s.CheckpointInterval, TidyInterval: 30 * time.Second, CopyLifetime: 10 * time.Minute,
 		},
 		Identity: group.Identity{AppID: s.AppID, InstanceID: s.InstanceID, SessionTimeout: s.SessionTimeout},
-		Policy:   task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, OnGap: s.OnGap, Until: s.Until, Memory: s.Memory,
-		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleTimeout: s.IdleTimeout, IdleAdvance: s.IdleAdvance,
+		Policy:   task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, Until: s.Until, Memory: s.Memory,
+		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleAdvance: s.IdleAdvance,
 	}
 }
 
@@ -151,14 +148,19 @@ func announceInterval(g *plan.Graph) time.Duration {
 
 // Run returns why it stopped, which is never nil. The orderly reasons are package core's.
 func (e *Engine) Run(ctx context.Context) error {
-	reason := e.start(ctx)
-	switch {
-	case reason == nil:
-		reason = e.loop(ctx)
-	case ctx.Err() != nil && errors.Is(reason, ctx.Err()):
-		reason = core.ErrInterrupted
+	if err := e.start(ctx); err != nil {
+		return e.finish(OrInterrupted(ctx, err))
 	}
-	return e.finish(reason)
+	return e.finish(e.loop(ctx))
+}
+
+// OrInterrupted returns core.ErrInterrupted for a start that failed only because its
+// context ended, and else the error.
+func OrInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return core.ErrInterrupted
+	}
+	return err
 }
 
 func (e *Engine) start(ctx context.Context) (err error) {
@@ -177,7 +179,7 @@ func (e *Engine) start(ctx context.Context) (err error) {
 	e.log.Info("joining the group", "app", e.Graph.App.ID, "instance", e.member.InstanceID)
 	e.watch(e.member.Run)
 	e.watch(e.watchTopics)
-	if e.Graph.UsesTime() && e.config.IdleTimeout > 0 {
+	if e.Graph.UsesTime() && e.config.Policy.IdleTimeout > 0 {
 		e.watch(e.followGroup)
 	}
 	if e.config.Until != config.UntilCancelled {

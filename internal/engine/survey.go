@@ -65,7 +65,7 @@ func (s *survey) try(ctx context.Context) (err error) {
 func (s *survey) resume(id plan.TaskID) (recommits []task.Position, err error) {
 	for _, topic := range s.Graph.Stage(id.Stage).InputsOf(id.Partition) {
 		position, recommit, gap, err := core.Resumption{
-			InstanceID: s.member.InstanceID, OnGap: s.config.OnGap, Topic: topic, Partition: id.Partition,
+			InstanceID: s.member.InstanceID, OnGap: s.config.Policy.OnGap, Topic: topic, Partition: id.Partition,
 			Start: s.bounds.Starts[topic][id.Partition], End: s.bounds.Ends[topic][id.Partition], Firsts: s.manifest.Inputs[topic.Kafka].Start,
 		}.From(s.positions[topic][id.Partition])
 		if err != nil {

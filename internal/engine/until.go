@@ -99,7 +99,7 @@ func (e *Engine) await(ctx context.Context, reminder string, met func(*plan.Topi
 // settle returns once what has been committed so far has passed through every
 // later stage. Each pass takes it over at least one more topic.
 func (e *Engine) settle(ctx context.Context) error {
-	hops := e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil && len(t.Writers) > 0 })
+	hops := e.Graph.TopicsWhere((*plan.Topic).IsReadBack)
 	// Only an app that writes to its own input can need more passes than it has hops.
 	loops := slices.ContainsFunc(hops, (*plan.Topic).IsInput)
 	var last kafka.Offsets

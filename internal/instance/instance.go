@@ -148,7 +148,7 @@ func (i *instance) withDB(use func(*state.DB) error) error {
 func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
 	client, err := franz.Connect(ctx, i.settings, i.meter.Client("main"))
 	if err != nil {
-		return orInterrupted(ctx, err)
+		return engine.OrInterrupted(ctx, err)
 	}
 	defer client.Close()
 	client.Measure = func() kgo.Opt { return i.meter.Client("producer") }
@@ -166,7 +166,7 @@ func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
 	}
 	e, err := engine.New(ctx, parts, i.config)
 	if err != nil {
-		return orInterrupted(ctx, err)
+		return engine.OrInterrupted(ctx, err)
 	}
 	if i.server != nil {
 		i.meter.Expect(i.graph)
@@ -176,11 +176,4 @@ func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
 		serving.Go(func() { i.server.Serve(lifetime, client, &lookup.Router{Graph: i.graph, Log: client.Log(), Engine: e}) })
 	}
 	return e.Run(ctx)
-}
-
-func orInterrupted(ctx context.Context, err error) error {
-	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		return core.ErrInterrupted
-	}
-	return err
 }

@@ -135,6 +135,9 @@ type Topic struct {
 // IsInput reports whether the topic is read, and is not one of Weir's own.
 func (t *Topic) IsInput() bool { return t.Role == External && t.Reader != nil }
 
+// IsReadBack reports whether the app both writes the topic and reads it.
+func (t *Topic) IsReadBack() bool { return t.Reader != nil && len(t.Writers) > 0 }
+
 // A Store is a named piece of state, with one partition for each task.
 type Store struct {
 	Name string

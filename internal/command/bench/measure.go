@@ -46,9 +46,6 @@ func (t *trial) measure(ctx context.Context) (r Result, err error) {
 	if err := t.startAll(ctx); err != nil {
 		return r, err
 	}
-	if err := t.graph.Bind(&t.settings); err != nil {
-		return Result{}, err
-	}
 	if err := kafka.FindAll(ctx, t.client, t.graph); err != nil {
 		return r, err
 	}

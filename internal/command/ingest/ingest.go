@@ -51,8 +51,8 @@ type input struct {
 	turn int32 // the partition of the next record with no key
 }
 
-// Open creates the app's inputs and outputs that are missing. Once ctx has ended,
-// the writer has a few more seconds to deliver what it was given.
+// Open binds the graph, and creates its inputs and outputs that are missing. Once ctx
+// has ended, the writer has a few more seconds to deliver what it was given.
 func Open(ctx context.Context, settings *config.Settings, graph *plan.Graph) (*Writer, error) {
 	if err := graph.Bind(settings); err != nil {
 		return nil, err

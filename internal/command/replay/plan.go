@@ -99,8 +99,7 @@ func Prepare(ctx context.Context, client *franz.Client, settings *config.Setting
 }
 
 func (p *Plan) retry(ctx context.Context, what string, try func(context.Context) error) error {
-	_, err := kafka.Retry(ctx, p.client, what, func() (struct{}, error) { return struct{}{}, try(ctx) })
-	return err
+	return kafka.Persist(ctx, p.client, what, func() error { return try(ctx) })
 }
 
 func refuse(format string, args ...any) error {

@@ -62,15 +62,13 @@ func OrderFor(guarantee config.Guarantee, g *plan.Graph) Order {
 		return WritesFirst
 	case guarantee != config.AtMostOnce:
 		return Atomic
-	case stateful, slices.ContainsFunc(g.Topics, readBack):
+	case stateful, slices.ContainsFunc(g.Topics, (*plan.Topic).IsReadBack):
+		// Otherwise a run to the end of the input could find every offset committed, and
+		// stop, with records in no topic yet.
 		return ResultsLast
 	}
 	return OffsetsFirst
 }
-
-// readBack topics are written with the offsets. Otherwise a run to the end of the input
-// could find every offset committed, and stop, with records in no topic yet.
-func readBack(t *plan.Topic) bool { return t.Reader != nil && len(t.Writers) > 0 }
 
 // Transactional reports whether the order uses transactions.
 func (o Order) Transactional() bool { return o == Atomic || o == ResultsLast }
@@ -125,7 +123,7 @@ func empty(batches [][]plan.Out) bool {
 func splitResults(batches [][]plan.Out) (results, internal []plan.Out) {
 	for _, batch := range batches {
 		for _, out := range batch {
-			if readBack(out.Topic) {
+			if out.Topic.IsReadBack() {
 				internal = append(internal, out)
 			} else {
 				results = append(results, out)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/testing/sim/batch"
+	"github.com/weirstream/weir/internal/testing/sim/simrig"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/windows"
@@ -34,17 +35,13 @@ var (
 	errPoison = errors.New("poison")
 )
 
-func named(name string) processor.Topic[string, int64] {
-	return processor.NewTopic(name, codec.String, codec.Int64)
-}
-
 func store(name string) *kstore.Definition[string, int64] {
 	return kstore.Define(name, codec.String, codec.Int64)
 }
 
 // read passes an input through a handler that is sometimes slow.
 func read(t *processor.Topology, s surroundings, name string) numbers {
-	return named(name).WithLag(lag * ms).Read(t).Filter(func(string, int64) bool {
+	return simrig.Numbers(name).WithLag(lag * ms).Read(t).Filter(func(string, int64) bool {
 		s.dawdle()
 		return true
 	})
@@ -55,11 +52,11 @@ func inBuckets(in numbers) numbers {
 }
 
 func writeWindows(results processor.Stream[windows.Key[string], int64]) {
-	processor.KeyBy(results, func(k windows.Key[string], _ int64) string { return fmt.Sprintf("%s@%d", k.Key, k.Start) }).To(named("out"))
+	processor.KeyBy(results, func(k windows.Key[string], _ int64) string { return fmt.Sprintf("%s@%d", k.Key, k.Start) }).To(simrig.Numbers("out"))
 }
 
 func totals(in numbers) {
-	processor.Aggregate(inBuckets(in), store("totals"), processor.Sum).To(named("out"))
+	processor.Aggregate(inBuckets(in), store("totals"), processor.Sum).To(simrig.Numbers("out"))
 }
 
 var apps = []*app{{
@@ -70,7 +67,7 @@ var apps = []*app{{
 				return 0, errPoison
 			}
 			return id, nil
-		}).To(named("out"))
+		}).To(simrig.Numbers("out"))
 	},
 	check: func(r *run) {
 		bucket := func(e batch.Event) string { return batch.Bucket(e.ID) }
@@ -83,7 +80,7 @@ var apps = []*app{{
 	upgraded: func(t *processor.Topology, s surroundings) {
 		in := read(t, s, "left")
 		totals(in)
-		processor.Count(inBuckets(in), store("counts")).To(named("counts"))
+		processor.Count(inBuckets(in), store("counts")).To(simrig.Numbers("counts"))
 	},
 	check: func(r *run) { r.expectTotals("out", batch.Totals(r.sent)) },
 }, {
@@ -92,7 +89,7 @@ var apps = []*app{{
 		links := store("links")
 		processor.Process(read(t, s, "left"), "chain", func(c *processor.Context, emit processor.Emit[string, int64]) (processor.Handler[string, int64], error) {
 			return chain(links.Open(c), emit), nil
-		}, links).To(named("out"))
+		}, links).To(simrig.Numbers("out"))
 	},
 	check: func(r *run) {
 		r.expectRows("out", batch.Chains(r.sent))
@@ -129,10 +126,10 @@ var apps = []*app{{
 			func(_ string, l int64, r processor.Optional[int64]) (int64, error) {
 				return batch.Pair(l, r.Value), nil
 			})
-		joined.To(named("out"))
+		joined.To(simrig.Numbers("out"))
 		processor.JoinTables(left.ToTable(store("lefts")), right.ToTable(store("rights")), func(_ string, l, r int64) (int64, error) {
 			return batch.Pair(l, r), nil
-		}).To(named("pairs"))
+		}).To(simrig.Numbers("pairs"))
 	},
 	check: func(r *run) {
 		r.expectRows("out", batch.LeftJoin(r.sent, 30))
@@ -151,15 +148,15 @@ var apps = []*app{{
 				timers.Set(r.Key, r.Time+50)
 				return nil
 			}, nil
-		}, alarms).To(named("out"))
+		}, alarms).To(simrig.Numbers("out"))
 	},
 	check: func(r *run) { r.expectRows("out", batch.Alarms(r.sent, 50)) },
 }, {
 	name: "slow calls, and a sink", inputs: one,
 	define: func(t *processor.Topology, s surroundings) {
 		step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64, MaxPending: 3}
-		processor.Async(read(t, s, "left"), step, s.call).To(named("out"))
-		processor.Commit(named("out").Read(t), "journal", &s.run.journal, func(r number) (number, error) { return r, nil })
+		processor.Async(read(t, s, "left"), step, s.call).To(simrig.Numbers("out"))
+		processor.Commit(simrig.Numbers("out").Read(t), "journal", &s.run.journal, func(r number) (number, error) { return r, nil })
 	},
 	check: func(r *run) {
 		r.expectRows("out", batch.Each(r.sent, func(e batch.Event) bool { return !poisoned(e) }, keyOf))
