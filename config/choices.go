@@ -22,9 +22,12 @@ type ErrorPolicy int
 
 // The error policies.
 const (
-	DeadLetter  ErrorPolicy = iota // write it to the dead-letter topic
-	StopOnError                    // commit what came before it, and stop
-	SkipOnError                    // log it, count it and go on
+	// AutoOnError is DeadLetter, but StopOnError where going on would make other answers
+	// wrong: at a change to a table, or when every record fails.
+	AutoOnError ErrorPolicy = iota
+	DeadLetter              // write it to the dead-letter topic
+	StopOnError             // commit what came before it, and stop
+	SkipOnError             // log it, count it and go on
 )
 
 // A GapPolicy says what to do when retention has removed unread input.
@@ -62,7 +65,7 @@ const (
 
 var (
 	guarantees    = []string{"exactly-once", "at-least-once", "at-most-once"}
-	errorPolicies = []string{"dlq", "stop", "skip"}
+	errorPolicies = []string{"auto", "dlq", "stop", "skip"}
 	gapPolicies   = []string{"stop", "skip"}
 	partitioners  = []string{"murmur2", "crc32", "fnv"}
 )

@@ -23,6 +23,10 @@ type Settings struct {
 	KafkaOptions []kgo.Opt
 	// AppID is the consumer group and the prefix of the app's topics.
 	AppID string
+	// AppName, if set, keeps an app with another name from running under this AppID.
+	AppName string
+	// Abandon names the stores whose state or unfinished work this version means to leave behind.
+	Abandon []string
 	// InstanceID names this member. If empty, one is made and kept with the state.
 	InstanceID string
 	// Topics maps a topology's topic names to existing Kafka topics. An input

@@ -11,7 +11,6 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/wire/argument"
 )
 
 type declaration = plan.Declaration
@@ -29,23 +28,12 @@ type Definition[K, V any] struct {
 // how the state is found again, however the topology around it changes.
 func Define[K, V any](name string, keys codec.Codec[K], values codec.Codec[V], options ...Option) *Definition[K, V] {
 	d := &Definition[K, V]{name: name, keys: keys, values: values}
-	codecs := &plan.Codecs{
-		Store:       name,
-		DecodeKey:   func(src []byte) (any, error) { return keys.Decode(src) },
-		DecodeValue: func(src []byte) (any, error) { return values.Decode(src) },
-		ParseKey: func(text string) ([]byte, error) {
-			key, err := argument.Parse[K](text)
-			if err != nil {
-				return nil, err
-			}
-			return keys.Append(nil, key)
-		},
-	}
-	d.declaration = plan.DeclareStore(codecs, func(g *plan.Graph, n *plan.Node) {
+	d.declaration = plan.Declare(func(g *plan.Graph, n *plan.Node) {
 		if keys == nil || values == nil {
 			g.Refuse("store %q needs a codec for its keys and one for its values", name)
 		}
 		store := g.UseStore(n, name, d)
+		store.Keys, store.Values = plan.CodecOf(keys), plan.CodecOf(values)
 		for _, option := range options {
 			option.apply(g, n, store)
 		}
@@ -96,9 +84,9 @@ func expiry(ttl time.Duration, onEvents bool) Option {
 		if ttl < time.Millisecond {
 			g.Refuse("store %q has a TTL of %v: it must be at least 1ms", s.Name, ttl)
 		}
-		s.TTL, s.ExpiresOnEvents = ttl, onEvents
+		s.TTL, s.FirstTTL, s.ExpiresOnEvents = ttl, ttl, onEvents
 		s.Expiry = g.UseStore(n, s.Name+"-expiry", s.Definition)
-		s.Expiry.Settings = "wall clock"
+		s.Expiry.Kind, s.Expiry.Split, s.Expiry.Settings = plan.Upkeep, plan.ByDeadline, "wall clock"
 		if onEvents {
 			s.Expiry.Settings, n.UsesTime = "event time", true
 		}

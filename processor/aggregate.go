@@ -2,6 +2,7 @@ package processor
 
 import (
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 )
@@ -69,8 +70,7 @@ func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], bin
 			}
 			return err
 		}, nil
-	}, store, KeepsKey)
-	results.node.Stores[0].KeyedByRecord = true
+	}, store, keyedByRecord(store.Name(), plan.Values), plan.Folding, KeepsKey)
 	return results.latest(store.Keys(), store.Values())
 }
 

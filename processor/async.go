@@ -73,7 +73,9 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 	if step.MaxPending < 0 || step.Attempts < 0 || step.Timeout < 0 {
 		s.topology.graph().Refuse("the asynchronous step %q has a negative MaxPending, Attempts or Timeout: zero gives the default", step.Name)
 	}
-	s.topology.graph().UseStore(results.node, step.Name, plan.Declare(nil)).Settings = "pending calls"
+	store := s.topology.graph().UseStore(results.node, step.Name, plan.Declare(nil))
+	store.Kind, store.Split, store.Settings = plan.Calls, plan.ByCall, "pending calls"
+	store.Keys, store.Values = plan.CodecOf(step.Keys), plan.CodecOf(step.Values)
 	return results
 }
 

@@ -34,6 +34,7 @@ func NewGlobalStore[TK, TV, K, V any](t *Topology, from Topic[TK, TV], store *ks
 			return apply(opened, r)
 		}
 	})
+	global.Keys, global.Values = plan.CodecOf(store.Keys()), plan.CodecOf(store.Values())
 	return &GlobalStore[K, V]{store: store, declaration: plan.Declare(func(_ *plan.Graph, n *plan.Node) {
 		n.Globals = append(n.Globals, global)
 	})}

@@ -27,6 +27,11 @@ var KeepsKey Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
 // though nothing in the topology has windows or timers on event time.
 var ReportsLate Resource = plan.Declare(func(_ *plan.Graph, n *plan.Node) { n.ReportsLate = true })
 
+// keyedByRecord says that each of a store's keys is that of the record that wrote it.
+func keyedByRecord(store string, kind plan.StoreKind) Resource {
+	return plan.About(store, func(s *plan.Store) { s.Kind, s.Split = kind, plan.ByKey })
+}
+
 // Process adds a processor. The name is for logs and metrics.
 //
 // Open is called for each task. It opens the resources, sets hooks on the context

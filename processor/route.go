@@ -114,7 +114,7 @@ func (r Route[K, V]) finish(group grouping[K, V]) Stream[K, V] {
 	topology := r.from.topology
 	r.via.check(topology, "repartition", r.via.name)
 	topic := topology.graph().UseTopic(plan.Repartition, r.via.name)
-	topic.Width = int32(r.partitions)
+	topic.Width, topic.Keys, topic.Values = int32(r.partitions), plan.CodecOf(r.via.keys), plan.CodecOf(r.via.values)
 	r.from.write(topic, func(op *task.Op) Emit[K, V] {
 		w := newShuffler(op, r.via.serde, group)
 		if r.merge != nil {

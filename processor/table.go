@@ -34,8 +34,8 @@ func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) Table[K, V] {
 		s = s.Repartition(store.Name(), store.Keys(), store.Values())
 	}
 	t := Table[K, V]{store: store, times: kstore.Define(store.Name()+"-times", store.Keys(), codec.Varint)}
-	t.changes = Process(s, "table "+store.Name(), t.open, store, KeepsKey)
-	t.changes.node.Table, t.changes.node.Stores[0].KeyedByRecord = true, true
+	t.changes = Process(s, "table "+store.Name(), t.open, store, keyedByRecord(store.Name(), plan.Rows), KeepsKey)
+	t.changes.node.Table = true
 	return t
 }
 

@@ -20,7 +20,7 @@ const (
 	WallClock
 )
 
-func declareTimers(name string, clock Clock, check func(*plan.Graph)) *declaration {
+func declareTimers(name string, clock Clock, kind plan.StoreKind, keys plan.Codec, check func(*plan.Graph)) *declaration {
 	var d *declaration
 	d = plan.Declare(func(g *plan.Graph, n *plan.Node) {
 		check(g)
@@ -29,7 +29,7 @@ func declareTimers(name string, clock Clock, check func(*plan.Graph)) *declarati
 			return
 		}
 		store := g.UseStore(n, name, d)
-		store.Settings = "timers on the wall clock"
+		store.Kind, store.Split, store.Keys, store.Settings = kind, plan.ByTimer, keys, "timers on the wall clock"
 		if clock == EventTime {
 			store.Settings, n.UsesTime = "timers on event time", true
 		}
@@ -48,7 +48,7 @@ type TimerSet[K any] struct {
 
 // NewTimerSet describes timers. List it among the processor's resources.
 func NewTimerSet[K any](name string, keys codec.Codec[K], clock Clock) *TimerSet[K] {
-	return &TimerSet[K]{name: name, keys: keys, clock: clock, declaration: declareTimers(name, clock, func(g *plan.Graph) {
+	return &TimerSet[K]{name: name, keys: keys, clock: clock, declaration: declareTimers(name, clock, plan.Timers, plan.CodecOf(keys), func(g *plan.Graph) {
 		if keys == nil {
 			g.Refuse("the timers %q need a codec for their keys", name)
 		}
@@ -97,7 +97,7 @@ type Ticker struct {
 // On event time no tick is missed, from the first watermark on. On the wall clock,
 // the ticks that fell while the task was not running come as one.
 func NewTicker(name string, every time.Duration, clock Clock) *Ticker {
-	return &Ticker{name: name, every: every.Milliseconds(), clock: clock, declaration: declareTimers(name, clock, func(g *plan.Graph) {
+	return &Ticker{name: name, every: every.Milliseconds(), clock: clock, declaration: declareTimers(name, clock, plan.Ticks, plan.Codec{}, func(g *plan.Graph) {
 		if every < time.Millisecond {
 			g.Refuse("the ticker %q has an interval of %v: it must be at least 1ms", name, every)
 		}

@@ -87,8 +87,9 @@ func (t Topic[K, V]) StampEventTime() Topic[K, V] {
 func (t Topic[K, V]) use(topology *Topology) *plan.Topic {
 	t.check(topology, "topic", t.name)
 	topic := topology.graph().UseTopic(plan.External, t.name)
-	topic.DecodeKey = func(src []byte) (any, error) { return t.keys.Decode(src) }
-	topic.DecodeValue = func(src []byte) (any, error) { return t.values.Decode(src) }
+	if topic.Reader == nil { // an input is known by the codecs that read it
+		topic.Keys, topic.Values = plan.CodecOf(t.keys), plan.CodecOf(t.values)
+	}
 	return topic
 }
 

@@ -1,6 +1,9 @@
 package windows
 
-import "github.com/weirstream/weir/processor"
+import (
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/processor"
+)
 
 // A judge gives a record its span, or finds it late. What a span means depends on
 // the kind of window.
@@ -39,7 +42,7 @@ func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], open func(*proce
 			}
 			return err
 		}, nil
-	}, append(uses, a.late)...)
+	}, append(uses, a.late, plan.Folding)...)
 	late := processor.OutputOf(assigned, a.late)
 	if !shuffled {
 		return assigned, late

@@ -81,6 +81,7 @@ func (p *program) newCall(args []string, sources *settingFlags) (*call, error) {
 	}
 	c := &call{program: p, app: app, args: args, given: sources.given, configFile: sources.configFile}
 	c.Settings, c.params = config.Default(app.Name), app.Params
+	c.AppName = app.Name
 	err = sources.apply(c.settings(), p.getenv)
 	if err == nil && app.Configure != nil {
 		app.Configure(&c.Settings)

@@ -72,7 +72,8 @@ func (o *options) settings() []setting {
 		{"drain", runOnly, scalar(&o.drain), "--until-end, then close every open window"},
 		{"start", runOnly, choice(&o.Start), "`WHERE` a new app begins: earliest, latest or an RFC 3339 time"},
 		{"on-gap", runOnly, choice(&o.OnGap), "`POLICY` when retention has removed unread input: stop or skip"},
-		{"on-error", runOnly, choice(&o.OnError), "`POLICY` for a record that cannot be processed: dlq, stop or skip"},
+		{"on-error", runOnly, choice(&o.OnError), "`POLICY` for a record that cannot be processed: auto, dlq, stop or skip"},
+		{"abandon", runOnly, nameList(&o.Abandon), "`NAME` of a store whose state or unfinished work this version leaves behind, or a comma-separated list"},
 		{"guarantee", runOnly, choice(&o.Guarantee), "`KIND` of delivery: exactly-once, at-least-once or at-most-once"},
 		{"stamp-input-time", runOnly, scalar(&o.StampInputTime), "stamp results with the Kafka timestamp of their input, to measure latency"},
 		{"threads", runOnly, scalar(&o.Threads), "`N` tasks to run at once"},
@@ -162,9 +163,20 @@ func listenAddress(field *string) value {
 	}}
 }
 
+func splitList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func nameList(field *[]string) value {
+	return value{isList: true, set: func(text string) error {
+		*field = splitList(text)
+		return nil
+	}}
+}
+
 func brokerList(field *[]string) value {
 	return value{isList: true, set: func(text string) error {
-		*field = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+		*field = splitList(text)
 		for _, address := range *field {
 			_, port, err := net.SplitHostPort(address)
 			if _, portErr := strconv.ParseUint(port, 10, 16); errors.Join(err, portErr) != nil {

@@ -56,11 +56,11 @@ func (c *call) isOutput(t *plan.Topic) bool {
 
 // render returns a record as one line of JSON.
 func (v view) render(r *kgo.Record) []byte {
-	value := printer.Decoded(r.Value, v.topic.DecodeValue, printer.Value)
+	value := printer.Decoded(r.Value, v.topic.Values.Decode, printer.Value)
 	if !v.meta && (value[0] == '{' || !v.keyed) {
 		return value
 	}
-	line := fmt.Appendf(nil, `{"key":%s`, printer.Decoded(r.Key, v.topic.DecodeKey, printer.Text))
+	line := fmt.Appendf(nil, `{"key":%s`, printer.Decoded(r.Key, v.topic.Keys.Decode, printer.Text))
 	if v.meta {
 		line = fmt.Appendf(line, `,"partition":%d,"offset":%d`, r.Partition, r.Offset)
 	}

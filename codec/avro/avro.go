@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/wire/encoding"
+
 	"github.com/hamba/avro/v2"
 
 	"github.com/weirstream/weir/codec"
@@ -30,10 +32,12 @@ func Resolving[T any](reader, writer string) (codec.Codec[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Avro schema cannot be used: %w", err)
 	}
-	return codec.Func(func(dst []byte, v T) ([]byte, error) {
+	fingerprint := own.Fingerprint()
+	name := encoding.Compose(fmt.Sprintf("avro-%x", fingerprint[:8]))
+	return encoding.Attach(name, codec.Func(func(dst []byte, v T) ([]byte, error) {
 		encoded, err := api.Marshal(own, v)
 		return append(dst, encoded...), err
-	}, func(src []byte) (T, error) { return decode[T](stored, src) }), nil
+	}, func(src []byte) (T, error) { return decode[T](stored, src) })), nil
 }
 
 // parse has a cache of its own, as two versions of a schema have the same names.

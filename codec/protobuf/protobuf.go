@@ -4,6 +4,8 @@ package protobuf
 import (
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weirstream/weir/internal/wire/encoding"
+
 	"github.com/weirstream/weir/codec"
 )
 
@@ -14,10 +16,11 @@ import (
 func Codec[M proto.Message]() codec.Codec[M] {
 	var none M
 	kind := none.ProtoReflect().Type()
-	return codec.Func(func(dst []byte, m M) ([]byte, error) {
+	name := encoding.Compose("protobuf", encoding.Compose(string(kind.Descriptor().FullName())))
+	return encoding.Attach(name, codec.Func(func(dst []byte, m M) ([]byte, error) {
 		return proto.MarshalOptions{Deterministic: true}.MarshalAppend(dst, m)
 	}, func(src []byte) (M, error) {
 		m := kind.New().Interface().(M)
 		return m, proto.UnmarshalOptions{RecursionLimit: codec.MaxJSONDepth}.Unmarshal(src, m)
-	})
+	}))
 }

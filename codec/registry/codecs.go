@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
+
+	"github.com/weirstream/weir/internal/wire/encoding"
 
 	"github.com/twmb/franz-go/pkg/sr"
 	"google.golang.org/protobuf/proto"
@@ -64,6 +67,11 @@ type framed[T any] struct {
 
 	header  atomic.Pointer[[]byte]
 	readers atomic.Pointer[map[int]codec.Codec[T]] // never changed in place
+}
+
+// Encoding leaves the schema out, as each value names its own.
+func (f *framed[T]) Encoding() encoding.Name {
+	return encoding.Compose("registry", encoding.Compose(strings.ToLower(f.schema.Type.String())))
 }
 
 func (f *framed[T]) Append(dst []byte, v T) ([]byte, error) {

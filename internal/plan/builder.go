@@ -62,6 +62,7 @@ func Build[T any, P interface {
 	g.checkFunctions()
 	g.cutStages()
 	g.markTimed()
+	g.markTables()
 	g.labelNodes()
 	g.DeadLetters = g.reserve(names.DeadLetters)
 	if slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.UsesTime || n.ReportsLate }) {
@@ -118,6 +119,9 @@ func (g *Graph) reserve(name string) *Topic {
 	return g.UseTopic(External, name)
 }
 
+// Folding is a resource that sets Node.Folds.
+var Folding Resource = Declare(func(_ *Graph, n *Node) { n.Folds = true })
+
 // A Resource is something that a processor says it uses. Public types become
 // one by embedding a Declaration.
 type Resource interface{ declaration() *Declaration }
@@ -125,8 +129,7 @@ type Resource interface{ declaration() *Declaration }
 // A Declaration adds a resource to the node that uses it. Its address is the
 // resource's identity.
 type Declaration struct {
-	add    func(*Graph, *Node)
-	codecs *Codecs
+	add func(*Graph, *Node)
 }
 
 // Declare returns the declaration of a resource.
@@ -153,7 +156,7 @@ func (g *Graph) UseStore(n *Node, name string, definition Resource) *Store {
 	s := g.Store(name)
 	switch {
 	case s == nil:
-		s = &Store{Name: name, Definition: definition, Changelog: g.UseTopic(Changelog, name)}
+		s = &Store{Name: name, Kind: Values, Split: ByOwnKey, Definition: definition, Changelog: g.UseTopic(Changelog, name)}
 		g.Stores, s.Changelog.Backs = append(g.Stores, s), s
 	case s.Source != nil || s.Definition.declaration() != definition.declaration():
 		g.Refuse("two stores are named %q: rename one, or share one definition", name)
@@ -173,7 +176,7 @@ func (g *Graph) AddGlobal(name string, definition Resource, source *Topic, load 
 	if g.Store(name) != nil {
 		g.Refuse("two stores are named %q: rename one", name)
 	}
-	source.Feeds = &Store{Name: name, Definition: definition, Source: source, Load: load}
+	source.Feeds = &Store{Name: name, Kind: Global, Definition: definition, Source: source, Load: load}
 	g.Stores = append(g.Stores, source.Feeds)
 	return source.Feeds
 }

@@ -63,6 +63,10 @@ type Node struct {
 
 	// Table is set on a node that keeps the last value of each key that reaches it.
 	Table bool
+	// Folds is set on a node whose results each stand for many records.
+	Folds bool
+	// FeedsTable is set by Build if the node's records are changes to a table.
+	FeedsTable bool
 	// UsesTime is set on a node with timers on event time.
 	UsesTime bool
 	// ReportsLate is set on a node that finds records late by a rule of its own.
@@ -100,8 +104,8 @@ type Topic struct {
 	Role    Role
 	Reader  *Node
 	Writers []*Node
-	// DecodeKey and DecodeValue let commands show an external topic's records.
-	DecodeKey, DecodeValue func([]byte) (any, error)
+	// Keys and Values are not set for a changelog.
+	Keys, Values Codec
 	// Backs is the store whose changelog this is.
 	Backs *Store
 	// Feeds is the global store that every instance loads from the topic.
@@ -137,31 +141,6 @@ func (t *Topic) IsInput() bool { return t.Role == External && t.Reader != nil }
 
 // IsReadBack reports whether the app both writes the topic and reads it.
 func (t *Topic) IsReadBack() bool { return t.Reader != nil && len(t.Writers) > 0 }
-
-// A Store is a named piece of state, with one partition for each task.
-type Store struct {
-	Name string
-	// Settings are those that give the stored bytes their meaning, such as a
-	// window's size. They may not change while the state exists.
-	Settings  string
-	Changelog *Topic // nil for a global store
-	Stage     *Stage // nil for a global store
-	// Source is the topic that a global store is loaded from, and Load returns
-	// the function that applies each of its records.
-	Source *Topic
-	Load   Loader
-	// Expiry holds the deadlines of a store with a time to live.
-	Expiry          *Store
-	TTL             time.Duration
-	ExpiresOnEvents bool
-
-	// KeyedByRecord means that each of its keys is that of the record that wrote it.
-	KeyedByRecord bool
-	// Definition is the typed definition that the store was declared with.
-	Definition Resource
-
-	origins []*Topic // whose placement of keys the store relies on
-}
 
 // A Stage is a part of the graph that no repartition cuts.
 type Stage struct {

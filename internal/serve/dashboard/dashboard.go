@@ -123,8 +123,8 @@ func newest(g *plan.Graph, shown []metrics.Shown) (rows []row) {
 		}
 		rows = append(rows, row{
 			At: s.At.UTC().Format(time.TimeOnly), Topic: s.Topic, Reason: printer.Escape(s.Reason),
-			Key:   printer.Escape(string(printer.Decoded(s.Key, topic.DecodeKey, printer.Text))),
-			Value: printer.Escape(string(printer.Decoded(s.Value, topic.DecodeValue, printer.Value))),
+			Key:   printer.Escape(string(printer.Decoded(s.Key, topic.Keys.Decode, printer.Text))),
+			Value: printer.Escape(string(printer.Decoded(s.Value, topic.Values.Decode, printer.Value))),
 		})
 	}
 	return rows

@@ -29,7 +29,7 @@ type reading struct {
 func (a *app) readingOf(r *http.Request) (reading, error) {
 	store, encoding := a.Graph.Store(r.PathValue("store")), r.URL.Query().Get("encoding")
 	switch {
-	case store == nil || store.Codecs() == nil:
+	case store == nil || !store.Queryable():
 		return reading{}, api.Errorf(http.StatusNotFound, "there is no store %.100q: the app has %s", r.PathValue("store"), cmp.Or(strings.Join(a.storeNames(), ", "), "none"))
 	case encoding != "" && encoding != "hex":
 		return reading{}, api.Errorf(http.StatusBadRequest, "encoding can only be hex")
@@ -39,7 +39,7 @@ func (a *app) readingOf(r *http.Request) (reading, error) {
 
 func (a *app) storeNames() (names []string) {
 	for _, store := range a.Graph.Stores {
-		if store.Codecs() != nil {
+		if store.Queryable() {
 			names = append(names, store.Name)
 		}
 	}
@@ -58,7 +58,7 @@ func (s reading) key(text string) (key []byte, err error) {
 	if s.raw {
 		key, err = hex.DecodeString(text)
 	} else {
-		key, err = s.Codecs().ParseKey(text)
+		key, err = s.Keys.Parse(text)
 	}
 	if err != nil {
 		return nil, api.Errorf(http.StatusBadRequest, "not a key of %s: %v", s.Name, err)
@@ -70,7 +70,7 @@ func (s reading) show(e lookup.Entry) api.Entry {
 	if s.raw {
 		return api.Entry{Key: printer.Text(hex.AppendEncode([]byte{}, e.Key)), Value: printer.Text(hex.AppendEncode([]byte{}, e.Value))}
 	}
-	return api.Entry{Key: printer.Decoded(e.Key, s.Codecs().DecodeKey, printer.Text), Value: printer.Decoded(e.Value, s.Codecs().DecodeValue, printer.Text)}
+	return api.Entry{Key: printer.Decoded(e.Key, s.Keys.Decode, printer.Text), Value: printer.Decoded(e.Value, s.Values.Decode, printer.Text)}
 }
 
 func absent(store *plan.Store) error {

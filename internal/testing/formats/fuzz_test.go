@@ -46,9 +46,9 @@ func FuzzStores(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, graph := range graphs {
 			for _, store := range graph.Stores {
-				if codecs := store.Codecs(); codecs != nil {
-					expectOwnMemory(t, store.Name, data, codecs.DecodeKey)
-					expectOwnMemory(t, store.Name, data, codecs.DecodeValue)
+				if store.Queryable() {
+					expectOwnMemory(t, store.Name, data, store.Keys.Decode)
+					expectOwnMemory(t, store.Name, data, store.Values.Decode)
 				}
 			}
 		}
@@ -112,7 +112,7 @@ func FuzzFiles(f *testing.F) {
 			}
 			for _, r := range records {
 				topic := graphs[i].TopicsWhere(func(t *plan.Topic) bool { return t.Name == cmp.Or(r.Topic, feed.Input) })[0]
-				if _, err := topic.DecodeValue(r.Value); err != nil {
+				if _, err := topic.Values.Decode(r.Value); err != nil {
 					t.Fatalf("%s made %q: %v", app.Name, r.Value, err)
 				}
 			}

@@ -6,43 +6,6 @@ import (
 	"github.com/weirstream/weir/internal/state"
 )
 
-// Codecs let a query read a store without knowing its types.
-type Codecs struct {
-	Store                  string
-	ParseKey               func(text string) (encoded []byte, err error)
-	DecodeKey, DecodeValue func([]byte) (any, error)
-}
-
-// DeclareStore is Declare for a store that can be queried.
-func DeclareStore(codecs *Codecs, add func(*Graph, *Node)) *Declaration {
-	return &Declaration{add: add, codecs: codecs}
-}
-
-// Codecs returns nil for a store of Weir's own, such as a set of timers.
-func (s *Store) Codecs() *Codecs {
-	if codecs := s.Definition.declaration().codecs; codecs != nil && codecs.Store == s.Name {
-		return codecs
-	}
-	return nil
-}
-
-// Home returns a topic whose partitioner says which task has each of the store's
-// keys, or nil if none does.
-func (s *Store) Home() *Topic {
-	if !s.KeyedByRecord || len(s.origins) == 0 {
-		return nil
-	}
-	return s.origins[0]
-}
-
-// Partitions returns how many a store of a sized graph has.
-func (s *Store) Partitions() int32 {
-	if s.Stage == nil {
-		return 1
-	}
-	return s.Stage.Partitions
-}
-
 // A Function is a query that runs on every partition of a store. Its parts cross
 // between instances as JSON.
 type Function struct {

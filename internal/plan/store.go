@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"time"
+)
+
+// A Store is a named piece of state, with one partition for each task.
+type Store struct {
+	Name  string
+	Kind  StoreKind
+	Split Split
+	// Keys and Values have the encodings of the user's keys and values, wherever the
+	// store's layout puts them.
+	Keys, Values Codec
+	// Settings are those that give the stored bytes their meaning, such as a
+	// window's size. They may not change while the state exists.
+	Settings string
+	// Emits says when the results of open windows go out.
+	Emits string
+
+	Changelog *Topic // nil for a global store
+	Stage     *Stage // nil for a global store
+	// Source is the topic that a global store is loaded from, and Load returns
+	// the function that applies each of its records.
+	Source *Topic
+	Load   Loader
+
+	// Expiry holds the deadlines of a store with a time to live. They are reckoned by
+	// FirstTTL, which the manifest keeps, so that a new TTL moves them all at once.
+	Expiry          *Store
+	TTL, FirstTTL   time.Duration
+	ExpiresOnEvents bool
+
+	// Definition is the typed definition that the store was declared with.
+	Definition Resource
+
+	origins []*Topic // whose placement of keys the store relies on
+}
+
+// A StoreKind says what a store's entries are, and so what it would mean to lose them.
+type StoreKind string
+
+// The kinds of store. The manifest has these names.
+const (
+	Values  StoreKind = "values"  // a processor's own, or running results
+	Rows    StoreKind = "rows"    // a table's, which must see every change
+	Global  StoreKind = "global"  // loaded from a topic by every instance
+	Windows StoreKind = "windows" // what a window or a join holds until its timers fire
+	Timers  StoreKind = "timers"
+	Calls   StoreKind = "calls" // the records that an asynchronous step has pending
+	Ticks   StoreKind = "ticks"
+	Upkeep  StoreKind = "upkeep" // Weir's notes on another store
+)
+
+// IsWork reports whether each entry is something that the app has yet to do.
+func (k StoreKind) IsWork() bool { return k == Timers || k == Calls }
+
+// A Split says where the record key is in each of a store's entries. That is how its
+// partitions can be divided and merged. docs/formats.md has each one's layout.
+type Split string
+
+// The splits. The manifest has these names.
+const (
+	ByKey      Split = "key"
+	ByOwnKey   Split = "own-key" // the user's keys, which need not be those of the records
+	ByTask     Split = "task"    // nowhere: the entries belong to the task
+	ByPane     Split = "pane"
+	ByMoment   Split = "moment"
+	ByJoinSide Split = "join-side"
+	ByFirst    Split = "first" // the first of a pair
+	ByCall     Split = "call"
+	ByTimer    Split = "timer"
+	ByDeadline Split = "deadline"
+	ByStamp    Split = "stamp"
+)
+
+// About returns a resource that says more of a store, once the node has declared it.
+func About(store string, describe func(*Store)) Resource {
+	return Declare(func(g *Graph, _ *Node) {
+		if s := g.Store(store); s != nil {
+			describe(s)
+		}
+	})
+}
+
+// Queryable reports whether the store was defined as a user would define one.
+func (s *Store) Queryable() bool {
+	return s.Kind == Values || s.Kind == Rows || s.Kind == Global || s.Kind == Windows
+}
+
+// Home returns a topic whose partitioner says which task has each of the store's
+// keys, or nil if none does.
+func (s *Store) Home() *Topic {
+	if s.Split != ByKey || len(s.origins) == 0 {
+		return nil
+	}
+	return s.origins[0]
+}
+
+// Partitions returns how many a store of a sized graph has.
+func (s *Store) Partitions() int32 {
+	if s.Stage == nil {
+		return 1
+	}
+	return s.Stage.Partitions
+}

@@ -1,0 +1,114 @@
+// Package encoding names the ways in which codecs write bytes, so that the manifest can
+// tell whether one version of an app can read what another has stored.
+package encoding
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// A Name describes an encoding. The zero Name is one that was never recorded.
+type Name struct {
+	Format string `json:"format,omitempty"`
+	// Field is the name of a part of an object.
+	Field string `json:"field,omitempty"`
+	// Spelling has what changes the bytes that are written, and not how they are read.
+	Spelling string `json:"spelling,omitempty"`
+	Parts    []Name `json:"parts,omitempty"`
+	// Given says that the user chose the name.
+	Given bool `json:"-"`
+}
+
+const (
+	unnamed = "unnamed"
+	object  = "object"
+)
+
+// Compose returns the name of a format that holds others.
+func Compose(format string, parts ...Name) Name { return Name{Format: format, Parts: parts} }
+
+// A Codec is codec.Codec, which imports this package.
+type Codec[T any] interface {
+	Append(dst []byte, v T) ([]byte, error)
+	Decode(src []byte) (T, error)
+}
+
+// Of returns a codec's name. One that gives none is known only by its kind of value.
+func Of[T any](c Codec[T]) Name {
+	if named, ok := c.(interface{ Encoding() Name }); ok {
+		return named.Encoding()
+	}
+	return Compose(unnamed, Compose(reflect.TypeFor[T]().Kind().String()))
+}
+
+// Attach returns a codec with a name.
+func Attach[T any](name Name, c Codec[T]) Codec[T] { return &attached[T]{c, name} }
+
+type attached[T any] struct {
+	Codec[T]
+	name Name
+}
+
+func (a *attached[T]) Encoding() Name { return a.name }
+
+// Writes reports whether the encoding gives the very bytes that another did, as a key's must.
+func (n Name) Writes(stored Name) bool {
+	return n.adopts(stored) || n.Format == stored.Format && n.Spelling == stored.Spelling &&
+		slices.EqualFunc(n.Parts, stored.Parts, func(a, b Name) bool { return a.Field == b.Field && a.Writes(b) })
+}
+
+// Reads reports whether the encoding understands what another wrote.
+func (n Name) Reads(stored Name) bool {
+	switch {
+	case n.adopts(stored):
+		return true
+	case n.Format != stored.Format:
+		return false
+	case n.Format == object:
+		return n.readsFields(stored)
+	}
+	return slices.EqualFunc(n.Parts, stored.Parts, Name.Reads)
+}
+
+// adopts lets data take the first name that it meets.
+func (n Name) adopts(stored Name) bool {
+	return stored.Format == "" || stored.Format == unnamed && n.Given
+}
+
+// readsFields lets an object gain fields or lose them. Both at once may be a renaming,
+// which would read as zero.
+func (n Name) readsFields(stored Name) bool {
+	shared := 0
+	for _, field := range n.Parts {
+		i := slices.IndexFunc(stored.Parts, func(was Name) bool { return strings.EqualFold(was.Field, field.Field) })
+		if i < 0 {
+			continue
+		}
+		if !field.Reads(stored.Parts[i]) {
+			return false
+		}
+		shared++
+	}
+	return shared >= min(len(n.Parts), len(stored.Parts))
+}
+
+// Outline is the name without the fields of its objects. Encodings that read each other
+// have one outline.
+func (n Name) Outline() string { return n.show(false) }
+
+func (n Name) String() string { return n.show(true) }
+
+func (n Name) show(fields bool) string {
+	if len(n.Parts) == 0 || n.Format == object && !fields {
+		return n.Format
+	}
+	parts := make([]string, len(n.Parts))
+	for i, part := range n.Parts {
+		parts[i] = strings.TrimSpace(part.Field + " " + part.show(fields))
+		if fields && part.Spelling != "" {
+			parts[i] += " " + part.Spelling
+		}
+	}
+	return n.Format + "(" + strings.Join(parts, ", ") + ")"
+}
