@@ -9,6 +9,8 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/task/async"
+	"github.com/weirstream/weir/internal/wire/letter"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // An AsyncStep describes a step of slow calls, for [Async].
@@ -51,7 +53,7 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 		},
 	}
 	results := transform(s, "async "+step.Name, s.placement, func(op *task.Op, next Emit[K, V2]) Emit[K, V] {
-		calls := async.Open(op, config, func(r *async.Record, result V2) {
+		calls := async.Open(op, config, func(r *record.Raw, result V2) {
 			out := Record[K, V2]{Value: result, Time: r.Time, Headers: r.Headers, NullKey: r.Key == nil, NullValue: r.Value == nil}
 			if !out.NullKey {
 				var err error
@@ -59,7 +61,9 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 				op.Fail(err)
 			}
 			op.Out++
-			emitAlone(op, next, out)
+			if !op.Failed() {
+				next(out)
+			}
 		})
 		e := encoder[K, V]{serde: pending, op: op}
 		return func(r Record[K, V]) {
@@ -81,15 +85,16 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 
 type callKey struct{}
 
-// CallID returns, given the context of an [Async] call, the ID of the input record
-// that the call is for. It is the same for every attempt, and after a crash. A
-// record that a timer or an aggregate emitted has none.
+// CallID returns, given the context of an [Async] call, an ID that no other call has:
+// that of the input record, with another Index for each further call that it leads to.
+// It is the same for every attempt, after a crash, and when a dead letter is resent.
+// A record that a timer or an aggregate emitted has none.
 func CallID(ctx context.Context) (id MessageID, ok bool) {
 	r, ok := ctx.Value(callKey{}).(*async.Record)
-	if !ok || r.Letter.Offset == task.NoOffset {
+	if !ok || r.Read.Offset == letter.NoOffset {
 		return id, false
 	}
-	return MessageID{Topic: r.Letter.Topic, Partition: r.Letter.Partition, Offset: r.Letter.Offset, Index: r.Index}, true
+	return MessageID{Topic: r.Read.Topic, Partition: r.Read.Partition, Offset: r.Read.Offset, Index: r.Read.Index}, true
 }
 
 // Permanent marks an [Async] call's error as one that another attempt would not

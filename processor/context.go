@@ -6,12 +6,16 @@ import (
 	"github.com/weirstream/weir/internal/task/retryable"
 )
 
-type stores = state.Stores
+type (
+	stores = state.Stores
+	handle = task.Handle
+)
 
 // A Context is a processor's view of its task. It is for that processor's
 // handlers and hooks alone, not for other goroutines.
 type Context struct {
 	stores
+	handle
 	op    *task.Op
 	hooks task.Hooks
 }
@@ -21,7 +25,8 @@ type MessageID struct {
 	Topic     string
 	Partition int32
 	Offset    int64
-	// Index tells apart records that crossed a repartition in one Kafka record.
+	// Index tells apart records that crossed a repartition in one Kafka record and, in
+	// a [CallID], the calls that one record leads to.
 	Index int
 }
 

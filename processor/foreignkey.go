@@ -2,6 +2,7 @@ package processor
 
 import (
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/kstore"
 )
 
@@ -76,14 +77,18 @@ func joinForeignKey[K, L, FK, R, O any](name string, left Table[K, L], right Tab
 		fanOuts:     NewTimerSet(name+"-fan-out", codec.PairOf(codec.Int64, subscriberCodec), WallClock),
 		unlinked:    NewOutput[K, answer[R]]("unlinked"),
 	}
-	subscribing := Process(follow(left), "subscribe "+name, j.subscribe, j.links, j.unlinked)
+	subscribing := Process(follow(left), "subscribe "+name, j.subscribe, j.links, keyedByRecord(j.links.Name(), plan.Rows), j.unlinked)
 	subscriptions := subscribing.Repartition(name+"-subscriptions", right.store.Keys(), codec.PairOf(flag, codec.String))
-	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, j.fanOuts, right.store, right.keepTimes()).
+	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, right.store, right.keepTimes()).
 		Repartition(name+"-answers", left.store.Keys(), codec.PairOf(keyCodec, optionalOf(right.store.Values())))
 	answers.node.Topic.Feedback = true
 	unlinked := OutputOf(subscribing, j.unlinked)
 	unlinked.placement = left.changes.placement
-	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.store, KeepsKey)
+	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.store, inOrder(j.links.Name()), KeepsKey)
+}
+
+func byForeignKey(store string) Resource {
+	return plan.About(store, func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByFirst })
 }
 
 func (j *foreignKeyJoin[K, L, FK, R, O]) subscribe(c *Context, emit Emit[FK, subscription]) (Handler[K, rowChange[L]], error) {
@@ -139,7 +144,7 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) answer(c *Context, emit Emit[K, answer[
 	})
 	a.fanOuts.timers.Awaited = true
 	var buffer []byte
-	return func(r Record[FK, Either[subscription, rowChange[R]]]) error {
+	handle := func(r Record[FK, Either[subscription, rowChange[R]]]) error {
 		to := subscriber{First: string(appendOrFail(c.op, &buffer, foreignKeys, r.Key)), Second: r.Value.Left.Second}
 		switch {
 		case r.Value.IsRight && r.NullValue && !r.Value.Right.deleted:
@@ -153,6 +158,10 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) answer(c *Context, emit Emit[K, answer[
 			a.subscribers.Delete(to)
 		}
 		return nil
+	}
+	// An answer has the right row as it is now, whenever its cause was read.
+	return func(r Record[FK, Either[subscription, rowChange[R]]]) error {
+		return c.op.Unordered(func() error { return handle(r) })
 	}, nil
 }
 
@@ -183,7 +192,7 @@ func (a *answerer[K, FK, R]) tell(to subscriber, row Optional[R], time int64) er
 
 func (j *foreignKeyJoin[K, L, FK, R, O]) resolve(c *Context, emit Emit[K, O]) (Handler[K, answer[R]], error) {
 	links, lefts := j.links.Open(c), j.left.store.Open(c)
-	return func(r Record[K, answer[R]]) error {
+	return ordered(c, j.links.Name(), j.left.store.Keys(), func(r Record[K, answer[R]]) error {
 		current, ok := links.Get(r.Key)
 		if !ok || current.Second != r.Value.First {
 			return nil
@@ -204,5 +213,5 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) resolve(c *Context, emit Emit[K, O]) (H
 			emit(Tombstone[O](r))
 		}
 		return nil
-	}, nil
+	}), nil
 }

@@ -18,8 +18,9 @@ type GlobalStore[K, V any] struct {
 // NewGlobalStore builds a global store by applying each record of a topic. Records
 // come in order within a partition, and in any order between partitions.
 //
-// A record that the topic's codecs refuse follows the error policy. If apply fails,
-// its writes are undone and each instance logs it; the record stays in its topic.
+// A store cannot skip a record, so by default one that the topic's codecs refuse stops
+// the app. If apply fails it is undone, and tried again if the error is a [Retry]. Any
+// other stops the app, unless the error policy is to skip.
 func NewGlobalStore[TK, TV, K, V any](t *Topology, from Topic[TK, TV], store *kstore.Definition[K, V], apply func(*kstore.Store[K, V], Record[TK, TV]) error) *GlobalStore[K, V] {
 	// The group reads the topic too, so that a bad record is reported once, and
 	// so that the usual tools show its lag.
@@ -29,12 +30,11 @@ func NewGlobalStore[TK, TV, K, V any](t *Topology, from Topic[TK, TV], store *ks
 		return func(raw *record.Raw) error {
 			var r Record[TK, TV]
 			if err := from.decode(raw, &r); err != nil {
-				return err
+				return plan.Undecodable{Err: err}
 			}
 			return apply(opened, r)
 		}
 	})
-	global.Keys, global.Values = plan.CodecOf(store.Keys()), plan.CodecOf(store.Values())
 	return &GlobalStore[K, V]{store: store, declaration: plan.Declare(func(_ *plan.Graph, n *plan.Node) {
 		n.Globals = append(n.Globals, global)
 	})}

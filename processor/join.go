@@ -38,7 +38,7 @@ func (j joiner[K, L, R, O]) emit(next Emit[K, O], r Record[K, O], left Optional[
 
 // JoinTable joins each record of a stream to the row that a table has for its key
 // at that moment. The result has the record's time and headers. A record with no
-// row, a null key or a null value is ignored.
+// row or a null key is ignored, and so is a tombstone unless a table follows.
 //
 // Where both have a backlog the oldest record goes first, and the table's on a tie.
 // The stream must be partitioned as the table is.
@@ -61,7 +61,8 @@ func joinTable[K, L, R, O any](s Stream[K, L], table Table[K, R], j joiner[K, L,
 
 // JoinGlobal joins each record to the entry of a global store that the key function
 // names, if it names one. The stream need not be partitioned. The result has the
-// record's key, time and headers. A record with no entry or a null value is ignored.
+// record's key, time and headers. A record with no entry is ignored, and so is a
+// tombstone unless a table follows.
 func JoinGlobal[K, L, GK, R, O any](s Stream[K, L], global *GlobalStore[GK, R], key func(K, L) (GK, bool), join func(K, L, R) (O, error)) Stream[K, O] {
 	return joinGlobal(s, global, key, innerJoiner(join))
 }
@@ -80,6 +81,10 @@ func lookUp[K, L, SK, R, O any](s Stream[K, L], store *kstore.Definition[SK, R],
 	return Process(s, "join "+store.Name(), func(c *Context, emit Emit[K, O]) (Handler[K, L], error) {
 		rows := store.Open(c)
 		return func(r Record[K, L]) error {
+			if r.NullValue && c.op.Node().FeedsTable {
+				emit(Tombstone[O](r))
+				return nil
+			}
 			if ignoreNulls(c.op, false, r.NullValue) {
 				return nil
 			}

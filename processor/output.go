@@ -36,7 +36,7 @@ func (o *Output[K, V]) Open(c *Context) Emit[K, V] {
 	if !c.op.Node().Has(o) {
 		panic(task.Mistake(fmt.Sprintf("output %q is opened but not declared: list it among the resources that the processor uses", o.name)))
 	}
-	return emitter[K, V](c.op, o.name)
+	return emitter[K, V](c.op, o.name, nil)
 }
 
 // OutputOf returns the records of one of a processor's further outputs, given

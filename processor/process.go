@@ -1,8 +1,7 @@
 package processor
 
 import (
-	"encoding/json"
-	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
@@ -29,7 +28,12 @@ var ReportsLate Resource = plan.Declare(func(_ *plan.Graph, n *plan.Node) { n.Re
 
 // keyedByRecord says that each of a store's keys is that of the record that wrote it.
 func keyedByRecord(store string, kind plan.StoreKind) Resource {
-	return plan.About(store, func(s *plan.Store) { s.Kind, s.Split = kind, plan.ByKey })
+	return plan.About(store, func(s *plan.Store) {
+		s.Kind = kind
+		if s.Split != plan.ByTask {
+			s.Split = plan.ByKey
+		}
+	})
 }
 
 // Process adds a processor. The name is for logs and metrics.
@@ -39,56 +43,36 @@ func keyedByRecord(store string, kind plan.StoreKind) Resource {
 // work is undone the processor is closed and opened again, so such variables never
 // get ahead of the stores. An error from open stops the app, unless it is a [Retry].
 func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context, emit Emit[K2, V2]) (Handler[K, V], error), uses ...Resource) Stream[K2, V2] {
+	var results *task.ResultCodecs[K2, V2]
 	node := s.then(plan.Step, name, func(op *task.Op) (Emit[K, V], error) {
 		return task.Process[K, V](op, func(hooks task.Hooks) (func(Record[K, V]) error, error) {
-			return open(&Context{stores: op.Store, op: op, hooks: hooks}, emitter[K2, V2](op, ""))
+			return open(&Context{stores: op.Store, handle: op.Handle(), op: op, hooks: hooks}, emitter(op, "", results))
 		})
 	})
-	out := Stream[K2, V2]{topology: s.topology, node: node, placement: scattered}
+	node.Rekeys, node.Expands = !slices.Contains(uses, KeepsKey), true
+	graph, known := s.topology.graph(), len(s.topology.graph().Stores)
 	for _, resource := range uses {
-		s.topology.graph().Use(node, resource)
-		if resource == KeepsKey {
-			out.placement = s.placement
+		graph.Use(node, resource)
+		if codecs, ok := resource.(*task.ResultCodecs[K2, V2]); ok {
+			results = codecs
+		}
+		for ; known < len(graph.Stores); known++ {
+			if store := graph.Stores[known]; len(s.origins) == 0 || store.Kind == plan.Ticks {
+				store.Split = plan.ByTask
+			}
 		}
 	}
 	switch {
 	case len(node.Stores) == 0:
 	case s.scattered:
-		s.topology.graph().Refuse("%s keeps state after the key may have changed, so one key's records could be in several tasks: "+
+		graph.Refuse("%s keeps state after the key may have changed, so one key's records could be in several tasks: "+
 			"add a Repartition before it, or Local if each task's own share is meant", name)
 	default:
 		node.Keyed(s.origins)
 	}
+	out := Stream[K2, V2]{topology: s.topology, node: node, placement: s.placement}
+	if node.Rekeys {
+		out.placement = scattered
+	}
 	return out
-}
-
-// emitter returns one of a processor's outputs.
-func emitter[K, V any](op *task.Op, output string) Emit[K, V] {
-	next := downstream[K, V](op, output)
-	return func(r Record[K, V]) {
-		op.Out++
-		if op.Hold == nil && !op.InJob() {
-			next(r)
-			return
-		}
-		origin := op.BeginEmit()
-		if op.InJob() {
-			emitAlone(op, next, r)
-		} else {
-			next(r)
-		}
-		op.EndEmit(origin)
-	}
-}
-
-func emitAlone[K, V any](op *task.Op, next Emit[K, V], r Record[K, V]) {
-	op.Isolate(func() { next(r) }, func() (key, value []byte) { return describe(r.Key), describe(r.Value) })
-}
-
-// describe shows a value that has no codec, for a dead letter.
-func describe[T any](v T) []byte {
-	if text, err := json.Marshal(v); err == nil {
-		return text
-	}
-	return fmt.Appendf(nil, "%+v", v)
 }

@@ -52,12 +52,12 @@ func (r Route[K, V]) Combine(merge func(V, V) V) Route[K, V] {
 
 // ByKey sends all records with one key to one task, the same that a Kafka producer
 // would choose. It is Storm's fields grouping, on the key.
-func (r Route[K, V]) ByKey() Stream[K, V] { return r.finish(nil) }
+func (r Route[K, V]) ByKey() Stream[K, V] { return r.finish("", nil) }
 
 // Fields sends records to one task if the function appends the same bytes for
 // them. Keyed state may follow, so the bytes should come from the key.
 func (r Route[K, V]) Fields(fields func(dst []byte, key K, value V) ([]byte, error)) Stream[K, V] {
-	return r.finish(func(op *task.Op, send func(int)) func(K, V) {
+	return r.finish("fields", func(op *task.Op, send func(int)) func(K, V) {
 		buffer := []byte{}
 		return func(key K, value V) {
 			if selected, err := fields(buffer[:0], key, value); err != nil {
@@ -72,7 +72,7 @@ func (r Route[K, V]) Fields(fields func(dst []byte, key K, value V) ([]byte, err
 
 // Shuffle deals the records out evenly, whatever their keys.
 func (r Route[K, V]) Shuffle() Stream[K, V] {
-	s := r.finish(func(op *task.Op, send func(int)) func(K, V) {
+	s := r.finish("shuffle", func(op *task.Op, send func(int)) func(K, V) {
 		return func(K, V) { send(int(op.Turn() % uint64(op.Node().Topic.Partitions))) }
 	})
 	s.placement = scattered
@@ -100,7 +100,7 @@ func (r Route[K, V]) Direct(choose func(key K, value V, tasks int) int) Stream[K
 
 // Custom sends each record to all the tasks for which the function calls send.
 func (r Route[K, V]) Custom(choose func(key K, value V, tasks int, send func(task int))) Stream[K, V] {
-	return r.finish(func(op *task.Op, send func(int)) func(K, V) {
+	return r.finish("custom", func(op *task.Op, send func(int)) func(K, V) {
 		tasks := int(op.Node().Topic.Partitions)
 		return func(key K, value V) { choose(key, value, tasks, send) }
 	}).Local()
@@ -110,11 +110,12 @@ func (r Route[K, V]) Custom(choose func(key K, value V, tasks int, send func(tas
 // The nil grouping goes by the encoded key.
 type grouping[K, V any] func(op *task.Op, send func(int)) func(K, V)
 
-func (r Route[K, V]) finish(group grouping[K, V]) Stream[K, V] {
+func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 	topology := r.from.topology
 	r.via.check(topology, "repartition", r.via.name)
 	topic := topology.graph().UseTopic(plan.Repartition, r.via.name)
 	topic.Width, topic.Keys, topic.Values = int32(r.partitions), plan.CodecOf(r.via.keys), plan.CodecOf(r.via.values)
+	topic.Grouping = name
 	r.from.write(topic, func(op *task.Op) Emit[K, V] {
 		w := newShuffler(op, r.via.serde, group)
 		if r.merge != nil {
@@ -207,6 +208,6 @@ func countNull(op *task.Op, key bool) {
 	if key {
 		op.Count(task.Ignored, reasonNullKey)
 	} else {
-		op.Count(task.Ignored, reasonNullValue)
+		dropTombstone(op)
 	}
 }

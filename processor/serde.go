@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/wire/encoding"
+
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -34,6 +36,22 @@ func (s serde[K, V]) decode(raw *record.Raw, r *Record[K, V]) (err error) {
 		}
 	}
 	return nil
+}
+
+// tryEncode returns a record in memory of its own, or nil.
+func (s serde[K, V]) tryEncode(r *Record[K, V]) *record.Raw {
+	raw := &record.Raw{Time: r.Time, Headers: r.Headers}
+	var keyErr, valueErr error
+	if !r.NullKey {
+		raw.Key, keyErr = s.keys.Append([]byte{}, r.Key)
+	}
+	if !r.NullValue {
+		raw.Value, valueErr = s.values.Append([]byte{}, r.Value)
+	}
+	if keyErr != nil || valueErr != nil {
+		return nil
+	}
+	return raw
 }
 
 // An encoder reuses its memory, so each result is valid until the next.
@@ -77,7 +95,7 @@ var errNotFlag = errors.New("the bytes do not begin with 0 or 1: were they writt
 
 // optionalOf writes 0 for nothing, and else 1 and the value.
 func optionalOf[V any](values codec.Codec[V]) codec.Codec[Optional[V]] {
-	return codec.Func(func(dst []byte, v Optional[V]) ([]byte, error) {
+	return encoding.Attach(encoding.Compose("optional", encoding.Of(values)), codec.Func(func(dst []byte, v Optional[V]) ([]byte, error) {
 		if !v.Present {
 			return append(dst, 0), nil
 		}
@@ -90,7 +108,7 @@ func optionalOf[V any](values codec.Codec[V]) codec.Codec[Optional[V]] {
 			v.Value, err = values.Decode(src[1:])
 		}
 		return v, err
-	})
+	}))
 }
 
 var flag = codec.Func(func(dst []byte, set bool) ([]byte, error) {

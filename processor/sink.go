@@ -2,10 +2,9 @@ package processor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"sync"
+	"strconv"
 	"time"
 
 	"github.com/weirstream/weir/codec"
@@ -29,7 +28,8 @@ type Committer[W any] interface {
 }
 
 // A Cursor names one sink's place in one partition. A topic that is deleted and made
-// again has another ID, and so starts from offset 0.
+// again has another ID, and so starts from offset 0. After `replay --sinks cleared`,
+// Sink has a suffix.
 type Cursor struct {
 	App, Sink string
 	TopicID   [16]byte
@@ -64,28 +64,48 @@ const (
 // The name is part of each [Cursor], and of the changelog topic in which the app
 // notes how far the store has acknowledged, so as to notice if the store loses writes.
 func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare func(Record[K, V]) (W, error)) {
-	topic := s.node.Topic
-	if s.node.Kind != plan.Source || topic.Role != plan.External {
+	if s.node.Kind != plan.Source || s.node.Topic.Role != plan.External {
 		s.topology.graph().Refuse("the sink %q must take a topic's records as they are read: write the stream To a topic, and Commit that topic's Read", name)
 		return
 	}
 	acknowledged, hang := kstore.Define(name, codec.String, codec.Int64), new(hang)
+	byTask := plan.About(name, func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTask })
 	Process(s, name, func(c *Context, _ Emit[K, V]) (Handler[K, V], error) {
-		k := &sink[W]{
-			op: c.op, store: to, hang: hang, acknowledged: acknowledged.Open(c),
-			cursor: Cursor{App: c.op.Policy().AppID, Sink: name, TopicID: topic.ID, Partition: c.op.Partition()},
+		// A dead letter comes back by another topic, whose offsets need a cursor of their own.
+		var sinks []*sink[W]
+		store := acknowledged.Open(c)
+		sinkFor := func(topic *plan.Topic) *sink[W] {
+			i := slices.IndexFunc(sinks, func(k *sink[W]) bool { return k.cursor.TopicID == topic.ID })
+			if i < 0 {
+				i, sinks = len(sinks), append(sinks, &sink[W]{op: c.op, store: to, hang: hang, acknowledged: store, cursor: cursorOf(c.op, name, topic)})
+			}
+			return sinks[i]
 		}
-		c.OnFlush(k.flush)
+		c.OnFlush(func() error {
+			for _, k := range sinks {
+				if err := k.flush(); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 		return func(r Record[K, V]) error {
 			// Even for a record that is stored by now: its dead letter may have been aborted.
 			write, err := prepare(r)
 			if err != nil {
 				return err
 			}
-			id, _ := c.MessageID()
-			return k.add(id.Offset, write)
+			topic, offset := c.op.Input()
+			return sinkFor(topic).add(offset, write)
 		}, nil
-	}, acknowledged)
+	}, acknowledged, byTask).node.Commits = true
+}
+
+func cursorOf(op *task.Op, name string, topic *plan.Topic) Cursor {
+	if generation := op.App().SinkGeneration; generation > 0 {
+		name += "/" + strconv.Itoa(generation)
+	}
+	return Cursor{App: op.App().ID, Sink: name, TopicID: topic.ID, Partition: op.Partition()}
 }
 
 // A sink is one task's side of a Committer. It flushes before every commit, so the
@@ -183,46 +203,4 @@ func (k *sink[W]) call(f func(context.Context) error) error {
 		k.hang.begin(func(ctx context.Context) { _, _ = store.Offset(ctx, cursor) })
 	}
 	return err
-}
-
-// A hang is a store's not answering. A task that waits for it holds a thread and the
-// instance's next commit, so after one timeout only a probe waits.
-type hang struct {
-	mu      sync.Mutex
-	probe   func(context.Context) // nil while the store answers
-	probing bool
-}
-
-var errHung = errors.New("the store does not answer within " + sinkTimeout.String())
-
-func (h *hang) begin(probe func(context.Context)) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.probe = probe
-}
-
-func (h *hang) check() error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.probe == nil {
-		return nil
-	}
-	if !h.probing {
-		h.probing = true
-		go h.try(h.probe)
-	}
-	return errHung
-}
-
-func (h *hang) try(probe func(context.Context)) {
-	began := time.Now()
-	ctx, cancel := context.WithTimeout(context.Background(), sinkTimeout)
-	defer cancel()
-	probe(ctx)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.probing = false
-	if time.Since(began) < sinkTimeout {
-		h.probe = nil
-	}
 }

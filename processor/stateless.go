@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/weirstream/weir/internal/task"
@@ -94,11 +95,13 @@ func KeyBy[K, V, K2 any](s Stream[K, V], key func(K, V) K2) Stream[K2, V] {
 
 // FlatMap turns each record into any number, which keep its time and headers.
 func FlatMap[K, V, K2, V2 any](s Stream[K, V], f func(key K, value V, emit func(K2, V2)) error) Stream[K2, V2] {
-	return flatMap(s, "flat-map", f)
+	out := flatMap(s, "flat-map", f)
+	out.node.Expands = true
+	return out
 }
 
 func flatMap[K, V, K2, V2 any](s Stream[K, V], label string, f func(K, V, func(K2, V2)) error) Stream[K2, V2] {
-	return transform(s, label, scattered, func(op *task.Op, next Emit[K2, V2]) Emit[K, V] {
+	out := transform(s, label, scattered, func(op *task.Op, next Emit[K2, V2]) Emit[K, V] {
 		var (
 			time    int64
 			headers []Header
@@ -110,11 +113,25 @@ func flatMap[K, V, K2, V2 any](s Stream[K, V], label string, f func(K, V, func(K
 		return func(r Record[K, V]) {
 			op.In++
 			if r.NullValue {
-				op.Count(task.Ignored, reasonNullValue)
+				dropTombstone(op)
 				return
 			}
 			time, headers = r.Time, r.Headers
 			op.Fail(f(r.Key, r.Value, emit))
 		}
 	})
+	out.node.Rekeys = true
+	return out
+}
+
+var errLostTombstone = errors.New("a tombstone cannot pass this step, so the table after it would keep the deleted row: " +
+	"make the table before the key is changed, or use Process, which sees tombstones")
+
+// dropTombstone is for an operator that has nothing to make of one.
+func dropTombstone(op *task.Op) {
+	if op.Node().FeedsTable {
+		op.Fail(errLostTombstone)
+	} else {
+		op.Count(task.Ignored, reasonNullValue)
+	}
 }

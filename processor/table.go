@@ -29,13 +29,15 @@ const rowChanges = "rows"
 //
 // If the key has changed, the stream is repartitioned through a topic named after
 // the store.
+//
+// A table cannot skip a change, so by default a record that fails on its way here stops
+// the app. Where it becomes a dead letter, a resend never overwrites a newer change.
 func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) Table[K, V] {
 	if !s.Partitioned() {
 		s = s.Repartition(store.Name(), store.Keys(), store.Values())
 	}
 	t := Table[K, V]{store: store, times: kstore.Define(store.Name()+"-times", store.Keys(), codec.Varint)}
-	t.changes = Process(s, "table "+store.Name(), t.open, store, keyedByRecord(store.Name(), plan.Rows), KeepsKey)
-	t.changes.node.Table = true
+	t.changes = Process(s, "table "+store.Name(), t.open, store, keyedByRecord(store.Name(), plan.Rows), inOrder(store.Name()), KeepsKey)
 	return t
 }
 
@@ -44,7 +46,7 @@ func (t Table[K, V]) Changes() Stream[K, V] { return t.changes }
 
 func (t Table[K, V]) open(c *Context, emit Emit[K, V]) (Handler[K, V], error) {
 	rows, toJoins := t.openRows(c), downstream[K, rowChange[V]](c.op, rowChanges)
-	return func(r Record[K, V]) error {
+	return ordered(c, t.store.Name(), t.store.Keys(), func(r Record[K, V]) error {
 		if ignoreNulls(c.op, r.NullKey, false) {
 			return nil
 		}
@@ -58,7 +60,7 @@ func (t Table[K, V]) open(c *Context, emit Emit[K, V]) (Handler[K, V], error) {
 		toJoins(change)
 		emit(r)
 		return nil
-	}, nil
+	}), nil
 }
 
 // follow returns the changes for a join whose result must keep up with them.
@@ -74,6 +76,7 @@ func follow[K, V any](t Table[K, V]) Stream[K, rowChange[V]] {
 // keepTimes makes the table keep its rows' times, and returns their store.
 func (t Table[K, V]) keepTimes() Resource {
 	t.changes.topology.graph().Use(t.changes.node, t.times)
+	t.changes.topology.graph().Use(t.changes.node, keyedByRecord(t.times.Name(), plan.Upkeep))
 	return t.times
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/letter"
 )
 
 // A Clock is what a timer runs on.
@@ -56,7 +57,8 @@ func NewTimerSet[K any](name string, keys codec.Codec[K], clock Clock) *TimerSet
 }
 
 // Open returns the task's timers. They fire in order of time, and then of encoded
-// key. One whose function fails is undone and removed, under the error policy.
+// key. One whose function fails is undone and removed, under the error policy: its dead
+// letter has the key, and fires it again when it is resent.
 func (s *TimerSet[K]) Open(c *Context, fire func(key K, at int64) error) *Timers[K] {
 	timers := c.op.Timers(s.name, s.clock == WallClock, func(encoded []byte, at int64) {
 		key, err := s.keys.Decode(encoded)
@@ -125,7 +127,15 @@ func (t *Ticker) Open(c *Context, tick func(at int64) error) {
 			c.op.Fail(tick(at))
 		}
 	})
-	timers.OnDiscard = rearm // a tick that fails must not take the next with it
+	c.op.Mend(t.name, task.Mending{
+		Dropped: rearm, // a tick that fails must not take the next with it
+		Again: func(l *letter.Letter) error {
+			if l.Action == letter.Discard {
+				return nil
+			}
+			return tick(l.Time)
+		},
+	})
 	timers.Background = true
 	switch {
 	case !timers.Empty():

@@ -8,8 +8,9 @@
 //
 // The functions given to the DSL take a key and a value. They get a null key as
 // the zero value, and never see a null value: operators that keep the key pass
-// such a tombstone on, and the others ignore and count it. They are called from
-// many tasks at once, and may be called again for a record whose work was undone.
+// such a tombstone on. The others ignore and count it or, if a table follows, fail
+// it. They are called from many tasks at once, and may be called again for a record
+// whose work was undone.
 package processor
 
 import (

@@ -74,7 +74,9 @@ type aggregation[K, V, A any] struct {
 	late   *processor.Output[K, V]
 	add    func(*copier[A]) func(A, bool, V) (A, error)
 	merge  func(A, A) A
-	inputs codec.Codec[V] // nil for a fold, which therefore cannot repartition
+	// shuffled is set by assign, if it repartitions.
+	shuffled bool
+	inputs   codec.Codec[V] // nil for a fold, which therefore cannot repartition
 }
 
 func newAggregation[K, V, A any](t *processor.Topology, store *kstore.Definition[K, A], w Windows) *aggregation[K, V, A] {

@@ -15,6 +15,7 @@ type judge[K any] func(key K, time int64) (_ span, late bool, _ error)
 func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], open func(*processor.Context) judge[K], uses ...processor.Resource) (processor.Stream[paneKey[K], V], processor.Stream[K, V]) {
 	partitioned := s.Partitioned()
 	shuffled := !partitioned && a.inputs != nil
+	a.shuffled = shuffled
 	combined := shuffled && a.emit != Updates
 	if !partitioned {
 		s = s.Local() // a judge's state is about its own task's records

@@ -81,5 +81,6 @@ func (b *batcher[K, V]) endBatch(at int64) {
 	}
 	b.present(cur, cur.Pending, at)
 	cur.Start, cur.End, cur.Unneeded = cur.First.Time-1, cur.Last.Time, cur.Window.To
-	b.timers.Set(advanceStep, at) // more wait if the clock has gone back
+	cur.Previous = interval{From: cur.Window.From, To: cur.Window.From} // its records may be parked
+	b.timers.Set(advanceStep, at)                                       // more wait if the clock has gone back
 }

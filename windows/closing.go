@@ -48,7 +48,7 @@ func levelOf(phase byte) byte { return sweepPhase - 1 - phase }
 
 // A timer that fails is dropped, and the rest of its window must not go with it.
 // So a run of keys has a rescue behind it, which it cancels by succeeding. The
-// rescue gives each key of the run a timer of its own.
+// rescue gives each key of the run a timer of its own; see failures.go.
 const (
 	oneKey = iota
 	runOfKeys
@@ -156,7 +156,11 @@ func (h *hopper[K, V, A]) mergeRun(c closeTimer, window, at int64) (err error) {
 	case runOfKeys:
 		h.timers.Cancel(closeTimer{c.phase, rescue, c.from}, at)
 	}
-	if to, err = h.gather(h.sources(block), c.from.key, to, c.mode != rescue); err != nil {
+	sources := h.sources(block)
+	if c.mode == oneKey { // a summary may be what has failed
+		sources = h.panesOf(block.span)
+	}
+	if to, err = h.gather(sources, c.from.key, to, c.mode != rescue); err != nil {
 		return err
 	}
 	if to != nil && c.mode != oneKey {
@@ -202,6 +206,9 @@ func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues
 			}
 			var size int
 			total, _ := h.merged.Find(r.key)
+			if withValues && !r.filled {
+				return nil, errNoSummary
+			}
 			if withValues {
 				if r.value, size, err = h.weigh(r.value); err != nil {
 					return nil, err

@@ -1,6 +1,9 @@
 package windows
 
-import "github.com/weirstream/weir/codec"
+import (
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/wire/encoding"
+)
 
 // A grid numbers tumbling or hopping windows: window n starts at n*advance.
 type grid struct{ size, advance, grace int64 }
@@ -51,6 +54,10 @@ type paneKey[K any] struct {
 
 // paneKeyCodec runs for every record that is combined.
 type paneKeyCodec[K any] struct{ keys codec.Codec[K] }
+
+func (c *paneKeyCodec[K]) Encoding() encoding.Name {
+	return encoding.Compose("span", encoding.Of(c.keys))
+}
 
 func (c *paneKeyCodec[K]) Append(dst []byte, k paneKey[K]) ([]byte, error) {
 	return c.keys.Append(appendVarints(dst, k.last, k.last-k.first), k.key)

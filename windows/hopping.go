@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/task/combine"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
@@ -48,9 +50,10 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 			})
 		}
 		h.timers = timers.Open(c, h.fire)
+		task.OpOf(c).Mend(a.name+"-timers", task.Mending{Split: h.split, Park: h.park, Again: h.again})
 		c.Hold(func(watermark int64) int64 { return g.start(g.firstOpen(watermark)) })
 		return h.handle, nil
-	}, store, timers), late
+	}, a.resources(store, timers, plan.ByPane)...), late
 }
 
 func errBefore1970(time int64) error {

@@ -1,8 +1,14 @@
 package windows
 
 import (
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/encoding"
 
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
@@ -52,10 +58,34 @@ func OuterJoin[K, L, R, O any](
 
 // A pair is a result before the user's function has seen it. That runs in a step
 // of its own, so its failure on one unmatched record costs no others. The fields
-// are exported for that dead letter.
+// are exported, so that `dlq` can show them.
 type pair[L, R any] struct {
 	Left  processor.Optional[L]
 	Right processor.Optional[R]
+}
+
+// pairCodec is for a dead letter. It writes each side as a cell.
+type pairCodec[L, R any] struct {
+	lefts  codec.Codec[L]
+	rights codec.Codec[R]
+}
+
+func (c pairCodec[L, R]) Encoding() encoding.Name {
+	return encoding.Compose("sides", encoding.Of(c.lefts), encoding.Of(c.rights))
+}
+
+func (c pairCodec[L, R]) Append(dst []byte, p pair[L, R]) ([]byte, error) {
+	left, leftErr := cellCodec(c.lefts).Append(nil, cell[L]{value: p.Left.Value, filled: p.Left.Present})
+	dst, rightErr := cellCodec(c.rights).Append(appendSized(dst, left), cell[R]{value: p.Right.Value, filled: p.Right.Present})
+	return dst, errors.Join(leftErr, rightErr)
+}
+
+func (c pairCodec[L, R]) Decode(src []byte) (p pair[L, R], err error) {
+	encoded, rest, err := readSized(src)
+	left, leftErr := cellCodec(c.lefts).Decode(encoded)
+	right, rightErr := cellCodec(c.rights).Decode(rest)
+	p.Left.Value, p.Left.Present, p.Right.Value, p.Right.Present = left.value, left.filled, right.value, right.filled
+	return p, errors.Join(err, leftErr, rightErr)
 }
 
 func pairUp[K, L, R any](
@@ -88,7 +118,13 @@ func pairUp[K, L, R any](
 		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, keepRight}
 		c.Hold(func(watermark int64) int64 { return watermark - max(before, after) - grace })
 		return j.handle, nil
-	}, leftStore, rightStore, timers, late, processor.KeepsKey)
+	}, leftStore, holding(name, plan.ByJoinSide, false, lefts.Keys(), lefts.Values()),
+		rightStore, holding(rights.Name(), plan.ByJoinSide, false, lefts.Keys(), rights.Values()),
+		timers, plan.About(name+"-timers", func(s *plan.Store) {
+			if s.Split != plan.ByTask {
+				s.Split = plan.ByJoinTimer
+			}
+		}), task.Results(lefts.Keys(), pairCodec[L, R]{lefts.Values(), rights.Values()}), late, plan.Folding, processor.KeepsKey)
 	return pairs, processor.OutputOf(pairs, late)
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -67,6 +69,8 @@ type cursor struct {
 	Latest int64
 	// Records before Swept are gone, and those before Unneeded can go.
 	Swept, Unneeded position
+	// Parked are the windows whose evaluations are dead letters.
+	Parked []parked `json:",omitempty"`
 }
 
 // journalStores describes a journal.
@@ -88,7 +92,11 @@ func defineJournal[K, V any](check checker, store *kstore.Definition[K, V], cloc
 }
 
 func (s journalStores[K, V]) resources(others []processor.Resource) []processor.Resource {
-	return append([]processor.Resource{s.entries, s.cursor, s.timers}, others...)
+	return append([]processor.Resource{
+		s.entries, holding(s.entries.Name(), plan.ByTask, false, s.source.Keys(), s.source.Values()),
+		s.cursor, holding(s.cursor.Name(), plan.ByTask, false, codec.None, codec.None),
+		s.timers, plan.Folding,
+	}, others...)
 }
 
 // A journal is one task's.
@@ -110,6 +118,7 @@ func (s journalStores[K, V]) open(c *processor.Context, clock processor.Clock, e
 		keys: newCopier(s.source.Keys()), values: newCopier(s.source.Values()), evaluate: evaluate,
 	}
 	j.timers = s.timers.Open(c, j.fire)
+	task.OpOf(c).Mend(s.source.Name()+"-timers", task.Mending{Park: j.park, Again: j.again})
 	return j
 }
 
@@ -173,14 +182,19 @@ func (j *journal[K, V]) present(cur *cursor, window interval, at int64) {
 func (j *journal[K, V]) fire(step, at int64) error {
 	switch step {
 	case evaluateStep:
-		w := j.window(j.cursor())
-		if err := j.evaluate(w); err != nil {
-			return fmt.Errorf("the %d records from %s to %s: %w", w.Len, describeID(w.First), describeID(w.Last), err)
-		}
+		return j.evaluateAt(j.cursor())
 	case sweepStep:
 		j.sweep(j.cursor(), at)
 	default:
 		j.advance(at)
+	}
+	return nil
+}
+
+func (j *journal[K, V]) evaluateAt(cur *cursor) error {
+	w := j.window(cur)
+	if err := j.evaluate(w); err != nil {
+		return fmt.Errorf("the %d records from %s to %s: %w", w.Len, describeID(w.First), describeID(w.Last), err)
 	}
 	return nil
 }
@@ -200,7 +214,9 @@ func (j *journal[K, V]) sweep(cur *cursor, at int64) {
 			j.timers.Set(sweepStep, at)
 			return
 		}
-		j.entries.Delete(p)
+		if !slices.ContainsFunc(cur.Parked, func(w parked) bool { return w.holds(p) }) {
+			j.entries.Delete(p)
+		}
 		cur.Swept = p
 	}
 }

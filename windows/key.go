@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/weirstream/weir/internal/wire/encoding"
+
 	"github.com/weirstream/weir/codec"
 )
 
@@ -19,7 +21,7 @@ type Key[K any] struct {
 // KeyCodec returns a codec for the keys of results. Its bytes sort by start, then
 // end, then key.
 func KeyCodec[K any](keys codec.Codec[K]) codec.Codec[Key[K]] {
-	return codec.Func(func(dst []byte, k Key[K]) ([]byte, error) {
+	return encoding.Attach(encoding.Compose("window", encoding.Of(keys)), codec.Func(func(dst []byte, k Key[K]) ([]byte, error) {
 		return keys.Append(appendOrdered(appendOrdered(dst, k.Start), k.End), k.Key)
 	}, func(src []byte) (Key[K], error) {
 		if len(src) < 16 {
@@ -27,7 +29,7 @@ func KeyCodec[K any](keys codec.Codec[K]) codec.Codec[Key[K]] {
 		}
 		key, err := keys.Decode(src[16:])
 		return Key[K]{key, ordered(src), ordered(src[8:])}, err
-	})
+	}))
 }
 
 var errMalformed = errors.New("the bytes are not a window's: were they written with another codec?")

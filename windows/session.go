@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -27,7 +28,7 @@ func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Str
 			}
 			return span{joined.floor, joined.start}, late, nil
 		}
-	}, openRuns)
+	}, openRuns, holding(openRuns.Name(), plan.ByKey, false, a.keys, runsCodec))
 
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, sessionCodec(a.values), kstore.Layout(a.layout()))
@@ -41,7 +42,7 @@ func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Str
 			c.OnFlush(w.flush)
 		}
 		return w.handle, nil
-	}, store, timers), late
+	}, a.resources(store, timers, plan.ByMoment)...), late
 }
 
 // A sessionCell is stored under its end, which is its cell's time. Starts would not

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -33,7 +34,7 @@ func (a *aggregation[K, V, A]) slide(s processor.Stream[K, V]) (processor.Stream
 			open := span{max(r.endingAt(time), r.firstOpen(c.RecordWatermark())), time}
 			return open, err == nil && !r.admit(starts, encoded, open), err
 		}
-	}, starts)
+	}, starts, holding(starts.Name(), plan.ByMoment, false, a.keys, codec.None))
 
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, stepCodec(a.values), kstore.Layout(a.layout()))
@@ -43,7 +44,7 @@ func (a *aggregation[K, V, A]) slide(s processor.Stream[K, V]) (processor.Stream
 		w.steps, w.timers = store.Open(c), timers.Open(c, w.close)
 		c.Hold(r.firstOpen)
 		return w.handle, nil
-	}, store, timers), late
+	}, a.resources(store, timers, plan.ByMoment)...), late
 }
 
 // admit reports whether a record is in an open window, and if so notes those it makes.

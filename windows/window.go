@@ -64,7 +64,8 @@ func (w *Window[K, V]) between(from, to position) iter.Seq[processor.Record[K, V
 // that is given each window. What it emits has the window's Time.
 //
 // If that function fails, what it did is undone and the error policy applies. The
-// dead letter names the first and the last record, and later windows still come.
+// dead letter names the first and the last record, and later windows still come. The
+// records are kept until the letter is resent, which evaluates them again, or discarded.
 type Evaluator[K, V, K2, V2 any] = func(c *processor.Context, emit func(K2, V2)) (func(*Window[K, V]) error, error)
 
 // Each is the [Evaluator] for a function that needs no state of its own.

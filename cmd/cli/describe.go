@@ -90,6 +90,8 @@ func (c *call) purposeOf(t *plan.Topic) string {
 		return "repartition"
 	case t.Role == plan.Changelog:
 		return "changelog"
+	case t.Role == plan.Backup:
+		return "backups of the offsets"
 	case t == c.graph.DeadLetters:
 		return "dead letters"
 	case t == c.graph.Late:

@@ -20,7 +20,7 @@ import (
 	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
-	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/letter"
 )
 
 const (
@@ -175,7 +175,7 @@ func (c *call) reportRejects(ctx context.Context, topic *plan.Topic, fate string
 			count++
 			if count <= shownRejects {
 				shown += fmt.Sprintf("\n  %.100s", printer.Value(r.Value))
-				if reason := headersOf(r)[task.ReasonHeader]; reason != nil {
+				if reason := headersOf(r)[letter.ReasonHeader]; reason != nil {
 					shown += fmt.Sprintf(": %s", reason)
 				}
 			}

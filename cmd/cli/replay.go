@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,13 +30,27 @@ func (p *program) replayCommand() *cobra.Command {
 		return err
 	})
 	flags.BoolVar(&options.KeepState, "keep-state", false, "only move the offsets; refused if the app uses event time")
+	flags.Func("sinks", "`WHAT` has become of the stores of sinks that take the app's results: cleared or kept", oneOf(&options.Sinks, replay.SinksCleared, replay.SinksKept))
+	flags.Func("unmarked", "`WHOSE` the records are that do not say, in a topic that the app writes and reads: own or others", oneOf(&options.Unmarked, replay.UnmarkedOwn, replay.UnmarkedOthers))
 	flags.BoolVar(&yes, "yes", false, "carry the plan out")
 	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
 		if !flags.Changed("from") {
 			return usagef("say where to begin: give --from with earliest, a time such as 2026-01-31T09:00:00Z, or PARTITION:OFFSET,…")
 		}
+		if options.KeepState && options.Sinks+options.Unmarked != "" {
+			return usagef("--sinks and --unmarked are for a replay that clears the state: leave them out, or --keep-state")
+		}
 		return c.replay(ctx, options, yes)
 	}})
+}
+
+func oneOf(field *string, choices ...string) func(string) error {
+	return func(text string) error {
+		if *field = strings.ToLower(text); !slices.Contains(choices, *field) {
+			return fmt.Errorf("it must be %s", strings.Join(choices, " or "))
+		}
+		return nil
+	}
 }
 
 func (c *call) replay(ctx context.Context, options replay.Options, yes bool) error {
@@ -59,6 +76,9 @@ func (c *call) replay(ctx context.Context, options replay.Options, yes bool) err
 	}
 	if err := planned.Execute(ctx); err != nil {
 		return err
+	}
+	for _, untidy := range planned.Untidy {
+		c.say("Left as it was: %v.", untidy)
 	}
 	c.say("%s is rewound: start it again to process from there.", c.AppID)
 	return nil

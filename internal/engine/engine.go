@@ -36,11 +36,14 @@ type Config struct {
 	Policy      task.Policy
 	Guarantee   config.Guarantee
 	Start       config.Start
+	Abandon     []string
 	Until       config.Until
 	Memory      int64
 	Standbys    int
 	KeepPlace   bool
 	IdleAdvance bool
+	// WatchInterval is the least time between looks at the manifest and the topics.
+	WatchInterval time.Duration
 	// URL is where the instance answers queries, if it does.
 	URL string
 }
@@ -54,7 +57,7 @@ func ConfigOf(s *config.Settings) Config {
 		},
 		Identity: group.Identity{AppID: s.AppID, InstanceID: s.InstanceID, SessionTimeout: s.SessionTimeout},
 		Policy:   task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, Until: s.Until, Memory: s.Memory,
-		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleAdvance: s.IdleAdvance,
+		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleAdvance: s.IdleAdvance, Abandon: s.Abandon, WatchInterval: 2 * time.Second,
 	}
 }
 
@@ -91,19 +94,20 @@ type Parts struct {
 type Engine struct {
 	// These do not change, and any goroutine may use them.
 	Parts
-	config   Config
-	ctx      context.Context // outlives the caller's, for the last commit
-	cancel   context.CancelFunc
-	log      *slog.Logger
-	manifest *manifest.Manifest
-	env      *task.Env
-	order    commit.Order
-	restorer *restore.Restorer
-	member   *group.Member
-	mailbox  mailbox
-	stopAt   kafka.Offsets // where the inputs ended at the start, if the run is to end
-	warm     sync.Map      // of the plan.TaskID of each standby that has caught up
-	backlog  atomic.Bool
+	config    Config
+	ctx       context.Context // outlives the caller's, for the last commit
+	cancel    context.CancelFunc
+	log       *slog.Logger
+	admission *manifest.Admission
+	env       *task.Env
+	order     commit.Order
+	restorer  *restore.Restorer
+	member    *group.Member
+	mailbox   mailbox
+	judged    host.Signal   // a trial has a new verdict
+	stopAt    kafka.Offsets // where the inputs ended at the start, if the run is to end
+	warm      sync.Map      // of the plan.TaskID of each standby that has caught up
+	backlog   atomic.Bool
 
 	// The rest is the loop's own.
 	core         *core.Core
@@ -116,16 +120,19 @@ type Engine struct {
 
 // New readies the cluster for the graph, and returns an engine that must be run.
 func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
-	admitted, err := manifest.Admit(ctx, parts.Cluster, parts.Graph, manifest.Applicant{InstanceID: c.Identity.InstanceID, Start: c.Start})
+	applicant := manifest.Applicant{InstanceID: c.Identity.InstanceID, Start: c.Start, OnGap: c.Policy.OnGap, Abandon: c.Abandon}
+	admitted, err := manifest.Admit(ctx, parts.Cluster, parts.Graph, applicant)
 	if err != nil {
 		return nil, err
 	}
 	e := &Engine{
-		Parts: parts, config: c, log: parts.Cluster.Log(), manifest: admitted, order: commit.OrderFor(c.Guarantee, parts.Graph),
-		mailbox: mailbox{filled: host.NewSignal()}, runners: map[plan.TaskID]*runner{},
+		Parts: parts, config: c, log: parts.Cluster.Log(), admission: admitted, order: commit.OrderFor(c.Guarantee, parts.Graph),
+		mailbox: mailbox{filled: host.NewSignal()}, judged: host.NewSignal(), runners: map[plan.TaskID]*runner{},
 	}
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	e.env = &task.Env{Graph: e.Graph, Policy: c.Policy, Host: e.Cluster, DB: e.DB, Replays: admitted.Replays, AnnounceInterval: announceInterval(e.Graph)}
+	e.env = &task.Env{Graph: e.Graph, Policy: c.Policy, Host: e.Cluster, DB: e.DB, Reloads: admitted.Latest().Reloads, AnnounceInterval: announceInterval(e.Graph)}
+	// Long enough to hear, through the manifest, that another instance has done better.
+	e.env.Trials.Patience, e.env.Trials.Changed = 2*c.WatchInterval, e.judged.Send
 	e.env.Share(c.Memory, e.Graph.Tasks())
 	e.restorer = &restore.Restorer{
 		Cluster: e.Cluster, Fetcher: e.Cluster.Fetcher(e.ctx, c.Memory*task.FetchShare/100), DB: e.DB, Graph: e.Graph,
@@ -165,10 +172,13 @@ func OrInterrupted(ctx context.Context, err error) error {
 
 func (e *Engine) start(ctx context.Context) (err error) {
 	if e.config.Until != config.UntilCancelled {
-		fromOutside := e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && len(t.Writers) == 0 })
+		fromOutside := e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil && len(t.Writers) == 0 })
 		if e.stopAt, err = e.ends(ctx, fromOutside); err != nil {
 			return err
 		}
+	}
+	if err := e.admission.ShareVerdicts(ctx, &e.env.Trials); err != nil {
+		return err
 	}
 	// Before joining, or tasks would be taken from others only to wait.
 	for _, topic := range e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Feeds != nil }) {

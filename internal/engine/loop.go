@@ -155,6 +155,9 @@ func (e *Engine) finish(reason error) error {
 	if core.Leaves(reason, e.config.KeepPlace) {
 		failure = e.leave(detached)
 	}
+	if !core.Restarts(reason) {
+		e.tidyUp(detached)
+	}
 	switch {
 	case len(hung) > 0:
 		failure = errors.Join(fmt.Errorf("a handler or the disk did not return, in the tasks %v", hung), failure)

@@ -34,9 +34,6 @@ func (s shell) RenewWriter(tenure group.Tenure, wait time.Duration) {
 		}
 		_ = s.Cluster.Sleep(s.ctx, wait)
 		writer, err := commit.Open(s.ctx, s.Cluster, s.Graph, s.order, s.member, tenure)
-		if err == nil {
-			err = s.manifest.Confirm(s.ctx, s.Cluster, s.Graph.App)
-		}
 		return func() {
 			s.writer = writer
 			s.core.WriterRenewed(tenure, err)
@@ -59,7 +56,7 @@ func (s shell) Commit(epochs []*task.Epoch) {
 			}
 			s.Observer.Committed(s.Graph, epochs, began, s.Cluster.Now())
 			for _, epoch := range epochs {
-				epoch.Records, epoch.Changes = nil, nil // a task may wait long for its turn to hear
+				epoch.Records, epoch.Changes, epoch.Backups = nil, nil, nil // a task may wait long for its turn to hear
 			}
 			s.core.Committed()
 		}

@@ -72,7 +72,10 @@ func (e *Engine) report() assign.Report {
 			progress[id] += c.Mark().Offset
 		}
 	}
-	report := assign.Report{Fingerprint: manifest.Fingerprint(e.Graph), Stages: assign.StagesOf(e.Graph), Standbys: e.config.Standbys, URL: e.config.URL}
+	report := assign.Report{
+		Fingerprint: manifest.Fingerprint(e.Graph), Stages: assign.StagesOf(e.Graph), Stores: assign.StoresOf(e.Graph),
+		Standbys: e.config.Standbys, URL: e.config.URL,
+	}
 	for _, id := range slices.SortedFunc(maps.Keys(progress), plan.TaskID.Compare) {
 		_, warm := e.warm.Load(id)
 		report.Copies = append(report.Copies, assign.Copy{Task: id, Offset: progress[id], Warm: warm})

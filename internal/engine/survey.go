@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -9,8 +10,10 @@ import (
 	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // A survey is where some tasks stand, taken once no transaction can move them.
@@ -22,6 +25,7 @@ type survey struct {
 
 	positions grouptime.Snapshot
 	bounds    kafka.Bounds
+	backups   map[string]*wire.Position
 }
 
 // take gives up only between tries, since a commit that is cut short ends the tenure.
@@ -36,17 +40,24 @@ func (s *survey) take(ctx context.Context) error {
 
 func (s *survey) try(ctx context.Context) (err error) {
 	commit.AbortOrphans(ctx, s.Cluster, s.Graph)
+	// Before the offsets, so that those it expects have been committed.
+	stored := s.admission.Latest()
 	if s.positions, err = group.Stable(ctx, s.Cluster, s.Graph, s.ids); err != nil {
 		return err
 	}
 	// After the offsets, so that the changelogs' ends cover all that they do.
 	logs := s.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil || t.Role == plan.Changelog })
-	if s.bounds, err = kafka.BoundsOf(ctx, s.Cluster, logs); err != nil {
+	s.bounds, err = kafka.BoundsOf(ctx, s.Cluster, logs)
+	// Last, so that all that has been read is of the topics that were admitted.
+	if err := cmp.Or(s.admission.Confirm(ctx), err); err != nil {
+		return err
+	}
+	if err := s.readBackups(ctx, stored); err != nil {
 		return err
 	}
 	var firsts []*task.Epoch
 	for _, id := range s.ids {
-		recommit, err := s.resume(id)
+		recommit, err := s.resume(id, stored)
 		if err != nil {
 			return err
 		}
@@ -54,19 +65,51 @@ func (s *survey) try(ctx context.Context) (err error) {
 			firsts = append(firsts, &task.Epoch{Task: id, Positions: recommit})
 		}
 	}
-	if len(firsts) == 0 {
+	if len(firsts) > 0 {
+		if err := s.writer.BareOffsets(ctx, firsts); err != nil {
+			return err
+		}
+	}
+	return s.admission.NoteCommitted(ctx, s.ids)
+}
+
+// readBackups reads nothing unless an offset has been moved from outside.
+func (s *survey) readBackups(ctx context.Context, stored *manifest.Manifest) error {
+	topic, moved := s.Graph.Backups, false
+	for input, positions := range s.positions {
+		for partition, p := range positions {
+			moved = moved || p.Bare && stored.Input(input).HasCommitted(int32(partition))
+		}
+	}
+	if topic == nil || !moved {
 		return nil
 	}
-	return s.writer.BareOffsets(ctx, firsts)
+	bounds, err := kafka.BoundsOf(ctx, s.Cluster, []*plan.Topic{topic})
+	if err != nil {
+		return err
+	}
+	s.backups = map[string]*wire.Position{}
+	for raw, err := range kafka.Records(ctx, s.Cluster, topic, 0, bounds.Starts[topic][0], bounds.Ends[topic][0]) {
+		if err != nil {
+			return err
+		}
+		backup, err := wire.ParseBackup(raw.Value)
+		if err != nil {
+			return err
+		}
+		s.backups[string(raw.Key)] = &backup
+	}
+	return nil
 }
 
 // resume makes a task's positions ones that it can start from, and returns those that
 // must be committed first.
-func (s *survey) resume(id plan.TaskID) (recommits []task.Position, err error) {
+func (s *survey) resume(id plan.TaskID, stored *manifest.Manifest) (recommits []task.Position, err error) {
 	for _, topic := range s.Graph.Stage(id.Stage).InputsOf(id.Partition) {
 		position, recommit, gap, err := core.Resumption{
-			InstanceID: s.member.InstanceID, OnGap: s.config.Policy.OnGap, Topic: topic, Partition: id.Partition,
-			Start: s.bounds.Starts[topic][id.Partition], End: s.bounds.Ends[topic][id.Partition], Firsts: s.manifest.Inputs[topic.Kafka].Start,
+			InstanceID: s.member.InstanceID, OnGap: s.config.Policy.OnGap, Graph: s.Graph, Manifest: stored, Topic: topic, Partition: id.Partition,
+			Start: s.bounds.Starts[topic][id.Partition], End: s.bounds.Ends[topic][id.Partition],
+			Backup: s.backups[wire.BackupKey(topic.Kafka, id.Partition)],
 		}.From(s.positions[topic][id.Partition])
 		if err != nil {
 			return nil, err

@@ -3,53 +3,52 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// watchTopics stops the engine when there is input that it would leave unread.
+// watchTopics stops the engine when what it was admitted to has changed, or when there is
+// work that it would leave undone.
 func (e *Engine) watchTopics(ctx context.Context) error {
-	var owed owedWatch
-	for e.Cluster.Sleep(ctx, e.config.TidyInterval) == nil {
-		if err := cmp.Or(e.checkPartitions(ctx), owed.check(ctx, e)); err != nil {
+	// Each look asks about every partition.
+	interval := max(e.config.WatchInterval, time.Duration(len(e.Graph.Tasks()))*10*time.Millisecond)
+	owed := owedWatch{next: e.Cluster.Now().Add(e.config.TidyInterval)}
+	for {
+		_ = e.Cluster.Wait(ctx, e.judged, interval)
+		if ctx.Err() != nil {
+			return nil
+		}
+		err := e.admission.Confirm(ctx)
+		if err == nil {
+			err = cmp.Or(e.admission.ShareVerdicts(ctx, &e.env.Trials), owed.check(ctx, e))
+		}
+		if kafka.Refused(err) {
 			return err
 		}
 	}
-	return nil
-}
-
-func (e *Engine) checkPartitions(ctx context.Context) error {
-	for _, topic := range e.Graph.TopicsWhere((*plan.Topic).IsInput) {
-		found, err := kafka.Metadata(ctx, e.Cluster, topic.Kafka)
-		if err == nil && len(found[0].Partitions) > int(topic.Partitions) {
-			return fmt.Errorf("%w: %s", core.ErrInputGrew, topic.Kafka)
-		}
-	}
-	return nil
 }
 
 // An owedWatch notices that the last member of another version has gone, and has left
-// records that this version needs in a repartition that it does not read.
+// work that this version needs and cannot do.
 type owedWatch struct {
-	cleared int32 // the generation in which nothing was owed
+	next    time.Time
+	cleared int32 // the group's generation in which nothing was owed
 	// suspected lets the other version be away for one interval, as in a restart.
 	suspected bool
 }
 
 func (w *owedWatch) check(ctx context.Context, e *Engine) error {
 	generation := e.member.View().Generation
-	if generation == w.cleared {
+	if generation == w.cleared || e.Cluster.Now().Before(w.next) {
 		return nil
 	}
-	latest, err := manifest.Latest(ctx, e.Cluster, e.Graph.App)
-	if latest != nil {
-		err = latest.CheckOwed(ctx, e.Cluster, e.Graph, e.member.InstanceID)
-	}
-	switch {
+	w.next = e.Cluster.Now().Add(e.config.TidyInterval)
+	switch err := e.admission.CheckOwed(ctx); {
 	case err == nil:
 		w.cleared, w.suspected = generation, false
 	case kafka.Refused(err) && w.suspected:
@@ -58,4 +57,19 @@ func (w *owedWatch) check(ctx context.Context, e *Engine) error {
 		w.suspected = true
 	}
 	return nil
+}
+
+// tidyUp does, as the instance stops, what would otherwise wait for a longer run. It is
+// no loss if it fails.
+func (e *Engine) tidyUp(ctx context.Context) {
+	ctx, cancel := e.Cluster.WithTimeout(ctx, abandonAfter)
+	defer cancel()
+	_ = e.admission.ShareVerdicts(ctx, &e.env.Trials)
+	if !slices.ContainsFunc(e.Graph.Topics, (*plan.Topic).IsQueue) {
+		return
+	}
+	committed, err := group.Committed(ctx, e.Cluster, e.Graph)
+	if cuts := core.LastCuts(e.Graph, committed); err == nil && len(cuts) > 0 {
+		_ = kafka.Trim(ctx, e.Cluster, cuts)
+	}
 }

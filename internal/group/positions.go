@@ -1,9 +1,11 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,7 +16,7 @@ import (
 	"github.com/weirstream/weir/internal/wire"
 )
 
-// NoOffset is the offset of a partition with no commit.
+// NoOffset is the offset of a partition with no commit in the app's generation.
 const NoOffset = -1
 
 // Committed returns the group's positions in every topic that the graph reads.
@@ -47,24 +49,38 @@ func positions(ctx context.Context, cluster kmsg.Requestor, g *plan.Graph, tasks
 		return nil, err
 	}
 	for _, topic := range answer {
-		if err := fill(byName[topic.Topic], topic.Partitions); err != nil {
-			return nil, fmt.Errorf("the offsets of %s: %w", topic.Topic, err)
+		err := eachPosition(topic, func(partition int32, p wire.Position) {
+			if known := byName[topic.Topic]; int(partition) < len(known) && (p.Bare || p.Generation == g.App.Generation) {
+				known[partition] = p
+			}
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return snapshot, nil
 }
 
-// AllOffsets returns what any version of an app has committed, by topic and partition.
-func AllOffsets(ctx context.Context, cluster kmsg.Requestor, appID string) (map[string]map[int32]int64, error) {
+// AllPositions returns what any version or generation of an app has committed, by topic
+// and partition.
+func AllPositions(ctx context.Context, cluster kmsg.Requestor, appID string) (map[string]map[int32]wire.Position, error) {
 	answer, err := fetchOffsets(ctx, cluster, appID, nil, false)
-	all := map[string]map[int32]int64{}
+	if err != nil {
+		return nil, err
+	}
+	all := map[string]map[int32]wire.Position{}
 	for _, topic := range answer {
-		all[topic.Topic] = map[int32]int64{}
-		for _, p := range topic.Partitions {
-			all[topic.Topic][p.Partition] = p.Offset
+		err := eachPosition(topic, func(partition int32, p wire.Position) {
+			if all[topic.Topic] == nil {
+				all[topic.Topic] = map[int32]wire.Position{}
+			}
+			all[topic.Topic][partition] = p
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	return all, err
+	return all, nil
 }
 
 // fetchOffsets asks for every topic if it is given none.
@@ -86,19 +102,44 @@ func fetchOffsets(ctx context.Context, cluster kmsg.Requestor, appID string, top
 	return response.Groups[0].Topics, nil
 }
 
-func fill(positions []wire.Position, partitions []kmsg.OffsetFetchResponseGroupTopicPartition) (err error) {
-	for _, p := range partitions {
-		if err = kerr.ErrorForCode(p.ErrorCode); err != nil {
-			return err
+func eachPosition(topic kmsg.OffsetFetchResponseGroupTopic, visit func(partition int32, p wire.Position)) error {
+	for _, p := range topic.Partitions {
+		position, err := wire.ParsePosition(p.Offset, *cmp.Or(p.Metadata, new("")))
+		if err := cmp.Or(kerr.ErrorForCode(p.ErrorCode), err); err != nil {
+			return fmt.Errorf("the offsets of %s: %w", topic.Topic, err)
 		}
-		if p.Offset < 0 || int(p.Partition) >= len(positions) {
-			continue
+		if p.Offset >= 0 {
+			visit(p.Partition, position)
 		}
-		if p.Metadata == nil {
-			p.Metadata = new("")
+	}
+	return nil
+}
+
+// Move sets the offsets of a group that has no members. A position that is Bare gets no metadata.
+func Move(ctx context.Context, cluster kmsg.Requestor, appID string, positions grouptime.Snapshot) error {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group = appID
+	for _, topic := range slices.SortedFunc(maps.Keys(positions), func(a, b *plan.Topic) int { return cmp.Compare(a.Kafka, b.Kafka) }) {
+		moved := kmsg.OffsetCommitRequestTopic{Topic: topic.Kafka, TopicID: topic.ID}
+		for i, p := range positions[topic] {
+			partition := kmsg.NewOffsetCommitRequestTopicPartition()
+			partition.Partition, partition.Offset = int32(i), p.Offset
+			if !p.Bare {
+				partition.Metadata = new(p.Metadata())
+			}
+			moved.Partitions = append(moved.Partitions, partition)
 		}
-		if positions[p.Partition], err = wire.ParsePosition(p.Offset, *p.Metadata); err != nil {
-			return err
+		request.Topics = append(request.Topics, moved)
+	}
+	response, err := request.RequestWith(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+				return fmt.Errorf("moving the offsets of %s: %w", topic.Topic, err)
+			}
 		}
 	}
 	return nil

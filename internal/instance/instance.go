@@ -19,7 +19,6 @@ import (
 	"github.com/weirstream/weir/internal/engine/core"
 	"github.com/weirstream/weir/internal/instance/slot"
 	"github.com/weirstream/weir/internal/kafka/franz"
-	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
@@ -100,7 +99,7 @@ func (i *instance) keepRunning(ctx context.Context) error {
 	for rebuilds := 0; ; {
 		err := i.withDB(func(db *state.DB) error { return i.runEngine(ctx, db) })
 		switch {
-		case errors.Is(err, core.ErrInputGrew), errors.Is(err, manifest.ErrReplayed):
+		case core.Restarts(err):
 			log.Info("starting again", "reason", err)
 		case (state.Corrupt(err) || errors.Is(err, errUnopened)) && rebuilds < maxRebuilds:
 			log.Error("the local state is damaged, and will be rebuilt from the changelogs", "dir", i.home.Dir, "error", err)

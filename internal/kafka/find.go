@@ -1,10 +1,12 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -40,21 +42,19 @@ func Find(ctx context.Context, cluster Cluster, topics ...*plan.Topic) error {
 	return nil
 }
 
-// FindAll finds a bound graph's topics as they are now, and sizes its stages to fit
-// the inputs, which must exist.
-func FindAll(ctx context.Context, cluster Cluster, g *plan.Graph) error {
-	if err := Find(ctx, cluster, g.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External })...); err != nil {
-		return err
-	}
-	for _, t := range g.TopicsWhere((*plan.Topic).IsInput) {
-		if !Exists(t) {
-			return fmt.Errorf("topic %s does not exist: run the app first, or check --app-id and --topics", t.Kafka)
+// FindExternal finds a bound graph's inputs and outputs. One that is missing gets the size
+// that it would be created with.
+func FindExternal(ctx context.Context, cluster Cluster, g *plan.Graph) error {
+	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return !t.IsInternal() }) {
+		if err := Find(ctx, cluster, t); err != nil {
+			return err
 		}
+		if !Exists(t) && t.UsersOwn && t.IsInput() {
+			return fmt.Errorf("topic %s: %w", t.Kafka, errMissing)
+		}
+		t.Partitions = cmp.Or(t.Partitions, g.App.Partitions)
 	}
-	if err := g.Size(); err != nil {
-		return err
-	}
-	return Find(ctx, cluster, g.TopicsWhere(func(t *plan.Topic) bool { return t.Role != plan.External })...)
+	return nil
 }
 
 func describe(ctx context.Context, cluster Cluster, t *plan.Topic) error {
@@ -77,6 +77,8 @@ func describe(ctx context.Context, cluster Cluster, t *plan.Topic) error {
 		}
 		n, err := strconv.ParseInt(*c.Value, 10, 64)
 		switch {
+		case c.Name == "cleanup.policy":
+			t.Expires = strings.Contains(*c.Value, "delete")
 		case err != nil:
 		case c.Name == "max.message.bytes":
 			t.MaxRecordBytes = int(min(n, 64<<20))

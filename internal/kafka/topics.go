@@ -27,37 +27,31 @@ func EnsureExternal(ctx context.Context, cluster Cluster, g *plan.Graph) error {
 	return nil
 }
 
-// EnsureInternal creates the repartition and changelog topics of a graph that
-// has been sized, and refuses those that exist with another size.
+// EnsureInternal creates those of a sized graph's own topics that are missing.
 func EnsureInternal(ctx context.Context, cluster Cluster, g *plan.Graph) error {
-	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Role != plan.External }) {
-		// Weir trims repartitions itself, behind the committed offsets.
-		create := map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-		if t.Role == plan.Changelog {
-			create["cleanup.policy"] = "compact"
-		}
-		// Neither compaction nor trimming touches the newest segment.
-		create["segment.bytes"] = strconv.Itoa(64 << 20)
-		wanted := t.Partitions
-		if err := Ensure(ctx, cluster, t, create); err != nil {
+	for _, t := range g.TopicsWhere((*plan.Topic).IsInternal) {
+		if err := Ensure(ctx, cluster, t, InternalConfigs(g, t)); err != nil {
 			return err
-		}
-		if t.Partitions != wanted {
-			return fmt.Errorf("%s has %d partitions, but %s now needs %d, and keys would no longer find their state: "+
-				"stop every instance and run `replay --from earliest` to rebuild it, or start afresh with another --app-id",
-				t.Kafka, t.Partitions, describeInputs(g), wanted)
 		}
 	}
 	return nil
 }
 
-func describeInputs(g *plan.Graph) string {
-	var inputs []string
-	for _, t := range g.TopicsWhere((*plan.Topic).IsInput) {
-		inputs = append(inputs, t.Kafka)
+// InternalConfigs returns what one of Weir's own topics is created with.
+func InternalConfigs(g *plan.Graph, t *plan.Topic) map[string]string {
+	// Weir trims the queues itself, behind the committed offsets. Neither that nor
+	// compaction touches the newest segment.
+	configs := map[string]string{"cleanup.policy": "compact", "retention.ms": "-1", "retention.bytes": "-1", "segment.bytes": strconv.Itoa(64 << 20)}
+	if t.IsQueue() {
+		configs["cleanup.policy"] = "delete"
 	}
-	return fmt.Sprintf("the input %v", inputs)
+	if t.Role == plan.Resend { // a letter gains some headers on its way back
+		configs["max.message.bytes"] = strconv.Itoa(g.DeadLetters.MaxRecordBytes + 4<<10)
+	}
+	return configs
 }
+
+var errMissing = Permanent{Err: errors.New("it does not exist: create it, or correct --topics")}
 
 // Ensure fills in the facts about a topic. If it is missing and create is not
 // nil, it is made with those configs, t.Partitions and the broker's replication.
@@ -67,7 +61,7 @@ func Ensure(ctx context.Context, cluster Cluster, t *plan.Topic, create map[stri
 			return err
 		}
 		if create == nil {
-			return Permanent{Err: errors.New("it does not exist: create it, or correct --topics")}
+			return errMissing
 		}
 		if err := createTopic(ctx, cluster, t, create); err != nil {
 			return fmt.Errorf("creating it: %w", err)

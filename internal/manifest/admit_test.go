@@ -2,7 +2,6 @@ package manifest_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -115,10 +114,8 @@ func TestAManifestThatDoesNotSayWhereRecordsLeadOwesThem(t *testing.T) {
 	kill(r, m)
 	stored, err := manifest.Decode(r.Kafka.Records("app-manifest")[0].Value)
 	r.Check(err)
-	stored.Destinations = nil
-	encoded, err := json.Marshal(stored)
-	r.Check(err)
-	r.Kafka.Append("app-manifest", 0, record.Raw{Value: encoded})
+	stored.At, stored.Inputs["app-extra-repartition"].Queue.Way = 1, nil
+	r.Kafka.Append("app-manifest", 0, record.Raw{Value: stored.Encode()})
 	expectAdmission(r, simrig.Count, "still has records")
 }
 

@@ -1,114 +1,220 @@
-// Package manifest keeps, in a topic of its own, what an app's stored data
-// means, and refuses a start that would misread it.
+// Package manifest keeps, in a topic of its own, all that an app's stored bytes depend
+// on, and refuses a version that differs in any way that is not known to be safe.
+//
+// [Review] is the judgement, which needs only [Logs]. [Admit] puts it into effect on a
+// cluster, and its [Admission] holds an instance to it for as long as it runs.
 package manifest
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/internal/wire/names"
 )
 
 // Version is the newest version of the manifest.
-const Version = 1
+const Version = 2
 
-// A Manifest describes what an app has read and stored, over all its versions.
+// A Manifest describes one generation of an app's state, over all the versions that have
+// run on it. What a version leaves out stays here, as another may be running, or come back.
 type Manifest struct {
 	Version int `json:"version"`
-	// Replaying is set while a replay is half done.
-	Replaying bool `json:"replaying,omitempty"`
-	// Replays counts the times that the state has been cleared.
-	Replays int `json:"replays,omitempty"`
-	// Rewound says that a replay chose the inputs' starts, and that the app has not
-	// yet run from them. They hold even if the group's offsets expire first.
-	Rewound bool `json:"rewound,omitempty"`
-	// Retired has the repartition topics of earlier versions, for a replay to delete.
+	// At is the offset that its record must have to count.
+	At  int64  `json:"at"`
+	App string `json:"app,omitempty"`
+
+	Generation     int `json:"generation,omitempty"`
+	SinkGeneration int `json:"sinkGeneration,omitempty"`
+	// Term rises with each change for which the instances that are running must start again.
+	Term int `json:"term,omitempty"`
+	// Reloads counts the times that the global stores have had to be loaded afresh.
+	Reloads int `json:"reloads,omitempty"`
+	// Migration is set for as long as the generation is one that version 1 described.
+	Migration *Migration `json:"migration,omitempty"`
+
+	Inputs map[string]*Input `json:"inputs"` // all that tasks read, by Kafka's names
+	Stores map[string]*Store `json:"stores"`
+	// Outputs are the topics that the app has written while it did not read them.
+	Outputs []string      `json:"outputs,omitempty"`
+	Returns []plan.Return `json:"returns,omitempty"`
+	// Retired has the internal topics of the generation before, which may be left to delete.
 	Retired []string `json:"retired,omitempty"`
-
-	Inputs map[string]Input `json:"inputs"` // by Kafka's name; repartitions too
-	Stores map[string]Store `json:"stores"`
-	// Destinations has, for each input and each retired repartition, the topics and
-	// changelogs that its stage writes from it.
-	Destinations map[string][]string `json:"destinations,omitempty"`
+	Trials  []Trial  `json:"trials,omitempty"` // of the last few versions
 }
 
-// An Input is a topic that the app reads.
+// An Input is a topic that tasks read.
 type Input struct {
-	ID          string `json:"id"`
-	Stage       string `json:"stage"`
-	Repartition bool   `json:"repartition,omitempty"`
-	// Start has the offsets to begin from where the group has none. A partition
-	// that is not listed begins from its earliest.
+	ID    string `json:"id,omitempty"`
+	Stage string `json:"stage,omitempty"`
+	// Start has the offsets at which the generation began. A partition that is not listed
+	// began at its earliest.
 	Start []int64 `json:"start,omitempty"`
+	// Committed has the partitions for which the group must have offsets.
+	Committed []int32 `json:"committed,omitempty"`
+	// Void has the bare offsets that the generation before left in the group.
+	Void map[int32]int64 `json:"void,omitempty"`
+	// Rule is how keys are placed in it.
+	Rule string `json:"rule,omitempty"`
+
+	// Unmarked is set if the app may have written to it without saying so.
+	Unmarked  *Unmarked      `json:"unmarked,omitempty"`
+	Leftovers plan.Leftovers `json:"leftovers,omitzero"`
+
+	// Queue is set on a repartition or a plan.Return.
+	Queue *Queue `json:"queue,omitempty"`
 }
 
-// A Store is a store with a changelog.
+// Unmarked says where an app's own records may lack wire.WriterHeader.
+type Unmarked struct {
+	// Below is nil for as long as more of them may come.
+	Below []int64 `json:"below,omitempty"`
+}
+
+// A Queue is one of Weir's own topics, whose records are half processed.
+type Queue struct {
+	Name      string        `json:"name"`
+	Keys      encoding.Name `json:"keys,omitzero"`
+	Values    encoding.Name `json:"values,omitzero"`
+	Way       *Way          `json:"way,omitempty"` // nil if it is not known
+	Abandoned bool          `json:"abandoned,omitempty"`
+}
+
+// A Store is a store with a changelog. A field that is empty takes the first value that it meets.
 type Store struct {
-	ChangelogID string `json:"changelogId"`
-	Settings    string `json:"settings,omitempty"`
-	// Inputs are the topics whose partitioning the store's keys follow.
-	Inputs []string `json:"inputs"`
+	ChangelogID string         `json:"changelogId,omitempty"`
+	Kind        plan.StoreKind `json:"kind"`
+	Split       plan.Split     `json:"split,omitempty"`
+	Keys        encoding.Name  `json:"keys,omitzero"`
+	Values      encoding.Name  `json:"values,omitzero"`
+	Settings    string         `json:"settings,omitempty"`
+	Emits       string         `json:"emits,omitempty"`
+	// TTL is the one that its deadlines are reckoned by, or zero if its keys have none.
+	TTL time.Duration `json:"ttl,omitempty"`
+
+	// Inputs has the topics of its stage whose records reach it, and how they place keys.
+	Inputs map[string]Placement `json:"inputs"`
+	// Sources is, for a table, all that its rows come from.
+	Sources map[string]Source `json:"sources,omitempty"`
+	Way     *Way              `json:"way,omitempty"`
+
+	// Dropped is set while the last version to be admitted lacks it.
+	Dropped   bool `json:"dropped,omitempty"`
+	Abandoned bool `json:"abandoned,omitempty"`
+	// EmptyAt has ends of its changelog at which, dropped, it was found to hold nothing.
+	EmptyAt []int64 `json:"emptyAt,omitempty"`
 }
 
-// Of describes a graph whose topics exist.
-func Of(g *plan.Graph) *Manifest {
-	m := &Manifest{Version: Version, Inputs: map[string]Input{}, Stores: map[string]Store{}, Destinations: map[string][]string{}}
-	for _, stage := range g.Stages {
-		var inputs []string
-		for _, topic := range stage.Inputs {
-			inputs, m.Destinations[topic.Kafka] = append(inputs, topic.Kafka), destinationsOf(topic)
-			m.Inputs[topic.Kafka] = Input{ID: hex.EncodeToString(topic.ID[:]), Stage: stage.Name, Repartition: topic.Role == plan.Repartition}
-		}
-		for _, store := range stage.Stores {
-			m.Stores[store.Name] = Store{ChangelogID: hex.EncodeToString(store.Changelog.ID[:]), Settings: store.Settings, Inputs: inputs}
-		}
-	}
-	return m
+// A Placement is what decides which task has a key. It is zero where a store does not depend on it.
+type Placement struct {
+	Width int32         `json:"width,omitempty"`
+	Rule  string        `json:"rule,omitempty"`
+	Keys  encoding.Name `json:"keys,omitzero"`
 }
 
-// InternalTopics returns the repartitions and changelogs of every version of the app.
-func (m *Manifest) InternalTopics(appID string) []string {
-	internal := m.repartitions()
-	for store := range m.Stores {
-		internal = append(internal, names.Changelog(appID, store))
-	}
-	return internal
+// A Source is an input, or a store of results, that a table is made from.
+type Source struct {
+	// LeftAt is how far it had come when a version went on with it and without the table.
+	LeftAt []int64 `json:"leftAt,omitempty"`
 }
 
-func (m *Manifest) repartitions() []string {
-	repartitions := slices.Clone(m.Retired)
-	for name, input := range m.Inputs {
-		if input.Repartition {
-			repartitions = append(repartitions, name)
-		}
-	}
-	slices.Sort(repartitions)
-	return repartitions
+// A Trial has how one version of the app has fared, by entry.
+type Trial struct {
+	Version  string                  `json:"version"`
+	Verdicts map[string]task.Verdict `json:"verdicts"`
 }
 
-// Fingerprint is the same for two graphs if they have the same tasks and stores.
-func Fingerprint(g *plan.Graph) string {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(Of(g))
-	_ = json.NewEncoder(hash).Encode(g.Tasks())
-	return hex.EncodeToString(hash.Sum(nil)[:8])
+func newManifest() *Manifest {
+	return &Manifest{Version: Version, Inputs: map[string]*Input{}, Stores: map[string]*Store{}}
 }
 
-// Decode reads a manifest.
+// Decode reads a manifest of any version.
 func Decode(encoded []byte) (*Manifest, error) {
 	const what = "the app's manifest"
-	var m Manifest
-	err := json.Unmarshal(encoded, &m)
-	if err := wire.CheckVersion(what, m.Version, Version); err != nil {
+	var head struct{ Version int }
+	_ = json.Unmarshal(encoded, &head) // anything else reads as 0, which is refused
+	if err := wire.CheckVersion(what, head.Version, Version); err != nil {
 		return nil, err
 	}
-	if err != nil {
+	decode := decodeCurrent
+	if head.Version == 1 {
+		decode = migrate
+	}
+	m, ok := decode(encoded)
+	if !ok {
 		return nil, fmt.Errorf("%s is %w", what, wire.ErrMalformed)
 	}
-	return &m, nil
+	return m, nil
 }
+
+func decodeCurrent(encoded []byte) (m *Manifest, ok bool) {
+	m = newManifest()
+	err := json.Unmarshal(encoded, m)
+	return m, err == nil && m.Inputs != nil && m.Stores != nil &&
+		!slices.Contains(slices.Collect(maps.Values(m.Inputs)), nil) && !slices.Contains(slices.Collect(maps.Values(m.Stores)), nil)
+}
+
+// Encode writes what Decode reads.
+func (m *Manifest) Encode() []byte {
+	encoded, _ := json.Marshal(m) // it has no type that can fail
+	return encoded
+}
+
+// clone returns an empty manifest for nil.
+func (m *Manifest) clone() *Manifest {
+	if m == nil {
+		return newManifest()
+	}
+	clone, _ := decodeCurrent(m.Encode())
+	return clone
+}
+
+// Input returns what is known of a topic, which may be nothing. The manifest may be nil.
+func (m *Manifest) Input(t *plan.Topic) Input {
+	if m == nil || m.Inputs[t.Kafka] == nil {
+		return Input{}
+	}
+	return *m.Inputs[t.Kafka]
+}
+
+// InternalTopics returns Weir's own topics of every version, in order.
+func (m *Manifest) InternalTopics(appID string) []string {
+	app := plan.App{ID: appID, Generation: m.Generation}
+	var internal []string
+	for name, input := range m.Inputs {
+		if input.Queue != nil {
+			internal = append(internal, name)
+		}
+	}
+	for name := range m.Stores {
+		internal = append(internal, app.TopicName(plan.Changelog, name), app.TopicName(plan.Backup, names.Backups))
+	}
+	for _, r := range m.Returns {
+		internal = append(internal, app.TopicName(plan.Resend, r.Name))
+	}
+	slices.Sort(internal)
+	return slices.Compact(internal)
+}
+
+func idOf(t *plan.Topic) string { return hex.EncodeToString(t.ID[:]) }
+
+// NoteIDs records the IDs of a graph's topics, once they all exist.
+func (m *Manifest) NoteIDs(g *plan.Graph) {
+	for _, t := range g.Topics {
+		switch {
+		case t.Reader != nil:
+			m.Inputs[t.Kafka].ID = idOf(t)
+		case t.Role == plan.Changelog:
+			m.Stores[t.Backs.Name].ChangelogID = idOf(t)
+		}
+	}
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,112 +1,152 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 
-	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/wire/names"
+	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
-// A Topic is where an app's manifest is kept.
-type Topic struct {
-	cluster kafka.Cluster
-	topic   *plan.Topic
+// A manifest is replaced by one write, which fails if another came first. Kafka has no
+// such write, but it does give each record an offset. So a writer puts in its record the
+// offset that it expects, the end of the log as it read it, and a record that has landed
+// anywhere else does not count. A transaction would do too, but an app without state has
+// no permission for one. Each record has a key of its own, or compaction could keep one
+// that does not count in place of one that does.
+
+// unplaced is the At of a manifest of version 1, which counts only if no other does.
+const unplaced = -1
+
+// A Snapshot is an app's manifest at one time.
+type Snapshot struct {
+	// Manifest is nil if there is none. It must not be changed.
+	*Manifest
+	topic *plan.Topic
+	end   int64
 }
 
-func newTopic(cluster kafka.Cluster, app plan.App) *Topic {
-	return &Topic{cluster: cluster, topic: &plan.Topic{Kafka: app.Manifest, Partitions: 1}}
-}
-
-// Open creates the app's manifest topic if it is missing.
-func Open(ctx context.Context, cluster kafka.Cluster, app plan.App) (*Topic, error) {
-	t := newTopic(cluster, app)
-	return t, kafka.Ensure(ctx, cluster, t.topic, map[string]string{"cleanup.policy": "compact"})
-}
-
-// Latest returns an app's manifest, or nil if it has none, and creates nothing.
-func Latest(ctx context.Context, cluster kafka.Cluster, app plan.App) (*Manifest, error) {
-	t := newTopic(cluster, app)
-	if err := kafka.Find(ctx, cluster, t.topic); err != nil || !kafka.Exists(t.topic) {
-		return nil, err
+// Read returns an app's manifest, and creates nothing.
+func Read(ctx context.Context, cluster kafka.Cluster, app plan.App) (*Snapshot, error) {
+	s := &Snapshot{topic: &plan.Topic{Kafka: app.Manifest}}
+	if err := kafka.Find(ctx, cluster, s.topic); err != nil || !kafka.Exists(s.topic) {
+		return s, err
 	}
-	return t.Read(ctx)
+	return kafka.Retry(ctx, cluster, "read the manifest", func() (*Snapshot, error) { return s.refresh(ctx, cluster) })
 }
 
-// Read returns the latest manifest, or nil if there is none.
-func (t *Topic) Read(ctx context.Context) (*Manifest, error) {
-	bounds, err := kafka.AwaitBounds(ctx, t.cluster, []*plan.Topic{t.topic})
-	if err != nil || bounds.Starts[t.topic][0] == bounds.Ends[t.topic][0] {
-		return nil, err
+// refresh reads back from the end of the log, as the last record nearly always counts.
+func (s *Snapshot) refresh(ctx context.Context, cluster kafka.Cluster) (*Snapshot, error) {
+	ends, err := kafka.Ends(ctx, cluster, []*plan.Topic{s.topic})
+	if err != nil || ends[s.topic][0] <= s.end {
+		return s, err
 	}
-	end := bounds.Ends[t.topic][0]
-	value, err := firstValue(ctx, t.cluster, t.topic, 0, end-1, end)
+	starts, err := kafka.Starts(ctx, cluster, []*plan.Topic{s.topic})
 	if err != nil {
 		return nil, err
 	}
-	return Decode(value)
-}
-
-// firstValue returns that of the first committed record from one offset up to another,
-// or nil if there is none.
-func firstValue(ctx context.Context, cluster kafka.Cluster, topic *plan.Topic, partition int32, from, to int64) ([]byte, error) {
-	if from >= to {
-		return nil, nil
-	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	fork, err := cluster.Fork(ctx) // the tasks may be fetching
-	if err != nil {
-		return nil, err
-	}
-	arrived := host.NewSignal()
-	stream := fork.Fetcher(ctx, 1<<20).Open(topic, partition, from, arrived.Send)
-	defer stream.Close()
-	for {
-		switch raw, err := stream.Next(); {
-		case raw != nil:
-			return append([]byte{}, raw.Value...), nil
-		case err != nil, stream.Position() >= to:
-			return nil, err
-		}
-		if err := cluster.Wait(ctx, arrived, host.Forever); err != nil {
-			return nil, err
+	first, latest := max(s.end, starts[s.topic][0]), &Snapshot{s.Manifest, s.topic, ends[s.topic][0]}
+	for back := int64(4); ; back *= 16 {
+		from := max(first, latest.end-back)
+		found, err := latest.readFrom(ctx, cluster, from)
+		if err != nil || found || from == first {
+			return latest, err
 		}
 	}
 }
 
-// Write makes a manifest the latest.
-func (t *Topic) Write(ctx context.Context, m *Manifest) error {
-	encoded, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	out := plan.Out{Topic: t.topic, Raw: record.Raw{Key: []byte(names.Manifest), Value: encoded, Time: record.NoTime}}
-	return kafka.Persist(ctx, t.cluster, "write the manifest", func() error {
-		producer, err := t.cluster.Producer(ctx, kafka.ProducerOptions{Topics: []*plan.Topic{t.topic}})
+// readFrom reports whether it has found a manifest that was placed.
+func (s *Snapshot) readFrom(ctx context.Context, cluster kafka.Cluster, from int64) (found bool, _ error) {
+	for raw, err := range kafka.Records(ctx, cluster, s.topic, 0, from, s.end) {
 		if err != nil {
-			return err
+			return false, err
 		}
-		defer producer.Close()
-		return producer.Write(ctx, [][]plan.Out{{out}})
-	})
+		switch m, err := Decode(raw.Value); {
+		case errors.Is(err, wire.ErrMalformed) && raw.Offset < s.end-1:
+		case err != nil:
+			return false, err
+		case m.At == raw.Offset:
+			s.Manifest, found = m, true
+		case m.At == unplaced && (s.Manifest == nil || s.At == unplaced):
+			s.Manifest = m
+		}
+	}
+	return found, nil
 }
 
-// ErrReplayed means that a replay has begun since an instance was admitted.
-var ErrReplayed = errors.New("a replay has cleared the app's state")
+// ErrOvertaken means that a manifest has changed since it was read.
+var ErrOvertaken = errors.New("the app's manifest was changed meanwhile")
 
-// Confirm returns ErrReplayed unless the manifest's state is still the app's. A
-// replay looks for members after it has marked the manifest, and a member confirms
-// after it has joined, so one always sees the other. That covers an instance that
-// was starting, or frozen, while the replay ran.
-func (m *Manifest) Confirm(ctx context.Context, cluster kafka.Cluster, app plan.App) error {
-	latest, err := Latest(ctx, cluster, app)
-	if latest != nil && (latest.Replaying || latest.Replays != m.Replays) {
-		return ErrReplayed
+// Replace makes a manifest the latest, unless the snapshot no longer is.
+func (s *Snapshot) Replace(ctx context.Context, cluster kafka.Cluster, m *Manifest) (*Snapshot, error) {
+	topic := s.topic
+	if !kafka.Exists(topic) {
+		topic = &plan.Topic{Kafka: topic.Kafka, Partitions: 1}
+		if err := kafka.Ensure(ctx, cluster, topic, map[string]string{"cleanup.policy": "compact"}); err != nil {
+			return nil, err
+		}
 	}
-	return err
+	m.At = s.end
+	value := m.Encode()
+	offset, err := kafka.Retry(ctx, cluster, "write the manifest", func() (int64, error) { return write(ctx, cluster, topic, value) })
+	ours := offset == m.At
+	if err == nil && !ours { // an earlier try may have landed
+		err = kafka.Persist(ctx, cluster, "read the manifest", func() error {
+			for raw, err := range kafka.Records(ctx, cluster, topic, 0, m.At, m.At+1) {
+				ours = err == nil && bytes.Equal(raw.Value, value)
+				return err
+			}
+			return nil
+		})
+	}
+	if err == nil && !ours {
+		err = ErrOvertaken
+	}
+	return &Snapshot{m, topic, m.At + 1}, err
+}
+
+func write(ctx context.Context, cluster kafka.Cluster, topic *plan.Topic, value []byte) (offset int64, err error) {
+	producer, err := cluster.Producer(ctx, kafka.ProducerOptions{Topics: []*plan.Topic{topic}})
+	if err != nil {
+		return 0, err
+	}
+	defer producer.Close()
+	id, epoch, err := producer.ID(ctx)
+	if err != nil {
+		return 0, err
+	}
+	key := fmt.Appendf(nil, "%d/%d/%d", cluster.Now().UnixNano(), id, epoch)
+	batch := []plan.Out{{Topic: topic, Raw: record.Raw{Key: key, Value: value, Time: record.NoTime}}}
+	err = producer.Write(ctx, [][]plan.Out{batch})
+	return batch[0].Offset, err
+}
+
+// Update changes a copy of the latest manifest, and writes it if it differs. Change may
+// be called more than once.
+func (s *Snapshot) Update(ctx context.Context, cluster kafka.Cluster, change func(*Manifest) error) (*Snapshot, error) {
+	for failures := 0; ; failures++ {
+		latest, err := kafka.Retry(ctx, cluster, "read the manifest", func() (*Snapshot, error) { return s.refresh(ctx, cluster) })
+		if err != nil {
+			return nil, err
+		}
+		m := latest.clone()
+		if err := change(m); err != nil || latest.says(m) {
+			return latest, err
+		}
+		written, err := latest.Replace(ctx, cluster, m)
+		if !errors.Is(err, ErrOvertaken) {
+			return written, err
+		}
+		if err := cluster.Sleep(ctx, kafka.Backoff(failures)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Snapshot) says(m *Manifest) bool {
+	return s.Manifest != nil && bytes.Equal(s.Encode(), m.Encode())
 }

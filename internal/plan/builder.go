@@ -68,6 +68,10 @@ func Build[T any, P interface {
 	if slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.UsesTime || n.ReportsLate }) {
 		g.Late = g.reserve(names.Late)
 	}
+	if slices.ContainsFunc(g.Topics, func(t *Topic) bool { return t.Role == Changelog }) {
+		g.Backups = g.UseTopic(Backup, names.Backups)
+		g.Backups.Partitions = 1
+	}
 	if g.Topic(External, names.Manifest) != nil {
 		g.Refuse("the topic name %q is Weir's own: choose another", names.Manifest)
 	}
@@ -170,13 +174,28 @@ func (g *Graph) UseStore(n *Node, name string, definition Resource) *Store {
 // A Loader returns the function that applies a topic's records to a global store.
 type Loader func(state.Scope) func(*record.Raw) error
 
+// Undecodable is a Loader's error for a record that the topic's reader refuses too.
+type Undecodable struct{ Err error }
+
+func (u Undecodable) Error() string { return u.Err.Error() }
+func (u Undecodable) Unwrap() error { return u.Err }
+
 // AddGlobal adds a store that every instance loads from a topic.
 func (g *Graph) AddGlobal(name string, definition Resource, source *Topic, load Loader) *Store {
 	g.checkName("a store's name", name)
 	if g.Store(name) != nil {
 		g.Refuse("two stores are named %q: rename one", name)
 	}
-	source.Feeds = &Store{Name: name, Kind: Global, Definition: definition, Source: source, Load: load}
+	var alone Graph
+	alone.Use(new(Node), definition)
+	declared := alone.Store(name)
+	if declared.TTL > 0 {
+		g.Refuse("the global store %q has a TTL, but its keys go only when its topic deletes them: remove the TTL", name)
+	}
+	source.Feeds = &Store{
+		Name: name, Kind: Global, Keys: declared.Keys, Values: declared.Values, Settings: declared.Settings,
+		Definition: definition, Source: source, Load: load,
+	}
 	g.Stores = append(g.Stores, source.Feeds)
 	return source.Feeds
 }

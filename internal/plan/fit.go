@@ -14,10 +14,13 @@ import (
 // Bind gives each topic its name in Kafka and its partitioner.
 func (g *Graph) Bind(settings *config.Settings) error {
 	var problems []error
-	g.App = App{ID: settings.AppID, Manifest: settings.Topic(names.Manifest), Partitions: int32(settings.Partitions)}
+	g.App = App{ID: settings.AppID, Name: settings.AppName, Manifest: settings.Topic(names.Manifest), Partitions: int32(settings.Partitions)}
 	byKafkaName := map[string]*Topic{}
 	for _, t := range g.Topics {
-		t.Kafka = t.kafkaName(settings)
+		t.Kafka = g.App.TopicName(t.Role, t.Name)
+		if t.Role == External {
+			t.Kafka = settings.Topic(t.Name)
+		}
 		_, t.UsersOwn = settings.Topics[t.Name]
 		problems = append(problems, names.Check("a topic's name", t.Kafka))
 		if other := byKafkaName[t.Kafka]; other != nil {
@@ -38,6 +41,14 @@ func (g *Graph) Bind(settings *config.Settings) error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// SetGeneration gives the internal topics of a bound graph their names in a generation.
+func (g *Graph) SetGeneration(generation int) {
+	g.App.Generation = generation
+	for _, t := range g.TopicsWhere((*Topic).IsInternal) {
+		t.Kafka = g.App.TopicName(t.Role, t.Name)
+	}
 }
 
 func (g *Graph) externalNames() (external []string) {
@@ -71,26 +82,26 @@ func (g *Graph) Size() error {
 
 func (s *Stage) size(widest int32) {
 	s.Partitions = 0
-	var model *Topic // the input whose placement the stage's repartitions copy
-	for _, t := range s.Inputs {
-		if t.Role == External {
+	var model *Topic             // the input whose placement the stage's repartitions copy
+	for _, t := range s.Inputs { // the external ones come first
+		switch {
+		case t.Role == External:
 			s.Partitions = max(s.Partitions, t.Partitions)
 			if model == nil && t.Joined {
 				model = t
 			}
-		} else {
-			s.Partitions = max(s.Partitions, t.Width)
+		case t.Role != Repartition:
+		case model != nil && t.Joined:
+			t.Partitions, t.Partitioner = cmp.Or(t.Width, model.Partitions), model.Partitioner
+			s.Partitions = max(s.Partitions, t.Partitions)
+		default:
+			t.Partitions = cmp.Or(t.Width, t.Pinned)
+			s.Partitions = max(s.Partitions, t.Partitions)
 		}
 	}
 	s.Partitions = cmp.Or(s.Partitions, widest)
 	for _, t := range s.Inputs {
-		if t.Role != Repartition {
-			continue
-		}
-		t.Partitions = cmp.Or(t.Width, s.Partitions)
-		if model != nil && t.Joined {
-			t.Partitions, t.Partitioner = cmp.Or(t.Width, model.Partitions), model.Partitioner
-		}
+		t.Partitions = cmp.Or(t.Partitions, s.Partitions)
 	}
 	for _, store := range s.Stores {
 		store.Changelog.Partitions = s.Partitions

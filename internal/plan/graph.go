@@ -6,10 +6,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
+	"strconv"
 
-	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/wire/names"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // A Graph is a whole topology.
@@ -21,6 +20,8 @@ type Graph struct {
 	Stages    []*Stage // set by Build
 	// DeadLetters is always set by Build; Late only if a record can be late.
 	DeadLetters, Late *Topic
+	// Backups has a copy of each position that the state depends on, if there is state.
+	Backups *Topic
 
 	// App is set by Bind.
 	App App
@@ -36,6 +37,23 @@ type App struct {
 	Manifest string
 	// Partitions is the size of the inputs and outputs that Weir creates.
 	Partitions int32
+	// Name is the program's own for the app, if it has one.
+	Name string
+	// Generation counts the times that its state has been replaced, and SinkGeneration is
+	// the last in which its sinks began afresh.
+	Generation, SinkGeneration int
+}
+
+// Writer returns how the app signs what it writes.
+func (a App) Writer() wire.Writer { return wire.Writer{App: a.ID, Generation: a.Generation} }
+
+// TopicName returns Kafka's name for one of Weir's own topics.
+func (a App) TopicName(role Role, name string) string {
+	name = a.ID + "-" + name + map[Role]string{Repartition: "-repartition", Changelog: "-changelog"}[role]
+	if a.Generation > 0 {
+		name += "-g" + strconv.Itoa(a.Generation)
+	}
+	return name
 }
 
 // A Kind says what a node does.
@@ -67,12 +85,21 @@ type Node struct {
 	Folds bool
 	// FeedsTable is set by Build if the node's records are changes to a table.
 	FeedsTable bool
+	// Rekeys is set on a node that may change keys, and Expands on one that may make many
+	// records of one.
+	Rekeys, Expands bool
+	// Commits is set on a node that writes to an outside store.
+	Commits bool
 	// UsesTime is set on a node with timers on event time.
 	UsesTime bool
 	// ReportsLate is set on a node that finds records late by a rule of its own.
 	ReportsLate bool
 	// Timed is set by Build if the node uses time or passes it to one that does.
 	Timed bool
+
+	// ResultKeys and ResultValues encode what its timers emit, for a dead letter. Without
+	// them that is JSON.
+	ResultKeys, ResultValues Codec
 
 	// Open sets the operator up in one task. It is called on children first.
 	Open func(Operator) error
@@ -88,63 +115,9 @@ type Edge struct {
 	To     *Node
 }
 
-// A Role says what a topic is to the app.
-type Role int
-
-// The roles of a topic.
-const (
-	External Role = iota // an input, an output or both
-	Repartition
-	Changelog
-)
-
-// A Topic is a Kafka topic that the app reads or writes.
-type Topic struct {
-	Name    string // in the topology; for a changelog, the store's
-	Role    Role
-	Reader  *Node
-	Writers []*Node
-	// Keys and Values are not set for a changelog.
-	Keys, Values Codec
-	// Backs is the store whose changelog this is.
-	Backs *Store
-	// Feeds is the global store that every instance loads from the topic.
-	Feeds *Store
-	// Width is the partition count that the topology asks of a repartition.
-	Width int32
-	// Feedback marks a repartition that leads back to an earlier stage. Its
-	// reader's other inputs do not wait for its backlog.
-	Feedback bool
-	// Joined means that the topic's keys must meet those of another topic.
-	Joined bool
-	// WinsTies puts the topic's record first when two inputs' have one time, so
-	// that a table is up to date for the stream that is joined to it.
-	WinsTies bool
-	// Clock groups the inputs whose times meet in some operator. It is set by
-	// Build, for inputs whose Reader is Timed.
-	Clock int
-
-	// Set by Bind.
-	Kafka       string
-	Partitioner config.Partitioner
-	UsersOwn    bool // the settings name it
-
-	// Facts of the cluster. Size sets Partitions for the internal topics.
-	Partitions      int32
-	ID              [16]byte
-	MaxRecordBytes  int
-	DeleteRetention time.Duration
-}
-
-// IsInput reports whether the topic is read, and is not one of Weir's own.
-func (t *Topic) IsInput() bool { return t.Role == External && t.Reader != nil }
-
-// IsReadBack reports whether the app both writes the topic and reads it.
-func (t *Topic) IsReadBack() bool { return t.Reader != nil && len(t.Writers) > 0 }
-
 // A Stage is a part of the graph that no repartition cuts.
 type Stage struct {
-	// Name is that of its first input, so it outlasts changes to the steps.
+	// Name is at first that of one of its inputs. The manifest then keeps it.
 	Name       string
 	Nodes      []*Node
 	Inputs     []*Topic // by name
@@ -188,17 +161,6 @@ func (g *Graph) Topic(role Role, name string) *Topic {
 // TopicsWhere returns the topics that match.
 func (g *Graph) TopicsWhere(match func(*Topic) bool) []*Topic {
 	return slices.DeleteFunc(slices.Clone(g.Topics), func(t *Topic) bool { return !match(t) })
-}
-
-func (t *Topic) kafkaName(settings *config.Settings) string {
-	switch t.Role {
-	case Repartition:
-		return names.Repartition(settings.AppID, t.Name)
-	case Changelog:
-		return names.Changelog(settings.AppID, t.Name)
-	default:
-		return settings.Topic(t.Name)
-	}
 }
 
 func find[T any](items []*T, match func(*T) bool) *T {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 )
 
@@ -61,17 +62,19 @@ type Split string
 
 // The splits. The manifest has these names.
 const (
-	ByKey      Split = "key"
-	ByOwnKey   Split = "own-key" // the user's keys, which need not be those of the records
-	ByTask     Split = "task"    // nowhere: the entries belong to the task
-	ByPane     Split = "pane"
-	ByMoment   Split = "moment"
-	ByJoinSide Split = "join-side"
-	ByFirst    Split = "first" // the first of a pair
-	ByCall     Split = "call"
-	ByTimer    Split = "timer"
-	ByDeadline Split = "deadline"
-	ByStamp    Split = "stamp"
+	ByKey       Split = "key"
+	ByOwnKey    Split = "own-key" // the user's keys, which need not be those of the records
+	ByTask      Split = "task"    // nowhere: the entries belong to the task
+	ByPane      Split = "pane"
+	ByMoment    Split = "moment"
+	ByJoinSide  Split = "join-side"
+	ByFirst     Split = "first" // the first of a pair
+	ByCall      Split = "call"
+	ByTimer     Split = "timer"
+	ByPaneTimer Split = "pane-timer"
+	ByJoinTimer Split = "join-timer"
+	ByDeadline  Split = "deadline"
+	ByTaggedKey Split = "tagged-key"
 )
 
 // About returns a resource that says more of a store, once the node has declared it.
@@ -96,6 +99,9 @@ func (s *Store) Home() *Topic {
 	}
 	return s.origins[0]
 }
+
+// Follows reports whether the store relies on where a topic has its keys.
+func (s *Store) Follows(t *Topic) bool { return s.Split != ByTask && slices.Contains(s.origins, t) }
 
 // Partitions returns how many a store of a sized graph has.
 func (s *Store) Partitions() int32 {

@@ -1,15 +1,20 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/retryable"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -22,6 +27,8 @@ type Global struct {
 	owner   state.Owner
 	apply   func(*record.Raw) error
 	failure error
+	meaning string
+	retries int // of the record that is next
 	offsets []int64
 	readers []record.Reader
 }
@@ -37,7 +44,8 @@ func OpenGlobal(env *task.Env, store *plan.Store, starts, ends []int64, read fun
 		return nil, err
 	}
 	g := &Global{env: env, store: store, offsets: slices.Clone(starts)}
-	if mark := local.Mark(); mark.Replays == env.Replays && usable(mark, store.Source, ends) {
+	g.meaning = fmt.Sprint(store.Keys.Encoding, store.Values.Encoding, store.Source.Keys.Encoding, store.Source.Values.Encoding, store.Settings)
+	if mark := local.Mark(); mark.Reloads == env.Reloads && cmp.Or(mark.Meaning, g.meaning) == g.meaning && usable(mark, store.Source, ends) {
 		for p, offset := range mark.Sources {
 			g.offsets[p] = max(offset, starts[p])
 		}
@@ -48,7 +56,7 @@ func OpenGlobal(env *task.Env, store *plan.Store, starts, ends []int64, read fun
 	g.cache = state.NewStore(local, &g.owner)
 	g.apply = store.Load(state.Stores(func(string) *state.Store { return g.cache }))
 	for p, offset := range g.offsets {
-		g.readers = append(g.readers, read(int32(p), offset))
+		g.readers = append(g.readers, env.Graph.Sieve(store.Source, int32(p), read(int32(p), offset)))
 	}
 	return g, g.failure
 }
@@ -75,32 +83,52 @@ func (g *Global) Reached(ends []int64) bool {
 	return true
 }
 
-// Load applies the records that have arrived.
-func (g *Global) Load() error {
+// Load applies the records that have arrived. If one must be tried again, it returns how
+// long to wait, and else host.Forever.
+func (g *Global) Load() (wait time.Duration, err error) {
+	wait = host.Forever
 	for p, reader := range g.readers {
-		for changed := 0; ; {
-			raw, err := reader.Next()
-			if raw != nil {
-				var n int
-				n, err = g.applyRecord(p, raw)
-				changed += n
-			}
-			if err == nil && (raw == nil || changed > batchBytes) {
-				changed, err = 0, g.publish(p, reader.Position())
-			}
+		err := g.loadPartition(p, reader)
+		if !errors.As(err, new(retryable.Error)) {
 			if err != nil {
-				return err
+				return 0, err
 			}
-			if raw == nil {
-				break
-			}
+			continue
+		}
+		wait = task.RetryDelay(g.retries)
+		g.retries++
+		if g.retries&(g.retries-1) == 0 {
+			g.env.Policy.Log.Warn("holding a global store to try again", "store", g.store.Name, "tries", g.retries, "error", err)
 		}
 	}
-	return nil
+	if wait == host.Forever {
+		g.retries = 0
+	}
+	return wait, nil
 }
 
-// applyRecord returns about how many bytes the record changed. One that fails is
-// passed over; the task that reads its partition applies the error policy.
+func (g *Global) loadPartition(p int, reader record.Reader) error {
+	for changed := 0; ; {
+		raw, err := reader.Next()
+		if raw == nil {
+			return cmp.Or(err, g.publish(p, reader.Position()))
+		}
+		offset := raw.Offset
+		n, err := g.applyRecord(p, raw)
+		if err != nil {
+			reader.Rewind(offset)
+			return cmp.Or(g.publish(p, offset), err)
+		}
+		if changed += n; changed > batchBytes {
+			if err := g.publish(p, reader.Position()); err != nil {
+				return err
+			}
+			changed = 0
+		}
+	}
+}
+
+// applyRecord returns about how many bytes the record changed.
 func (g *Global) applyRecord(partition int, raw *record.Raw) (changed int, err error) {
 	g.failure = nil
 	func() {
@@ -119,14 +147,25 @@ func (g *Global) applyRecord(partition int, raw *record.Raw) (changed int, err e
 		g.cache.Save(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
 		return changed, nil
 	}
-	if task.Fatal(g.failure) {
-		return 0, g.failure
-	}
 	g.cache.Rollback()
-	g.env.Policy.Log.Warn("a record was left out of a global store", "store", g.store.Name,
-		"topic", g.store.Source.Kafka, "partition", partition, "offset", raw.Offset, "error", g.failure)
-	return 0, nil
+	err = fmt.Errorf("the record in %s, partition %d, offset %d: %w", g.store.Source.Kafka, partition, raw.Offset, g.failure)
+	undecodable := errors.As(err, new(plan.Undecodable))
+	switch policy := g.env.Policy.OnError; {
+	case task.Fatal(err), errors.As(err, new(retryable.Error)):
+		return 0, err
+	case undecodable && (policy == config.DeadLetter || policy == config.SkipOnError):
+		return 0, nil // the task that reads its partition reports it, once for the app
+	case policy == config.SkipOnError:
+		g.env.Policy.Log.Warn("a record was left out of a global store", "store", g.store.Name, "error", err)
+		return 0, nil
+	case undecodable:
+		return 0, fmt.Errorf("%w; %w, or run with --on-error dlq to set the record aside", err, ErrStale)
+	}
+	return 0, fmt.Errorf("%w; %w, or run with --on-error skip to go past it", err, ErrStale)
 }
+
+// ErrStale is in the error of a record that a global store cannot do without.
+var ErrStale = errors.New("the store would miss it, and give stale answers from then on: mend the cause")
 
 func (g *Global) publish(partition int, offset int64) error {
 	if g.offsets[partition] == offset {
@@ -134,7 +173,7 @@ func (g *Global) publish(partition int, offset int64) error {
 	}
 	g.offsets[partition] = offset
 	changed := g.cache.Unwritten()
-	if err := g.cache.WriteBack(state.Mark{TopicID: g.store.Source.ID, Sources: slices.Clone(g.offsets), Replays: g.env.Replays}); err != nil {
+	if err := g.cache.WriteBack(state.Mark{TopicID: g.store.Source.ID, Sources: slices.Clone(g.offsets), Reloads: g.env.Reloads, Meaning: g.meaning}); err != nil {
 		return err
 	}
 	if changed {
@@ -162,13 +201,18 @@ func FollowGlobal(ctx context.Context, cluster kafka.Cluster, env *task.Env, top
 		return fetcher.Open(topic, partition, offset, arrived.Send)
 	})
 	for err == nil {
-		if err := global.Load(); err != nil {
-			return err
+		wait, failure := global.Load()
+		if failure != nil {
+			return failure
 		}
 		if global.Reached(bounds.Ends[topic]) {
 			loaded()
 		}
-		err = cluster.Wait(ctx, arrived, host.Forever)
+		if wait == host.Forever {
+			err = cluster.Wait(ctx, arrived, wait)
+		} else {
+			err = cluster.Sleep(ctx, wait)
+		}
 	}
 	return err
 }

@@ -31,9 +31,11 @@ type Mark struct {
 	// Sources takes the place of Offset in a global store, with one offset for
 	// each partition of its topic.
 	Sources []int64 `json:"sources,omitempty"`
-	// Replays ties a global store to one life of the app's state. A replay leaves
+	// Reloads ties a global store to one life of the app's state. A replay leaves
 	// its topic as it is, so the topic's ID cannot.
-	Replays int `json:"replays,omitempty"`
+	Reloads int `json:"replays,omitempty"`
+	// Meaning has a global store's encodings and layout, if they were recorded.
+	Meaning string `json:"meaning,omitempty"`
 }
 
 // A Copy is the committed data of one partition of a store. Only one goroutine

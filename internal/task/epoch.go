@@ -14,6 +14,7 @@ type Epoch struct {
 	Task    plan.TaskID
 	Records []plan.Out // outputs, repartition packs and letters
 	Changes []plan.Out
+	Backups []plan.Out // of its positions
 	// Announcements must be written after Records.
 	Announcements []Announcement
 	// Positions has every input, moved or not: committing them is what fences a
@@ -78,6 +79,10 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 		return nil, nil
 	}
 	t.work.take(epoch, t.operators.stage)
+	// Work that has had no effect can be done again, so only the rest needs its position kept.
+	if backups := t.env.Graph.Backups; backups != nil && len(epoch.Records)+len(epoch.Changes)+len(epoch.Announcements) > 0 {
+		epoch.Backups = t.inputs.backups(backups)
+	}
 	if t.env.Policy.StampInputTime {
 		t.inputs.stamps.apply(epoch, t.announcer.pending())
 	}

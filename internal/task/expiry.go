@@ -7,6 +7,9 @@ import (
 
 // expiry gives a store its time to live. Each key has a deadline and one timer,
 // which is moved only when it fires, so that a put costs one more put.
+//
+// Stored times are reckoned by the store's first TTL. The timers' shift makes up the
+// difference, so every key lives by today's.
 type expiry struct {
 	task   *Task
 	store  *plan.Store
@@ -22,14 +25,23 @@ func (op *Op) openExpiry() {
 			continue
 		}
 		e := &expiry{task: op.task, store: store, values: op.Store(store.Name)}
-		e.timers = op.Timers(store.Expiry.Name, !store.ExpiresOnEvents, e.fire)
+		e.timers = op.shiftedTimers(store.Expiry.Name, !store.ExpiresOnEvents, store.TTL.Milliseconds()-store.FirstTTL.Milliseconds(), e.fire)
 		e.timers.Background, e.values.OnWrite = true, e.written
 	}
 }
 
-func (e *expiry) deadlineKey(key []byte) []byte {
-	e.key = append(append(e.key[:0], deadlineTag), key...)
+func (e *expiry) tagged(tag byte, key []byte) []byte {
+	e.key = append(append(e.key[:0], tag), key...)
 	return e.key
+}
+
+func (e *expiry) get(tag byte, key []byte) (at int64, ok bool) {
+	at, ok = e.timers.cache.Get(e.tagged(tag, key))
+	return at + e.timers.shift, ok
+}
+
+func (e *expiry) put(tag byte, key []byte, at int64) {
+	e.timers.cache.Put(e.tagged(tag, key), at-e.timers.shift)
 }
 
 func (e *expiry) written(key []byte, deleted bool) {
@@ -37,23 +49,38 @@ func (e *expiry) written(key []byte, deleted bool) {
 	if e.store.ExpiresOnEvents {
 		deadline = e.task.step.time + e.store.TTL.Milliseconds()
 	}
-	deadlines, deadlineKey := e.timers.cache, e.deadlineKey(key)
-	switch previous, ok := deadlines.Get(deadlineKey); {
+	switch previous, ok := e.get(deadlineTag, key); {
 	case deleted && ok:
-		deadlines.Delete(deadlineKey)
+		e.timers.cache.Delete(e.tagged(deadlineTag, key))
+		e.disarm(key, previous)
 	case deleted:
 	case !ok:
-		deadlines.Put(deadlineKey, deadline)
+		e.put(deadlineTag, key, deadline)
 		e.timers.Set(key, deadline)
 	case deadline > previous:
-		deadlines.Put(deadlineKey, deadline)
+		if _, noted := e.get(armedTag, key); !noted {
+			e.put(armedTag, key, previous)
+		}
+		e.put(deadlineTag, key, deadline)
 	}
 }
 
+// disarm removes a key's timer, if it has yet to fire.
+func (e *expiry) disarm(key []byte, deadline int64) {
+	at, noted := e.get(armedTag, key)
+	if noted {
+		e.timers.cache.Delete(e.tagged(armedTag, key))
+	} else {
+		at = deadline
+	}
+	e.timers.Cancel(key, at)
+}
+
 func (e *expiry) fire(key []byte, at int64) {
-	switch deadline, ok := e.timers.cache.Get(e.deadlineKey(key)); {
+	switch deadline, ok := e.get(deadlineTag, key); {
 	case !ok:
 	case deadline > at:
+		e.disarm(key, at)
 		e.timers.Set(key, deadline)
 	default:
 		e.values.Delete(key)

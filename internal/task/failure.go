@@ -1,10 +1,7 @@
 package task
 
 import (
-	"cmp"
 	"fmt"
-
-	"github.com/weirstream/weir/config"
 )
 
 // handleFailure returns an error only if the task cannot go on.
@@ -43,20 +40,29 @@ func (t *Task) openFailed(cause error) error {
 	return nil
 }
 
-// blame applies the error policy to a step that has left nothing behind.
+// blame decides what becomes of a step that has failed, and has left nothing behind.
 func (t *Task) blame(failed step) {
 	t.step = failed
 	t.step.failure = nil
-	if mayPass(failed.failure) {
-		tries := t.recovery.retryStep(t.clock.now)
-		t.noteRetry("holding the partition to try again", tries, failed.failure)
-		return
+	switch {
+	case mayPass(failed.failure):
+		t.holdStep(failed.failure)
+	case failed.timers != nil && failed.timers.splits(&failed):
+		t.dropStep()
+	case failed.timers != nil && t.recovery.suspect.narrow(&failed):
+	default:
+		t.applyPolicy(failed.failure)
 	}
-	if !t.reject(t.step.letter(t.ID.Partition), failed.failure) {
-		return
-	}
-	if failed.job != nil {
-		failed.job.Discard()
+}
+
+func (t *Task) holdStep(cause error) {
+	tries := t.recovery.retryStep(t.clock.now)
+	t.noteRetry("holding the partition to try again", tries, cause)
+}
+
+func (t *Task) dropStep() {
+	if t.step.job != nil {
+		t.step.job.Discard()
 	}
 	t.finishStep()
 	t.recovery.passed()
@@ -73,60 +79,4 @@ func (t *Task) noteRetry(message string, tries int, cause error) {
 // NoteRetry reports that work outside the task has failed, and will be tried again.
 func (op *Op) NoteRetry(message string, tries int, cause error) {
 	op.task.noteRetry(message, tries, fmt.Errorf("%s: %w", op.node.Label, cause))
-}
-
-// reject disposes of a letter as the policy says, and reports whether the task
-// goes on.
-func (t *Task) reject(letter Letter, cause error) bool {
-	complaint := fmt.Errorf("%s: %w", letter.describe(), cause)
-	switch t.env.Policy.OnError {
-	case config.StopOnError:
-		t.recovery.stopped = fmt.Errorf("%w; mend the cause, or run with --on-error dlq or skip to go past it", complaint)
-		return false
-	case config.SkipOnError:
-		t.work.tally.count(Event{Kind: Skipped})
-	default:
-		t.work.tally.count(Event{Kind: Dead})
-		cmp.Or(t.step.input, t.inputs.all[0]).position.Dead++
-		t.work.out.post(t.env.Graph.DeadLetters, t.ID.Partition, letter, cause.Error())
-	}
-	t.work.tally.complain(complaint)
-	return true
-}
-
-// Reject applies the error policy to work that has failed outside the task,
-// without failing the step.
-func (op *Op) Reject(letter Letter, cause error) {
-	op.task.step.effects++
-	if op.task.env.Policy.OnError == config.StopOnError || Fatal(cause) {
-		op.Fail(cause)
-	} else {
-		op.task.reject(letter, fmt.Errorf("%s: %w", op.node.Label, cause))
-	}
-}
-
-// InJob reports whether the step is a job.
-func (op *Op) InJob() bool { return op.task.step.job != nil }
-
-// Isolate passes one of a job's results on. One timer may close a window for
-// many keys, so a result that fails before it has changed anything is rejected
-// alone, as describe gives it, and the job goes on.
-func (op *Op) Isolate(pass func(), describe func() (key, value []byte)) {
-	t := op.task
-	if t.step.failure != nil {
-		return
-	}
-	effects := t.step.effects
-	pass()
-	failure := t.step.failure
-	if failure == nil || t.step.effects != effects || Fatal(failure) ||
-		mayPass(failure) || t.env.Policy.OnError == config.StopOnError {
-		return
-	}
-	t.step.failure = nil
-	letter := t.step.letter(t.ID.Partition)
-	if letter.Offset == NoOffset {
-		letter.Key, letter.Value = describe()
-	}
-	t.reject(letter, failure)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -19,10 +20,16 @@ type input struct {
 	op        *Op
 	stopAt    int64
 	packed    bool // it is a repartition
+	returns   bool // it is a plan.Return
 	timed     bool
 	heardAt   int64 // when it last gave a record, by the wall clock
 	sentAt    int64 // the Kafka timestamp of the record or pack that was last read
 	taken     int64 // records since the last undo point
+
+	// passed is set once a record has been processed, and proven once the trials know.
+	passed, proven bool
+	failures       int // in a row
+	backup         []byte
 
 	// followed is the watermark last given by Follow, which no record brings back
 	// after a rollback. It holds from the offset followedAt on.
@@ -32,6 +39,7 @@ type input struct {
 	position, saved, sealed wire.Position
 
 	head     *record.Raw // the next record to handle
+	change   []byte      // its ID as a change to a table, if it came with one
 	headErr  error       // why head cannot be read
 	decoded  bool        // op holds head's typed form, and headTime is set
 	headTime int64
@@ -42,11 +50,12 @@ type input struct {
 func newInput(from Input, partition int32, now int64, mayIdle bool) *input {
 	in := &input{
 		topic: from.Topic, partition: partition, reader: from.Reader, stopAt: math.MaxInt64, heardAt: now,
-		packed: from.Topic.Role == plan.Repartition, timed: from.Topic.Reader.Timed, followed: record.NoTime,
+		packed: from.Topic.Role == plan.Repartition, returns: from.Topic.Role == plan.Resend,
+		timed: from.Topic.Reader.Timed, followed: record.NoTime,
 	}
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)
-	in.position.Status = wire.Status{Idle: from.Position.Idle && mayIdle}
+	in.position.Status = wire.Status{Idle: from.Position.Idle && mayIdle, Failing: from.Position.Failing}
 	if in.packed && in.timed {
 		for writers := int(from.Topic.Writers[0].Stage.Partitions); len(in.position.Upstream) < writers; {
 			in.position.Upstream = append(in.position.Upstream, in.position.Watermark)
@@ -56,9 +65,34 @@ func newInput(from Input, partition int32, now int64, mayIdle bool) *input {
 	return in
 }
 
-func (in *input) messageID() MessageID {
-	return MessageID{Topic: in.topic.Kafka, Partition: in.partition, Offset: in.position.Offset, Index: in.position.Index}
+// setHead takes Weir's own headers off a record.
+func (in *input) setHead(raw *record.Raw) {
+	in.head, in.change = raw, nil
+	switch {
+	case len(raw.Headers) == 0, in.returns:
+	case in.packed:
+		raw.Headers, in.change = record.CutHeader(raw.Headers, changeHeader)
+	default:
+		raw.Headers, _ = record.CutHeader(raw.Headers, wire.WriterHeader)
+		raw.Headers, _ = record.CutHeader(raw.Headers, changeHeader)
+	}
 }
+
+func (in *input) letter() letter.Letter {
+	l := letter.Letter{Raw: *in.head, Topic: in.topic.Kafka, Partition: in.partition, Index: in.position.Index}
+	l.Offset = in.position.Offset
+	return l
+}
+
+// The status shows a partition as failing from this many failures in a row.
+const failingRun = 100
+
+func (in *input) noteFailure() {
+	in.failures++
+	in.position.Failing = in.position.Failing || in.failures >= failingRun
+}
+
+func (in *input) notePass() { in.passed, in.failures, in.position.Failing = true, 0, false }
 
 func (in *input) stopped() bool {
 	return in.position.Offset >= in.stopAt || in.position.Draining && in.external()
@@ -112,23 +146,27 @@ func (in *input) rewind() {
 	in.position.Draining = draining
 }
 
-// decode types the head, and refuses it before it can move a watermark.
 func (in *input) decode(c *clock) (err error) {
 	if in.headErr != nil {
 		return in.headErr
 	}
-	if in.topic.Joined && !in.packed && in.head.Key != nil {
-		if want := partition.Of(in.topic.Partitioner, in.head.Key, in.topic.Partitions); want != in.partition {
-			return fmt.Errorf("misplaced key: %s puts it in partition %d, so it cannot be joined; name the producer's hash with --partitioner %s=NAME",
+	in.headTime, err = in.typed(in.head, c)
+	in.decoded = err == nil
+	return err
+}
+
+// typed gives a record to the source and returns its time, or refuses it before it can
+// move a watermark.
+func (in *input) typed(raw *record.Raw, c *clock) (time int64, err error) {
+	if in.topic.Joined && !in.packed && raw.Key != nil {
+		if want := partition.Of(in.topic.Partitioner, raw.Key, in.topic.Partitions); want != in.partition {
+			return 0, fmt.Errorf("misplaced key: %s puts it in partition %d, so it cannot be joined; name the producer's hash with --partitioner %s=NAME",
 				in.topic.Partitioner, want, in.topic.Name)
 		}
 	}
-	if in.headTime, err = in.op.Source.Decode(in.head); err != nil {
-		return err
+	time, err = in.op.Source.Decode(raw)
+	if err == nil && (in.timed || in.op.Source.SetsTime) && !in.packed {
+		err = c.check(time)
 	}
-	if (in.timed || in.op.Source.SetsTime) && !in.packed {
-		err = c.check(in.headTime)
-	}
-	in.decoded = err == nil
-	return err
+	return time, err
 }

@@ -1,12 +1,13 @@
 package task
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // inputs reads a task's partitions, and decides whose record is next.
@@ -17,18 +18,25 @@ type inputs struct {
 	stamps      stamps
 }
 
-func (s *inputs) open(from []Input, partition int32, c *clock, idleTimeout time.Duration) {
-	s.clock, s.idleTimeout = c, idleTimeout.Milliseconds()
+func (s *inputs) open(env *Env, from []Input, partition int32, c *clock) {
+	s.clock, s.idleTimeout = c, env.Policy.IdleTimeout.Milliseconds()
 	for _, in := range from {
-		s.all = append(s.all, newInput(in, partition, c.now, idleTimeout > 0))
+		in.Reader = env.Graph.Sieve(in.Topic, partition, in.Reader)
+		s.all = append(s.all, newInput(in, partition, c.now, s.idleTimeout > 0))
 	}
 }
 
 // attach gives each input its new operator, which has decoded nothing.
-func (s *inputs) attach(ops map[*plan.Node]*Op) {
+func (s *inputs) attach(ops map[*plan.Node]*Op, takeLetter func(*record.Raw)) {
 	for _, in := range s.all {
 		in.op, in.decoded = ops[in.topic.Reader], false
 		in.op.time.input = in
+		if in.returns {
+			in.op.Source = Source{
+				Decode: func(*record.Raw) (int64, error) { return record.NoTime, nil }, // so it goes first
+				Emit:   func() { takeLetter(in.head) },
+			}
+		}
 	}
 }
 
@@ -80,7 +88,7 @@ func (s *inputs) load(in *input) error {
 		in.sentAt = raw.Time
 		in.moveTo(raw.Offset)
 		if !in.packed {
-			in.head = raw
+			in.setHead(raw)
 		} else if err := in.openPack(raw); err != nil {
 			return fmt.Errorf("%s, partition %d, offset %d: %w", in.topic.Kafka, in.partition, raw.Offset, err)
 		}
@@ -97,7 +105,7 @@ func (s *inputs) unpack(in *input) {
 		s.stamps.note(in.sentAt)
 		in.advance()
 	default:
-		in.head = &in.unpacker.Raw
+		in.setHead(&in.unpacker.Raw)
 	}
 }
 
@@ -117,6 +125,16 @@ func (s *inputs) take(in *input) {
 	in.heardAt, in.position.Idle = s.clock.now, false
 }
 
+// reportPasses tells the trials of each input whose first record has been processed.
+func (s *inputs) reportPasses(trials *Trials) {
+	for _, in := range s.all {
+		if in.passed && !in.proven && !in.returns {
+			in.proven = true
+			trials.pass(in.topic.Entry().String())
+		}
+	}
+}
+
 func (s *inputs) save() {
 	for _, in := range s.all {
 		in.saved.CopyFrom(&in.position)
@@ -127,7 +145,7 @@ func (s *inputs) save() {
 func (s *inputs) rollback() {
 	for _, in := range s.all {
 		in.rewind()
-		in.taken = 0
+		in.taken, in.passed = 0, in.proven
 	}
 }
 
@@ -144,6 +162,17 @@ func (s *inputs) seal() []Position {
 		positions[i].CopyFrom(&in.position)
 	}
 	return positions
+}
+
+// backups returns a record for each position that has moved since its last.
+func (s *inputs) backups(topic *plan.Topic) (records []plan.Out) {
+	for _, in := range s.all {
+		if backup := in.position.Backup(); !bytes.Equal(backup, in.backup) {
+			in.backup = backup
+			records = append(records, plan.Out{Topic: topic, Raw: record.Raw{Key: []byte(wire.BackupKey(in.topic.Kafka, in.partition)), Value: backup, Time: record.NoTime}})
+		}
+	}
+	return records
 }
 
 func (s *inputs) draining() bool { return s.all[0].position.Draining }

@@ -3,14 +3,16 @@ package task
 import (
 	"slices"
 
+	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A Job is a step that no input record causes.
 type Job interface {
 	Run()
-	// Letter describes the job, should it become a dead letter.
-	Letter() Letter
+	// Letter returns what the job was given, and AsRead the record that led to it.
+	Letter() letter.Letter
+	AsRead() letter.Letter
 	// Discard removes the job from the stores. It is called after a rollback,
 	// when the job's operator is already closed.
 	Discard()

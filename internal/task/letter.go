@@ -3,50 +3,54 @@ package task
 import (
 	"bytes"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
-// The headers that a dead letter or a late record gains.
-const (
-	ReasonHeader    = "weir-reason"
-	TopicHeader     = "weir-topic"
-	PartitionHeader = "weir-partition"
-	OffsetHeader    = "weir-offset"
-	// TimestampHeader keeps the record's own time, in milliseconds.
-	TimestampHeader = "weir-timestamp"
-	// TruncatedHeader gives the full size of a letter that was cut to fit.
-	TruncatedHeader = "weir-truncated"
-)
-
-// NoOffset is the offset of a letter that no record caused, such as a timer's.
-const NoOffset = -1
-
-const maxReasonBytes = 1024
-
-// A Letter is a record that could not be processed, and where it came from.
-type Letter struct {
-	record.Raw
-	Topic     string
-	Partition int32
+// asRead returns the record that set the step off. It shares that record's memory.
+func (t *Task) asRead() letter.Letter {
+	switch s := &t.step; {
+	case s.resent != nil:
+		return *s.resent
+	case s.input != nil:
+		return s.input.letter()
+	case s.job != nil:
+		return s.job.AsRead()
+	}
+	return letter.Letter{Raw: record.Raw{Offset: letter.NoOffset}, Partition: t.ID.Partition}
 }
 
-func (l *Letter) describe() string {
-	if l.Offset == NoOffset {
-		return fmt.Sprintf("a timer in %s, partition %d", l.Topic, l.Partition)
+// deadLetter returns what the step was given, and its entry.
+func (t *Task) deadLetter() letter.Letter {
+	switch s := &t.step; {
+	case s.job != nil:
+		return s.job.Letter()
+	case s.resent != nil:
+		return *s.resent
+	}
+	in := t.step.input
+	l := in.letter()
+	l.Step = in.topic.Entry().String()
+	if in.change != nil {
+		l.Raw = *l.WithHeader(changeHeader, in.change)
+	}
+	return l
+}
+
+func describe(l *letter.Letter) string {
+	if entry := plan.ParseEntry(l.Step); l.Offset == letter.NoOffset {
+		return fmt.Sprintf("the %s of %q with the key %.100q, in partition %d", entry.Kind, entry.Name, l.Key, l.Partition)
 	}
 	return fmt.Sprintf("the record in %s, partition %d, offset %d", l.Topic, l.Partition, l.Offset)
 }
 
-// Letter returns the step's record as it was read, in memory of its own.
-func (op *Op) Letter() Letter {
-	l := op.task.step.letter(op.Partition())
-	l.Key, l.Value, l.Headers = bytes.Clone(l.Key), bytes.Clone(l.Value), record.CloneHeaders(l.Headers)
-	return l
+// AsRead returns the step's record as it was read, in memory of its own.
+func (op *Op) AsRead() letter.Letter {
+	l := op.task.asRead()
+	raw := record.Raw{Key: bytes.Clone(l.Key), Value: bytes.Clone(l.Value), Headers: record.CloneHeaders(l.Headers), Time: l.Time, Offset: l.Offset}
+	return letter.Letter{Raw: raw, Topic: l.Topic, Partition: l.Partition, Index: l.Index}
 }
 
 // Late sends the step's record to the late topic, once however many of the
@@ -56,34 +60,29 @@ func (op *Op) Late() {
 	if t.env.Graph.Late == nil {
 		panic(Mistake(op.node.Label + " reports a late record, but nothing in the topology uses event time: list processor.ReportsLate among its resources"))
 	}
-	if t.step.reportedLate && t.step.input != nil {
+	if t.step.reportedLate && t.step.input != nil && t.step.timers == nil {
 		return
 	}
 	t.step.reportedLate = true
 	op.Count(Late, "")
-	reason := fmt.Sprintf("late for %s: event time %d, watermark %d", op.node.Label, t.step.time, op.RecordWatermark())
-	t.work.out.post(t.env.Graph.Late, t.ID.Partition, t.step.letter(t.ID.Partition), reason)
+	read := t.asRead()
+	t.post(t.env.Graph.Late, &letter.Letter{
+		Raw: read.Raw, Topic: read.Topic, Partition: read.Partition,
+		Reason: fmt.Sprintf("late for %s: event time %d, watermark %d", op.node.Label, t.step.time, op.RecordWatermark()),
+	})
 }
 
-// post writes a letter. It always fits its topic: the original stays where the
-// headers say, so one that is too large loses its own headers, then its end.
-func (o *output) post(topic *plan.Topic, task int32, l Letter, reason string) {
-	header := func(key, value string) record.Header { return record.Header{Key: key, Value: []byte(value)} }
-	ours := []record.Header{
-		header(ReasonHeader, strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes, topic.MaxRecordBytes/4)], "?")),
-		header(TopicHeader, l.Topic),
-		header(PartitionHeader, strconv.Itoa(int(l.Partition))),
-		header(OffsetHeader, strconv.FormatInt(l.Offset, 10)),
-		header(TimestampHeader, strconv.FormatInt(l.Time, 10)),
+// postDead writes a dead letter that can be resent.
+func (t *Task) postDead(l *letter.Letter, cause error) {
+	g, entry := t.env.Graph, plan.ParseEntry(l.Step)
+	l.Reason, l.Writer, l.Action = cause.Error(), g.App.Writer(), ""
+	if entry.Kind != plan.InputEntry {
+		l.Encoding = g.Entrance(entry).Encoding()
 	}
-	theirs := slices.DeleteFunc(slices.Clone(l.Headers), func(h record.Header) bool {
-		return slices.ContainsFunc(ours, func(our record.Header) bool { return our.Key == h.Key })
-	})
-	raw := record.Raw{Key: l.Key, Value: l.Value, Headers: append(theirs, ours...), Time: record.NoTime}
-	if raw.Size() > topic.MaxRecordBytes {
-		raw.Headers = append(ours, header(TruncatedHeader, strconv.Itoa(len(l.Key)+len(l.Value))))
-		raw.Value = raw.Value[:max(0, len(raw.Value)-max(0, raw.Size()-topic.MaxRecordBytes))]
-		raw.Key = raw.Key[:max(0, len(raw.Key)-max(0, raw.Size()-topic.MaxRecordBytes))]
-	}
-	o.add(topic, task%topic.Partitions, &raw)
+	t.post(g.DeadLetters, l)
+}
+
+func (t *Task) post(topic *plan.Topic, l *letter.Letter) {
+	raw := l.Record(topic.MaxRecordBytes)
+	t.work.out.add(topic, t.ID.Partition%topic.Partitions, &raw)
 }

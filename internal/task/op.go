@@ -1,12 +1,15 @@
 package task
 
 import (
+	"encoding/binary"
 	"fmt"
+	"hash/fnv"
 	"slices"
 
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -32,6 +35,7 @@ type Op struct {
 	onFlush, onClose []func()
 	downstream       []Background // those that its records reach
 	turns            uint64
+	entries          map[plan.Entry]func(*letter.Letter)
 }
 
 // A Source turns a topic's records into typed ones.
@@ -86,13 +90,41 @@ func (op *Op) Fail(err error) {
 // Failed reports whether the step has failed.
 func (op *Op) Failed() bool { return op.task.step.failure != nil }
 
-// MessageID returns the ID of the record being handled, if there is one.
+// MessageID returns the ID of the record being handled, if there is one. That of a letter
+// is the one that it first had.
 func (op *Op) MessageID() (MessageID, bool) {
-	if in := op.task.step.input; in != nil {
-		return in.messageID(), true
+	s := &op.task.step
+	if l := s.resent; l != nil {
+		return MessageID{l.Topic, l.Partition, l.Offset, l.Index}, l.Offset != letter.NoOffset
+	}
+	if in := s.input; in != nil {
+		return MessageID{in.topic.Kafka, in.partition, in.position.Offset, in.position.Index}, true
 	}
 	return MessageID{}, false
 }
+
+// Input returns where the task has read the step's record, which for a letter is a topic
+// of the app's own. The step must have one.
+func (op *Op) Input() (topic *plan.Topic, offset int64) {
+	in := op.task.step.input
+	return in.topic, in.position.Offset
+}
+
+// CallIndex returns an index of its own for each call that one record leads to, given
+// that of the record or the call that the step is for. Only the first keeps it.
+func (op *Op) CallIndex(index int) int {
+	s := &op.task.step
+	s.calls++
+	if s.calls == 1 && s.job == nil {
+		return index
+	}
+	hash := fnv.New64a()
+	_, _ = hash.Write(binary.AppendVarint(binary.AppendVarint(nil, int64(index)), int64(s.calls)))
+	return int(uint(hash.Sum64()) >> 1)
+}
+
+// App returns the app that the task is part of.
+func (op *Op) App() plan.App { return op.task.env.Graph.App }
 
 // Turn counts its own calls, from the task's number. A rollback does not reset it,
 // or a run of bad records would have all the good ones dealt to one task.

@@ -43,9 +43,12 @@ func (o *operators) fed(node *plan.Node, partition int32) bool {
 }
 
 // flush runs the flush hooks within a step, each at its own operator's time.
-func (o *operators) flush(s *step) {
+func (o *operators) flush(s *step, which func(*Op) bool) {
 	time, origin := s.time, s.origin
 	for _, op := range o.open {
+		if len(op.onFlush) == 0 || !which(op) {
+			continue
+		}
 		for _, flush := range op.onFlush {
 			s.time, s.origin = op.time.incoming, op.time.outgoing
 			flush()

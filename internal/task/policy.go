@@ -9,7 +9,6 @@ import (
 
 // A Policy is the part of an instance's settings that tasks and operators read.
 type Policy struct {
-	AppID                  string
 	OnError                config.ErrorPolicy
 	OnGap                  config.GapPolicy
 	IdleTimeout, MaxFuture time.Duration
@@ -20,7 +19,7 @@ type Policy struct {
 // PolicyOf copies the settings, so a later change to them reaches no task.
 func PolicyOf(s *config.Settings) Policy {
 	return Policy{
-		AppID: s.AppID, OnError: s.OnError, OnGap: s.OnGap,
+		OnError: s.OnError, OnGap: s.OnGap,
 		IdleTimeout: s.IdleTimeout, MaxFuture: s.MaxFuture, StampInputTime: s.StampInputTime, Log: s.Log(),
 	}
 }

@@ -31,6 +31,7 @@ type recovery struct {
 	openRetries int
 	retryAt     int64 // the task is held until then
 	stopped     error // the failure that the error policy stops at
+	suspect     suspect
 }
 
 // Single-stepping lasts this long after a failure, since a rollback from full speed has
@@ -50,6 +51,9 @@ func (r *recovery) passed() {
 	}
 }
 
+// single has the next step done alone.
+func (r *recovery) single() { r.replays, r.singleSteps = 0, max(r.singleSteps, 1) }
+
 // stepFailed plans a rollback, and reports whether the failed step was alone since the undo point.
 func (r *recovery) stepFailed(stepsBefore int) (alone bool) {
 	if r.singleStepping() {
@@ -66,7 +70,7 @@ func (r *recovery) saveFailed(stepsBefore int) {
 
 func (r *recovery) retryStep(now int64) (tries int) {
 	r.retryAt = now + RetryDelay(r.retries).Milliseconds()
-	r.replays, r.singleSteps = 0, max(r.singleSteps, 1)
+	r.single()
 	r.retries++
 	return r.retries
 }

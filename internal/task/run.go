@@ -77,6 +77,8 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 		case t.step.failure != nil:
 		case in == nil && !t.clock.moved:
 			return nil
+		case in != nil && in.returns && !t.recovery.singleStepping():
+			t.recovery.single() // so that a flush is part of its step
 		case in != nil && !t.timersComeFirst(in):
 			t.perform(in, nil)
 			if !in.packed {
@@ -117,10 +119,14 @@ func (t *Task) perform(in *input, job Job) {
 		job.Run()
 	}
 	if alone && t.step.failure == nil {
+		t.step.flushing = true
 		t.prepare()
 	}
 	if t.step.failure != nil {
 		return
+	}
+	if in != nil {
+		in.notePass()
 	}
 	t.finishStep()
 	t.recovery.passed()
@@ -131,6 +137,9 @@ func (t *Task) perform(in *input, job Job) {
 
 func (t *Task) finishStep() {
 	t.work.steps++
+	if timers := t.step.timers; timers != nil && t.recovery.suspect.is(timers) {
+		t.recovery.suspect = suspect{}
+	}
 	if in := t.step.input; in != nil {
 		t.inputs.take(in)
 		t.epoch.noteRecord(t.clock.now, t.step.time)

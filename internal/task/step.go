@@ -1,6 +1,6 @@
 package task
 
-import "github.com/weirstream/weir/internal/wire/record"
+import "github.com/weirstream/weir/internal/wire/letter"
 
 // A step handles one input record, or runs one job. With neither, the task is between steps.
 type step struct {
@@ -12,6 +12,18 @@ type step struct {
 	effects      int
 	reportedLate bool
 	failure      error
+	// calls counts the records that have entered asynchronous steps.
+	calls int
+
+	// resent is set if the input's record is a letter, and change if it came with an ID.
+	resent *letter.Letter
+	change *changeID
+
+	// timers is set while one of them fires. It has emitted that many results, and
+	// passing is the number of the one that is on its way, or zero.
+	timers           *Timers
+	results, passing int
+	flushing         bool
 }
 
 // fail keeps the first failure. A nil error is none.
@@ -32,17 +44,4 @@ func (s *step) guard(f func()) {
 		}
 	}()
 	f()
-}
-
-// letter shares memory with the step's record.
-func (s *step) letter(partition int32) Letter {
-	if in := s.input; in != nil {
-		letter := Letter{Raw: *in.head, Topic: in.topic.Kafka, Partition: in.partition}
-		letter.Offset = in.position.Offset
-		return letter
-	}
-	if s.job != nil {
-		return s.job.Letter()
-	}
-	return Letter{Raw: record.Raw{Offset: NoOffset}, Partition: partition}
 }

@@ -28,8 +28,9 @@ type Env struct {
 	Graph  *plan.Graph
 	Policy Policy
 	DB     *state.DB
-	// Replays counts the times that the app's state has been cleared.
-	Replays int
+	// Reloads counts the times that the global stores have had to be loaded afresh.
+	Reloads int
+	Trials  Trials
 	// AnnounceInterval is the least time between a task's watermark announcements.
 	AnnounceInterval time.Duration
 	// GlobalVersion rises whenever a global store has changed.
@@ -60,6 +61,11 @@ type Task struct {
 	work      work
 	recovery  recovery
 	epoch     openEpoch
+
+	lastEntrance struct {
+		entry plan.Entry
+		plan.Entrance
+	}
 }
 
 // Open starts a task on stores that are restored up to its inputs' positions.
@@ -72,7 +78,7 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 		announcer: announcer{task: id.Partition, interval: env.AnnounceInterval.Milliseconds(), sent: map[*plan.Topic]int64{}},
 		recovery:  recovery{retryAt: record.NoTime},
 	}
-	t.inputs.open(inputs, id.Partition, &t.clock, env.Policy.IdleTimeout)
+	t.inputs.open(env, inputs, id.Partition, &t.clock)
 	if err := t.work.open(env, id, &t.step); err != nil {
 		return nil, err
 	}
@@ -89,7 +95,7 @@ func (t *Task) openOperators() error {
 	t.clock.watch(nil)
 	t.announcer.watch(nil)
 	ops := t.operators.renew(t)
-	t.inputs.attach(t.operators.byNode)
+	t.inputs.attach(t.operators.byNode, t.takeLetter)
 	for _, op := range slices.Backward(ops) {
 		t.step.guard(func() {
 			t.step.fail(op.node.Open(op))

@@ -14,6 +14,7 @@ import (
 const (
 	timerTag    = iota // then the time and the user's key
 	deadlineTag        // then a key of the store that this one expires
+	armedTag           // likewise, for the time of its timer if that is before its deadline
 )
 
 const timerKeyStart = 1 + 8
@@ -36,8 +37,9 @@ type Timers struct {
 	Background bool
 	// Awaited makes a timer on the wall clock that is due count as unfinished work.
 	Awaited bool
-	// OnDiscard, if set, is told of a timer that is removed because it failed.
-	OnDiscard func(at int64)
+	mending Mending
+	// shift is how much later each timer fires than its key says.
+	shift int64
 
 	next    int64  // the earliest timer's time, or never
 	nextKey []byte // and its key in the store
@@ -47,18 +49,28 @@ type Timers struct {
 
 // Timers opens a store of timers, on the wall clock or on event time.
 func (op *Op) Timers(store string, wall bool, fire func(key []byte, at int64)) *Timers {
-	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Store(store), codec.Varint), wall: wall, fire: fire}
+	return op.shiftedTimers(store, wall, 0, fire)
+}
+
+func (op *Op) shiftedTimers(store string, wall bool, shift int64, fire func(key []byte, at int64)) *Timers {
+	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Store(store), codec.Varint), wall: wall, fire: fire, shift: shift}
+	op.OnResend(ts.entry(), ts.again)
 	ts.findNext([]byte{timerTag})
 	op.time.timers = append(op.time.timers, ts)
 	return ts
 }
 
 func (ts *Timers) key(key []byte, at int64) []byte {
-	ts.scratch = append(binary.BigEndian.AppendUint64(append(ts.scratch[:0], timerTag), uint64(at)^1<<63), key...)
+	ts.scratch = append(binary.BigEndian.AppendUint64(append(ts.scratch[:0], timerTag), uint64(at-ts.shift)^1<<63), key...)
 	return ts.scratch
 }
 
-func timeOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[1:]) ^ 1<<63) }
+func (ts *Timers) timeOf(key []byte) int64 {
+	return int64(binary.BigEndian.Uint64(key[1:])^1<<63) + ts.shift
+}
+
+// IsTick reports whether a key in a store of timers could be a ticker's.
+func IsTick(key []byte) bool { return len(key) == timerKeyStart }
 
 var timersEnd = []byte{timerTag + 1}
 
@@ -67,7 +79,7 @@ var timersEnd = []byte{timerTag + 1}
 func (ts *Timers) findNext(from []byte) {
 	ts.next = never
 	ts.cache.Scan(state.Span{From: from, To: timersEnd}, func(key []byte, _ int64) bool {
-		ts.next, ts.nextKey = timeOf(key), append(ts.nextKey[:0], key...)
+		ts.next, ts.nextKey = ts.timeOf(key), append(ts.nextKey[:0], key...)
 		return false
 	})
 }
@@ -87,8 +99,7 @@ func (ts *Timers) Set(userKey []byte, at int64) {
 	}
 	// A timer that sets the next would keep a drain going for ever. A window's
 	// do end, and it is known by holding the watermark.
-	rearmed, ok := ts.op.task.step.job.(*Timers)
-	if ts.Background || ok && rearmed.op == ts.op && ts.op.Hold == nil {
+	if ts.Background || ts.op.Firing() && ts.op.Hold == nil {
 		ts.cache.Put(key, notDrained)
 	} else {
 		ts.cache.Put(key, drained)
@@ -123,7 +134,7 @@ func (ts *Timers) lastToDrain() (last int64, found bool) {
 		return 0, false
 	}
 	ts.cache.Scan(state.Span{From: ts.nextKey, To: timersEnd, Backward: true}, func(key []byte, value int64) bool {
-		last, found = timeOf(key), value == drained
+		last, found = ts.timeOf(key), value == drained
 		return !found
 	})
 	return last, found
@@ -132,6 +143,7 @@ func (ts *Timers) lastToDrain() (last int64, found bool) {
 // Run fires the earliest timer.
 func (ts *Timers) Run() {
 	at := ts.next
+	ts.op.task.step.timers = ts
 	if ts.wall {
 		ts.op.Resume(at, ts.op.time.incoming)
 	} else {
@@ -141,19 +153,4 @@ func (ts *Timers) Run() {
 	ts.cache.Delete(ts.firing)
 	ts.findNext(ts.firing)
 	ts.fire(ts.firing[timerKeyStart:], at)
-}
-
-// Letter describes the timer that last fired.
-func (ts *Timers) Letter() Letter {
-	t := ts.op.task
-	raw := record.Raw{Key: ts.firing[timerKeyStart:], Time: timeOf(ts.firing), Offset: NoOffset}
-	return Letter{Raw: raw, Topic: t.env.Graph.Store(ts.store).Changelog.Kafka, Partition: t.ID.Partition}
-}
-
-// Discard removes the timer that last fired.
-func (ts *Timers) Discard() {
-	ts.cache.Delete(ts.firing)
-	if ts.OnDiscard != nil {
-		ts.OnDiscard(timeOf(ts.firing))
-	}
 }

@@ -1,6 +1,8 @@
 package task
 
 import (
+	"slices"
+
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 )
@@ -52,7 +54,15 @@ func (w *work) take(into *Epoch, stage *plan.Stage) {
 // of an undo point that can fail, and it can be rolled back.
 func (t *Task) prepare() {
 	t.step.effects++
-	t.operators.flush(&t.step)
+	t.flushAndEncode(func(op *Op) bool { return !op.node.Commits })
+	// Last, since no rollback takes back what an outside store has been sent.
+	if slices.ContainsFunc(t.operators.stage.Nodes, func(n *plan.Node) bool { return n.Commits }) && t.step.failure == nil {
+		t.flushAndEncode(func(op *Op) bool { return op.node.Commits })
+	}
+}
+
+func (t *Task) flushAndEncode(which func(*Op) bool) {
+	t.operators.flush(&t.step, which)
 	if t.step.failure == nil {
 		t.step.fail(t.work.stores.prepare())
 	}
@@ -62,6 +72,7 @@ func (t *Task) prepare() {
 func (t *Task) save() {
 	t.clock.propagate(true)
 	t.inputs.save()
+	t.inputs.reportPasses(&t.env.Trials)
 	t.jobs.save()
 	if t.work.save(&t.operators) {
 		t.epoch.saved = true

@@ -78,6 +78,18 @@ func PackAnnouncements(announcements []Announcement) []byte {
 	return pack
 }
 
+// OnlyAnnounces reports whether a record is a pack with nothing but watermarks.
+func OnlyAnnounces(value []byte) bool {
+	var u Unpacker
+	err := u.Reset(value)
+	for err == nil && u.More() {
+		if err = u.Next(); !u.IsAnnouncement {
+			return false
+		}
+	}
+	return err == nil && len(value) > 1
+}
+
 // An Unpacker reads a pack. Its Entry shares memory with the pack.
 type Unpacker struct {
 	Entry

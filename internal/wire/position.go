@@ -28,6 +28,10 @@ type Position struct {
 	Status
 	// Writer is the instance that committed the position.
 	Writer string
+	// Generation is that of the app's state. A position of an earlier one is void.
+	Generation int
+	// Bare means that it has only an offset, as Kafka's own tools leave it.
+	Bare bool
 }
 
 // Status is what a task tells the rest of the group through its position.
@@ -35,6 +39,7 @@ type Status struct {
 	Idle     bool // the partition has been silent for the idle timeout
 	Busy     bool // input up to the offset may yet cause output
 	Draining bool // the owner takes no more input, and is closing its windows
+	Failing  bool // its latest records have all failed
 	// Short is, while draining, how far time must move to close the task's
 	// last window, in milliseconds.
 	Short int64
@@ -58,6 +63,9 @@ func (p *Position) CopyFrom(q *Position) {
 
 const (
 	metadataPrefix = "weir/"
+	// withGeneration is the version that has one. The first generation keeps to version
+	// 1, so that its instances can be upgraded one at a time.
+	withGeneration = 2
 	// Brokers refuse more than 4096 characters of metadata. Upstream watermarks
 	// past this many bytes are left out, and read back as their lower bound
 	// until those tasks next announce them.
@@ -67,12 +75,16 @@ const (
 // Metadata encodes all but the offset.
 func (p *Position) Metadata() string {
 	var flags byte
-	for bit, set := range [...]bool{p.Idle, p.Busy, p.Draining} {
+	for bit, set := range [...]bool{p.Idle, p.Busy, p.Draining, p.Failing} {
 		if set {
 			flags |= 1 << bit
 		}
 	}
-	b := binary.AppendUvarint([]byte{flags}, uint64(p.Index))
+	version, b := Version, []byte{flags}
+	if p.Generation > 0 {
+		version, b = withGeneration, binary.AppendUvarint(b, uint64(p.Generation))
+	}
+	b = binary.AppendUvarint(b, uint64(p.Index))
 	b = binary.AppendVarint(binary.AppendVarint(b, p.Watermark), p.Short)
 	b = binary.AppendVarint(binary.AppendVarint(b, p.Taken), p.Dead)
 	previous := p.Watermark
@@ -81,7 +93,7 @@ func (p *Position) Metadata() string {
 			b, previous = binary.AppendVarint(b, watermark-previous), watermark
 		}
 	}
-	return metadataPrefix + strconv.Itoa(Version) + "/" + p.Writer + "/" + base64.RawURLEncoding.EncodeToString(b)
+	return metadataPrefix + strconv.Itoa(version) + "/" + p.Writer + "/" + base64.RawURLEncoding.EncodeToString(b)
 }
 
 // ParsePosition reads a committed offset. Metadata that is not Weir's, as left
@@ -90,26 +102,51 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	const what = "a committed offset"
 	rest, ours := strings.CutPrefix(metadata, metadataPrefix)
 	if !ours {
-		return At(offset), nil
+		return Position{Offset: offset, Watermark: record.NoTime, Bare: true}, nil
 	}
 	number, rest, _ := strings.Cut(rest, "/")
 	version, _ := strconv.Atoi(number) // anything else reads as 0, which is refused
-	if err := CheckVersion(what, version, Version); err != nil {
+	if err := CheckVersion(what, version, withGeneration); err != nil {
 		return Position{}, err
 	}
 	writer, encoded, _ := strings.Cut(rest, "/")
 	b, err := base64.RawURLEncoding.DecodeString(encoded)
 	c := cursor{rest: b}
 	flags := c.byte()
-	p := Position{Offset: offset, Writer: writer, Index: int(c.uvarint()), Watermark: c.varint()}
-	p.Status = Status{Idle: flags&1 != 0, Busy: flags&2 != 0, Draining: flags&4 != 0, Short: c.varint()}
+	p := Position{Offset: offset, Writer: writer}
+	if version == withGeneration {
+		p.Generation = int(c.uvarint())
+	}
+	p.Index, p.Watermark = int(c.uvarint()), c.varint()
+	p.Status = Status{Idle: flags&1 != 0, Busy: flags&2 != 0, Draining: flags&4 != 0, Failing: flags&8 != 0, Short: c.varint()}
 	p.Taken, p.Dead = c.varint(), c.varint()
 	for watermark := p.Watermark; len(c.rest) > 0; {
 		watermark += c.varint()
 		p.Upstream = append(p.Upstream, watermark)
 	}
-	if err != nil || c.broken || p.Index < 0 {
+	if err != nil || c.broken || p.Index < 0 || p.Generation < 0 {
 		return Position{}, fmt.Errorf("%s is %w", what, ErrMalformed)
 	}
 	return p, nil
+}
+
+// BackupKey returns the key under which a partition's position is backed up.
+func BackupKey(topic string, partition int32) string {
+	return topic + "/" + strconv.Itoa(int(partition))
+}
+
+// Backup encodes the position, but for what its readers can hear again.
+func (p *Position) Backup() []byte {
+	kept := Position{Index: p.Index, Watermark: p.Watermark, Taken: p.Taken, Dead: p.Dead}
+	return fmt.Appendf(nil, "%d %s", p.Offset, kept.Metadata())
+}
+
+// ParseBackup reads what Backup wrote.
+func ParseBackup(value []byte) (Position, error) {
+	number, metadata, _ := strings.Cut(string(value), " ")
+	offset, err := strconv.ParseInt(number, 10, 64)
+	if err != nil {
+		return Position{}, fmt.Errorf("the backup of an offset is %w", ErrMalformed)
+	}
+	return ParsePosition(offset, metadata)
 }

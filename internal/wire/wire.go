@@ -9,7 +9,7 @@ import (
 	"fmt"
 )
 
-// Version is the newest version of each format in this package.
+// Version is that of changelog values and repartition records.
 const Version = 1
 
 var (

@@ -20,6 +20,7 @@ import (
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/testing/memkafka"
+	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/processor"
 )
 
@@ -41,9 +42,10 @@ type Driver struct {
 	woken   chan struct{}
 	calling bool // a task is waiting for an asynchronous call
 
-	env     *task.Env
-	tasks   []*task.Task
-	globals []*restore.Global
+	env, last *task.Env
+	letters   []record.Raw // that have not been resent
+	tasks     []*task.Task
+	globals   []*restore.Global
 
 	written map[string][]written // by Kafka's name for the topic, until read
 	events  map[task.Event]int64
@@ -91,8 +93,13 @@ func (d *Driver) build(define func(*processor.Topology)) *plan.Graph {
 	d.t.Helper()
 	graph, err := plan.Build(define)
 	d.check(err)
-	d.check(memkafka.Fit(graph, &d.options.settings, d.options.partitions))
+	d.admit(graph)
 	return graph
+}
+
+func (d *Driver) admit(graph *plan.Graph) {
+	d.t.Helper()
+	d.check(d.cluster.Admit(graph, &d.options.settings, d.options.partitions))
 }
 
 func (d *Driver) open(graph *plan.Graph) {
@@ -100,7 +107,12 @@ func (d *Driver) open(graph *plan.Graph) {
 	settings := &d.options.settings
 	db, err := state.Open("", state.Options{FS: d.disk, Memory: 1 << 20, Log: settings.Log()})
 	d.check(err)
-	d.env, d.stopped = &task.Env{Host: host.Real, Graph: graph, Policy: task.PolicyOf(settings), DB: db}, nil
+	var verdicts map[string]task.Verdict
+	if d.last != nil && d.last.Graph == graph {
+		verdicts = d.last.Trials.Exchange(nil)
+	}
+	d.env, d.stopped = &task.Env{Host: host.Real, Graph: graph, Policy: task.PolicyOf(settings), DB: db, Reloads: d.cluster.Manifest.Reloads}, nil
+	d.env.Trials.Exchange(verdicts)
 	d.env.Share(settings.Memory, graph.Tasks())
 	if d.options.tiny {
 		d.env.CacheBytes.Store(1 << 10)
@@ -130,7 +142,7 @@ func (d *Driver) close() {
 	if d.env != nil {
 		d.check(d.env.DB.Close())
 	}
-	d.tasks, d.env = nil, nil
+	d.tasks, d.env, d.last = nil, nil, d.env
 }
 
 // Restart checkpoints, stops, and starts again on the same disk.
@@ -139,13 +151,39 @@ func (d *Driver) Restart() {
 	d.reopen(d.env.Graph)
 }
 
-// Upgrade restarts with another topology, over the same topics and disk.
-func (d *Driver) Upgrade(define func(*processor.Topology)) {
+// Upgrade restarts with another topology, over the same topics and disk. It fails the test
+// if the app would be refused; the options may change its settings.
+func (d *Driver) Upgrade(define func(*processor.Topology), with ...Option) {
 	d.t.Helper()
-	d.reopen(d.build(define))
+	d.check(d.TryUpgrade(define, with...))
+}
+
+// TryUpgrade is [Driver.Upgrade] that returns a refusal, after which the version before
+// goes on.
+func (d *Driver) TryUpgrade(define func(*processor.Topology), with ...Option) error {
+	d.t.Helper()
+	options := d.options
+	for _, option := range with {
+		option.apply(&options)
+	}
+	graph, err := plan.Build(define)
+	if err == nil {
+		err = d.cluster.Admit(graph, &options.settings, options.partitions)
+	}
+	if err == nil {
+		d.options = options
+		d.reopen(graph)
+	}
+	return err
 }
 
 func (d *Driver) reopen(graph *plan.Graph) {
+	d.t.Helper()
+	d.stop()
+	d.open(graph)
+}
+
+func (d *Driver) stop() {
 	d.t.Helper()
 	for _, t := range d.tasks {
 		_, err := t.WriteBack()
@@ -153,7 +191,6 @@ func (d *Driver) reopen(graph *plan.Graph) {
 	}
 	d.check(d.env.DB.Flush())
 	d.close()
-	d.open(graph)
 }
 
 // Crash starts again on an empty disk, so all state comes from the changelogs.
@@ -165,7 +202,7 @@ func (d *Driver) Crash() {
 	d.open(graph)
 }
 
-// Err returns the failure that config.StopOnError has stopped a task at, if any.
+// Err returns the failure that the error policy has stopped the app at, if any.
 func (d *Driver) Err() error { return d.stopped }
 
 type panicking struct{}

@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/names"
 	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/kstore"
@@ -28,6 +29,10 @@ func (d *Driver) note(epoch *task.Epoch) {
 			if out.Time == record.NoTime {
 				out.Time = d.now.UnixMilli()
 			}
+			if out.Topic == d.env.Graph.DeadLetters {
+				d.letters = append(d.letters, out.Raw)
+			}
+			out.Headers, _ = record.CutHeader(out.Headers, wire.WriterHeader)
 			d.written[out.Topic.Kafka] = append(d.written[out.Topic.Kafka], out.Raw)
 		}
 	}

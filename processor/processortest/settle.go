@@ -1,10 +1,13 @@
 package processortest
 
 import (
+	"errors"
 	"math/rand/v2"
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/host"
+	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/task"
 )
 
@@ -13,7 +16,9 @@ func (d *Driver) settle() {
 	d.t.Helper()
 	for progress := !d.holding; progress; {
 		for _, loader := range d.globals {
-			d.check(loader.Load())
+			if !d.load(loader) {
+				return
+			}
 		}
 		if d.options.shuffle != nil {
 			d.runShuffled(d.options.shuffle)
@@ -25,6 +30,21 @@ func (d *Driver) settle() {
 		if !progress && d.calling {
 			<-d.woken
 			progress = true
+		}
+	}
+}
+
+// load reports whether a global store holds all of its topic. One that must wait to try a
+// record again does so at the next call of the driver.
+func (d *Driver) load(loader *restore.Global) (loaded bool) {
+	for {
+		switch wait, err := loader.Load(); {
+		case errors.Is(err, restore.ErrStale):
+			d.stopped = err
+			return false
+		case err != nil, wait > 0:
+			d.check(err)
+			return wait == host.Forever
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/weirstream/weir/internal/command/pace"
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/host"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
 )
 
 const (
@@ -46,7 +46,7 @@ func (t *trial) measure(ctx context.Context) (r Result, err error) {
 	if err := t.startAll(ctx); err != nil {
 		return r, err
 	}
-	if err := kafka.FindAll(ctx, t.client, t.graph); err != nil {
+	if _, err := manifest.Locate(ctx, t.client, t.graph, nil); err != nil {
 		return r, err
 	}
 	loading, endLoad := context.WithCancel(helping)

@@ -18,7 +18,7 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/command/replay"
-	"github.com/weirstream/weir/internal/kafka/franz"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testing/livetest"
 	"github.com/weirstream/weir/internal/testing/testrig"
@@ -51,13 +51,21 @@ func newApp(t *testing.T, brokers []string) *app {
 	return a
 }
 
-type command = func(context.Context, *franz.Client, *config.Settings, *plan.Graph, func([]deadletter.Letter) error) error
+type command = func(context.Context, kafka.Cluster, *plan.Graph, func([]deadletter.Letter) error) error
+
+func picked(filter deadletter.Filter) command {
+	return func(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, show func([]deadletter.Letter) error) error {
+		return deadletter.List(ctx, cluster, g, filter, show)
+	}
+}
+
+var list, resend = picked(deadletter.Filter{}), deadletter.Repair{}.Do
 
 // expect runs a command, and compares the values and states that it shows.
 func (a *app) expect(run command, want ...string) {
 	a.t.Helper()
 	var got []string
-	a.Check(run(a.Context(), a.Client(), &a.Settings, a.Graph(), func(letters []deadletter.Letter) error {
+	a.Check(run(a.Context(), a.Client(), a.Graph(), func(letters []deadletter.Letter) error {
 		for _, l := range letters {
 			got = append(got, strings.Trim(string(l.Value), `"`)+" "+string(l.State))
 		}
@@ -85,21 +93,21 @@ func (a *app) expectOutput(want ...string) {
 func TestLettersAreResentOnceAsTheyWere(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, testrig.Brokers(t))
-	a.expect(deadletter.List)
+	a.expect(list)
 	at, trace := time.UnixMilli(1_700_000_000_000), []kgo.RecordHeader{{Key: "trace", Value: []byte("7")}}
 	for _, value := range []string{"early", "fine", "late"} {
 		a.Send("input", 1, &kgo.Record{Key: []byte("key"), Value: []byte(value), Timestamp: at, Headers: trace})
 	}
 	a.expectOutput("fine")
-	a.expect(deadletter.List, "early waiting", "late waiting")
+	a.expect(list, "early waiting", "late waiting")
 
-	a.expect(deadletter.Resend, "early resent", "late resent")
+	a.expect(resend, "early resent", "late resent")
 	a.expectOutput("fine") // they fail again, and are new letters
-	a.expect(deadletter.List, "early resent", "early waiting", "late resent", "late waiting")
+	a.expect(list, "early resent", "early waiting", "late resent", "late waiting")
 
 	a.mended.Store(true)
-	a.expect(deadletter.Resend, "early resent", "late resent")
-	a.expect(deadletter.Resend)
+	a.expect(resend, "early resent", "late resent")
+	a.expect(resend)
 	a.expectOutput("early", "fine", "late")
 	for _, r := range a.Read("output") {
 		if string(r.Key) != "key" || !r.Timestamp.Equal(at) || fmt.Sprint(r.Headers) != fmt.Sprint(trace) {
@@ -123,8 +131,8 @@ func TestLettersThatCannotBeResentSayWhy(t *testing.T) {
 	a.Check(client.ProduceSync(a.Context(), letter("a", "", "-1"), letter("b", "another-app", "0"), kgo.StringRecord("c"),
 		letter("d", a.Topic("input"), "0", kgo.RecordHeader{Key: "weir-truncated", Value: []byte("9")}), large).FirstErr())
 	want := []string{"a timer", "b foreign", "c foreign", "d truncated", "e too-large"}
-	a.expect(deadletter.Resend, want...)
-	a.expect(deadletter.List, want...)
+	a.expect(resend, want...)
+	a.expect(list, want...)
 	a.expectOutput()
 }
 
@@ -137,9 +145,9 @@ func TestAReplaySetsEarlierLettersAside(t *testing.T) {
 	a.Check(err)
 	a.Check(planned.Execute(a.Context()))
 	a.expectOutput()
-	a.expect(deadletter.List, "early replayed", "early waiting")
+	a.expect(list, "early replayed", "early waiting")
 	a.mended.Store(true)
-	a.expect(deadletter.Resend, "early resent")
+	a.expect(resend, "early resent")
 	a.expectOutput("early")
 }
 
@@ -172,10 +180,10 @@ func TestAResendThatIsCutShortSendsNoLetterTwice(t *testing.T) {
 			})
 			ctx, client, graph := a.Context(), a.Client(), a.Graph()
 			go func() {
-				ended <- deadletter.Resend(ctx, client, &a.Settings, graph, func([]deadletter.Letter) error { return nil })
+				ended <- resend(ctx, client, graph, func([]deadletter.Letter) error { return nil })
 			}()
 			<-stalled
-			a.expect(deadletter.Resend, resent...)
+			a.expect(resend, resent...)
 			close(release)
 			if err := <-ended; err == nil {
 				t.Error("the first resend was not fenced")

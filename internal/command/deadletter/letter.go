@@ -1,45 +1,51 @@
-// Package deadletter lists an app's dead letters, and sends them back.
+// Package deadletter lists an app's dead letters, and resends or discards them.
 package deadletter
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/franz"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/serve/printer"
-	"github.com/weirstream/weir/internal/task"
-	"github.com/weirstream/weir/internal/wire"
-	"github.com/weirstream/weir/internal/wire/record"
+	"github.com/weirstream/weir/internal/wire/letter"
 )
 
-// A State says whether a letter has been sent back, or why it cannot be.
+// A State says what has become of a letter, or why it cannot be resent as it is.
 type State string
 
 // The states of a letter.
 const (
 	Waiting   State = "waiting"
 	Resent    State = "resent"
+	Discarded State = "discarded"
 	Replayed  State = "replayed"  // a replay has started the app afresh since
-	Timer     State = "timer"     // no record caused it
 	Truncated State = "truncated" // the letter has only the start of the record
-	TooLarge  State = "too-large" // for the topic that it came from
-	Foreign   State = "foreign"   // it is no record of a topic that the app reads
+	Foreign   State = "foreign"   // this version of the app has no such step
+
+	// These are of letters of version 1.
+	Timer     State = "timer"     // it describes a result, and does not hold it
+	Partial   State = "partial"   // the rest of its record has been processed
+	Unordered State = "unordered" // its table may have a newer change
 )
 
-// A Letter is a dead letter as it is shown. Its place is where the app read it.
+func (s State) isOpen() bool { return s != Resent && s != Discarded && s != Replayed }
+
+// A Letter is a dead letter as it is shown. Its topic, partition and offset are where the
+// app read the record that led to it.
 type Letter struct {
+	// ID is its own partition and offset.
+	ID        string          `json:"id"`
 	State     State           `json:"state"`
+	Time      time.Time       `json:"time"`
+	Step      string          `json:"step"`
 	Topic     string          `json:"topic"`
 	Partition int32           `json:"partition"`
 	Offset    int64           `json:"offset"`
@@ -48,82 +54,181 @@ type Letter struct {
 	Value     json.RawMessage `json:"value"`
 }
 
-// List hands over the app's dead letters in batches, and changes nothing.
-func List(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph, show func([]Letter) error) error {
-	if err := kafka.FindAll(ctx, client, g); err != nil || !kafka.Exists(g.DeadLetters) {
+// A Filter picks the letters that match all of its fields that are set.
+type Filter struct {
+	IDs []string
+	// Key is as it is listed, or its bytes.
+	Key *string
+	// Step is the entry, its name, or the operator that failed.
+	Step string
+	// Reason is a part of the reason, in any case.
+	Reason string
+	// Since and Before bound when the letter was written.
+	Since, Before time.Time
+}
+
+// IsSet reports whether it leaves any letter out.
+func (f Filter) IsSet() bool {
+	return len(f.IDs) > 0 || f.Key != nil || f.Step != "" || f.Reason != "" || !f.Since.IsZero() || !f.Before.IsZero()
+}
+
+func (f Filter) matches(h *held) bool {
+	failed, _, _ := strings.Cut(h.Reason, ": ")
+	return (len(f.IDs) == 0 || slices.Contains(f.IDs, h.id())) &&
+		(f.Key == nil || h.hasKey(*f.Key)) &&
+		(f.Step == "" || slices.Contains([]string{h.Step, plan.ParseEntry(h.Step).Name, failed}, f.Step)) &&
+		strings.Contains(strings.ToLower(h.Reason), strings.ToLower(f.Reason)) &&
+		!h.written.Before(f.Since) && (f.Before.IsZero() || h.written.Before(f.Before))
+}
+
+// A held letter is one as it was read, and valid until the next is.
+type held struct {
+	letter.Letter
+	plan.Entrance
+	at      place
+	written time.Time
+	state   State
+	// version1 says that its step was worked out here, and not recorded.
+	version1 bool
+}
+
+type place struct {
+	partition int32
+	offset    int64
+}
+
+func (h *held) id() string { return fmt.Sprintf("%d:%d", h.at.partition, h.at.offset) }
+
+func (h *held) shownKey() json.RawMessage { return printer.Decoded(h.Key, h.Keys.Decode, printer.Text) }
+
+// hasKey also finds a window's result by the key that it is for.
+func (h *held) hasKey(text string) bool {
+	if h.Key != nil && string(h.Key) == text {
+		return true
+	}
+	shown := h.shownKey()
+	var window struct{ Key json.RawMessage }
+	if h.Keys.Encoding.Format == "window" && json.Unmarshal(shown, &window) == nil && says(window.Key, text) {
+		return true
+	}
+	return says(shown, text)
+}
+
+func says(shown json.RawMessage, text string) bool {
+	var unquoted string
+	return string(shown) == string(printer.Value([]byte(text))) || json.Unmarshal(shown, &unquoted) == nil && unquoted == text && shown[0] == '"'
+}
+
+func (h *held) shown() Letter {
+	value := printer.Value(h.Value)
+	if !isText(h.Values) {
+		value = printer.Decoded(h.Value, h.Values.Decode, printer.Value)
+	}
+	return Letter{
+		ID: h.id(), State: h.state, Time: h.written, Step: h.Step, Topic: h.Topic, Partition: h.Partition, Offset: h.Offset,
+		Reason: h.Reason, Key: h.shownKey(), Value: value,
+	}
+}
+
+// isText reports whether a codec's bytes may be what a person reads and types.
+func isText(c plan.Codec) bool {
+	return c.Encoding.Given || slices.Contains([]string{"", "bytes", "json", "unnamed"}, c.Encoding.Format)
+}
+
+// A box is an app's dead letters, up to where they ended when it was opened.
+type box struct {
+	cluster  kafka.Cluster
+	graph    *plan.Graph
+	manifest *manifest.Snapshot
+	bounds   kafka.Bounds
+	progress *progress
+}
+
+// openBox takes a graph that has been located.
+func openBox(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, stored *manifest.Snapshot) (b *box, err error) {
+	b = &box{cluster: cluster, graph: g, manifest: stored}
+	b.bounds, err = kafka.AwaitBounds(ctx, cluster, []*plan.Topic{g.DeadLetters})
+	return b, err
+}
+
+func (b *box) letters(ctx context.Context, filter Filter) iter.Seq2[*held, error] {
+	return func(yield func(*held, error) bool) {
+		topic := b.graph.DeadLetters
+		for partition := range topic.Partitions {
+			for raw, err := range kafka.Records(ctx, b.cluster, topic, partition, b.bounds.Starts[topic][partition], b.bounds.Ends[topic][partition]) {
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				h := &held{Letter: letter.Parse(raw), at: place{partition, raw.Offset}, written: time.UnixMilli(raw.Time).UTC()}
+				h.state = b.judge(h)
+				if filter.matches(h) && !yield(h, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// judge finds a letter's entrance, and returns its state.
+func (b *box) judge(h *held) State {
+	app, state := b.graph.App, Waiting
+	if h.version1 = h.Writer.App == ""; h.version1 {
+		state = placeVersion1(b.graph, &h.Letter)
+	}
+	entry := plan.ParseEntry(h.Step)
+	h.Entrance = b.graph.Entrance(entry)
+	switch done := b.progress.stateOf(h); {
+	case !h.version1 && h.Writer.App != app.ID:
+		return Foreign
+	case h.Writer.Generation < app.Generation && h.Partition >= 0:
+		return Replayed
+	case done != "":
+		return done
+	case state != Waiting:
+		return state
+	case h.Node == nil || h.Partition < 0 || h.Partition >= h.Node.Stage.Partitions:
+		return Foreign
+	case entry.Kind == plan.InputEntry && h.Topic != h.Node.Topic.Kafka:
+		return Foreign
+	case h.Letter.Encoding != "" && h.Letter.Encoding != h.Entrance.Encoding():
+		return Foreign
+	case h.Truncated:
+		return Truncated
+	}
+	return Waiting
+}
+
+// batchSize is how many letters are shown, or sent in one transaction, at a time.
+const batchSize = 500
+
+var errReplaying = errors.New("a replay of this app did not finish: run the same `replay` command again")
+
+// List hands over the letters that a filter picks, in batches, and changes nothing.
+func List(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, filter Filter, show func([]Letter) error) error {
+	stored, err := manifest.Locate(ctx, cluster, g, nil)
+	if err != nil || !kafka.Exists(g.DeadLetters) {
 		return err
 	}
-	done, err := readProgress(ctx, client, settings, g.DeadLetters)
+	b, err := openBox(ctx, cluster, g, stored)
+	if err == nil {
+		b.progress, err = readProgress(ctx, cluster, g)
+	}
 	if err != nil {
 		return err
 	}
-	return tail.Read(ctx, settings, tail.Options{Topic: g.DeadLetters.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {
-		letters := make([]Letter, len(records))
-		for i, r := range records {
-			letters[i], _ = open(g, r)
-			letters[i].State = done.stateOf(r, letters[i].State)
+	var batch []Letter
+	for h, err := range b.letters(ctx, filter) {
+		if err != nil {
+			return err
 		}
-		return show(letters)
-	})
-}
-
-var ownHeaders = []string{task.ReasonHeader, task.TopicHeader, task.PartitionHeader, task.OffsetHeader, task.TimestampHeader}
-
-// open reads a letter. If it can be sent back it is Waiting, and back is the record to send.
-func open(g *plan.Graph, r *kgo.Record) (l Letter, back *kgo.Record) {
-	headers, original := map[string]string{}, record.Raw{Key: r.Key, Value: r.Value}
-	for _, h := range r.Headers {
-		headers[h.Key] = string(h.Value)
-		if !slices.Contains(ownHeaders, h.Key) {
-			original.Headers = append(original.Headers, record.Header(h))
+		if batch = append(batch, h.shown()); len(batch) < batchSize {
+			continue
 		}
-	}
-	number := func(header string, bits int, missing int64) int64 {
-		if n, err := strconv.ParseInt(headers[header], 10, bits); err == nil {
-			return n
+		if err := show(batch); err != nil {
+			return err
 		}
-		return missing
+		batch = nil
 	}
-	original.Time = number(task.TimestampHeader, 64, r.Timestamp.UnixMilli())
-	l = Letter{
-		Topic: headers[task.TopicHeader], Partition: int32(number(task.PartitionHeader, 32, -1)), Offset: number(task.OffsetHeader, 64, task.NoOffset),
-		Reason: headers[task.ReasonHeader], Key: printer.Text(r.Key), Value: printer.Value(r.Value),
-	}
-	source := g.TopicsWhere(func(t *plan.Topic) bool { return t.Kafka == l.Topic && t.Reader != nil })
-	switch {
-	case l.Offset == task.NoOffset && l.Partition >= 0:
-		l.State = Timer
-	case headers[task.TruncatedHeader] != "":
-		l.State = Truncated
-	case len(source) == 0 || l.Partition < 0 || l.Partition >= source[0].Partitions,
-		source[0].Role == plan.Repartition && strings.HasSuffix(l.Reason, wire.ErrMalformed.Error()):
-		l.State = Foreign
-	case original.Size() > source[0].MaxRecordBytes:
-		l.State = TooLarge
-	default:
-		l.State, back = Waiting, address(source[0], l.Partition, &original)
-	}
-	return l, back
-}
-
-// address returns a record as it was, for the partition that it came from.
-func address(to *plan.Topic, from int32, original *record.Raw) *kgo.Record {
-	r := &kgo.Record{Topic: to.Kafka, Partition: from}
-	if to.Role == plan.Repartition {
-		// With no watermark of its own, it is judged by the one that it meets.
-		var packer wire.Packer
-		r.Value = packer.AppendRecord(packer.Begin(nil), original, record.NoTime)
-		return r
-	}
-	if to.Joined && original.Key != nil { // being in the wrong partition may be what killed it
-		r.Partition = partition.Of(to.Partitioner, original.Key, to.Partitions)
-	}
-	r.Key, r.Value = original.Key, original.Value
-	if original.Time >= 0 {
-		r.Timestamp = time.UnixMilli(original.Time)
-	}
-	for _, h := range original.Headers {
-		r.Headers = append(r.Headers, kgo.RecordHeader(h))
-	}
-	return r
+	return show(batch)
 }

@@ -1,76 +1,129 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/names"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
-const progressVersion = 1
+const progressVersion = 2
 
-// progress says which letters have been dealt with. It is kept in a compacted
-// topic, keyed by the ID of the letters' topic. A group's offsets would not do:
-// they expire, and the letters may outlive them.
+// progress says which letters have been dealt with. It is kept in a compacted topic, under
+// keys that begin with the ID of the letters' topic. A group's offsets would not do: they
+// expire, and the letters outlive them.
 type progress struct {
-	Version int `json:"version"`
-	// Next has, by partition, the offset after the last letter dealt with.
-	Next map[int32]int64 `json:"next"`
-	// Replayed has the partitions' ends at the last replay.
-	Replayed map[int32]int64 `json:"replayed"`
-
-	topic, key string
+	topic  *plan.Topic
+	prefix string
+	runs   []run // in order
+	// next and replayed are those of a note of version 1.
+	next, replayed map[int32]int64
 }
 
-func progressTopic(settings *config.Settings) *plan.Topic {
-	return &plan.Topic{Kafka: settings.Topic(names.Resent), Partitions: 1}
+// A note is one record of the progress.
+type note struct {
+	Version int   `json:"version"`
+	Runs    []run `json:"runs,omitempty"`
+
+	// Version 1 dealt with the letters in order. Next has, by partition, the offset after the
+	// last of them, and Replayed the partitions' ends at the last replay.
+	Next     map[int32]int64 `json:"next,omitempty"`
+	Replayed map[int32]int64 `json:"replayed,omitempty"`
 }
 
-func readProgress(ctx context.Context, client *franz.Client, settings *config.Settings, letters *plan.Topic) (*progress, error) {
-	topic := progressTopic(settings)
-	p := &progress{Version: progressVersion, Next: map[int32]int64{}, Replayed: map[int32]int64{}, topic: topic.Kafka, key: hex.EncodeToString(letters.ID[:])}
-	if err := kafka.Find(ctx, client, topic); err != nil || !kafka.Exists(topic) {
+// A run is the letters at the offsets from From to Last.
+type run struct {
+	Partition int32 `json:"partition"`
+	From      int64 `json:"from"`
+	Last      int64 `json:"last"`
+	State     State `json:"state"`
+}
+
+func progressTopic(g *plan.Graph) *plan.Topic {
+	return &plan.Topic{Kafka: g.App.ID + "-" + names.Resent, Partitions: 1}
+}
+
+func readProgress(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (*progress, error) {
+	p := &progress{topic: progressTopic(g), prefix: hex.EncodeToString(g.DeadLetters.ID[:])}
+	if err := kafka.Find(ctx, cluster, p.topic); err != nil || !kafka.Exists(p.topic) {
 		return p, err
 	}
-	return p, tail.Read(ctx, settings, tail.Options{Topic: topic.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {
-		for _, r := range records {
-			if string(r.Key) != p.key {
-				continue
-			}
-			malformed := json.Unmarshal(r.Value, p) != nil || p.Next == nil || p.Replayed == nil
-			if err := wire.CheckVersion(topic.Kafka, p.Version, progressVersion); err != nil {
-				return err
-			}
-			if malformed {
-				return fmt.Errorf("%s is %w", topic.Kafka, wire.ErrMalformed)
-			}
+	bounds, err := kafka.AwaitBounds(ctx, cluster, []*plan.Topic{p.topic})
+	if err != nil {
+		return nil, err
+	}
+	for raw, err := range kafka.Records(ctx, cluster, p.topic, 0, bounds.Starts[p.topic][0], bounds.Ends[p.topic][0]) {
+		if err == nil && strings.HasPrefix(string(raw.Key), p.prefix) {
+			err = p.read(raw.Value)
 		}
-		return nil
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(p.runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.From, b.From)) })
+	return p, nil
+}
+
+func (p *progress) read(value []byte) error {
+	var n note
+	malformed := json.Unmarshal(value, &n) != nil
+	if err := wire.CheckVersion(p.topic.Kafka, n.Version, progressVersion); err != nil {
+		return err
+	}
+	if malformed {
+		return fmt.Errorf("%s is %w", p.topic.Kafka, wire.ErrMalformed)
+	}
+	if n.Version == 1 {
+		p.next, p.replayed = n.Next, n.Replayed
+	}
+	p.runs = append(p.runs, n.Runs...)
+	return nil
+}
+
+// stateOf returns "" for a letter that has not been dealt with.
+func (p *progress) stateOf(h *held) State {
+	i, _ := slices.BinarySearchFunc(p.runs, h.at, func(r run, at place) int {
+		return cmp.Or(cmp.Compare(r.Partition, at.partition), cmp.Compare(r.Last, at.offset))
 	})
-}
-
-func (p *progress) record() *kgo.Record {
-	value, _ := json.Marshal(p) // it has no type that can fail
-	return &kgo.Record{Topic: p.topic, Key: []byte(p.key), Value: value}
-}
-
-// stateOf returns a letter's state, given the one that it would have if new.
-func (p *progress) stateOf(letter *kgo.Record, fresh State) State {
 	switch {
-	case letter.Offset < p.Replayed[letter.Partition]:
+	case h.at.offset < p.replayed[h.at.partition]:
 		return Replayed
-	case letter.Offset < p.Next[letter.Partition] && fresh == Waiting:
+	case i < len(p.runs) && p.runs[i].Partition == h.at.partition && p.runs[i].From <= h.at.offset:
+		return p.runs[i].State
+	case p.resentToInput(h):
 		return Resent
 	}
-	return fresh
+	return ""
+}
+
+// resentToInput reports whether a letter went back as version 1 sent them: to the topic
+// that it came from.
+func (p *progress) resentToInput(h *held) bool {
+	return p.replayed[h.at.partition] <= h.at.offset && h.at.offset < p.next[h.at.partition] && h.Offset != letter.NoOffset && !h.Truncated
+}
+
+func (n *note) add(at place, state State) {
+	if last := len(n.Runs) - 1; last >= 0 && n.Runs[last].Partition == at.partition && n.Runs[last].Last+1 == at.offset {
+		n.Runs[last].Last++
+	} else {
+		n.Runs = append(n.Runs, run{at.partition, at.offset, at.offset, state})
+	}
+}
+
+// record returns a note under a key that no other has, as a letter is dealt with once.
+func (p *progress) record(n *note) plan.Out {
+	n.Version = progressVersion
+	value, _ := json.Marshal(n) // it has no type that can fail
+	key := fmt.Appendf(nil, "%s/%d/%d", p.prefix, n.Runs[0].Partition, n.Runs[0].From)
+	return plan.Out{Topic: p.topic, Raw: record.Raw{Key: key, Value: value, Time: record.NoTime}}
 }

@@ -1,146 +1,240 @@
 package deadletter
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/plan/partition"
+	"github.com/weirstream/weir/internal/wire/letter"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
-// A transaction that a crash leaves open holds up the app's input for this long.
-const transactionTimeout = 20 * time.Second
+// A Repair says what to do with the letters that a filter picks.
+type Repair struct {
+	Filter
+	// Discard closes them for good. Otherwise they are resent.
+	Discard bool
+	// Value, if set, takes the place of the one letter's own.
+	Value *Value
+}
 
-// Resend sends back the letters that are there now and have not been dealt with,
-// and shows them once that is committed. Each batch is one transaction with the
-// progress that it makes, so a letter goes once however often Resend is cut short.
-func Resend(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph, show func([]Letter) error) error {
-	if err := kafka.FindAll(ctx, client, g); err != nil || !kafka.Exists(g.DeadLetters) {
+// A Value is a mended value.
+type Value struct {
+	Bytes []byte
+	// Typed says that a person has typed it, as it would be listed.
+	Typed bool
+}
+
+// Do carries a repair out on the letters that are there now, and shows those that were open
+// once it is committed. Each batch is one transaction with the note of it, so a letter goes
+// once however often a repair is cut short.
+func (r Repair) Do(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, show func([]Letter) error) error {
+	stored, err := manifest.Locate(ctx, cluster, g, nil)
+	if err != nil || !kafka.Exists(g.DeadLetters) {
 		return err
 	}
-	s, err := newSender(ctx, client, settings, g)
+	switch {
+	case stored.Manifest == nil:
+		return fmt.Errorf("%s is missing or empty: run the app first", g.App.Manifest)
+	case stored.Replaying():
+		return errReplaying
+	}
+	b, err := openBox(ctx, cluster, g, stored)
 	if err != nil {
 		return err
 	}
-	defer s.producer.Close()
-	switch stored, err := manifest.Latest(ctx, client, g.App); {
-	case err != nil:
+	job := &repair{Repair: r, box: b, searches: searches{}}
+	if err := job.prepare(ctx); err != nil {
 		return err
-	case stored != nil && stored.Replaying:
-		return errors.New("a replay of this app did not finish: run the same `replay` command again")
 	}
-	options := tail.Options{Topic: g.DeadLetters.Kafka, UntilEnd: true}
-	for partition, next := range s.done.Next {
-		options.From.Offsets = append(options.From.Offsets, tail.Offset{Partition: partition, At: next})
+	return job.send(ctx, show)
+}
+
+type repair struct {
+	Repair
+	*box
+	searches searches
+}
+
+// takes reports whether the repair can be done to a letter that is open.
+func (r *repair) takes(h *held) bool {
+	return r.Discard || h.state == Waiting || r.Value != nil && (h.state == Partial || h.state == Truncated && len(h.Value) > 0)
+}
+
+// goesBack reports whether a letter that the repair takes must reach a task. A timer's
+// operator may be keeping something for it.
+func (r *repair) goesBack(h *held) bool {
+	return !r.Discard || h.state == Waiting && plan.ParseEntry(h.Step).Kind == plan.TimerEntry
+}
+
+// prepare checks the repair, and then makes the ways back that it needs.
+func (r *repair) prepare(ctx context.Context) error {
+	s, err := r.takeOver(ctx) // or an earlier one's open transaction would hold the reading up
+	if err != nil {
+		return err
 	}
-	return tail.Read(ctx, settings, options, func(records []*kgo.Record) error {
-		if len(records) == 0 {
-			return nil
-		}
-		var letters []Letter
-		var sending []*kgo.Record
-		for _, r := range records {
-			letter, back := open(g, r)
-			if back != nil {
-				letter.State, sending = Resent, append(sending, back)
-			}
-			letters, s.done.Next[r.Partition] = append(letters, letter), r.Offset+1
-		}
-		if err := s.commit(ctx, sending); err != nil {
+	s.close()
+	var (
+		entries []plan.Entry
+		global  bool
+		picked  int
+	)
+	for h, err := range r.letters(ctx, r.Filter) {
+		if err != nil {
 			return err
 		}
-		return show(letters)
-	})
-}
-
-// SetAside keeps the letters that are there now from being resent. A replay reads
-// their records again, so each would count twice. The graph's topics must be found.
-func SetAside(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph) error {
-	if !kafka.Exists(g.DeadLetters) {
-		return nil
+		if !h.state.isOpen() || !r.takes(h) || !r.goesBack(h) {
+			continue
+		}
+		if err := r.mend(h); err != nil {
+			return err
+		}
+		if entry := plan.ParseEntry(h.Step); !slices.Contains(entries, entry) {
+			entries = append(entries, entry)
+		}
+		if h.needsSearch() {
+			r.searches.add(h)
+		}
+		global, picked = global || isGlobal(h), picked+1
 	}
-	ends, err := kafka.Ends(ctx, client, []*plan.Topic{g.DeadLetters})
-	if err != nil || slices.Max(ends[g.DeadLetters]) == 0 {
+	if r.Value != nil && picked != 1 {
+		return fmt.Errorf("a mended value is for one letter, and %d that can be resent are picked: list them, and give one's --id", picked)
+	}
+	if err := r.searches.run(ctx, r.cluster); err != nil {
 		return err
 	}
-	s, err := newSender(ctx, client, settings, g)
+	return r.makeWays(ctx, entries, global)
+}
+
+func isGlobal(h *held) bool { return h.Node.Kind == plan.Source && h.Node.Topic.Feeds != nil }
+
+// makeWays has the instances that are running start again if there is something new for
+// them. A global store takes its letter's record from the topic, in its place, by loading afresh.
+func (r *repair) makeWays(ctx context.Context, entries []plan.Entry, global bool) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	g := r.graph
+	latest, err := r.manifest.Update(ctx, r.cluster, func(m *manifest.Manifest) error {
+		if m.Generation != g.App.Generation {
+			return errors.New("a replay has started the app afresh meanwhile, so these letters are void")
+		}
+		for _, entry := range entries {
+			m.AddReturn(entry, g.Entrance(entry).Node.Stage.Partitions)
+		}
+		if global {
+			m.ReloadGlobals()
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	defer s.producer.Close()
-	for partition, end := range ends[g.DeadLetters] {
-		s.done.Next[int32(partition)], s.done.Replayed[int32(partition)] = end, end
+	r.manifest = latest
+	g.SetReturns(latest.Returns)
+	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Resend }) {
+		if err := kafka.Ensure(ctx, r.cluster, t, kafka.InternalConfigs(g, t)); err != nil {
+			return err
+		}
 	}
-	return s.commit(ctx, nil)
+	return nil
 }
 
-// A sender is the one writer of an app's progress.
-type sender struct {
-	producer *franz.Client
-	done     *progress
+func (r *repair) mend(h *held) (err error) {
+	if r.Value == nil {
+		return nil
+	}
+	switch {
+	case plan.ParseEntry(h.Step).Kind == plan.TimerEntry:
+		return fmt.Errorf("the letter %s is a timer's, which has no value to mend", h.id())
+	case isGlobal(h):
+		return fmt.Errorf("every instance loads %s for itself: write the mended record to that topic, and discard the letter %s", h.Topic, h.id())
+	case r.Value.Typed && !isText(h.Values):
+		h.Value, err = h.Values.Parse(string(r.Value.Bytes))
+	default:
+		h.Value = append([]byte{}, r.Value.Bytes...)
+	}
+	if err == nil && h.Values.Decode != nil {
+		_, err = h.Values.Decode(h.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("the step %s cannot read the mended value: %w", h.Step, err)
+	}
+	return nil
 }
 
-// newSender fences any other, and ends its transaction, before it reads the progress.
-func newSender(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph) (*sender, error) {
-	topic := progressTopic(settings)
-	if err := kafka.Ensure(ctx, client, topic, map[string]string{"cleanup.policy": "compact"}); err != nil {
-		return nil, err
+func (r *repair) send(ctx context.Context, show func([]Letter) error) error {
+	s, err := r.takeOver(ctx)
+	if err != nil {
+		return err
 	}
-	limits := map[string]int32{}
-	for _, t := range append(g.TopicsWhere(kafka.Exists), topic) {
-		limits[t.Kafka] = int32(t.MaxRecordBytes)
-	}
-	// Not "<app>-…", which instances would take for a former member's and abort.
-	id := settings.AppID + ".resend"
-	producer, err := kafka.Retry(ctx, client, "start a producer", func() (*franz.Client, error) {
-		producer, err := franz.NewClient(settings, kgo.TransactionalID(id), kgo.TransactionTimeout(transactionTimeout),
-			kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return max(limits[topic], 512) }))
+	defer s.close()
+	for h, err := range r.letters(ctx, r.Filter) {
+		if err == nil && h.state.isOpen() {
+			err = r.add(s, h)
+		}
+		if err == nil && s.full() {
+			err = s.commit(ctx, show)
+		}
 		if err != nil {
-			return nil, kafka.Permanent{Err: err}
+			return err
 		}
-		if _, _, err = producer.ProducerID(ctx); err != nil {
-			producer.Close()
-			return nil, fmt.Errorf("transactional ID %s: %w", id, err)
-		}
-		return producer, nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	done, err := readProgress(ctx, client, settings, g.DeadLetters)
-	if err != nil {
-		producer.Close()
-		return nil, err
-	}
-	return &sender{producer, done}, nil
+	return s.commit(ctx, show)
 }
 
-func (s *sender) commit(ctx context.Context, records []*kgo.Record) error {
-	err := s.producer.BeginTransaction()
-	if err == nil {
-		err = s.producer.ProduceSync(ctx, append(records, s.done.record())...).FirstErr()
-	}
-	if err == nil {
-		err = s.producer.EndTransaction(ctx, kgo.TryCommit)
-	}
-	if err == nil {
+func (r *repair) add(s *sender, h *held) error {
+	if !r.takes(h) {
+		s.pass(h)
 		return nil
 	}
-	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
-	defer cancel()
-	_ = s.producer.EndTransaction(tidying, kgo.TryAbort) // else the next run or its timeout will
-	if errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch) {
-		return fmt.Errorf("another resend has taken over, and goes on from here: %w", err)
+	done := Resent
+	h.Action = letter.Process
+	if r.Discard {
+		done, h.Action = Discarded, letter.Discard
 	}
-	return fmt.Errorf("resending was cut short: run it again, and no letter will go twice: %w", err)
+	if !r.goesBack(h) {
+		s.settle(h, done, nil)
+		return nil
+	}
+	if err := r.mend(h); err != nil {
+		return err
+	}
+	if h.needsSearch() && !r.searches.order(h) && r.Value == nil {
+		h.state = Unordered
+		s.pass(h)
+		return nil
+	}
+	out, err := r.address(h)
+	if err == nil {
+		s.settle(h, done, &out)
+	}
+	return err
+}
+
+// address returns a letter on its way back, in memory of its own.
+func (r *repair) address(h *held) (plan.Out, error) {
+	i := slices.IndexFunc(r.manifest.Returns, func(ret plan.Return) bool { return ret.Entry == h.Step && ret.Partitions == h.Node.Stage.Partitions })
+	out := plan.Out{Topic: r.graph.Topic(plan.Resend, r.manifest.Returns[i].Name), Partition: h.Partition, Raw: h.Record(math.MaxInt)}
+	out.Key, out.Value, out.Headers = bytes.Clone(out.Key), bytes.Clone(out.Value), record.CloneHeaders(out.Headers)
+	if from := h.Node.Topic; h.Node.Kind == plan.Source && from.IsInput() && from.Joined && h.Key != nil {
+		// Being in the wrong partition may be what killed it.
+		rule := from.Partitioner
+		if rule == config.Murmur2 {
+			_ = rule.UnmarshalText([]byte(r.manifest.Input(from).Rule)) // else it is the default
+		}
+		out.Partition = partition.Of(rule, h.Key, from.Partitions)
+	}
+	if out.Size() > out.Topic.MaxRecordBytes {
+		return out, fmt.Errorf("the letter %s takes %d bytes: raise the max.message.bytes of %s", h.id(), out.Size(), out.Topic.Kafka)
+	}
+	return out, nil
 }

@@ -10,19 +10,22 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// isRewound reports whether --from applies to a topic.
-func isRewound(t *plan.Topic) bool { return t.IsInput() && !t.IsReference() && len(t.Writers) == 0 }
+// isRewound reports whether --from applies to a topic. With the state kept, the app would
+// not pass over its own records.
+func (p *Plan) isRewound(t *plan.Topic) bool {
+	return t.IsInput() && !t.IsReference() && (!p.KeepState || !t.IsReadBack())
+}
 
 // resolve returns where each input that moves will be read from.
 func (p *Plan) resolve(ctx context.Context, bounds kafka.Bounds) (starts kafka.Offsets, err error) {
-	rewound := p.graph.TopicsWhere(isRewound)
+	rewound := p.graph.TopicsWhere(p.isRewound)
 	switch start := p.From.Start; {
 	case start.Latest:
-		starts, err = kafka.Ends(ctx, p.client, rewound)
+		starts, err = kafka.Ends(ctx, p.cluster, rewound)
 	case !start.Time.IsZero():
-		starts, err = kafka.OffsetsAfter(ctx, p.client, rewound, start.Time)
+		starts, err = kafka.OffsetsAfter(ctx, p.cluster, rewound, start.Time)
 	default:
-		starts, err = kafka.Starts(ctx, p.client, rewound)
+		starts, err = kafka.Starts(ctx, p.cluster, rewound)
 	}
 	if err == nil {
 		err = p.applyListed(starts, bounds)
@@ -30,13 +33,8 @@ func (p *Plan) resolve(ctx context.Context, bounds kafka.Bounds) (starts kafka.O
 	if err != nil || p.KeepState {
 		return starts, err
 	}
-	for _, t := range p.graph.TopicsWhere((*plan.Topic).IsInput) {
-		switch {
-		case len(t.Writers) > 0: // the app will write these records again
-			starts[t] = bounds.Ends[t]
-		case t.IsReference():
-			starts[t] = bounds.Starts[t]
-		}
+	for _, t := range p.graph.TopicsWhere((*plan.Topic).IsReference) {
+		starts[t] = bounds.Starts[t]
 	}
 	return starts, nil
 }
@@ -66,7 +64,11 @@ func (p *Plan) applyListed(starts kafka.Offsets, bounds kafka.Bounds) error {
 // topicOf takes the topology's name for an input or Kafka's, or none if there is
 // only one to choose from.
 func (p *Plan) topicOf(offset tail.Offset) (*plan.Topic, error) {
-	rewound := p.graph.TopicsWhere(isRewound)
+	rewound := p.graph.TopicsWhere(p.isRewound)
+	fromOutside := slices.DeleteFunc(slices.Clone(rewound), (*plan.Topic).IsReadBack)
+	if offset.Topic == "" && len(fromOutside) == 1 {
+		return fromOutside[0], nil
+	}
 	if i := slices.IndexFunc(rewound, func(t *plan.Topic) bool {
 		return offset.Topic == t.Name || offset.Topic == t.Kafka || offset.Topic == "" && len(rewound) == 1
 	}); i >= 0 {

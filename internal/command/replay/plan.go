@@ -1,9 +1,9 @@
 // Package replay rewinds a stopped app.
 //
-// State is cleared by deleting the internal topics and the group, and by nothing
-// else. Local copies and Redis checkpoints name their changelog by its topic ID, so
-// a new changelog voids them wherever they are, even on a machine that is off.
-// Watermarks are kept in the group's offsets, and go with it.
+// State is cleared by switching the manifest to the next generation, and by nothing else.
+// That has internal topics of its own. Local copies and Redis checkpoints name their
+// changelog by its topic ID, so they are void wherever they are, even on a machine that is
+// off. The group's offsets, with the watermarks, and the dead letters name their generation.
 package replay
 
 import (
@@ -18,7 +18,6 @@ import (
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
@@ -29,7 +28,17 @@ type Options struct {
 	From tail.From
 	// KeepState moves the inputs' offsets, and clears nothing.
 	KeepState bool
+	// Sinks and Unmarked answer what only the user knows. Each may be empty.
+	Sinks, Unmarked string
 }
+
+// The answers.
+const (
+	SinksCleared   = "cleared" // their stores are empty, and get all that is read
+	SinksKept      = "kept"    // they go on from the offsets that they have
+	UnmarkedOwn    = "own"
+	UnmarkedOthers = "others"
+)
 
 // A Plan is a replay that has been worked out, and has changed nothing yet.
 type Plan struct {
@@ -38,11 +47,16 @@ type Plan struct {
 	Rebuilds []Rebuild
 	Outputs  []Output
 
-	client   *franz.Client
+	// Untidy has what Execute could not clear away. The replay is whole all the same.
+	Untidy []error
+
+	cluster  kafka.Cluster
 	settings *config.Settings
 	graph    *plan.Graph
-	stored   *manifest.Manifest // nil if the app has never run
-	deleted  map[[16]byte]bool  // the IDs of the topics that are made again
+	stored   *manifest.Snapshot
+	next     *manifest.Manifest
+	bounds   kafka.Bounds
+	starts   kafka.Offsets
 }
 
 // A Move is where an input partition will be read from.
@@ -57,8 +71,8 @@ type Move struct {
 	End      int64 `json:"end"`
 }
 
-// A Rebuild is an internal topic that will be deleted, and made again unless only
-// an earlier version of the app used it.
+// A Rebuild is an internal topic that will be deleted. The next start makes one in its
+// place, unless only an earlier version of the app used it.
 type Rebuild struct {
 	Action     string `json:"action"`
 	Topic      string `json:"topic"`
@@ -73,20 +87,19 @@ type Output struct {
 	From      int64  `json:"from"`
 }
 
-// Prepare works out a replay, or says why it cannot be done. The client must not
-// be in use for fetching.
-func Prepare(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph, options Options) (p *Plan, err error) {
+// Prepare works out a replay, or says why it cannot be done.
+func Prepare(ctx context.Context, cluster kafka.Cluster, settings *config.Settings, g *plan.Graph, options Options) (p *Plan, err error) {
 	if options.KeepState && g.Late != nil {
 		return nil, errors.New("--keep-state is refused, as the app uses event time: what it read again would be late; leave it out to rebuild the state")
 	}
-	p = &Plan{Options: options, client: client, settings: settings, graph: g, deleted: map[[16]byte]bool{}}
-	if err := kafka.FindAll(ctx, client, g); err != nil {
+	p = &Plan{Options: options, cluster: cluster, settings: settings, graph: g}
+	if p.stored, err = manifest.Locate(ctx, cluster, g, settings.Abandon); err != nil {
+		return nil, err
+	}
+	if err := p.stored.CheckSameApp(g, settings.Abandon); err != nil {
 		return nil, err
 	}
 	if err := p.retry(ctx, "describe the group", p.checkStopped); err != nil {
-		return nil, err
-	}
-	if p.stored, err = manifest.Latest(ctx, client, g.App); err != nil {
 		return nil, err
 	}
 	if err := p.retry(ctx, "list offsets", p.planOffsets); err != nil {
@@ -95,11 +108,11 @@ func Prepare(ctx context.Context, client *franz.Client, settings *config.Setting
 	if options.KeepState {
 		return p, p.checkKeptState()
 	}
-	return p, p.planRebuilds()
+	return p, p.retry(ctx, "plan the next generation", p.planGeneration)
 }
 
 func (p *Plan) retry(ctx context.Context, what string, try func(context.Context) error) error {
-	return kafka.Persist(ctx, p.client, what, func() error { return try(ctx) })
+	return kafka.Persist(ctx, p.cluster, what, func() error { return try(ctx) })
 }
 
 func refuse(format string, args ...any) error {
@@ -107,7 +120,7 @@ func refuse(format string, args ...any) error {
 }
 
 func (p *Plan) checkStopped(ctx context.Context) error {
-	described, err := group.Describe(ctx, p.client, p.settings.AppID)
+	described, err := group.Describe(ctx, p.cluster, p.settings.AppID)
 	if err != nil || len(described.Members) == 0 {
 		return err
 	}
@@ -119,14 +132,12 @@ func (p *Plan) checkStopped(ctx context.Context) error {
 		p.settings.AppID, strings.Join(running, ", "))
 }
 
-func isInternal(t *plan.Topic) bool { return t.Role != plan.External }
-
 func (p *Plan) planOffsets(ctx context.Context) error {
-	bounds, err := kafka.BoundsOf(ctx, p.client, p.graph.TopicsWhere(kafka.Exists))
+	bounds, err := kafka.BoundsOf(ctx, p.cluster, p.graph.TopicsWhere(kafka.Exists))
 	if err != nil {
 		return err
 	}
-	committed, err := group.Committed(ctx, p.client, p.graph)
+	committed, err := group.Committed(ctx, p.cluster, p.graph)
 	if err != nil {
 		return err
 	}
@@ -134,10 +145,10 @@ func (p *Plan) planOffsets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.Moves, p.Outputs = nil, nil
+	p.bounds, p.starts, p.Moves, p.Outputs = bounds, starts, nil, nil
 	for _, t := range p.graph.Topics {
 		p.planMoves(t, starts[t], bounds, committed)
-		if !isInternal(t) && (len(t.Writers) > 0 || t == p.graph.DeadLetters || t == p.graph.Late) {
+		if !t.IsInternal() && (len(t.Writers) > 0 || t == p.graph.DeadLetters || t == p.graph.Late) {
 			for partition, end := range bounds.Ends[t] {
 				p.Outputs = append(p.Outputs, Output{"write", t.Kafka, int32(partition), end})
 			}
@@ -165,7 +176,7 @@ func (p *Plan) planMoves(t *plan.Topic, starts []int64, bounds kafka.Bounds, com
 
 // checkKeptState refuses state that the app could not start on.
 func (p *Plan) checkKeptState() error {
-	if p.stored != nil && p.stored.Replaying {
+	if p.stored.Replaying() {
 		return errors.New("--keep-state is refused, as an unfinished replay has cleared some of the state: run that replay again")
 	}
 	had := map[*plan.Topic]int32{}
@@ -181,28 +192,14 @@ func (p *Plan) checkKeptState() error {
 	return err
 }
 
-func (p *Plan) planRebuilds() error {
-	err := p.graph.Size()
-	for _, t := range p.graph.TopicsWhere(isInternal) {
-		p.Rebuilds = append(p.Rebuilds, Rebuild{"recreate", t.Kafka, t.Partitions})
-		p.deleted[t.ID] = true
-	}
-	if p.stored == nil {
-		return err
-	}
-	for _, name := range slices.Sorted(slices.Values(p.stored.InternalTopics(p.settings.AppID))) {
-		if !slices.ContainsFunc(p.Rebuilds, func(r Rebuild) bool { return r.Topic == name }) {
-			p.Rebuilds = append(p.Rebuilds, Rebuild{Action: "delete", Topic: name})
-		}
-	}
-	return err
-}
-
 // Effects says in words what carrying out the plan does.
 func (p *Plan) Effects() []string {
 	effects := []string{
 		"All state is cleared: changelogs, repartitions, watermarks, and every copy on a disk or in Redis.",
-		"Dead letters from before the replay can no longer be resent.",
+		"Dead letters from before the replay can no longer be resent; a record that fails again gets a new one.",
+	}
+	if p.Sinks == SinksCleared {
+		effects = append(effects, "Sinks begin afresh, and get all that the app reads for them.")
 	}
 	if p.KeepState {
 		effects = []string{"State is kept, so a record that is read again is counted again."}

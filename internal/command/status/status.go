@@ -35,6 +35,10 @@ type App struct {
 	Tasks   int    `json:"tasks"`
 	// Lag is that of the app's inputs, without its repartitions.
 	Lag int64 `json:"lag"`
+	// DeadLetters counts those of this generation, resent or not.
+	DeadLetters int64 `json:"deadLetters"`
+	// Failing says that one of its partitions is.
+	Failing bool `json:"failing"`
 }
 
 // A Member is one instance.
@@ -59,19 +63,17 @@ type Input struct {
 	// Lag counts offsets, which include transactions' markers.
 	Lag       int64      `json:"lag"`
 	Watermark *time.Time `json:"watermark"`
+	// Failing says that its latest records have all failed.
+	Failing bool `json:"failing"`
 }
 
-// Of returns an app's status. The client must not be in use for fetching.
+// Of returns an app's status.
 func Of(ctx context.Context, client *franz.Client, settings *config.Settings, g *plan.Graph) (*Report, error) {
-	if err := kafka.FindAll(ctx, client, g); err != nil {
-		return nil, err
-	}
-	stored, err := manifest.Latest(ctx, client, g.App)
+	stored, err := manifest.Locate(ctx, client, g, settings.Abandon)
 	if err != nil {
 		return nil, err
 	}
-	stored = cmp.Or(stored, new(manifest.Manifest))
-	return kafka.Retry(ctx, client, "describe the app", func() (*Report, error) { return survey(ctx, client, settings.AppID, g, stored) })
+	return kafka.Retry(ctx, client, "describe the app", func() (*Report, error) { return survey(ctx, client, settings.AppID, g, stored.Manifest) })
 }
 
 func survey(ctx context.Context, client *franz.Client, appID string, g *plan.Graph, stored *manifest.Manifest) (*Report, error) {
@@ -96,13 +98,18 @@ func survey(ctx context.Context, client *franz.Client, appID string, g *plan.Gra
 	for _, id := range g.Tasks() {
 		for _, t := range g.Stage(id.Stage).InputsOf(id.Partition) {
 			start := bounds.Starts[t][id.Partition]
-			if starts := stored.Inputs[t.Kafka].Start; int(id.Partition) < len(starts) && committed[t][id.Partition].Offset == group.NoOffset {
-				start = max(start, starts[id.Partition])
+			input, position := stored.Input(t), committed[t][id.Partition]
+			if input.IsVoid(id.Partition, position) {
+				position = wire.At(group.NoOffset)
+			}
+			if int(id.Partition) < len(input.Start) && position.Offset == group.NoOffset {
+				start = max(start, input.Start[id.Partition])
 			}
 			in := Input{Task: id.String(), Topic: t.Kafka, Partition: id.Partition, End: bounds.Ends[t][id.Partition]}
 			in.place(id, described.Members)
-			in.measure(committed[t][id.Partition], start)
+			in.measure(position, start)
 			r.Inputs = append(r.Inputs, in)
+			r.App.DeadLetters, r.App.Failing = r.App.DeadLetters+position.Dead, r.App.Failing || in.Failing
 			if t.IsInput() {
 				r.App.Lag += in.Lag
 			}
@@ -113,7 +120,7 @@ func survey(ctx context.Context, client *franz.Client, appID string, g *plan.Gra
 
 func stateOf(described group.Description, stored *manifest.Manifest) string {
 	switch {
-	case stored.Replaying:
+	case stored.Replaying():
 		return "replaying"
 	case len(described.Members) == 0:
 		return "stopped"
@@ -136,7 +143,7 @@ func (in *Input) place(id plan.TaskID, members []group.Described) {
 }
 
 func (in *Input) measure(at wire.Position, start int64) {
-	in.Lag = max(0, in.End-max(at.Offset, start))
+	in.Lag, in.Failing = max(0, in.End-max(at.Offset, start)), at.Failing
 	if at.Offset != group.NoOffset {
 		in.Committed = &at.Offset
 	}

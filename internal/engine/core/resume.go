@@ -6,6 +6,7 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -14,12 +15,42 @@ import (
 type Resumption struct {
 	InstanceID string
 	OnGap      config.GapPolicy
+	Graph      *plan.Graph
+	Manifest   *manifest.Manifest
 	Topic      *plan.Topic
 	Partition  int32
 	// Start and End are the log's bounds.
 	Start, End int64
-	// Firsts has the offsets at which the app began, by partition, if it chose any.
-	Firsts []int64
+	// Backup is needed only if the committed position is bare, and is nil if there is none.
+	Backup *wire.Position
+}
+
+// Kafka's own tools move an offset, and drop the rest of the position. The state then no
+// longer says how much of the log it holds, so each commit that has an effect also writes
+// its positions to the backups. An input may be moved forward from there, to pass over
+// records, and keeps its watermark. Moving it back would count records twice. A queue is
+// not the user's to move, and goes on from its backup.
+func (r Resumption) moved(p wire.Position) (wire.Position, error) {
+	const rebuild = "run `replay`, which rebuilds the state from where it is told"
+	switch backup := r.Backup; {
+	case r.Graph.Backups == nil, r.Topic.Feeds != nil:
+		return p, nil
+	case backup == nil && r.Manifest.Migration != nil:
+		return p, kafka.Permanent{Err: fmt.Errorf("the offset of %s, partition %d, was moved from outside, and nothing says how much of it the state holds: %s",
+			r.Topic.Kafka, r.Partition, rebuild)}
+	case backup == nil && r.Topic.IsQueue():
+		return wire.At(r.Start), nil
+	case backup == nil:
+		return p, nil
+	case r.Topic.IsQueue() && backup.Offset < r.Start:
+		p.Offset = r.Start
+	case r.Topic.IsQueue(), p.Offset == backup.Offset:
+		return *backup, nil
+	case p.Offset < backup.Offset:
+		return p, kafka.Permanent{Err: fmt.Errorf("the offset of %s, partition %d, was moved back to %d, but the state holds its records up to %d, "+
+			"so they would count twice: move it to %[4]d again, or %[5]s", r.Topic.Kafka, r.Partition, p.Offset, backup.Offset, rebuild)}
+	}
+	return wire.Position{Offset: p.Offset, Watermark: r.Backup.Watermark, Taken: r.Backup.Taken, Dead: r.Backup.Dead}, nil
 }
 
 // From returns the position to go on from, given the committed one. It reports whether
@@ -28,13 +59,21 @@ func (r Resumption) From(p wire.Position) (_ wire.Position, recommit bool, gap s
 	// What the last owner said of itself is void, and the group must know this
 	// instance as a writer before it opens a transaction.
 	recommit, p.Draining = p.Draining || p.Writer != r.InstanceID, false
-	switch {
-	case p.Offset != group.NoOffset:
-	case int(r.Partition) < len(r.Firsts):
-		p.Offset = r.Firsts[r.Partition]
-	default:
+	input := r.Manifest.Input(r.Topic)
+	switch missing, begun := p.Offset == group.NoOffset || input.IsVoid(r.Partition, p), input.HasCommitted(r.Partition); {
+	case missing && begun && r.Topic.Feeds == nil:
+		err = manifest.Expired(r.Graph, r.Topic)
+	case missing && int(r.Partition) < len(input.Start) && !begun:
+		p.Offset = input.Start[r.Partition]
+	case missing:
 		p.Offset = r.Start
+	case p.Bare && begun:
+		p, err = r.moved(p)
 	}
+	if err != nil {
+		return p, false, "", err
+	}
+	p.Bare = false
 	switch {
 	case p.Offset < r.Start:
 		gap = fmt.Sprintf("offsets %d to %d of %s, partition %d, were removed before the app read them", p.Offset, r.Start-1, r.Topic.Kafka, r.Partition)

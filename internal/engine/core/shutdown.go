@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/state"
 )
 
@@ -14,8 +16,12 @@ import (
 var (
 	ErrInterrupted = errors.New("the instance was told to stop")
 	ErrFinished    = errors.New("the end was reached")
-	ErrInputGrew   = errors.New("an input has more partitions than it had")
 )
+
+// Restarts reports whether an instance that has stopped should be admitted again at once.
+func Restarts(reason error) bool {
+	return errors.Is(reason, kafka.ErrInputGrew) || errors.Is(reason, manifest.ErrNewTerm)
+}
 
 // stopTimeout bounds the last turns and the last commit.
 const stopTimeout = 20 * time.Second
@@ -28,7 +34,7 @@ type shutdown struct {
 }
 
 func orderly(reason error) bool {
-	return errors.Is(reason, ErrInterrupted) || errors.Is(reason, ErrFinished) || errors.Is(reason, ErrInputGrew)
+	return errors.Is(reason, ErrInterrupted) || errors.Is(reason, ErrFinished) || Restarts(reason)
 }
 
 func (s *shutdown) begun() bool { return s.reason != nil }
@@ -40,7 +46,7 @@ func (s *shutdown) add(reason error, now time.Time) {
 	if !s.begun() || orderly(s.reason) && !orderly(reason) {
 		s.reason = reason
 	}
-	if errors.Is(reason, kerr.FencedInstanceID) || errors.As(reason, new(state.DiskError)) { // no commit can succeed
+	if errors.Is(reason, kerr.FencedInstanceID) || errors.Is(reason, kafka.ErrDeleted) || errors.As(reason, new(state.DiskError)) { // no commit can succeed
 		s.deadline = now
 	}
 }
@@ -81,7 +87,7 @@ func (c *Core) Stopping() bool { return c.shutdown.begun() }
 // is coming straight back spares the group two rebalances by staying, and one that has
 // been fenced has no place to give up.
 func Leaves(reason error, keepPlace bool) bool {
-	comingBack := keepPlace && orderly(reason) || errors.Is(reason, ErrInputGrew) || state.Corrupt(reason)
+	comingBack := keepPlace && orderly(reason) || Restarts(reason) || state.Corrupt(reason)
 	return !comingBack && !errors.Is(reason, kerr.FencedInstanceID)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -112,7 +113,7 @@ func (c *Core) tidy() {
 	var cuts []kafka.Cut
 	for _, e := range c.roster.entries {
 		for _, p := range e.committed {
-			if p.Topic.Role == plan.Repartition {
+			if p.Topic.IsQueue() {
 				cuts = append(cuts, kafka.Cut{Topic: p.Topic, Partition: e.id.Partition, Offset: p.Offset})
 			}
 		}
@@ -122,6 +123,19 @@ func (c *Core) tidy() {
 		c.shell.Trim(cuts)
 	}
 	c.shell.ListCopies()
+}
+
+// LastCuts returns where the queues can be trimmed when an instance stops. Without that,
+// runs that are shorter than the janitor's period would never trim them.
+func LastCuts(g *plan.Graph, committed grouptime.Snapshot) (cuts []kafka.Cut) {
+	for _, topic := range g.TopicsWhere((*plan.Topic).IsQueue) {
+		for partition, p := range committed[topic] {
+			if p.Offset > 0 && !p.Bare {
+				cuts = append(cuts, kafka.Cut{Topic: topic, Partition: int32(partition), Offset: p.Offset})
+			}
+		}
+	}
+	return cuts
 }
 
 // CopiesListed gives the copies that are on the disk.

@@ -29,10 +29,11 @@ type Report struct {
 	// URL is where it answers queries, if it does.
 	URL string `json:"url,omitempty"`
 	// Joins differs each time, or the broker would take a rejoin for a repeat.
-	Joins       int     `json:"joins"`
-	Fingerprint string  `json:"fingerprint"`
-	Stages      []Stage `json:"stages"`
-	Standbys    int     `json:"standbys,omitempty"`
+	Joins       int      `json:"joins"`
+	Fingerprint string   `json:"fingerprint"`
+	Stages      []Stage  `json:"stages"`
+	Stores      []string `json:"stores,omitempty"`
+	Standbys    int      `json:"standbys,omitempty"`
 	// Active has the tasks that the member may still commit for, as of Generation.
 	Active     []plan.TaskID `json:"active,omitempty"`
 	Generation int32         `json:"generation"`
@@ -81,6 +82,14 @@ func StagesOf(g *plan.Graph) (stages []Stage) {
 		stages = append(stages, stage)
 	}
 	return stages
+}
+
+// StoresOf returns the names of a graph's stores.
+func StoresOf(g *plan.Graph) (stores []string) {
+	for _, s := range g.Stores {
+		stores = append(stores, s.Name)
+	}
+	return stores
 }
 
 func (r *Report) stage(name string) Stage {

@@ -56,8 +56,7 @@ const (
 
 // OrderFor returns the cheapest order that keeps a guarantee for a graph.
 func OrderFor(guarantee config.Guarantee, g *plan.Graph) Order {
-	stateful := slices.ContainsFunc(g.Topics, func(t *plan.Topic) bool { return t.Role == plan.Changelog })
-	switch {
+	switch stateful := g.Backups != nil; {
 	case guarantee == config.AtLeastOnce && !stateful:
 		return WritesFirst
 	case guarantee != config.AtMostOnce:
@@ -79,7 +78,7 @@ func (o Order) Transactional() bool { return o == Atomic || o == ResultsLast }
 func Epochs(ctx context.Context, log Log, order Order, epochs []*task.Epoch) error {
 	var records, changes [][]plan.Out
 	for _, epoch := range epochs {
-		records, changes = append(records, epoch.Records), append(changes, epoch.Changes)
+		records, changes = append(records, epoch.Records), append(changes, epoch.Changes, epoch.Backups)
 	}
 	records = append(records, packAnnouncements(epochs))
 	offsets := func() error { return log.Offsets(ctx, epochs) }

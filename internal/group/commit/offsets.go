@@ -18,7 +18,7 @@ func (w *Writer) Offsets(ctx context.Context, epochs []*task.Epoch) error {
 	if !w.open {
 		return w.BareOffsets(ctx, epochs)
 	}
-	topics := byTopic(epochs, w.member.InstanceID)
+	topics := w.byTopic(epochs)
 	return w.asMember(ctx, func(view group.View) error { return w.commitInTransaction(ctx, view, topics) })
 }
 
@@ -30,7 +30,7 @@ func (w *Writer) Offsets(ctx context.Context, epochs []*task.Epoch) error {
 // refuses whatever has its old ID.
 func (w *Writer) BareOffsets(ctx context.Context, epochs []*task.Epoch) error {
 	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group, request.InstanceID, request.Topics = w.member.AppID, &w.member.InstanceID, byTopic(epochs, w.member.InstanceID)
+	request.Group, request.InstanceID, request.Topics = w.member.AppID, &w.member.InstanceID, w.byTopic(epochs)
 	return w.asMember(ctx, func(view group.View) error {
 		request.MemberID, request.Generation = view.MemberID, view.Generation
 		response, err := request.RequestWith(ctx, w.producer)
@@ -82,7 +82,7 @@ func passing(err error) bool {
 	return false
 }
 
-func byTopic(epochs []*task.Epoch, writer string) (topics []kmsg.OffsetCommitRequestTopic) {
+func (w *Writer) byTopic(epochs []*task.Epoch) (topics []kmsg.OffsetCommitRequestTopic) {
 	index := map[string]int{}
 	for _, epoch := range epochs {
 		for _, position := range epoch.Positions {
@@ -91,7 +91,7 @@ func byTopic(epochs []*task.Epoch, writer string) (topics []kmsg.OffsetCommitReq
 				i, index[position.Topic.Kafka] = len(topics), len(topics)
 				topics = append(topics, kmsg.OffsetCommitRequestTopic{Topic: position.Topic.Kafka, TopicID: position.Topic.ID})
 			}
-			position.Writer = writer
+			position.Writer, position.Generation = w.member.InstanceID, w.generation
 			partition := kmsg.NewOffsetCommitRequestTopicPartition()
 			partition.Partition, partition.Offset, partition.Metadata = epoch.Task.Partition, position.Offset, new(position.Metadata())
 			topics[i].Partitions = append(topics[i].Partitions, partition)

@@ -23,6 +23,7 @@ type Writer struct {
 	member   *group.Member
 	tenure   group.Tenure
 
+	generation          int // of the app's state
 	epochPerTransaction bool
 	open                bool // a transaction is
 }
@@ -53,7 +54,10 @@ func Open(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, order Order
 	if err != nil {
 		return nil, fmt.Errorf("starting a producer: %w", err)
 	}
-	return &Writer{cluster: cluster, producer: producer, member: member, tenure: tenure, epochPerTransaction: options.EpochPerTransaction}, nil
+	return &Writer{
+		cluster: cluster, producer: producer, member: member, tenure: tenure,
+		generation: g.App.Generation, epochPerTransaction: options.EpochPerTransaction,
+	}, nil
 }
 
 func hasEpochPerTransaction(ctx context.Context, cluster kmsg.Requestor) (bool, error) {

@@ -35,7 +35,7 @@ func FuzzFormat(f *testing.F) {
 
 // manifestFrom makes a valid manifest out of any input.
 func manifestFrom(data []byte, number int64) *manifest {
-	m := &manifest{Mark: state.Mark{Offset: number, AsOf: time.Unix(0, number).UTC(), Replays: len(data)}}
+	m := &manifest{Mark: state.Mark{Offset: number, AsOf: time.Unix(0, number).UTC(), Reloads: len(data)}}
 	copy(m.Mark.TopicID[:], data)
 	for tier := range 1 + len(data)%3 {
 		m.Layers = append(m.Layers, layer{ID: hex.EncodeToString(data), Chunks: len(data), Bytes: number, Entries: number / 2, Tier: tier})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/letter"
 )
 
 const (
@@ -62,7 +63,7 @@ func appendNewest(shown []Shown, epoch *task.Epoch, now time.Time, wanted func(*
 		}
 		s := Shown{At: now, Topic: out.Topic.Name, Key: cut(out.Key), Value: cut(out.Value)}
 		for _, header := range out.Headers {
-			if header.Key == task.ReasonHeader {
+			if header.Key == letter.ReasonHeader {
 				s.Reason = string(cut(header.Value))
 			}
 		}

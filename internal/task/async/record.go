@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/wire/letter"
+
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -13,34 +15,30 @@ import (
 // A Record is one that is pending. It is never changed, so calls may read it.
 type Record struct {
 	record.Raw
-	// Letter is the input record that it was made from, and Index that record's
-	// place in its pack.
-	Letter task.Letter
-	Index  int
+	// Read is the input record that it was made from, with an index of the call's own.
+	Read letter.Letter
 	// origin is the watermark that its result is judged by. watermark was the
 	// step's own when it came, so it never falls from one record to the next.
 	origin, watermark int64
 }
 
 func newRecord(op *task.Op, raw *record.Raw) *Record {
-	r := &Record{Letter: op.Letter(), origin: op.RecordWatermark(), watermark: op.Watermark()}
-	if id, ok := op.MessageID(); ok {
-		r.Index = id.Index
-	}
-	r.Raw = record.Raw{Key: bytes.Clone(raw.Key), Value: r.Letter.Value, Headers: record.CloneHeaders(raw.Headers), Time: raw.Time}
-	if !same(raw.Value, r.Letter.Value) {
+	r := &Record{Read: op.AsRead(), origin: op.RecordWatermark(), watermark: op.Watermark()}
+	r.Read.Index = op.CallIndex(r.Read.Index)
+	r.Raw = record.Raw{Key: bytes.Clone(raw.Key), Value: r.Read.Value, Headers: record.CloneHeaders(raw.Headers), Time: raw.Time}
+	if !same(raw.Value, r.Read.Value) {
 		r.Value = bytes.Clone(raw.Value)
 	}
-	if r.Letter.Offset == task.NoOffset { // a timer or a flush made it, and neither can be sent again
-		r.Letter.Raw = r.Raw
-		r.Letter.Offset = task.NoOffset
+	if r.Read.Offset == letter.NoOffset { // a timer or a flush made it
+		r.Read.Raw = r.Raw
+		r.Read.Offset = letter.NoOffset
 	}
 	return r
 }
 
 func same(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
 
-func (r *Record) size() int { return r.Size() + r.Letter.Size() }
+func (r *Record) size() int { return r.Size() + r.Read.Size() }
 
 // An identity is equal for a record and for the same one read again.
 type identity struct {
@@ -51,26 +49,26 @@ type identity struct {
 }
 
 func (r *Record) identity() identity {
-	return identity{r.Letter.Topic, string(r.Key), string(r.Value), r.Letter.Offset, r.Time, r.Index, r.Key == nil, r.Value == nil}
+	return identity{r.Read.Topic, string(r.Key), string(r.Value), r.Read.Offset, r.Time, r.Read.Index, r.Key == nil, r.Value == nil}
 }
 
-// recordCodec stores a pack of three entries: the record; its letter; and where
-// that came from, as a topic and some numbers. A letter's value is left out if it
-// is the record's, so that a record near the size limit can still be pending.
+// recordCodec stores a pack of three entries: the record; the one that was read; and
+// where that was, as a topic and some numbers. The second's value is left out if it
+// is the first's, so that a record near the size limit can still be pending.
 type recordCodec struct{}
 
 func (recordCodec) Append(dst []byte, r *Record) ([]byte, error) {
-	letter, shared := r.Letter.Raw, int64(0)
-	if same(letter.Value, r.Value) {
-		letter.Value, shared = nil, 1
+	read, shared := r.Read.Raw, int64(0)
+	if same(read.Value, r.Value) {
+		read.Value, shared = nil, 1
 	}
-	source := record.Raw{Key: []byte(r.Letter.Topic)}
-	for _, n := range [...]int64{int64(r.Letter.Partition), r.Letter.Offset, int64(r.Index), shared} {
+	source := record.Raw{Key: []byte(r.Read.Topic)}
+	for _, n := range [...]int64{int64(r.Read.Partition), r.Read.Offset, int64(r.Read.Index), shared} {
 		source.Value = binary.AppendVarint(source.Value, n)
 	}
 	var p wire.Packer
 	dst = p.AppendRecord(p.Begin(dst), &r.Raw, r.origin)
-	return p.AppendRecord(p.AppendRecord(dst, &letter, r.watermark), &source, r.watermark), nil
+	return p.AppendRecord(p.AppendRecord(dst, &read, r.watermark), &source, r.watermark), nil
 }
 
 func (recordCodec) Decode(src []byte) (*Record, error) {
@@ -96,11 +94,11 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 		}
 		numbers[i], rest = n, rest[length:]
 	}
-	r := &Record{Raw: entries[0].Raw, Index: int(numbers[2]), origin: entries[0].Origin, watermark: entries[1].Origin}
-	r.Letter = task.Letter{Raw: entries[1].Raw, Topic: string(entries[2].Key), Partition: int32(numbers[0])}
-	r.Letter.Offset = numbers[1]
+	r := &Record{Raw: entries[0].Raw, origin: entries[0].Origin, watermark: entries[1].Origin}
+	r.Read = letter.Letter{Raw: entries[1].Raw, Topic: string(entries[2].Key), Partition: int32(numbers[0]), Index: int(numbers[2])}
+	r.Read.Offset = numbers[1]
 	if numbers[3] == 1 {
-		r.Letter.Value = r.Value
+		r.Read.Value = r.Value
 	}
 	return r, nil
 }

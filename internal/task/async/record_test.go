@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // Any bytes are either refused or mean something that can be written and read again.
 func FuzzRecord(f *testing.F) {
 	raw := record.Raw{Key: []byte("key"), Value: []byte("value"), Headers: []record.Header{{Key: "header"}}, Time: 5}
-	seed, _ := recordCodec{}.Append(nil, &Record{Raw: raw, Letter: task.Letter{Raw: raw, Topic: "input"}, Index: 2})
+	seed, _ := recordCodec{}.Append(nil, &Record{Raw: raw, Read: letter.Letter{Raw: raw, Topic: "input", Index: 2}})
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r, err := recordCodec{}.Decode(data)

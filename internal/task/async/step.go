@@ -18,8 +18,10 @@ import (
 	"math"
 	"time"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -41,6 +43,7 @@ type Step[O any] struct {
 	mailbox mailbox[O]
 	running int // attempts whose outcome has not been taken in
 	retries int
+	proven  bool   // a call has succeeded
 	serial  uint64 // the next record's key in the store
 
 	// spare has the calls from before a rollback whose records have not returned,
@@ -55,7 +58,7 @@ type Step[O any] struct {
 type queue[O any] struct {
 	op      *task.Op
 	store   state.Cache[*Record]
-	deliver func(*Record, O)
+	deliver func(*record.Raw, O)
 
 	pending      list.List // of calls, as the store has them
 	pendingBytes int64
@@ -70,7 +73,7 @@ type queue[O any] struct {
 
 // Open starts the step, or takes it up again after a rollback. Deliver gets each
 // record that did not fail, with its result.
-func Open[O any](op *task.Op, config Config[O], deliver func(*Record, O)) *Step[O] {
+func Open[O any](op *task.Op, config Config[O], deliver func(*record.Raw, O)) *Step[O] {
 	s, reopened := op.Background.(*Step[O])
 	if !reopened {
 		s = &Step[O]{Config: config, spare: map[identity][]*call[O]{}}
@@ -87,6 +90,10 @@ func Open[O any](op *task.Op, config Config[O], deliver func(*Record, O)) *Step[
 		return true
 	})
 	op.Background, op.Hold = s, s.hold
+	op.OnResend(s.entry(), func(l *letter.Letter) {
+		op.In++
+		s.Add(&l.Raw)
+	})
 	return s
 }
 
@@ -137,7 +144,7 @@ func (s *Step[O]) callFor(r *Record) *call[O] {
 
 // Add takes the step's next record. Its bytes are copied.
 func (s *Step[O]) Add(raw *record.Raw) {
-	c := s.enqueue(newRecord(s.op, raw), s.serial)
+	c := s.enqueue(newRecord(s.op, s.op.WithChangeID(raw)), s.serial)
 	s.store.Put(c.storeKey[:], c.Record)
 }
 
@@ -194,16 +201,33 @@ func (s *Step[O]) Run() {
 	s.Discard()
 	s.op.Resume(c.Time, c.origin)
 	if c.err != nil {
-		s.op.Reject(c.Letter, c.err)
-	} else {
-		s.deliver(c.Record, c.result)
+		s.op.Reject(c.err)
+		return
 	}
+	if !s.proven && c.Value != nil {
+		s.proven = true
+		s.op.Passed(s.entry())
+	}
+	delivered := c.Raw
+	delivered.Headers = s.op.TakeChangeID(c.Headers)
+	s.deliver(&delivered, c.result)
 }
+
+func (s *Step[O]) entry() plan.Entry { return plan.Entry{Kind: plan.CallEntry, Name: s.Store} }
 
 func (s *Step[O]) lastRun() *call[O] { return s.delivered[len(s.delivered)-1] }
 
-// Letter describes the record that was last run.
-func (s *Step[O]) Letter() task.Letter { return s.lastRun().Letter }
+// Letter returns the record that was last run.
+func (s *Step[O]) Letter() letter.Letter {
+	c := s.lastRun()
+	l := c.Read
+	l.Raw, l.Step = c.Raw, s.entry().String()
+	l.Offset = c.Read.Offset
+	return l
+}
+
+// AsRead returns the input record that it was made from.
+func (s *Step[O]) AsRead() letter.Letter { return s.lastRun().Read }
 
 // Discard removes the record that was last run from the store.
 func (s *Step[O]) Discard() { s.store.Delete(s.lastRun().storeKey[:]) }

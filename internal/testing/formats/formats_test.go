@@ -37,7 +37,7 @@ func TestTheResultsDependOnTheSamplesState(t *testing.T) {
 		with, without := newSite(t, app.App), newSite(t, app.App)
 		with.loadTopics(stored, true)
 		without.loadTopics(stored, false)
-		if logged := len(manifest.Of(with.Graph).Stores) > 0; logged && slices.Equal(with.finish(app), without.finish(app)) {
+		if logged := with.Graph.Backups != nil; logged && slices.Equal(with.finish(app), without.finish(app)) {
 			t.Error("the results are the same with no state")
 		}
 	})
@@ -46,10 +46,22 @@ func TestTheResultsDependOnTheSamplesState(t *testing.T) {
 func TestTheManifestAndTheGroupsMessagesStillFit(t *testing.T) {
 	eachSample(t, func(t *testing.T, app subject, stored *sample) {
 		s := newSite(t, app.App)
+		s.loadTopics(stored, true)
 		old, err := manifest.Decode(stored.Manifest)
 		s.check(err)
-		if current := manifest.Of(s.Graph); !reflect.DeepEqual(old.Inputs, current.Inputs) || !reflect.DeepEqual(old.Stores, current.Stores) {
-			t.Errorf("the manifest was\n%+v\nand is\n%+v", old, current)
+		current := s.cluster.Manifest
+		for name, was := range old.Inputs {
+			if is := current.Inputs[name]; is.ID != was.ID || is.Stage != was.Stage || (is.Queue == nil) != (was.Queue == nil) {
+				t.Errorf("%s was %+v, and is %+v", name, was, is)
+			}
+		}
+		for name, was := range old.Stores {
+			if is := current.Stores[name]; is.Dropped || is.ChangelogID != was.ChangelogID || is.Settings != was.Settings {
+				t.Errorf("the store %s was %+v, and is %+v", name, was, is)
+			}
+		}
+		if current.Term != old.Term {
+			t.Error("this version could not run beside that one")
 		}
 		report, err := assign.DecodeReport(stored.Report)
 		s.check(err)

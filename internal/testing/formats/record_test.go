@@ -15,7 +15,6 @@ import (
 
 	"github.com/weirstream/weir/feed"
 	"github.com/weirstream/weir/internal/group/assign"
-	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore/checkpoint"
 	"github.com/weirstream/weir/internal/testing/apptest"
@@ -74,9 +73,7 @@ func (s *site) sample() *sample {
 	}))
 	report := assign.Report{Version: assign.Version, Instance: "one", Stages: assign.StagesOf(s.Graph), Copies: []assign.Copy{{Task: s.Graph.Tasks()[0], Offset: 1}}}
 	stored.Report, stored.Assignment = report.Encode(), assign.Balance([]assign.Report{report})[0].Encode(&report)
-	var err error
-	stored.Manifest, err = json.Marshal(manifest.Of(s.Graph))
-	s.check(err)
+	stored.Manifest = s.cluster.Manifest.Encode()
 	return stored
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/cmd/cli"
 	"github.com/weirstream/weir/feed"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/testing/apptest"
@@ -90,7 +91,8 @@ func readSample(t testing.TB, path string) (stored *sample) {
 	return stored
 }
 
-// loadTopics gives the site a sample's logs and offsets. Without changes, a changelog
+// loadTopics gives the site a sample's logs, offsets and manifest.
+// Without changes, a changelog
 // has its length and nothing to restore, so state can only come from another copy.
 func (s *site) loadTopics(stored *sample, changes bool) {
 	for _, topic := range s.Graph.Topics {
@@ -107,6 +109,10 @@ func (s *site) loadTopics(stored *sample, changes bool) {
 			s.check(s.cluster.Commit(epoch))
 		}
 	}
+	var err error
+	s.cluster.Manifest, err = manifest.Decode(stored.Manifest)
+	s.check(err)
+	s.check(s.cluster.Admit(s.Graph, s.Settings, nil))
 }
 
 func (s *site) loadFiles(stored *sample) {

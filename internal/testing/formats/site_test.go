@@ -42,7 +42,7 @@ func newSite(t *testing.T, app cli.App) *site {
 	s := &site{t: t, cluster: memkafka.New(func() time.Time { return now }), lastPerKey: app.LastPerKey}
 	graph, err := plan.Build(app.Topology)
 	s.check(err)
-	s.check(memkafka.Fit(graph, &settings, nil))
+	s.check(s.cluster.Admit(graph, &settings, nil))
 	s.Host, s.Graph, s.Settings, s.Policy = host.Real, graph, &settings, task.PolicyOf(&settings)
 	s.Share(settings.Memory, graph.Tasks())
 	return s
@@ -84,8 +84,12 @@ func everyTask(plan.TaskID) bool { return true }
 // run starts the app, lets some of its tasks do all that they can, and stops it.
 func (s *site) run(which func(plan.TaskID) bool) {
 	s.withDisk(func() {
-		_, err := s.cluster.OpenGlobals(&s.Env)
+		loaders, err := s.cluster.OpenGlobals(&s.Env)
 		s.check(err)
+		for _, loader := range loaders {
+			_, err := loader.Load()
+			s.check(err)
+		}
 		var tasks []*task.Task
 		for _, id := range s.Graph.Tasks() {
 			if which(id) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"
@@ -17,7 +18,11 @@ import (
 // A Cluster holds the topics of one app.
 type Cluster struct {
 	// Now stamps the records that are written with no time.
-	Now     func() time.Time
+	Now func() time.Time
+	// Manifest is nil until a graph has been admitted.
+	Manifest *manifest.Manifest
+
+	topics  map[string]*plan.Topic
 	logs    map[place]*[]record.Raw
 	offsets map[place]committed
 }
@@ -34,7 +39,7 @@ type committed struct {
 
 // New returns an empty cluster.
 func New(now func() time.Time) *Cluster {
-	return &Cluster{Now: now, logs: map[place]*[]record.Raw{}, offsets: map[place]committed{}}
+	return &Cluster{Now: now, topics: map[string]*plan.Topic{}, logs: map[place]*[]record.Raw{}, offsets: map[place]committed{}}
 }
 
 func (c *Cluster) log(at place) *[]record.Raw {

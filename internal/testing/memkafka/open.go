@@ -1,31 +1,11 @@
 package memkafka
 
 import (
-	"crypto/md5"
-	"time"
-
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire/record"
 )
-
-// Fit gives a graph the facts that a real cluster would. Partitions has the sizes
-// of the topics that differ from the settings', by their names in the topology.
-func Fit(g *plan.Graph, settings *config.Settings, partitions map[string]int) error {
-	if err := g.Bind(settings); err != nil {
-		return err
-	}
-	for _, t := range g.Topics {
-		t.Partitions, t.ID = int32(settings.Partitions), md5.Sum([]byte(t.Kafka))
-		t.MaxRecordBytes, t.DeleteRetention = 1<<20, 24*time.Hour
-		if n, ok := partitions[t.Name]; ok {
-			t.Partitions = int32(n)
-		}
-	}
-	return g.Size()
-}
 
 // OpenTask restores a task's stores, and opens it at its committed positions.
 func (c *Cluster) OpenTask(env *task.Env, id plan.TaskID, wake func()) (*task.Task, error) {
@@ -64,7 +44,7 @@ func (c *Cluster) Restore(env *task.Env, store *plan.Store, partition int32) err
 	return err
 }
 
-// OpenGlobals returns a loader for each global store.
+// OpenGlobals returns a loader for each global store, which has yet to load.
 func (c *Cluster) OpenGlobals(env *task.Env) (loaders []*restore.Global, err error) {
 	for _, topic := range env.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Feeds != nil }) {
 		ends := make([]int64, topic.Partitions)
@@ -73,9 +53,6 @@ func (c *Cluster) OpenGlobals(env *task.Env) (loaders []*restore.Global, err err
 		}
 		read := func(partition int32, offset int64) record.Reader { return c.Read(topic, partition, offset) }
 		loader, err := restore.OpenGlobal(env, topic.Feeds, make([]int64, len(ends)), ends, read)
-		if err == nil {
-			err = loader.Load()
-		}
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ const (
 	Late        = "late"
 	Manifest    = "manifest"
 	Resent      = "resent"
+	Backups     = "offset-backups"
 )
 
 var legal = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -24,9 +25,3 @@ func Check(what, name string) error {
 	}
 	return fmt.Errorf("%s is %q, which Kafka cannot take: use 1 to 249 ASCII letters, digits, '.', '_' and '-'", what, name)
 }
-
-// Changelog returns the topic that backs a store.
-func Changelog(appID, store string) string { return appID + "-" + store + "-changelog" }
-
-// Repartition returns the topic behind a repartition.
-func Repartition(appID, name string) string { return appID + "-" + name + "-repartition" }

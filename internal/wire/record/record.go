@@ -1,7 +1,10 @@
 // Package record holds records as bytes, and the way tasks read them.
 package record
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // NoTime is the watermark before anything is known. It leaves room below, so
 // that subtracting a window's size from it cannot overflow.
@@ -43,6 +46,24 @@ func CloneHeaders(headers []Header) []Header {
 		clones[i] = Header{Key: string([]byte(h.Key)), Value: append(h.Value[:0:0], h.Value...)}
 	}
 	return clones
+}
+
+// CutHeader returns the headers without the one that has a key, and its value. It does
+// not change those that it is given.
+func CutHeader(headers []Header, key string) (rest []Header, value []byte) {
+	for i, h := range headers {
+		if h.Key == key {
+			return slices.Concat(headers[:i], headers[i+1:]), h.Value
+		}
+	}
+	return headers, nil
+}
+
+// WithHeader returns the record with one more header.
+func (r *Raw) WithHeader(key string, value []byte) *Raw {
+	with := *r
+	with.Headers = append(slices.Clip(r.Headers), Header{key, value})
+	return &with
 }
 
 // A Reader gives the committed records of one partition, in order. It never

@@ -116,7 +116,7 @@ func (r *Rig) Join(instance string, g *plan.Graph) *Member {
 	ctx, stop := context.WithCancel(r.T.Context())
 	m := &Member{Client: r.Client(instance), Stop: stop}
 	report := func() assign.Report {
-		return assign.Report{Fingerprint: manifest.Fingerprint(g), Stages: assign.StagesOf(g)}
+		return assign.Report{Fingerprint: manifest.Fingerprint(g), Stages: assign.StagesOf(g), Stores: assign.StoresOf(g)}
 	}
 	m.Member = group.New(m.Client, group.Identity{AppID: g.App.ID, InstanceID: instance, SessionTimeout: SessionTimeout}, report, func() {})
 	m.Client.Go(func() { m.Err = m.Run(ctx) })

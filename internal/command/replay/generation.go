@@ -1,0 +1,115 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/command/deadletter"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// planGeneration works out the manifest that the replay will switch to.
+func (p *Plan) planGeneration(ctx context.Context) error {
+	g := p.graph
+	positions, err := group.AllPositions(ctx, p.cluster, g.App.ID)
+	if err != nil {
+		return err
+	}
+	copies, err := deadletter.Copies(ctx, p.cluster, g, p.stored, p.starts)
+	if err != nil {
+		return err
+	}
+	p.next = p.stored.Next(g, positions)
+	hasRun := p.stored.Manifest != nil || len(positions) > 0
+	for _, t := range g.TopicsWhere((*plan.Topic).IsInput) {
+		input := p.next.Inputs[t.Kafka]
+		input.Start, input.Leftovers.Copies = p.starts[t], copies[t]
+		if !hasRun {
+			input.Unmarked = nil
+		} else if err := cmp.Or(p.checkRows(t), p.checkSinks(t), p.planUnmarked(t, input)); err != nil {
+			return err
+		}
+	}
+	if p.Sinks == SinksCleared {
+		p.next.SinkGeneration = p.next.Generation
+	}
+	return p.planRebuilds(ctx)
+}
+
+func above(offsets, others []int64) bool {
+	for i := range min(len(offsets), len(others)) {
+		if offsets[i] > others[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// checkRows refuses to rebuild a table from less than it was made of.
+func (p *Plan) checkRows(t *plan.Topic) error {
+	if t.Reader.FeedsTable && t.Expires && slices.Max(p.bounds.Starts[t]) > 0 && p.settings.OnGap == config.StopOnGap {
+		return refuse("retention has removed the start of %s, so its table would come back without the rows that were there: "+
+			"write those to the topic again if they are wanted, and give --on-gap skip", t.Kafka)
+	}
+	return nil
+}
+
+// checkSinks refuses to add new results to the old ones unasked. A sink that reads only
+// others' records needs no answer, as it skips the offsets that it has.
+func (p *Plan) checkSinks(t *plan.Topic) error {
+	i := slices.IndexFunc(t.Reader.Edges, func(e plan.Edge) bool { return e.To.Commits })
+	if i < 0 || !t.IsReadBack() || slices.Max(p.bounds.Ends[t]) == 0 || p.Sinks != "" {
+		return nil
+	}
+	return refuse("the sink %q has the results from before, and would get the new ones on top of them: "+
+		"empty its store and give --sinks cleared or, if each write replaces the last, give --sinks kept", t.Reader.Edges[i].To.Label)
+}
+
+func (p *Plan) planUnmarked(t *plan.Topic, input *manifest.Input) error {
+	if input.Unmarked == nil {
+		return nil
+	}
+	if input.Unmarked.Below == nil { // no instance is running
+		input.Unmarked = &manifest.Unmarked{Below: p.bounds.Ends[t]}
+	}
+	switch {
+	case !t.IsReadBack() || !above(input.Unmarked.Below, p.starts[t]):
+	case p.Unmarked == UnmarkedOwn:
+		input.Leftovers.Below = input.Unmarked.Below
+	case p.Unmarked == "":
+		return refuse("the app both writes and reads %s, whose records below the offsets %v do not say who wrote them: "+
+			"give --unmarked own to pass over them, as the app will write its own again, or --unmarked others to read them", t.Kafka, input.Unmarked.Below)
+	}
+	return nil
+}
+
+func (p *Plan) planRebuilds(ctx context.Context) error {
+	retired, err := manifest.Deletable(ctx, p.cluster, p.graph.App, p.next.Retired)
+	if err != nil {
+		return err
+	}
+	p.next.Retired, p.Rebuilds = retired, nil
+	for _, t := range p.graph.TopicsWhere((*plan.Topic).IsInternal) {
+		t.Pinned = 0
+	}
+	if err := p.graph.Size(); err != nil {
+		return kafka.Permanent{Err: err}
+	}
+	remade := map[string]Rebuild{}
+	for _, name := range retired {
+		remade[name] = Rebuild{Action: "delete", Topic: name}
+	}
+	for _, t := range p.graph.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Changelog || t.Role == plan.Repartition }) {
+		remade[t.Kafka] = Rebuild{"recreate", t.Kafka, t.Partitions}
+	}
+	for _, name := range slices.Sorted(maps.Keys(remade)) {
+		p.Rebuilds = append(p.Rebuilds, remade[name])
+	}
+	return nil
+}

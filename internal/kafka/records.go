@@ -1,0 +1,44 @@
+package kafka
+
+import (
+	"context"
+	"iter"
+
+	"github.com/weirstream/weir/internal/host"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// Records yields a partition's committed records from one offset up to another, or an
+// error and no more. Each is valid only until the next. It waits for the transactions
+// that are open below the end.
+func Records(ctx context.Context, cluster Cluster, topic *plan.Topic, partition int32, from, to int64) iter.Seq2[*record.Raw, error] {
+	return func(yield func(*record.Raw, error) bool) {
+		if from >= to {
+			return
+		}
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		fork, err := cluster.Fork(ctx) // the tasks may be fetching
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		arrived := host.NewSignal()
+		stream := fork.Fetcher(ctx, 4<<20).Open(topic, partition, from, arrived.Send)
+		defer stream.Close()
+		for err == nil && stream.Position() < to {
+			var raw *record.Raw
+			raw, err = stream.Next()
+			switch {
+			case raw != nil && (raw.Offset >= to || !yield(raw, nil)):
+				return
+			case raw == nil && err == nil && stream.Position() < to:
+				err = cluster.Wait(ctx, arrived, host.Forever)
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package manifest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/group/assign"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// checkUnused is for an app with no manifest. Offsets that Kafka's own tools have set are
+// the user's choice of a start.
+func (r *review) checkUnused() {
+	for _, positions := range r.allPositions() {
+		for _, p := range positions {
+			if !p.Bare {
+				r.refuse("the group %s has run, but %s is missing or empty, so nothing says what its stored data means: %s",
+					r.graph.App.ID, r.graph.App.Manifest, rebuild)
+			}
+		}
+	}
+}
+
+func (r *review) checkInternalTopics() {
+	for _, t := range r.graph.TopicsWhere((*plan.Topic).IsInternal) {
+		found, id, known := r.topic(t.Kafka), r.was.Input(t).ID, r.was.Inputs[t.Kafka] != nil
+		what := "the repartition " + t.Kafka + " was deleted, and any records in it"
+		switch {
+		case t.Role == plan.Backup:
+			continue
+		case t.Role == plan.Resend:
+			known, what = true, t.Kafka+" was deleted, and any letters on their way back in it"
+		case t.Role == plan.Changelog:
+			what = fmt.Sprintf("%s, the changelog of the store %q, was deleted, and its state with it", t.Kafka, t.Name)
+			if stored := r.was.Stores[t.Name]; stored != nil {
+				id, known = stored.ChangelogID, true
+			}
+		}
+		switch {
+		case id != "" && id != idOf(found):
+			r.refuse("%s: %s", what, rebuild)
+		case !kafka.Exists(found):
+		case !known && !r.was.Migrating() && r.written(t.Kafka):
+			r.refuse("%s holds data that %s does not account for, which may be another app's: give %q another name, or %s",
+				t.Kafka, r.graph.App.Manifest, t.Name, rebuild)
+		case found.Partitions != t.Partitions:
+			r.refuse("%s has %d partitions, but its stage, which reads %v, now needs %d, and keys would no longer find their state: %s",
+				t.Kafka, found.Partitions, stageInputs(t), t.Partitions, rebuild)
+		}
+	}
+}
+
+func stageInputs(internal *plan.Topic) (inputs []string) {
+	reader := internal.Reader
+	if reader == nil {
+		reader = usersOf(internal.Backs)[0]
+	}
+	for _, t := range reader.Stage.Inputs {
+		inputs = append(inputs, t.Kafka)
+	}
+	return inputs
+}
+
+func (r *review) checkInputs() {
+	if r.was.Migrating() {
+		r.learnCommitted()
+	}
+	for _, t := range r.graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil }) {
+		if r.is.Inputs[t.Kafka] == nil {
+			r.is.Inputs[t.Kafka] = new(Input)
+		}
+		input := r.is.Inputs[t.Kafka]
+		if t.IsInput() && input.ID != "" && input.ID != idOf(t) {
+			r.checkReplaced(t, input)
+		}
+		if stage := t.Reader.Stage.Name; input.Stage != "" && input.Stage != stage {
+			r.needSolitude("reads %s in another stage", t.Kafka)
+		}
+		input.Stage, input.Rule = t.Reader.Stage.Name, ruleOf(t)
+		for _, partition := range input.Committed {
+			if _, ok := r.position(t.Kafka, partition); !ok && t.Feeds == nil {
+				r.refuse("%w", Expired(r.graph, t))
+			}
+		}
+	}
+}
+
+// Expired returns the refusal of a topic whose offsets are gone.
+func Expired(g *plan.Graph, t *plan.Topic) error {
+	return refuse("the app has read %s, but the group %s has no offsets for it (they expire after offsets.retention.minutes), "+
+		"so its records would be written or counted twice: stop every instance and run `replay`, with --from earliest to rebuild the state or, "+
+		"if the app has none, with where it is to go on", t.Kafka, g.App.ID)
+}
+
+func (r *review) checkReplaced(t *plan.Topic, input *Input) {
+	if len(input.Committed) > 0 && r.graph.Backups != nil && t.Feeds == nil && r.OnGap == config.StopOnGap {
+		r.refuse("the input %s was deleted after the app had read it, so the state may hold records that are gone, or that will come again: "+
+			"run with --on-gap skip to keep the state and read the new topic from its start, or %s", t.Kafka, rebuild)
+	}
+	*input = Input{Stage: input.Stage}
+	t.Leftovers = plan.Leftovers{}
+}
+
+// learnCommitted does for version 1 what its tasks did not note.
+func (r *review) learnCommitted() {
+	hasRun := slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool {
+		return (t.IsInternal() || !r.was.Migration.Rewound && len(t.Writers) > 0 && !t.IsInput()) && r.written(t.Kafka)
+	})
+	for name, input := range r.is.Inputs {
+		positions := r.allPositions()[name]
+		for _, partition := range slices.Sorted(maps.Keys(positions)) {
+			if !positions[partition].Bare || hasRun {
+				input.Committed = append(input.Committed, partition)
+			}
+		}
+	}
+	if inputs := r.graph.TopicsWhere((*plan.Topic).IsInput); hasRun && len(r.allPositions()) == 0 {
+		r.refuse("%w", Expired(r.graph, inputs[0]))
+	}
+}
+
+// IsVoid reports whether a position was left by the generation before.
+func (in Input) IsVoid(partition int32, p wire.Position) bool {
+	void, listed := in.Void[partition]
+	return p.Bare && listed && void == p.Offset && !in.HasCommitted(partition)
+}
+
+// HasCommitted reports whether a task of this generation has committed for a partition.
+func (in Input) HasCommitted(partition int32) bool { return slices.Contains(in.Committed, partition) }
+
+// noteUnmarked keeps track of the app's own records that a replay could not recognize.
+// They are marked only by a version that reads the topic too.
+func (r *review) noteUnmarked() {
+	for _, t := range r.graph.TopicsWhere(func(t *plan.Topic) bool { return !t.IsInternal() }) {
+		if t.Reader == nil && len(t.Writers) > 0 && !slices.Contains(r.is.Outputs, t.Kafka) {
+			r.is.Outputs = append(r.is.Outputs, t.Kafka)
+		}
+		input := r.is.Inputs[t.Kafka]
+		switch {
+		case input == nil:
+		case t.Reader == nil && len(t.Writers) > 0:
+			input.Unmarked = new(Unmarked)
+		case t.Reader == nil:
+		case slices.Contains(r.is.Outputs, t.Kafka), t.IsReadBack() && r.was.Migrating():
+			input.Unmarked = new(Unmarked)
+			r.is.Outputs = slices.DeleteFunc(r.is.Outputs, func(name string) bool { return name == t.Kafka })
+		}
+		if t.Reader != nil && input.Unmarked != nil && input.Unmarked.Below == nil && !r.anotherVersionRuns() {
+			input.Unmarked.Below = r.ends(t.Kafka)
+		}
+	}
+}
+
+func (r *review) anotherVersionRuns() bool {
+	own := Fingerprint(r.graph)
+	return r.anotherMember(func(report *assign.Report) bool { return report.Fingerprint != own })
+}

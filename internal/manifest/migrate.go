@@ -1,0 +1,77 @@
+package manifest
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// A Migration has what is left of a manifest of version 1.
+type Migration struct {
+	// Pending is set until a version has been admitted, and has filled in what version 1
+	// did not record.
+	Pending bool `json:"pending,omitempty"`
+	// Replaying says that a replay had cleared some of the state, and did not finish.
+	Replaying bool `json:"replaying,omitempty"`
+	// Rewound says that one finished, and that the app has not run since.
+	Rewound bool `json:"rewound,omitempty"`
+}
+
+type version1 struct {
+	Replaying, Rewound bool
+	Replays            int
+	Retired            []string
+	Inputs             map[string]struct {
+		ID, Stage   string
+		Repartition bool
+		Start       []int64
+	}
+	Stores map[string]struct {
+		ChangelogID, Settings string
+		Inputs                []string
+	}
+}
+
+func migrate(encoded []byte) (m *Manifest, ok bool) {
+	var old version1
+	if json.Unmarshal(encoded, &old) != nil {
+		return nil, false
+	}
+	m = newManifest()
+	m.At, m.Reloads, m.Migration = unplaced, old.Replays, &Migration{Pending: true, Replaying: old.Replaying, Rewound: old.Rewound}
+	for _, name := range old.Retired {
+		m.Inputs[name] = &Input{Queue: new(Queue)}
+	}
+	for name, input := range old.Inputs {
+		m.Inputs[name] = &Input{ID: input.ID, Stage: input.Stage, Start: input.Start}
+		if input.Repartition {
+			m.Inputs[name].Queue = new(Queue)
+		}
+	}
+	for name, store := range old.Stores {
+		m.Stores[name] = &Store{ChangelogID: store.ChangelogID, Kind: kindOf(store.Settings), Settings: store.Settings, Inputs: map[string]Placement{}}
+		for _, input := range store.Inputs {
+			m.Stores[name].Inputs[input] = Placement{}
+		}
+	}
+	return m, true
+}
+
+func kindOf(settings string) plan.StoreKind {
+	switch {
+	case settings == "pending calls":
+		return plan.Calls
+	case strings.HasPrefix(settings, "timers on "):
+		return plan.Timers
+	case settings == "wall clock", settings == "event time":
+		return plan.Upkeep
+	}
+	return plan.Values
+}
+
+// Migrating reports whether no version has been admitted since version 1 was written.
+func (m *Manifest) Migrating() bool { return m != nil && m.Migration != nil && m.Migration.Pending }
+
+// Replaying reports whether a replay by an earlier release has left the state half cleared.
+func (m *Manifest) Replaying() bool { return m != nil && m.Migration != nil && m.Migration.Replaying }

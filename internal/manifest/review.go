@@ -1,0 +1,119 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+const rebuild = "stop every instance and run `replay --from earliest` to rebuild the state, or start afresh with another --app-id"
+
+// An Applicant is an instance that asks to run a graph.
+type Applicant struct {
+	InstanceID string
+	// Start is where it would begin, if the app is new.
+	Start config.Start
+	OnGap config.GapPolicy
+	// Abandon names the stores and repartitions that it means to leave behind.
+	Abandon []string
+}
+
+func refuse(format string, args ...any) error {
+	return kafka.Permanent{Err: fmt.Errorf(format, args...)}
+}
+
+// A review compares one version with what the app has stored. Each check reads was, and
+// records the version in is.
+type review struct {
+	Applicant
+	*evidence
+	graph   *plan.Graph
+	was, is *Manifest
+
+	problems []error
+	// solitary is the first change that is safe only while no other version runs.
+	solitary string
+}
+
+// Review fits a bound graph whose external topics are sized to what is stored, which may
+// be nil. It returns the manifest under which the graph can run, still without the IDs of
+// new topics. An error that is no refusal means that it cannot tell yet.
+func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*Manifest, error) {
+	r := &review{Applicant: applicant, graph: g, was: stored.clone(), is: stored.clone()}
+	r.evidence = newEvidence(logs, applicant.InstanceID, r.was.Generation)
+	if stored.Replaying() {
+		return nil, refuse("a replay of this app did not finish: run the same `replay` command again")
+	}
+	if err := r.was.checkName(g, applicant.Abandon); err != nil {
+		return nil, err
+	}
+	if err := r.was.fit(g, r.evidence); err != nil {
+		return nil, err
+	}
+	if g.App.Name != "" {
+		r.is.App = g.App.Name
+	}
+	if stored == nil {
+		r.checkUnused()
+	}
+	// What is wrong with the topics themselves would only make the rest report more.
+	for _, checks := range [][]func(){
+		{r.checkInternalTopics, r.checkInputs},
+		{r.checkStores, r.checkTables, r.checkQueues, r.noteAbandoned, r.checkDropped, r.checkOwed, r.noteUnmarked},
+		{r.checkAlone},
+	} {
+		for _, check := range checks {
+			check()
+		}
+		if err := r.result(); err != nil {
+			return nil, err
+		}
+	}
+	if r.is.Migration != nil {
+		r.is.Migration = new(Migration)
+	}
+	return r.is, nil
+}
+
+func (r *review) result() error {
+	if r.err != nil {
+		return r.err
+	}
+	return errors.Join(r.problems...)
+}
+
+func (r *review) refuse(format string, args ...any) {
+	problem := refuse(format, args...)
+	if !slices.ContainsFunc(r.problems, func(known error) bool { return known.Error() == problem.Error() }) {
+		r.problems = append(r.problems, problem)
+	}
+}
+
+// needSolitude notes a change that two versions cannot share.
+func (r *review) needSolitude(format string, args ...any) {
+	if r.solitary == "" {
+		r.solitary = fmt.Sprintf(format, args...)
+	}
+}
+
+func (r *review) checkAlone() {
+	if r.solitary == "" {
+		return
+	}
+	r.is.Term++
+	if len(r.others()) > 0 {
+		r.refuse("this version %s, so it cannot run beside the one that is running: stop every instance first", r.solitary)
+	}
+}
+
+// abandons also matches the stores and repartitions that an operator names after one.
+func (a Applicant) abandons(name string) bool {
+	return slices.ContainsFunc(a.Abandon, func(given string) bool { return name == given || strings.HasPrefix(name, given+"-") })
+}
+
+func (r *review) changelog(store string) string { return r.graph.App.TopicName(plan.Changelog, store) }

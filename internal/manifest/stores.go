@@ -1,0 +1,108 @@
+package manifest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/internal/plan"
+)
+
+func (r *review) checkStores() {
+	for _, s := range r.graph.Stores {
+		if s.Changelog == nil { // a global store is loaded afresh if it has changed
+			continue
+		}
+		was, is := r.was.Stores[s.Name], describeStore(r.graph, s)
+		r.is.Stores[s.Name] = is
+		if was == nil {
+			continue
+		}
+		r.checkMeaning(s, was, is)
+		r.checkPlacement(s, was, is)
+		is.Sources = maps.Clone(was.Sources)
+		if is.TTL > 0 {
+			is.TTL = s.FirstTTL
+		}
+		if was.Split == plan.ByOwnKey && is.Split == plan.ByKey { // it may still have other keys
+			is.Split = was.Split
+		}
+	}
+}
+
+// checkMeaning refuses a change to what a store's bytes mean, unless it has none.
+func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
+	const fix = "go back to how it was, or " + rebuild
+	changed := func(from, to string, stored func(string) bool, fix string) {
+		r.needSolitude("has %s in the store %q, and not %s", to, s.Name, from)
+		if stored(s.Changelog.Kafka) {
+			r.refuse("the store %q holds %s, but this version has %s: %s", s.Name, from, to, fix)
+		}
+	}
+	holds := func(changelog string) bool { return r.holds(changelog, everyKey) }
+	hadTTL := was.TTL > 0 || r.was.Migrating() && r.was.Stores[s.Name+"-expiry"] != nil
+	switch {
+	case was.Emits != "" && is.Emits != "" && was.Emits != is.Emits && holds(s.Changelog.Kafka):
+		changed("open windows for "+was.Emits, is.Emits, holds, "run the version before with --drain first, or "+rebuild)
+	case was.Settings != is.Settings && was.Kind == plan.Windows && was.Emits == is.Emits:
+		// Windows of another size would overlap those that have closed.
+		changed(fmt.Sprintf("state for %q", was.Settings), fmt.Sprintf("%q", is.Settings), r.written, fix)
+	case was.Settings != is.Settings:
+		changed(fmt.Sprintf("state for %q", was.Settings), fmt.Sprintf("%q", is.Settings), holds, fix)
+	case was.Emits != "" && was.Emits != is.Emits:
+		r.needSolitude("has the windows of %q emit %s", s.Name, is.Emits)
+	case !is.Keys.Writes(was.Keys):
+		changed("keys encoded as "+was.Keys.String(), is.Keys.String(), holds, fix)
+	case !is.Values.Reads(was.Values):
+		changed("values encoded as "+was.Values.String(), is.Values.String(), holds, fix)
+	case is.TTL > 0 && !hadTTL:
+		changed("keys that have no deadlines", "a TTL", holds, fix)
+	case is.TTL == 0 && was.TTL > 0:
+		r.needSolitude("has no TTL in the store %q", s.Name)
+	case was.Split == plan.ByTask && is.Split != plan.ByTask:
+		changed("each task's own share", "each key in one task", holds, fix)
+	case was.Kind == plan.Calls && was.Way != nil && moved(was.Way, is.Way) != "":
+		change := fmt.Sprintf("moves %s across the asynchronous step %q", moved(was.Way, is.Way), s.Name)
+		r.needSolitude("%s", change)
+		if holds(s.Changelog.Kafka) {
+			r.refuse("this version %s, which has calls pending: %s", change, finishFirst)
+		}
+	}
+}
+
+// checkPlacement refuses a change after which a key could come to another task than its state.
+func (r *review) checkPlacement(s *plan.Store, was, is *Store) {
+	moves := func(format string, args ...any) {
+		change := fmt.Sprintf(format, args...)
+		r.needSolitude("places the keys of the store %q otherwise", s.Name)
+		if r.holds(s.Changelog.Kafka, everyKey) {
+			r.refuse("the store %q %s, so keys would no longer find their state: go back to how it was, or %s", s.Name, change, rebuild)
+		}
+	}
+	writers := usersOf(s)
+	if s.Kind == plan.Rows {
+		writers = writers[:1]
+	}
+	if !slices.ContainsFunc(inputsOf(writers), func(t *plan.Topic) bool { _, had := was.Inputs[t.Kafka]; return had }) {
+		if s.Kind != plan.Ticks {
+			moves("is partitioned like %v, but is now fed from %v", sortedKeys(was.Inputs), sortedKeys(is.Inputs))
+		}
+		return
+	}
+	for _, t := range inputsOf(usersOf(s)) {
+		switch from, to := was.Inputs[t.Kafka], is.Inputs[t.Kafka]; {
+		case from.Width == 0, to.Width == 0, from.Width == 1 && to.Width == 1:
+		case from.Width != to.Width:
+			moves("follows %s when it had %d partitions, and that now has %d", t.Kafka, from.Width, to.Width)
+		case from.Rule != to.Rule && (t.IsInternal() || !r.placedBy(t, r.is.Inputs[t.Kafka])):
+			moves("follows %s as partitioned by %s, and this version has %s", t.Kafka, from.Rule, to.Rule)
+		case !to.Keys.Reads(from.Keys), t.IsInternal() && !to.Keys.Writes(from.Keys):
+			moves("follows %s with keys encoded as %v, and this version has %v", t.Kafka, from.Keys, to.Keys)
+		}
+	}
+	for name, placement := range was.Inputs {
+		if is.Inputs[name].Width == 0 { // the keys that came by it are still where it put them
+			is.Inputs[name] = placement
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+)
+
+// An Entry is a place where work enters a task as bytes. A step that fails is undone back
+// to its entry, so that is where its dead letter comes in again.
+type Entry struct {
+	Kind EntryKind
+	// Name is the topic's or the store's, and so lasts from one version to the next.
+	Name string
+	// Output is the processor's, for a result.
+	Output string
+}
+
+// An EntryKind says what an entry takes.
+type EntryKind string
+
+// The kinds of entry. Letters have these names.
+const (
+	InputEntry       EntryKind = "input"
+	RepartitionEntry EntryKind = "repartition"
+	CallEntry        EntryKind = "async"
+	TimerEntry       EntryKind = "timer"
+	ResultEntry      EntryKind = "result" // one record that a timer emitted
+)
+
+func (e Entry) String() string {
+	return strings.TrimSuffix(string(e.Kind)+":"+e.Name+":"+e.Output, ":")
+}
+
+// ParseEntry reads what String wrote.
+func ParseEntry(text string) Entry {
+	kind, rest, _ := strings.Cut(text, ":")
+	name, output, _ := strings.Cut(rest, ":")
+	return Entry{EntryKind(kind), name, output}
+}
+
+// Entry returns that of an input or a repartition.
+func (t *Topic) Entry() Entry {
+	if t.Role == Repartition {
+		return Entry{Kind: RepartitionEntry, Name: t.Name}
+	}
+	return Entry{Kind: InputEntry, Name: t.Name}
+}
+
+// An Entrance is an entry as one graph has it.
+type Entrance struct {
+	Node         *Node
+	Keys, Values Codec
+	// FeedsTable means that what enters is a change to a table.
+	FeedsTable bool
+}
+
+// Encoding outlines the codecs.
+func (e Entrance) Encoding() string {
+	return strings.TrimSpace(e.Keys.Encoding.Outline() + " " + e.Values.Encoding.Outline())
+}
+
+// Entrance finds an entry. Its Node is nil if the graph has none such.
+func (g *Graph) Entrance(e Entry) Entrance {
+	ofTopic := func(t *Topic) Entrance {
+		if t == nil || t.Reader == nil {
+			return Entrance{}
+		}
+		return Entrance{t.Reader, t.Keys, t.Values, t.Reader.FeedsTable}
+	}
+	store := g.Store(e.Name)
+	node := find(g.Nodes, func(n *Node) bool { return slices.Contains(n.Stores, store) })
+	timers := node != nil && (store.Kind == Timers || store.Kind == Ticks)
+	switch {
+	case e.Kind == InputEntry:
+		return ofTopic(g.Topic(External, e.Name))
+	case e.Kind == RepartitionEntry:
+		return ofTopic(g.Topic(Repartition, e.Name))
+	case e.Kind == CallEntry && node != nil && store.Kind == Calls:
+		return Entrance{node, store.Keys, store.Values, node.FeedsTable}
+	case e.Kind == TimerEntry && timers:
+		return Entrance{node, store.Keys, Codec{}, node.EmitsToTable()}
+	case e.Kind == ResultEntry && timers && e.Output == "":
+		return Entrance{node, node.ResultKeys, node.ResultValues, node.EmitsToTable()}
+	case e.Kind == ResultEntry && timers:
+		return Entrance{Node: node, FeedsTable: node.EmitsToTable()}
+	}
+	return Entrance{}
+}
+
+// A Return is a topic by which letters come back to one entry. It is made when the first
+// is resent, so an app that never needs one pays nothing.
+type Return struct {
+	Name       string `json:"name"`
+	Entry      string `json:"entry"`
+	Partitions int32  `json:"partitions"`
+}
+
+// SetReturns has a sized graph read those of the topics that it can, and no others.
+func (g *Graph) SetReturns(returns []Return) {
+	isReturn := func(t *Topic) bool { return t != nil && t.Role == Resend }
+	readsReturn := func(n *Node) bool { return isReturn(n.Topic) }
+	g.Topics, g.Nodes = slices.DeleteFunc(slices.Clone(g.Topics), isReturn), slices.DeleteFunc(slices.Clone(g.Nodes), readsReturn)
+	for _, s := range g.Stages {
+		s.Inputs, s.Nodes = slices.DeleteFunc(slices.Clone(s.Inputs), isReturn), slices.DeleteFunc(slices.Clone(s.Nodes), readsReturn)
+	}
+	for _, r := range returns {
+		entered := g.Entrance(ParseEntry(r.Entry)).Node
+		if entered == nil || entered.Stage.Partitions < r.Partitions {
+			continue
+		}
+		topic, reader := g.UseTopic(Resend, r.Name), g.AddNode(Source, r.Name+" to "+r.Entry)
+		topic.Kafka, topic.Partitions, topic.Reader = g.App.TopicName(Resend, r.Name), r.Partitions, reader
+		reader.Topic, reader.Open = topic, func(Operator) error { return nil }
+		entered.Stage.add(reader)
+	}
+}

@@ -1,0 +1,100 @@
+package task
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire/letter"
+)
+
+// A ruling is what the error policy makes of one failure.
+type ruling struct {
+	// stop has the advice that the app stops with, if it must.
+	stop string
+	// wait holds the task, as it is too early to say.
+	wait bool
+}
+
+func (r ruling) goesOn() bool { return r.stop == "" && !r.wait }
+
+func (t *Task) rule(l *letter.Letter) ruling {
+	entry := plan.ParseEntry(l.Step)
+	switch t.env.Policy.OnError {
+	case config.StopOnError:
+		return ruling{stop: "mend the cause, or run with --on-error dlq or skip to go past it"}
+	case config.DeadLetter, config.SkipOnError:
+		return ruling{}
+	case config.AutoOnError:
+	}
+	switch {
+	case t.step.resent != nil: // the user has already chosen to do without it for now
+		return ruling{}
+	case t.entrance(entry).FeedsTable:
+		return ruling{stop: "a table would miss this change, and give stale answers from then on: " +
+			"mend the cause, or run with --on-error dlq to set the change aside"}
+	case entry.Kind == plan.TimerEntry, entry.Kind == plan.ResultEntry:
+		return ruling{}
+	}
+	t.inputs.reportPasses(&t.env.Trials)
+	return t.env.Trials.fail(l.Step, t.clock.now)
+}
+
+// entrance remembers its last answer, as failures come in runs.
+func (t *Task) entrance(entry plan.Entry) plan.Entrance {
+	if last := &t.lastEntrance; last.entry != entry {
+		last.entry, last.Entrance = entry, t.env.Graph.Entrance(entry)
+	}
+	return t.lastEntrance.Entrance
+}
+
+// applyPolicy disposes of a whole step.
+func (t *Task) applyPolicy(cause error) {
+	l := t.deadLetter()
+	switch r := t.rule(&l); {
+	case r.wait:
+		t.holdStep(cause)
+	case r.stop != "":
+		t.recovery.stopped = fmt.Errorf("%s: %w; %s", describe(&l), cause, r.stop)
+	default:
+		if timers, ok := t.step.job.(*Timers); ok && t.env.Policy.OnError != config.SkipOnError {
+			t.step.guard(func() { timers.park(&l) })
+		}
+		if t.step.failure != nil {
+			t.recovery.stopped = fmt.Errorf("%s: %w; %w", describe(&l), cause, t.step.failure)
+			return
+		}
+		t.reject(&l, cause)
+		if in := t.step.input; in != nil {
+			in.noteFailure()
+		}
+		t.dropStep()
+	}
+}
+
+func (t *Task) reject(l *letter.Letter, cause error) {
+	if t.env.Policy.OnError == config.SkipOnError {
+		t.work.tally.count(Event{Kind: Skipped})
+	} else {
+		t.work.tally.count(Event{Kind: Dead})
+		cmp.Or(t.step.input, t.inputs.all[0]).position.Dead++
+		t.postDead(l, cause)
+	}
+	t.work.tally.complain(fmt.Errorf("%s: %w", describe(l), cause))
+}
+
+// Reject applies the error policy to a job whose work has failed outside the task. If
+// the task can go on, that costs no rollback.
+func (op *Op) Reject(cause error) {
+	t := op.task
+	l := t.deadLetter()
+	if Fatal(cause) || !t.rule(&l).goesOn() {
+		op.Fail(cause)
+	} else {
+		t.reject(&l, fmt.Errorf("%s: %w", op.node.Label, cause))
+	}
+}
+
+// Passed notes that work has entered and has not failed.
+func (op *Op) Passed(entry plan.Entry) { op.task.env.Trials.pass(entry.String()) }

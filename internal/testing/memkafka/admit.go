@@ -1,0 +1,81 @@
+package memkafka
+
+import (
+	"cmp"
+	"crypto/md5"
+	"iter"
+	"time"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// Admit binds a graph, reviews it against the manifest, and makes its topics. Partitions
+// has the sizes of those that differ from the settings', by their names in the topology.
+func (c *Cluster) Admit(g *plan.Graph, settings *config.Settings, partitions map[string]int) error {
+	if err := g.Bind(settings); err != nil {
+		return err
+	}
+	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return !t.IsInternal() }) {
+		t.Partitions = int32(cmp.Or(partitions[t.Name], settings.Partitions))
+		c.Create(t)
+	}
+	m, err := manifest.Review(c.Manifest, g, logs{c}, manifest.Applicant{OnGap: settings.OnGap, Abandon: settings.Abandon})
+	if err != nil {
+		return err
+	}
+	for _, t := range g.Topics {
+		c.Create(t)
+	}
+	m.NoteIDs(g)
+	c.Manifest = m
+	return nil
+}
+
+// Create makes a topic of its size, and gives it the facts that a real cluster would.
+func (c *Cluster) Create(t *plan.Topic) {
+	t.ID, t.MaxRecordBytes, t.DeleteRetention = md5.Sum([]byte(t.Kafka)), 1<<20, 24*time.Hour
+	c.topics[t.Kafka] = &plan.Topic{Kafka: t.Kafka, ID: t.ID, Partitions: t.Partitions}
+}
+
+type logs struct{ *Cluster }
+
+func (l logs) Find(name string) (*plan.Topic, error) {
+	return cmp.Or(l.topics[name], &plan.Topic{Kafka: name}), nil
+}
+
+func (l logs) Bounds(topic *plan.Topic) (starts, ends []int64, _ error) {
+	for partition := range topic.Partitions {
+		starts, ends = append(starts, 0), append(ends, l.End(topic, partition))
+	}
+	return starts, ends, nil
+}
+
+func (l logs) Records(topic *plan.Topic, partition int32, from, to int64) iter.Seq2[*record.Raw, error] {
+	return func(yield func(*record.Raw, error) bool) {
+		for _, raw := range (*l.log(place{topic.Kafka, partition}))[from:to] {
+			if !yield(&raw, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (l logs) Positions() (all map[string]map[int32]wire.Position, err error) {
+	all = map[string]map[int32]wire.Position{}
+	for at, c := range l.offsets {
+		if all[at.topic] == nil {
+			all[at.topic] = map[int32]wire.Position{}
+		}
+		if all[at.topic][at.partition], err = wire.ParsePosition(c.offset, c.metadata); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (logs) Members() ([]group.Described, error) { return nil, nil }

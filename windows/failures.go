@@ -1,0 +1,90 @@
+package windows
+
+import (
+	"errors"
+
+	"github.com/weirstream/weir/internal/wire/letter"
+	"github.com/weirstream/weir/processor"
+)
+
+// Merging a key's panes can fail as its window closes, as when their sum overflows. The
+// run of keys is then split, with no letter. A key that fails in a summary gets an empty
+// cell there, which sends each window of the block to the key's own panes. One that fails
+// in a window becomes a letter that holds those panes, since the store is about to let
+// them go, and a resend merges them again.
+
+var errNoSummary = errors.New("a key has no summary")
+
+// panesOf returns the segments of the panes that count in all of some windows.
+func (h *hopper[K, V, A]) panesOf(windows span) (segments []segment) {
+	if !h.shared {
+		return h.panes.withPiles(nil, windows)
+	}
+	for pane := range h.panes.listed(byLast, span{windows.last, windows.first + h.overlap()}) {
+		if pane.first <= windows.first {
+			segments = h.panes.withPiles(segments, pane)
+		}
+	}
+	return segments
+}
+
+func (h *hopper[K, V, A]) split(key []byte, at int64) bool {
+	c, err := closeTimerCodec{}.Decode(key)
+	switch {
+	case err != nil, c.phase == beginPhase, c.phase == sweepPhase, c.mode == rescue:
+		return false
+	case c.mode == runOfKeys:
+		return true
+	case levelOf(c.phase) > 0:
+		h.panes.Put(blockOf(h.firstOpen(at-1), levelOf(c.phase)).slot(c.from.key), stored[A]{})
+		return true
+	}
+	return false
+}
+
+var errUnclosed = errors.New("a window cannot be closed, and none of its results would come")
+
+func (h *hopper[K, V, A]) park(l *letter.Letter) error {
+	c, err := closeTimerCodec{}.Decode(l.Key)
+	if err != nil || c.mode != oneKey || c.phase != phaseOf(0) {
+		return errUnclosed
+	}
+	window := h.firstOpen(l.Time - 1)
+	l.Key = append(appendOrdered(appendOrdered(nil, h.start(window)), h.start(window)+h.size), c.from.key...)
+	l.Value = []byte{}
+	for _, seg := range h.panesOf(span{window, window}) {
+		var unread error
+		for r := range h.panes.rows(seg, c.from.key, justAfter(c.from.key), true, &unread) {
+			encoded, err := h.panes.cells.Append(nil, r.cell)
+			if err != nil {
+				return err
+			}
+			l.Value = appendSized(l.Value, encoded)
+		}
+		if unread != nil {
+			return unread
+		}
+	}
+	return nil
+}
+
+func (h *hopper[K, V, A]) again(l *letter.Letter) error {
+	key, err := KeyCodec(h.aggregation.keys).Decode(l.Key)
+	if err != nil || l.Action == letter.Discard {
+		return err
+	}
+	var total cell[A]
+	for rest := l.Value; len(rest) > 0; {
+		var encoded []byte
+		if encoded, rest, err = readSized(rest); err != nil {
+			return err
+		}
+		part, err := h.panes.cells.Decode(encoded)
+		if err != nil {
+			return err
+		}
+		h.mergeInto(&total, part)
+	}
+	h.out(processor.Record[Key[K], A]{Key: key, Value: total.value, Time: total.time})
+	return nil
+}

@@ -1,0 +1,45 @@
+package windows
+
+import (
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/wire/encoding"
+	"github.com/weirstream/weir/processor"
+)
+
+// holding tells the manifest of a store that has the user's keys and values in a layout
+// of this package's. One that is a task's own stays so, unless its keys were repartitioned.
+func holding[K, V any](store string, split plan.Split, repartitioned bool, keys codec.Codec[K], values codec.Codec[V]) processor.Resource {
+	return plan.About(store, func(s *plan.Store) {
+		s.Kind, s.Keys.Encoding, s.Values.Encoding = plan.Windows, encoding.Of(keys), encoding.Of(values)
+		if s.Split != plan.ByTask || repartitioned {
+			s.Split = split
+		}
+	})
+}
+
+// resources returns an aggregate's store and timers, with what the manifest and its dead
+// letters need to know of them.
+func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split plan.Split) []processor.Resource {
+	return []processor.Resource{
+		store, holding(a.name, split, a.shuffled, a.keys, a.values),
+		timers, plan.About(a.name+"-timers", func(s *plan.Store) {
+			timerSplit := plan.ByTimer
+			s.Keys = plan.CodecOf(a.keys)
+			if split == plan.ByPane { // its letters are keyed as results are
+				timerSplit, s.Keys = plan.ByPaneTimer, plan.CodecOf(KeyCodec(a.keys))
+			}
+			if s.Split != plan.ByTask || a.shuffled {
+				s.Split = timerSplit
+			}
+		}),
+		plan.About(a.name, func(s *plan.Store) {
+			s.Emits = "running results"
+			if a.emit == Final {
+				s.Emits = "final results"
+			}
+		}),
+		plan.Folding, task.Results(KeyCodec(a.keys), a.values),
+	}
+}
