@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -37,12 +38,11 @@ func (f *File) CSV(layouts ...Layout) error {
 	row := &Row{table: t}
 	for l, ok := f.lines.next(); ok; l, ok = f.lines.next() {
 		text := string(l.text)
-		f.rowErr = l.err
-		if l.err == nil {
-			row.cells, f.rowErr = t.readCells(row.cells, text)
-			if f.rowErr == nil && (text == t.header || filled(row.cells) == 0) {
-				continue
-			}
+		// Even a bad line is split, so that the rest of its cell is not taken for rows.
+		row.cells, f.rowErr = t.readCells(row.cells, text)
+		f.rowErr = cmp.Or(l.err, f.rowErr)
+		if f.rowErr == nil && (text == t.header || filled(row.cells) == 0) {
+			continue
 		}
 		if f.rowErr == nil {
 			f.fail(t.handle(row))
@@ -88,7 +88,7 @@ func (t *table) begin() error {
 			lines.ahead[seen-1].text = nil
 		}
 		if t.takeHeader(text) {
-			lines.ahead = lines.ahead[seen:]
+			lines.skip(seen)
 			return nil
 		}
 		if t.takeFirstRow(text) {
@@ -170,18 +170,20 @@ func (t *table) readCells(cells []string, text string) ([]string, error) {
 	}
 	lines, taken := t.file.lines, 0
 	joined := []byte(text)
+	var unreadable error
 	for l := range lines.upcoming {
 		taken++
 		joined = append(append(joined, '\n'), l.text...)
-		if l.err != nil || taken > maxCellLines || len(joined) > MaxLine {
+		unreadable = cmp.Or(unreadable, l.err)
+		if errors.Is(l.err, errLongLine) || taken > maxCellLines || len(joined) > MaxLine {
 			break
 		}
 		if !slices.Contains(l.text, '"') {
 			continue
 		}
 		if cells, err = splitCells(cells[:0], string(joined), t.separator); err == nil {
-			lines.ahead = lines.ahead[taken:]
-			return cells, nil
+			lines.skip(taken)
+			return cells, unreadable
 		} else if !errors.Is(err, errOpenQuote) {
 			break
 		}

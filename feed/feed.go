@@ -4,17 +4,9 @@
 package feed
 
 import (
-	"bufio"
-	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Input is the topic of a record that names none.
@@ -61,7 +53,7 @@ type Source struct {
 	// Reader gives its bytes, plain or compressed with gzip.
 	Reader io.Reader
 	// Encoding is a name such as "windows-1252" or "shift_jis". If empty, it is
-	// UTF-8. A byte order mark overrides it.
+	// UTF-8. A byte order mark overrides it. A row with bytes that are invalid in it is bad.
 	Encoding string
 }
 
@@ -77,11 +69,11 @@ type Report struct {
 // Read streams a file through a parser, in bounded memory. A file that has rows
 // but no usable one is an error. The report is valid even then.
 func Read(ctx context.Context, source Source, parse Parser, emit func(Record)) (Report, error) {
-	text, err := decode(source)
+	text, charset, err := decode(source)
 	if err != nil {
 		return Report{}, fmt.Errorf("%s: %w", source.Name, err)
 	}
-	file := &File{name: source.Name, lines: newLineReader(ctx, text)}
+	file := &File{name: source.Name, lines: newLineReader(ctx, text, charset)}
 	err = parse(file, func(record Record) {
 		if size := len(record.Key) + len(record.Value); size > maxRecord {
 			file.fail(fmt.Errorf("the row makes a record of %d bytes, over the limit of 1 MB", size))
@@ -97,43 +89,4 @@ func Read(ctx context.Context, source Source, parse Parser, emit func(Record)) (
 		return file.report, fmt.Errorf("%s has no usable row: %w", source.Name, file.report.Problems[0])
 	}
 	return file.report, nil
-}
-
-// CheckEncoding reports whether name can be a [Source]'s Encoding.
-func CheckEncoding(name string) error {
-	_, err := lookUpEncoding(name)
-	return err
-}
-
-func lookUpEncoding(name string) (encoding.Encoding, error) {
-	if name == "" {
-		return encoding.Nop, nil
-	}
-	found, err := htmlindex.Get(name)
-	switch {
-	case err != nil || found == encoding.Replacement:
-		return nil, fmt.Errorf("unknown encoding %q: use a name such as windows-1252, utf-16le or shift_jis", name)
-	case found == unicode.UTF8: // its decoder would hide invalid bytes
-		return encoding.Nop, nil
-	}
-	return found, nil
-}
-
-func decode(source Source) (io.Reader, error) {
-	charset, err := lookUpEncoding(source.Encoding)
-	if err != nil {
-		return nil, err
-	}
-	buffered := bufio.NewReaderSize(source.Reader, 64<<10)
-	var plain io.Reader = buffered
-	magic, err := buffered.Peek(2)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if string(magic) == "\x1f\x8b" {
-		if plain, err = gzip.NewReader(buffered); err != nil {
-			return nil, err
-		}
-	}
-	return transform.NewReader(plain, unicode.BOMOverride(charset.NewDecoder())), nil
 }

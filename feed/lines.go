@@ -21,7 +21,6 @@ const (
 
 var (
 	errLongLine = errors.New("the line is longer than the limit of 1 MB")
-	errNotUTF8  = errors.New("not valid UTF-8: name the file's encoding, as in --encoding windows-1252")
 	errZeroByte = errors.New("a zero byte, which text does not hold: name the file's encoding, as in --encoding utf-16le")
 )
 
@@ -41,14 +40,17 @@ type lineReader struct {
 	scanner *bufio.Scanner
 	number  int64
 	ahead   []line
+	// errInvalid is that of a line with bytes that the file's encoding does not have.
+	errInvalid error
 
 	afterCR  bool // an LF that comes next ends no line
 	searched int  // bytes of the current line known to hold no ending
 	skipped  int  // bytes of the current line that were thrown away
 }
 
-func newLineReader(ctx context.Context, text io.Reader) *lineReader {
+func newLineReader(ctx context.Context, text io.Reader, charset string) *lineReader {
 	r := &lineReader{ctx: ctx, text: &watchedReader{Reader: text}}
+	r.errInvalid = fmt.Errorf("not valid %s: name the file's encoding, as in --encoding windows-1252", charset)
 	r.scanner = bufio.NewScanner(r.text)
 	r.scanner.Buffer(make([]byte, 64<<10), 2*MaxLine)
 	r.scanner.Split(r.split)
@@ -62,6 +64,13 @@ func (r *lineReader) next() (line, bool) {
 	l := r.ahead[0]
 	r.ahead = r.ahead[1:]
 	return l, true
+}
+
+// skip passes over lines that upcoming has yielded.
+func (r *lineReader) skip(lines int) {
+	for range lines {
+		r.next()
+	}
 }
 
 // upcoming yields the lines that next will return, up to the look-ahead limit.
@@ -105,7 +114,7 @@ func (r *lineReader) scan() (line, bool) {
 	case bytes.IndexByte(l.text, 0) >= 0:
 		l.err = errZeroByte
 	case !utf8.Valid(l.text):
-		l.err = errNotUTF8
+		l.err = r.errInvalid
 	}
 	return l, true
 }
