@@ -71,8 +71,24 @@ func (s *Slot) tryLock() (bool, error) {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return false, err
 	}
+	if err := closeToOthers(s.Dir); err != nil {
+		return false, err
+	}
 	s.lock = flock.New(filepath.Join(s.Dir, "lock"))
 	return s.lock.TryLock()
+}
+
+// closeToOthers is for a directory that a copy, a backup or a mount has left open. Its
+// mode is all that guards Pebble's files.
+func closeToOthers(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil || info.Mode().Perm()&0o077 == 0 {
+		return err
+	}
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return fmt.Errorf("other users can read it: make it this user's own, or give another: %w", err)
+	}
+	return nil
 }
 
 func (s *Slot) identify() error {

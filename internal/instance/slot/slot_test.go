@@ -44,3 +44,20 @@ func TestANewerSlotIsRefusedAndKept(t *testing.T) {
 		t.Errorf("the error is %v; data kept: %v", err, kept)
 	}
 }
+
+func TestASlotThatOthersCouldReadIsClosedToThem(t *testing.T) {
+	root := t.TempDir()
+	dir := filepath.Join(root, "app", "0")
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	s, err := Lock(root, "app")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Unlock()
+	info, err := os.Stat(s.Dir)
+	if err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("the slot is %v: %v", info, err)
+	}
+}
