@@ -43,7 +43,9 @@ type SASL struct {
 
 // HTTP says where an instance serves its dashboard, metrics and queries.
 type HTTP struct {
-	// Addr is the host:port to listen on. If it is empty, nothing is served.
+	// Addr is the host:port to listen on. If it is empty, nothing is served. With no
+	// token, port 0 takes a free port that answers only this user, and any other port
+	// answers every user of the machine.
 	Addr string
 	// Advertise is the URL by which other instances reach this one. The default is
 	// Addr, with the host's name if that is every interface.

@@ -1,6 +1,6 @@
 // Package embedded runs a Kafka broker in this process, in memory and on
-// loopback. It is franz-go's kfake: good for trying an app, and no evidence of
-// what the app does on a real cluster.
+// loopback, for this user alone. It is franz-go's kfake: good for trying an app, and
+// no evidence of what the app does on a real cluster.
 package embedded
 
 import (
@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/weirstream/weir/internal/host/loopback"
 )
 
 // A Broker is a running broker.
@@ -30,7 +32,8 @@ func Start(options Options) (*Broker, error) {
 		ms := strconv.FormatInt(options.Retention.Milliseconds(), 10)
 		configs["log.retention.ms"], configs["log.cleaner.backoff.ms"] = ms, ms
 	}
-	cluster, err := kfake.NewCluster(kfake.Ports(options.Port), kfake.GroupMinSessionTimeout(time.Second), kfake.BrokerConfigs(configs))
+	cluster, err := kfake.NewCluster(kfake.Ports(options.Port), kfake.ListenFn(loopback.Listen),
+		kfake.GroupMinSessionTimeout(time.Second), kfake.BrokerConfigs(configs))
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded broker: %w", err)
 	}

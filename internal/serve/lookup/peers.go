@@ -2,7 +2,6 @@ package lookup
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -29,26 +28,20 @@ type Peer struct {
 
 // A Directory lists the members of one group, by the URLs in its metadata, and calls them.
 type Directory struct {
-	kafka        kmsg.Requestor
-	http         *http.Client
-	appID, token string
+	kafka kmsg.Requestor
+	http  *http.Client
+	appID string
 
 	mu       sync.Mutex
 	peers    []Peer
 	listedAt time.Time
 }
 
-// NewDirectory returns a directory. Its client takes no proxy and follows no redirect, so the
-// token goes only to the members' own addresses.
-func NewDirectory(kafka kmsg.Requestor, appID, token string, trust *tls.Config) *Directory {
-	return &Directory{kafka: kafka, appID: appID, token: token, http: &http.Client{
-		Transport:     &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+// NewDirectory returns a directory. Anyone who may join the group can be listed, so the
+// client must tell which members to trust.
+func NewDirectory(kafka kmsg.Requestor, appID string, client *http.Client) *Directory {
+	return &Directory{kafka: kafka, appID: appID, http: client}
 }
-
-// Close drops the connections.
-func (d *Directory) Close() { d.http.CloseIdleConnections() }
 
 // Peers returns the members. The broker says nothing of them during a rebalance, so
 // then those that are still there are as they last were.
@@ -88,7 +81,7 @@ func Ask[A, Q any](ctx context.Context, d *Directory, to Peer, route string, que
 		return answer, err
 	}
 	address := to.URL + "/internal/v1/" + url.PathEscape(d.appID) + "/" + url.PathEscape(to.Instance) + "/" + route
-	answer, err = api.Ask[A](ctx, d.http, address, d.token, body)
+	answer, err = api.Ask[A](ctx, d.http, address, "", body)
 	if status := api.StatusOf(err); err != nil && status != http.StatusBadRequest && status != http.StatusInternalServerError {
 		err = api.Unavailable("the instance %s, at %s: %v", to.Instance, to.URL, err)
 	}

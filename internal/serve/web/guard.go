@@ -1,13 +1,17 @@
 package web
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 
+	"github.com/weirstream/weir/internal/host/loopback"
 	"github.com/weirstream/weir/internal/serve/api"
 )
 
@@ -33,6 +37,28 @@ func (s *Server) isOwnHost(header string) bool {
 	host := (&url.URL{Host: header}).Hostname()
 	ip, _ := netip.ParseAddr(host)
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost") || strings.EqualFold(host, s.advertised.Hostname())
+}
+
+// callerCheck is the context's key for the check of who holds a connection.
+type callerCheck struct{}
+
+func withCallerCheck(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, callerCheck{}, sync.OnceValue(func() error { return loopback.Check(ctx, conn) }))
+}
+
+// forOwner refuses the machine's other users, unless the settings let them in.
+func (s *Server) forOwner(next http.Handler) http.Handler {
+	if !s.ownerOnly {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		check := r.Context().Value(callerCheck{}).(func() error)
+		if err := check(); err != nil {
+			refuse(w, api.Errorf(http.StatusForbidden, "only the user who runs the instance is answered, unless it is given --http-token-file or a port in --http: %v", err))
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // withToken takes the token as a bearer's or, from a browser, as any user's password.

@@ -13,14 +13,10 @@ import (
 
 	"github.com/weirstream/weir/internal/serve/api"
 	"github.com/weirstream/weir/internal/serve/dashboard"
-	"github.com/weirstream/weir/internal/serve/lookup"
-	"github.com/weirstream/weir/internal/serve/metrics"
 )
 
 func (s *Server) routes() http.Handler {
-	// Peers have turns of their own, or two busy instances would wait for each other.
-	callers, peers := make(turns, maxRequests), make(turns, maxRequests)
-	private := http.NewServeMux()
+	callers, private := make(turns, maxRequests), http.NewServeMux()
 	private.Handle("GET /{$}", route(s, callers, (*app).page, writeHTML))
 	private.Handle("GET /dashboard/live", route(s, callers, (*app).livePage, writeHTML))
 	private.Handle("GET /dashboard/", http.StripPrefix("/dashboard", dashboard.Assets()))
@@ -29,8 +25,6 @@ func (s *Server) routes() http.Handler {
 	private.Handle("GET /api/v1/stores/{store}/{key...}", route(s, callers, (*app).get, writeJSON))
 	private.Handle("GET /api/v1/stores/{store}", byKeyOrRange(route(s, callers, (*app).get, writeJSON), route(s, callers, (*app).scan, writeJSON)))
 	private.Handle("GET /api/v1/call/{function}", route(s, callers, (*app).call, writeJSON))
-	private.Handle("POST /internal/v1/{app}/{instance}/answer", route(s, peers, (*app).answerPeer, writeJSON))
-	private.Handle("POST /internal/v1/{app}/{instance}/report", route(s, peers, (*app).reportToPeer, writeJSON))
 	if s.settings.HTTP.Pprof {
 		private.HandleFunc("GET /debug/pprof/", pprof.Index)
 		private.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
@@ -38,10 +32,12 @@ func (s *Server) routes() http.Handler {
 	}
 
 	all := http.NewServeMux()
-	all.Handle("/", s.withToken(private))
+	all.Handle("/", s.forOwner(s.withToken(private)))
+	all.Handle("/internal/", s.peerRoutes())
 	all.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	all.HandleFunc("GET /readyz", s.ready)
-	all.Handle("GET /metrics", promhttp.HandlerFor(s.meter, promhttp.HandlerOpts{MaxRequestsInFlight: maxRequests, Timeout: requestTimeout}))
+	// An app's own metrics may tell of its state.
+	all.Handle("GET /metrics", s.forOwner(promhttp.HandlerFor(s.meter, promhttp.HandlerOpts{MaxRequestsInFlight: maxRequests, Timeout: requestTimeout})))
 	return s.guarded(all)
 }
 
@@ -122,28 +118,4 @@ func writeJSON[T any](w http.ResponseWriter, value T) {
 func writeHTML(w http.ResponseWriter, page string) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	_, _ = io.WriteString(w, page)
-}
-
-// checkMeant refuses what was meant for the instance that had this address before, or
-// that has it on another machine's loopback.
-func (a *app) checkMeant(r *http.Request) error {
-	if r.PathValue("app") != a.settings.AppID || r.PathValue("instance") != a.settings.InstanceID {
-		return api.Unavailable("another instance has that address: give each an --http and --advertise that the others can reach")
-	}
-	return nil
-}
-
-func (a *app) answerPeer(r *http.Request) ([]lookup.Part, error) {
-	if err := a.checkMeant(r); err != nil {
-		return nil, err
-	}
-	var q lookup.Question
-	if err := json.NewDecoder(r.Body).Decode(&q); err != nil {
-		return nil, api.Errorf(http.StatusBadRequest, "reading the question: %v", err)
-	}
-	return a.Answer(r.Context(), q)
-}
-
-func (a *app) reportToPeer(r *http.Request) (metrics.Report, error) {
-	return a.meter.Report(), a.checkMeant(r)
 }

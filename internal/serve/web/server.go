@@ -21,6 +21,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
+	"github.com/weirstream/weir/internal/serve/sealed"
 )
 
 const (
@@ -40,9 +41,12 @@ type Server struct {
 	// URL is how other instances reach this one.
 	URL string
 
-	settings   *config.Settings
-	meter      *metrics.Meter
+	settings *config.Settings
+	meter    *metrics.Meter
+	// ownerOnly holds when the settings let no one else in: they have no token, and name no port.
+	ownerOnly  bool
 	token      string
+	peerKey    *sealed.Key // nil with no token
 	trust      *tls.Config
 	advertised *url.URL
 	http       *http.Server
@@ -70,7 +74,7 @@ func Listen(settings *config.Settings, meter *metrics.Meter) (*Server, error) {
 	log := settings.Log()
 	s.http = &http.Server{
 		Handler: s.routes(), MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-		ReadTimeout: requestTimeout, WriteTimeout: writeTimeout, IdleTimeout: time.Minute,
+		ReadTimeout: requestTimeout, WriteTimeout: writeTimeout, IdleTimeout: time.Minute, ConnContext: withCallerCheck,
 	}
 	go func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -90,7 +94,11 @@ func (s *Server) listen() (listener net.Listener, err error) {
 		if s.token, err = secrets.Read(options.TokenFile); err != nil {
 			return nil, err
 		}
+		if s.peerKey, err = sealed.NewKey(s.settings.AppID, s.token); err != nil {
+			return nil, err
+		}
 	}
+	s.ownerOnly = s.token == "" && !namesPort(options.Addr)
 	if s.trust, err = secrets.TLS(options.CAFile, options.CertFile, options.KeyFile); err != nil {
 		return nil, err
 	}
@@ -108,6 +116,12 @@ func (s *Server) listen() (listener net.Listener, err error) {
 	return listener, nil
 }
 
+func namesPort(address string) bool {
+	_, service, _ := net.SplitHostPort(address)
+	port, _ := net.LookupPort("tcp", service)
+	return port != 0
+}
+
 func reachable(asked string, bound *net.TCPAddr) string {
 	host, _, _ := net.SplitHostPort(asked)
 	if name, err := os.Hostname(); err == nil && bound.IP.IsUnspecified() {
@@ -122,8 +136,9 @@ func (s *Server) Close() { _ = s.http.Close() }
 // Serve answers for an engine until the context ends, and then waits for the requests
 // that are using it. It fills in the router's peers.
 func (s *Server) Serve(ctx context.Context, cluster kafka.Cluster, router *lookup.Router) {
-	router.Peers = lookup.NewDirectory(cluster, s.settings.AppID, s.token, s.trust)
-	defer router.Peers.Close()
+	client, release := s.peerClient()
+	defer release()
+	router.Peers = lookup.NewDirectory(cluster, s.settings.AppID, client)
 	a := &app{Server: s, Router: router, ctx: ctx, cluster: cluster}
 	s.setApp(a)
 	<-ctx.Done()

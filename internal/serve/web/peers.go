@@ -1,0 +1,74 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/weirstream/weir/internal/host/loopback"
+	"github.com/weirstream/weir/internal/serve/api"
+	"github.com/weirstream/weir/internal/serve/lookup"
+	"github.com/weirstream/weir/internal/serve/metrics"
+)
+
+// peerRoutes are what other instances ask. They have turns of their own, or two busy
+// instances would wait for each other.
+func (s *Server) peerRoutes() http.Handler {
+	peers, routes := make(turns, maxRequests), http.NewServeMux()
+	routes.Handle("POST /internal/v1/{app}/{instance}/answer", route(s, peers, (*app).answerPeer, writeJSON))
+	routes.Handle("POST /internal/v1/{app}/{instance}/report", route(s, peers, (*app).reportToPeer, writeJSON))
+	if s.peerKey != nil {
+		return s.peerKey.Handler(s.URL, routes)
+	}
+	return s.forOwner(routes)
+}
+
+// peerClient asks only those whom this instance would answer. It takes no proxy and follows
+// no redirect.
+func (s *Server) peerClient() (client *http.Client, release func()) {
+	transport := &http.Transport{TLSClientConfig: s.trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second}
+	client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	switch {
+	case s.peerKey != nil:
+		client.Transport = s.peerKey.Transport(transport)
+	case s.ownerOnly:
+		transport.DialContext = dialOwner
+	}
+	return client, transport.CloseIdleConnections
+}
+
+func dialOwner(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := loopback.Dial(ctx, network, address)
+	if errors.Is(err, loopback.ErrStranger) {
+		err = fmt.Errorf("%w: give every instance the same --http-token-file", err)
+	}
+	return conn, err
+}
+
+// checkMeant refuses what was meant for the instance that had this address before, or
+// that has it on another machine's loopback.
+func (a *app) checkMeant(r *http.Request) error {
+	if r.PathValue("app") != a.settings.AppID || r.PathValue("instance") != a.settings.InstanceID {
+		return api.Unavailable("another instance has that address: give each an --http and --advertise that the others can reach")
+	}
+	return nil
+}
+
+func (a *app) answerPeer(r *http.Request) ([]lookup.Part, error) {
+	if err := a.checkMeant(r); err != nil {
+		return nil, err
+	}
+	var q lookup.Question
+	if err := json.NewDecoder(r.Body).Decode(&q); err != nil {
+		return nil, api.Errorf(http.StatusBadRequest, "reading the question: %v", err)
+	}
+	return a.Answer(r.Context(), q)
+}
+
+func (a *app) reportToPeer(r *http.Request) (metrics.Report, error) {
+	return a.meter.Report(), a.checkMeant(r)
+}
