@@ -35,7 +35,9 @@ type Record struct {
 }
 
 // A Parser turns a file into records, by way of [File.Lines], [JSONLines] or
-// [File.CSV]. Its error ends the reading; an error for one row only skips it.
+// [File.CSV]. Its error ends the reading; an error for one row only skips it. A load
+// that goes on parses the file from its start again, so the same rows must make
+// the same number of records.
 type Parser func(file *File, emit func(Record)) error
 
 // EachLine is the [Parser] that makes each line a record with no key.
@@ -55,6 +57,8 @@ type Source struct {
 	// Encoding is a name such as "windows-1252" or "shift_jis". If empty, it is
 	// UTF-8. A byte order mark overrides it. A row with bytes that are invalid in it is bad.
 	Encoding string
+	// OnLine, if set, is given each line as the parser takes it, blank and bad ones too.
+	OnLine func(line []byte)
 }
 
 // A Report says how the reading of one file went. Blank lines, titles and
@@ -74,6 +78,7 @@ func Read(ctx context.Context, source Source, parse Parser, emit func(Record)) (
 		return Report{}, fmt.Errorf("%s: %w", source.Name, err)
 	}
 	file := &File{name: source.Name, lines: newLineReader(ctx, text, charset)}
+	file.lines.onLine = source.OnLine
 	err = parse(file, func(record Record) {
 		if size := len(record.Key) + len(record.Value); size > maxRecord {
 			file.fail(fmt.Errorf("the row makes a record of %d bytes, over the limit of 1 MB", size))

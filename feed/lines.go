@@ -42,6 +42,7 @@ type lineReader struct {
 	ahead   []line
 	// errInvalid is that of a line with bytes that the file's encoding does not have.
 	errInvalid error
+	onLine     func([]byte) // or nil
 
 	afterCR  bool // an LF that comes next ends no line
 	searched int  // bytes of the current line known to hold no ending
@@ -57,13 +58,16 @@ func newLineReader(ctx context.Context, text io.Reader, charset string) *lineRea
 	return r
 }
 
-func (r *lineReader) next() (line, bool) {
+func (r *lineReader) next() (l line, ok bool) {
 	if len(r.ahead) == 0 {
-		return r.scan()
+		l, ok = r.scan()
+	} else {
+		l, ok, r.ahead = r.ahead[0], true, r.ahead[1:]
 	}
-	l := r.ahead[0]
-	r.ahead = r.ahead[1:]
-	return l, true
+	if ok && r.onLine != nil {
+		r.onLine(l.text)
+	}
+	return l, ok
 }
 
 // skip passes over lines that upcoming has yielded.

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,7 +21,11 @@ import (
 	"github.com/weirstream/weir/internal/command/pace"
 )
 
-const standardInput = "-"
+const (
+	standardInput = "-"
+	// signalLag is how long a signal may take to follow the end of a stream.
+	signalLag = 20 * time.Millisecond
+)
 
 type fileFlags struct {
 	paths    []string
@@ -33,13 +39,16 @@ func (f *fileFlags) add(flags *pflag.FlagSet) {
 func (p *program) loadCommand() *cobra.Command {
 	var files fileFlags
 	var rate pace.Rate
+	var afresh bool
 	cmd := &cobra.Command{
 		Use:   "load APP FILE... --brokers HOST:PORT",
 		Short: "Put files into an app's input topics",
-		Long:  "A FILE may be compressed with gzip; - is standard input. Bad rows are skipped and counted.",
+		Long: "A FILE may be compressed with gzip; - is standard input. Bad rows are skipped and counted.\n" +
+			"A load that is cut short goes on where it stopped when it is run again.",
 	}
 	files.add(cmd.Flags())
 	addRateFlag(cmd.Flags(), &rate, "", "as fast as possible")
+	cmd.Flags().BoolVar(&afresh, "afresh", false, "load each file from its start, even if an earlier load of it was cut short")
 	return p.onApp(appCommand{Command: cmd, shows: writers, needsBrokers: true, takesArgs: true, run: func(ctx context.Context, c *call) error {
 		files.paths = c.args
 		if len(c.args) == 0 {
@@ -49,8 +58,11 @@ func (p *program) loadCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		job.rate = rate
+		job.rate, job.afresh = rate, afresh
 		loaded, err := job.run(ctx)
+		if err != nil && job.unfinished && !errors.As(err, new(ingest.ChangedError)) {
+			err = fmt.Errorf("%w\na load of the same input goes on where this one stopped", err)
+		}
 		return errors.Join(err, printRows(p, loaded...))
 	}})
 }
@@ -59,13 +71,16 @@ func (p *program) loadCommand() *cobra.Command {
 type load struct {
 	*call
 	fileFlags
-	rate pace.Rate
+	rate   pace.Rate
+	afresh bool
 	// size is that of all the files together, or -1 if one is a stream.
 	size int64
 	// room is how many more bytes of records the broker can take.
 	room int64
 
-	writer   *ingest.Writer
+	// unfinished holds while some of the records are committed and others may not be.
+	unfinished bool
+	// pacer starts at the first record to be written, or it would make up for those passed over.
 	pacer    *pace.Pacer
 	progress *progressbar.ProgressBar
 }
@@ -118,59 +133,100 @@ func (l *load) tooLarge() error {
 
 // run returns what it wrote of each file that it began, even with an error.
 func (l *load) run(ctx context.Context) (loaded []loadedFile, err error) {
-	if l.writer, err = ingest.Open(ctx, &l.Settings, l.graph); err != nil {
+	reading, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	into, err := ingest.OpenLoad(ctx, &l.Settings, l.graph, ingest.LoadOptions{Afresh: l.afresh, Pace: func() { l.pace(reading) }, OnFailure: stop})
+	if err != nil {
 		return nil, err
 	}
-	defer l.writer.Close()
-	l.pacer = pace.NewPacer(l.rate, 1, l.Log())
+	defer into.Close()
 	l.progress = l.progressBar(l.size, progressbar.OptionShowBytes(true), progressbar.OptionUseIECUnits(true))
 	defer func() { _ = l.progress.Clear() }()
 	for _, path := range l.paths {
-		before := l.writer.Written()
-		report, err := l.sendFile(ctx, path)
-		flushErr := l.writer.Flush()
-		if err == nil {
-			err = flushErr
-		}
-		loaded = append(loaded, loadedFile{path, l.writer.Written() - before, report.Bad})
+		file := into.Begin(lastingPath(path))
+		report, err := l.sendFile(reading, path, file)
+		written, passed, closeErr := file.Close()
+		loaded, l.unfinished = append(loaded, loadedFile{path, written, report.Bad}), l.unfinished || written+passed > 0
+		l.reportPassed(path, passed)
 		l.reportSkipped(path, report)
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-			err = fmt.Errorf("stopped before the end of %s", path)
+			err = errors.Join(fmt.Errorf("stopped before the end of %s", path), closeErr)
 		}
-		if err != nil {
+		if err = cmp.Or(err, closeErr); err != nil {
 			return loaded, err
 		}
 	}
-	l.pacer.Finish()
-	return loaded, nil
+	if l.pacer != nil {
+		l.pacer.Finish()
+	}
+	l.unfinished = false
+	return loaded, into.Finish()
 }
 
-func (l *load) sendFile(ctx context.Context, path string) (feed.Report, error) {
+func (l *load) pace(ctx context.Context) {
+	if l.rate == (pace.Rate{}) {
+		return
+	}
+	if l.pacer == nil {
+		l.pacer = pace.NewPacer(l.rate, 1, l.Log())
+	}
+	l.pacer.Wait(ctx)
+}
+
+// lastingPath returns the name by which a later load finds a file, or "" for a stream.
+func lastingPath(path string) string {
+	info, err := os.Stat(path)
+	if path == standardInput || err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	absolute, _ := filepath.Abs(path)
+	resolved, _ := filepath.EvalSymlinks(absolute) // with none, its text alone tells it
+	return resolved
+}
+
+func (l *load) sendFile(ctx context.Context, path string, into *ingest.File) (feed.Report, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	source := feed.Source{Name: path, Encoding: l.encoding}
+	source := feed.Source{Name: path, Encoding: l.encoding, OnLine: into.AddLine}
 	if path == standardInput {
-		source.Name, source.Reader = "standard input", interruptible(ctx, l.stdin)
+		source.Name, source.Reader = "standard input", l.stdin
 	} else {
 		file, err := os.Open(path)
 		if err != nil {
 			return feed.Report{}, err
 		}
 		defer file.Close()
-		defer context.AfterFunc(ctx, func() { _ = file.Close() })() // a named pipe may be silent for ever
 		source.Reader = file
 	}
+	if lastingPath(path) == "" {
+		source.Reader = interruptible(ctx, source.Reader)
+	}
 	source.Reader = io.TeeReader(source.Reader, l.progress)
-	return feed.Read(ctx, source, l.app.Parser, func(record feed.Record) {
-		if l.room -= int64(len(record.Key) + len(record.Value)); l.room < 0 {
-			stop(l.tooLarge())
+	var refusal error // a parser may emit more after it
+	report, err := feed.Read(ctx, source, l.app.Parser, func(record feed.Record) {
+		l.room -= int64(len(record.Key) + len(record.Value))
+		switch {
+		case refusal != nil:
 			return
+		case l.room < 0:
+			refusal = l.tooLarge()
+		default:
+			refusal = into.Write(record)
 		}
-		l.pacer.Wait(ctx)
-		if err := l.writer.Write(record); err != nil {
-			stop(err)
+		if refusal != nil {
+			stop(refusal)
 		}
 	})
+	if err != nil {
+		return report, err
+	}
+	if err = cmp.Or(context.Cause(ctx), refusal); err == nil {
+		err = into.End()
+	}
+	if err != nil {
+		return report, fmt.Errorf("%s: %w", source.Name, err)
+	}
+	return report, nil
 }
 
 // interruptible returns a reader that does not wait for input once ctx has ended.
@@ -179,9 +235,19 @@ func interruptible(ctx context.Context, source io.Reader) io.Reader {
 	context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
 	go func() {
 		_, err := io.Copy(w, source)
+		// Ctrl-C also ends the program before the pipe, which must not pass for the end of
+		// its output: half a line would be loaded, and the load would be finished.
+		time.Sleep(signalLag)
 		w.CloseWithError(err)
 	}()
 	return r
+}
+
+func (l *load) reportPassed(path string, records int64) {
+	if records > 0 {
+		_ = l.progress.Clear()
+		l.say("%s: passed over %s that an unfinished load had written", path, counted(records, "record"))
+	}
 }
 
 func (l *load) reportSkipped(path string, report feed.Report) {
@@ -193,17 +259,4 @@ func (l *load) reportSkipped(path string, report feed.Report) {
 	for _, problem := range report.Problems {
 		l.say("  %v", problem)
 	}
-}
-
-// progressBar shows on a terminal only. A negative total is an unknown one.
-func (p *program) progressBar(total int64, options ...progressbar.Option) *progressbar.ProgressBar {
-	if total <= 0 || !isTerminal(p.stderr) {
-		total = -1
-	}
-	to := io.Discard
-	if isTerminal(p.stderr) {
-		to = p.stderr
-	}
-	return progressbar.NewOptions64(total, append(options, progressbar.OptionSetWriter(to), progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))...)
 }

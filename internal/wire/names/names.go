@@ -16,6 +16,9 @@ const (
 
 var legal = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
+// LoadProgress is the topic that says how far each unfinished load has come.
+const LoadProgress = "load-progress"
+
 // Check refuses a name that Kafka cannot take, or that would leave the state
 // directory when used as a path. What says which name it is.
 func Check(what, name string) error {
