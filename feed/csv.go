@@ -26,7 +26,10 @@ const (
 	maxCellLines = 100
 )
 
-var errOpenQuote = errors.New("a cell has an opening quote but no closing one")
+var (
+	errOpenQuote   = errors.New("a cell has an opening quote but no closing one")
+	errAboveHeader = errors.New("the row comes before the header: move the header to the top")
+)
 
 // CSV reads a table in whichever of the layouts its header names. Cells may be
 // parted by commas, semicolons, tabs or bars, and a title may come first.
@@ -88,7 +91,7 @@ func (t *table) begin() error {
 			lines.ahead[seen-1].text = nil
 		}
 		if t.takeHeader(text) {
-			lines.skip(seen)
+			t.skipToRows(seen - 1)
 			return nil
 		}
 		if t.takeFirstRow(text) {
@@ -102,6 +105,22 @@ func (t *table) begin() error {
 		return unreadable
 	}
 	return t.noHeader()
+}
+
+// skipToRows consumes the header and the lines above it. One of those that has a cell for
+// every column is no title, and must not be dropped unseen.
+func (t *table) skipToRows(above int) {
+	f := t.file
+	for range above {
+		l, _ := f.lines.next()
+		cells, _ := splitCells(nil, string(l.text), t.separator)
+		cells = slices.DeleteFunc(cells, func(cell string) bool { return cell == "" })
+		if len(cells) >= max(len(t.places), 2) {
+			f.fail(errAboveHeader)
+			f.endRow(l.number)
+		}
+	}
+	f.lines.next()
 }
 
 func (t *table) noHeader() error {
@@ -196,58 +215,6 @@ func (t *table) handle(row *Row) error {
 		return fmt.Errorf("the row has %d cells, not %d", len(row.cells), t.width)
 	}
 	return t.layout.Handle(row)
-}
-
-// splitCells appends the trimmed cells of a row. Unlike encoding/csv, it allows
-// spaces on both sides of a quoted cell.
-func splitCells(cells []string, text string, separator byte) ([]string, error) {
-	for {
-		quoted, rest, isQuoted := "", text, false
-		if inside, ok := strings.CutPrefix(strings.TrimLeft(text, " "), `"`); ok {
-			if quoted, rest, isQuoted = cutQuoted(inside); !isQuoted {
-				return cells, errOpenQuote
-			}
-		}
-		end := strings.IndexByte(rest, separator)
-		if end < 0 {
-			end = len(rest)
-		}
-		cell := strings.TrimSpace(rest[:end])
-		if isQuoted {
-			if cell != "" {
-				return cells, fmt.Errorf("%.40q follows the closing quote of a cell", cell)
-			}
-			cell = strings.TrimSpace(quoted)
-		}
-		cells = append(cells, cell)
-		if end == len(rest) {
-			return cells, nil
-		}
-		text = rest[end+1:]
-	}
-}
-
-// cutQuoted cuts at the first quote that is not doubled.
-func cutQuoted(text string) (cell, rest string, closed bool) {
-	for i := 0; i < len(text); i++ {
-		if text[i] != '"' {
-			continue
-		}
-		if !strings.HasPrefix(text[i+1:], `"`) {
-			return strings.ReplaceAll(text[:i], `""`, `"`), text[i+1:], true
-		}
-		i++
-	}
-	return "", "", false
-}
-
-// filled counts the cells up to the last that is not empty.
-func filled(cells []string) int {
-	n := len(cells)
-	for n > 0 && cells[n-1] == "" {
-		n--
-	}
-	return n
 }
 
 var nameNoise = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "", "#", "")

@@ -104,3 +104,16 @@ func TestTimes(t *testing.T) {
 	_, _, err = read(t, text("ts\nyesterday"), parse)
 	wantError(t, err, "not a time")
 }
+
+func TestARowAboveTheHeaderIsBadAndNotATitle(t *testing.T) {
+	got, report, err := read(t, text("Sales,,\n1,x,y\na,b,c\n2,x,y"), func(file *feed.File, emit func(feed.Record)) error {
+		return file.CSV(feed.Layout{Columns: []string{"a", "b", "c"}, Handle: func(row *feed.Row) error {
+			emit(feed.Record{Value: []byte(row.Text("a"))})
+			return nil
+		}})
+	})
+	if err != nil || len(got) != 1 || report.Bad != 1 {
+		t.Fatalf("got %q, %+v, %v", got, report, err)
+	}
+	wantError(t, report.Problems[0], "f:2: the row comes before the header")
+}
