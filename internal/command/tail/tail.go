@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -13,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/kafka/franz"
 )
 
@@ -29,10 +31,18 @@ type Options struct {
 	UntilEnd bool
 }
 
-// Read hands over records in batches, each partition's in order.
+// growthInterval is how often a topic that is followed is asked for new partitions.
+const growthInterval = 2 * time.Second
+
+// Read hands over records in batches, each partition's in order. Records that are removed
+// before they are read stop it, unless the settings say to skip a gap.
 func Read(ctx context.Context, settings *config.Settings, options Options, handle func([]*kgo.Record) error) error {
+	afterGap := kgo.NoResetOffset()
+	if settings.OnGap == config.SkipGap {
+		afterGap = kgo.NewOffset().AtStart()
+	}
 	// Control records show progress where a log ends in a marker or an abort.
-	client, err := franz.Connect(ctx, settings, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+	client, err := franz.Connect(ctx, settings, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(afterGap),
 		kgo.FetchMaxWait(250*time.Millisecond), kgo.FetchMaxBytes(8<<20), kgo.MetadataMinAge(250*time.Millisecond))
 	if err != nil {
 		return err
@@ -48,16 +58,30 @@ func Read(ctx context.Context, settings *config.Settings, options Options, handl
 		starts[partition] = kgo.NewOffset().At(s.from)
 	}
 	client.AddConsumePartitions(map[string]map[int32]kgo.Offset{options.Topic: starts})
+	if !options.UntilEnd {
+		var watching sync.WaitGroup
+		defer watching.Wait()
+		reading, stop := context.WithCancel(ctx)
+		defer stop()
+		known := len(spans)
+		watching.Go(func() { followGrowth(reading, client, options.Topic, known) })
+	}
 
 	var batch []*kgo.Record
 	for len(spans) > 0 {
 		fetches := client.PollFetches(ctx)
-		if err := fetches.Err(); err != nil {
+		switch err := fetches.Err(); {
+		case errors.Is(err, kerr.OffsetOutOfRange):
+			return fmt.Errorf("records of %s were removed before they were read: begin again, or give --on-gap skip: %w", options.Topic, err)
+		case err != nil:
 			return fmt.Errorf("reading %s: %w", options.Topic, err)
 		}
 		batch = batch[:0]
 		for record := range fetches.RecordsAll() {
-			end := spans[record.Partition].end
+			end := int64(math.MaxInt64)
+			if options.UntilEnd {
+				end = spans[record.Partition].end
+			}
 			if record.Offset < end && !record.Attrs.IsControl() {
 				batch = append(batch, record)
 			}
@@ -70,6 +94,16 @@ func Read(ctx context.Context, settings *config.Settings, options Options, handl
 		}
 	}
 	return nil
+}
+
+// followGrowth has the client read each new partition from its start, until the context ends.
+func followGrowth(ctx context.Context, client *franz.Client, topic string, known int) {
+	for client.Sleep(ctx, growthInterval) == nil {
+		found, err := kafka.Metadata(ctx, client, topic)
+		for ; err == nil && known < len(found[0].Partitions); known++ {
+			client.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic: {int32(known): kgo.NewOffset().At(0)}})
+		}
+	}
 }
 
 // A span is the offsets of a partition that are to be read; it is never empty.
