@@ -82,8 +82,14 @@ func (a *app) get(r *http.Request) (shown api.Entry, err error) {
 	if err != nil {
 		return shown, err
 	}
-	text := cmp.Or(r.PathValue("key"), r.URL.Query().Get("key"))
-	if f := a.answerer(s.Store); f != nil {
+	args, f := r.URL.Query(), a.answerer(s.Store)
+	text := cmp.Or(r.PathValue("key"), args.Get("key"))
+	switch {
+	case f != nil && s.raw: // the hex would be taken for the key, and not found
+		return shown, api.Errorf(http.StatusBadRequest, "%s answers with a key's windows: use query.Windows, or leave out encoding", s.Name)
+	case f == nil && (args.Has("from") || args.Has("to")):
+		return shown, api.Errorf(http.StatusBadRequest, "%s has no windows: ask for a key or for a range, not both", s.Name)
+	case f != nil:
 		shown.Key = printer.Text([]byte(text))
 		if shown.Value, err = a.callWith(r, f, map[string]string{"key": text}); string(shown.Value) == "null" {
 			err = absent(s.Store)

@@ -138,8 +138,20 @@ func TestOpenWindowsAreAnsweredWhole(t *testing.T) {
 			}
 			i.expect("/api/v1/stores/by-key/none", http.StatusNotFound)
 			i.expect("/api/v1/stores/by-key", http.StatusBadRequest, "by key")
+			_, _, err := query.Get(t.Context(), i.Client, byKey, "k")
+			a.Refused(err, "query.Windows")
 		})
 	}
+}
+
+func TestAStoreWithNoWindowsIsNotAskedForThem(t *testing.T) {
+	a := newApp(t, counting)
+	a.send("k=v")
+	i := a.start()
+	i.await("/api/v1/stores/by-key/k")
+	i.expect("/api/v1/stores/by-key/k?to=5", http.StatusBadRequest, "no windows")
+	_, err := query.Windows(t.Context(), i.Client, byKey, "none", 0, 5)
+	a.Refused(err, "no windows")
 }
 
 func TestAGlobalStoreIsAnsweredByItsKeysType(t *testing.T) {
