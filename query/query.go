@@ -61,8 +61,8 @@ func decode[T any](c codec.Codec[T], quotedHex json.RawMessage) (value T, err er
 	return c.Decode(encoded)
 }
 
-// Get returns a key's value, and whether it has one. For a windowed aggregate's store,
-// use [Windows].
+// Get returns a key's value, and whether it has one. A windowed aggregate's store is an
+// error: use [Windows].
 func Get[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V], key K) (value V, found bool, err error) {
 	encoded, err := encode(store.Keys(), key)
 	if err != nil {
