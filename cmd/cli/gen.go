@@ -91,7 +91,7 @@ func (p *program) genCommand() *cobra.Command {
 		if sent.Records < f.count {
 			err = fmt.Errorf("stopped after %d of %d records", sent.Records, f.count)
 		}
-		return errors.Join(err, printRows(p, sent))
+		return cmp.Or(err, printRows(p, sent))
 	}})
 }
 

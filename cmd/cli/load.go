@@ -63,7 +63,7 @@ func (p *program) loadCommand() *cobra.Command {
 		if err != nil && job.unfinished && !errors.As(err, new(ingest.ChangedError)) {
 			err = fmt.Errorf("%w\na load of the same input goes on where this one stopped", err)
 		}
-		return errors.Join(err, printRows(p, loaded...))
+		return cmp.Or(err, printRows(p, loaded...)) // joined, a closed pipe would make a success of it
 	}})
 }
 

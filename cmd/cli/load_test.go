@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 
@@ -171,4 +172,18 @@ func TestTwoLoadsAtOnceWriteEachInputOnce(t *testing.T) {
 	fmt.Fprint(typing, "a 3\n")
 	stalled.exits(exitFailure, "another load")
 	s.expectInput(numbered("a", 20), numbered("b", 20))
+}
+
+type closedPipe struct{}
+
+func (closedPipe) Write([]byte) (int, error) {
+	return 0, &os.PathError{Op: "write", Err: syscall.EPIPE}
+}
+
+func TestAClosedPipeDoesNotHideThatALoadFailed(t *testing.T) {
+	s := newShell(t).withBroker()
+	p := &program{apps: []App{sums()}, stdout: closedPipe{}, stderr: io.Discard, getenv: func(name string) string { return s.env[name] }}
+	if code := p.execute(t.Context(), []string{"load", s.file("a", "\xff")}); code != exitFailure {
+		t.Errorf("the exit code is %d", code)
+	}
 }

@@ -90,7 +90,8 @@ func TestALoadThatIsKilledInATransactionLeavesNoneOfItsRecords(t *testing.T) {
 	}
 	testrig.Eventually(t, livetest.Patience, func() error {
 		load.Freeze()
-		if !isOpen() || !isOpen() { // the first look may come before a commit that is on its way
+		before, after := isOpen(), isOpen() // the first look may come before a commit that is on its way
+		if !before || !after {
 			load.Thaw()
 			return errors.New("no transaction is open")
 		}

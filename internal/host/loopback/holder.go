@@ -33,6 +33,9 @@ func holderOf(ctx context.Context, s socket) (holder, error) {
 	return holderByLsof(ctx, s)
 }
 
+// holderByProc does without netlink, which sandboxes and hardened services often deny.
+//
+//nolint:staticcheck // procfs would have netlink used
 func holderByProc(s socket) (holder, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {

@@ -27,8 +27,8 @@ func (s *Server) peerRoutes() http.Handler {
 	return s.forOwner(routes)
 }
 
-// peerClient asks only those whom this instance would answer. It takes no proxy and follows
-// no redirect.
+// peerClient holds members to what the instance asks of its own callers: the token, or being
+// its user. It takes no proxy and follows no redirect.
 func (s *Server) peerClient() (client *http.Client, release func()) {
 	transport := &http.Transport{TLSClientConfig: s.trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second}
 	client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
