@@ -167,7 +167,7 @@ func TestBadRecordsCostLinearWork(t *testing.T) {
 					return nil
 				}
 			}, counts)
-		})
+		}, onError(config.DeadLetter))
 		processortest.Send(d, input, numbered(records)...)
 		bad := records / every
 		if calls > 2*records+bad || len(processortest.Read(d, processortest.DeadLetters)) != bad {

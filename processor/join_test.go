@@ -110,7 +110,7 @@ func TestMisplacedKeyInAJoinIsReported(t *testing.T) {
 	wrong := int(1 - partition.Of(config.Murmur2, []byte("k"), 2))
 	for _, define := range []func(*processor.Topology){streamTableJoin, tableTableJoin, foreignKeyJoin} {
 		for _, topic := range []processor.Topic[string, string]{leftTopic, rightTopic} {
-			d := processortest.New(t, define, processortest.Partitions(2))
+			d := processortest.New(t, define, processortest.Partitions(2), onError(config.DeadLetter))
 			processortest.SendTo(d, topic, wrong, text{Key: "k", Value: "v"})
 			letters := processortest.Read(d, processortest.DeadLetters)
 			expect(t, letters, "k=v")

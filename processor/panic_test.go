@@ -44,7 +44,7 @@ func handling(handle func(text)) func(stream) stream {
 // The second timer's key is too short for its time, which Weir finds as it fires the first.
 func TestAPanicInWeirStopsTheInstance(t *testing.T) {
 	for _, policy := range []config.ErrorPolicy{config.Default("test").OnError, config.SkipOnError, config.StopOnError} {
-		store := kstore.Define("timers", codec.String, codec.Varint)
+		store := kstore.Define("timers", codec.String, codec.Varint, kstore.Layout("timers on the wall clock"))
 		d := drive(fatalPanics{t}, func(s stream) stream {
 			return process(s, func(c *processor.Context, _ emitText) handleText {
 				timers := store.Open(c)
@@ -65,7 +65,7 @@ func TestAPanicInWeirStopsTheInstance(t *testing.T) {
 				}, timers).To(output)
 			})
 		})
-		expectMentions(t, reason, "a panic in Weir", "index out of range", "task.timeOf")
+		expectMentions(t, reason, "a panic in Weir", "index out of range", "(*Timers).timeOf")
 		expect(t, processortest.Read(d, processortest.DeadLetters))
 	}
 }

@@ -31,6 +31,7 @@ func declareTimers(name string, clock Clock, kind plan.StoreKind, keys plan.Code
 		}
 		store := g.UseStore(n, name, d)
 		store.Kind, store.Split, store.Keys, store.Settings = kind, plan.ByTimer, keys, "timers on the wall clock"
+		store.Values = plan.CodecOf(codec.Varint)
 		if clock == EventTime {
 			store.Settings, n.UsesTime = "timers on event time", true
 		}

@@ -2,6 +2,7 @@ package spamfilter
 
 import (
 	"github.com/weirstream/weir/cmd/cli"
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
 )
 
@@ -13,5 +14,10 @@ func App() cli.App {
 		Topology:  topology,
 		Parser:    parse,
 		Generator: feed.Generator{Keys: 50_000, Skew: 1, Rate: 200, New: generate},
+		Configure: func(s *config.Settings) {
+			if s.OnError == config.AutoOnError { // a model is not stale for want of one bad sample
+				s.OnError = config.DeadLetter
+			}
+		},
 	}
 }

@@ -119,7 +119,7 @@ func TestDataOfANewerReleaseIsRefusedAndKept(t *testing.T) {
 			t.Error("the state was deleted")
 		}
 	})
-	for topic, value := range map[string]string{changelog: "\x02", "counts-repartition": "\x02", "manifest": `{"version":2}`} {
+	for topic, value := range map[string]string{changelog: "\x02", "counts-repartition": "\x02", "manifest": `{"version":3}`} {
 		t.Run(topic, func(t *testing.T) {
 			a := newApp(t)
 			a.send("a")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/trial"
 )
 
 // An Admission is a graph's leave to run, for one term. Any goroutine may use it.
@@ -102,9 +102,9 @@ func (a *Admission) NoteCommitted(ctx context.Context, ids []plan.TaskID) error 
 const keptTrials = 4
 
 // ShareVerdicts has an instance's trials and the manifest each learn what the other knows.
-func (a *Admission) ShareVerdicts(ctx context.Context, trials *task.Trials) error {
+func (a *Admission) ShareVerdicts(ctx context.Context, trials *trial.Trials) error {
 	ours := func(t Trial) bool { return t.Version == a.version }
-	known := func(m *Manifest) map[string]task.Verdict {
+	known := func(m *Manifest) map[string]trial.Verdict {
 		if i := slices.IndexFunc(m.Trials, ours); i >= 0 {
 			return m.Trials[i].Verdicts
 		}

@@ -121,7 +121,7 @@ func TestAManifestThatDoesNotSayWhereRecordsLeadOwesThem(t *testing.T) {
 
 func TestAStoreIsRefusedAnotherMeaning(t *testing.T) {
 	for refusal, define := range map[string]func(*processor.Topology){
-		`the store "counts" holds state for "", but the topology now has "hourly"`: func(t *processor.Topology) {
+		`the store "counts" holds state for "", but this version has state for "hourly"`: func(t *processor.Topology) {
 			processor.Count(simrig.Numbers("in").Read(t), store("counts", kstore.Layout("hourly")))
 		},
 		`is partitioned like [app-in], but is now fed from [app-counts-repartition]`: func(t *processor.Topology) {
@@ -129,6 +129,8 @@ func TestAStoreIsRefusedAnotherMeaning(t *testing.T) {
 		},
 	} {
 		r, _ := started(t, simrig.Count)
+		expectAdmission(r, define, "stop every instance first")
+		fill(r, "app-counts-changelog")
 		expectAdmission(r, define, refusal)
 		expectAdmission(r, simrig.Count, "")
 	}
@@ -138,16 +140,17 @@ func TestStateWithNoOffsetsIsRefused(t *testing.T) {
 	r := simrig.New(t)
 	expectAdmission(r, simrig.Count, "")
 	fill(r, "app-counts-changelog")
-	expectAdmission(r, simrig.Count, "input would be counted twice")
+	expectAdmission(r, simrig.Count, "would be written or counted twice")
 }
 
 func TestWhatTheManifestItselfRefuses(t *testing.T) {
 	for stored, refusal := range map[string]string{
 		`{"version":1,"replaying":true}`: "a replay of this app did not finish",
-		`{"version":2}`:                  "newer",
+		`{"version":3}`:                  "newer",
 		`{"version":1,"inputs":7}`:       "manifest is",
 	} {
-		r, _ := started(t, simrig.Count)
+		r := simrig.New(t)
+		r.Kafka.Create("app-manifest", 1, true)
 		r.Kafka.Append("app-manifest", 0, record.Raw{Value: []byte(stored)})
 		expectAdmission(r, simrig.Count, refusal)
 	}

@@ -16,9 +16,13 @@ func (m *Manifest) fit(g *plan.Graph, e *evidence) error {
 	g.SetReturns(nil)
 	g.SetGeneration(m.Generation)
 	g.App.SinkGeneration = m.SinkGeneration
+	// In an input that has grown, a key's records may lie in two partitions, in no order.
+	grown := m.Migrating() || slices.ContainsFunc(g.Topics, func(t *plan.Topic) bool {
+		return t.IsInput() && m.Input(t).Partitions != 0 && m.Input(t).Partitions != t.Partitions
+	})
 	for _, t := range g.Topics {
 		t.Pinned, t.Leftovers = 0, m.Input(t).Leftovers
-		if t.Role == plan.Repartition && m.Inputs[t.Kafka] != nil {
+		if t.Role == plan.Repartition && m.Inputs[t.Kafka] != nil && !grown {
 			t.Pinned = e.topic(t.Kafka).Partitions
 		}
 	}

@@ -48,18 +48,14 @@ func (r *review) checkInternalTopics() {
 			r.refuse("%s holds data that %s does not account for, which may be another app's: give %q another name, or %s",
 				t.Kafka, r.graph.App.Manifest, t.Name, rebuild)
 		case found.Partitions != t.Partitions:
-			r.refuse("%s has %d partitions, but its stage, which reads %v, now needs %d, and keys would no longer find their state: %s",
-				t.Kafka, found.Partitions, stageInputs(t), t.Partitions, rebuild)
+			r.refuse("%s has %d partitions, but with the inputs %v it needs %d, and keys would no longer find their state: %s",
+				t.Kafka, found.Partitions, inputNames(r.graph), t.Partitions, rebuild)
 		}
 	}
 }
 
-func stageInputs(internal *plan.Topic) (inputs []string) {
-	reader := internal.Reader
-	if reader == nil {
-		reader = usersOf(internal.Backs)[0]
-	}
-	for _, t := range reader.Stage.Inputs {
+func inputNames(g *plan.Graph) (inputs []string) {
+	for _, t := range g.TopicsWhere((*plan.Topic).IsInput) {
 		inputs = append(inputs, t.Kafka)
 	}
 	return inputs
@@ -80,12 +76,15 @@ func (r *review) checkInputs() {
 		if stage := t.Reader.Stage.Name; input.Stage != "" && input.Stage != stage {
 			r.needSolitude("reads %s in another stage", t.Kafka)
 		}
-		input.Stage, input.Rule = t.Reader.Stage.Name, ruleOf(t)
+		input.Stage, input.Partitions, input.Rule = t.Reader.Stage.Name, t.Partitions, ruleOf(t)
 		for _, partition := range input.Committed {
 			if _, ok := r.position(t.Kafka, partition); !ok && t.Feeds == nil {
 				r.refuse("%w", Expired(r.graph, t))
 			}
 		}
+	}
+	if len(r.problems) == 0 && len(r.allPositions()) == 0 && r.hasRun() {
+		r.refuse("%w", Expired(r.graph, r.graph.TopicsWhere((*plan.Topic).IsInput)[0]))
 	}
 }
 
@@ -105,11 +104,17 @@ func (r *review) checkReplaced(t *plan.Topic, input *Input) {
 	t.Leftovers = plan.Leftovers{}
 }
 
-// learnCommitted does for version 1 what its tasks did not note.
-func (r *review) learnCommitted() {
-	hasRun := slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool {
-		return (t.IsInternal() || !r.was.Migration.Rewound && len(t.Writers) > 0 && !t.IsInput()) && r.written(t.Kafka)
+// hasRun goes by what has been written, for version 1, whose tasks noted nothing.
+func (r *review) hasRun() bool {
+	byOutputs := r.was.Migrating() && !r.was.Migration.Rewound
+	return slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool {
+		return (t.Role == plan.Changelog || byOutputs && len(t.Writers) > 0 && !t.IsInput()) && r.written(t.Kafka)
 	})
+}
+
+func (r *review) learnCommitted() {
+	// A replay leaves bare offsets too, at the starts.
+	hasRun := slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool { return t.IsInternal() && r.written(t.Kafka) })
 	for name, input := range r.is.Inputs {
 		positions := r.allPositions()[name]
 		for _, partition := range slices.Sorted(maps.Keys(positions)) {
@@ -117,9 +122,6 @@ func (r *review) learnCommitted() {
 				input.Committed = append(input.Committed, partition)
 			}
 		}
-	}
-	if inputs := r.graph.TopicsWhere((*plan.Topic).IsInput); hasRun && len(r.allPositions()) == 0 {
-		r.refuse("%w", Expired(r.graph, inputs[0]))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/internal/wire/names"
@@ -61,8 +61,9 @@ type Input struct {
 	Committed []int32 `json:"committed,omitempty"`
 	// Void has the bare offsets that the generation before left in the group.
 	Void map[int32]int64 `json:"void,omitempty"`
-	// Rule is how keys are placed in it.
-	Rule string `json:"rule,omitempty"`
+	// Partitions and Rule are how keys are placed in it.
+	Partitions int32  `json:"partitions,omitempty"`
+	Rule       string `json:"rule,omitempty"`
 
 	// Unmarked is set if the app may have written to it without saying so.
 	Unmarked  *Unmarked      `json:"unmarked,omitempty"`
@@ -127,8 +128,8 @@ type Source struct {
 
 // A Trial has how one version of the app has fared, by entry.
 type Trial struct {
-	Version  string                  `json:"version"`
-	Verdicts map[string]task.Verdict `json:"verdicts"`
+	Version  string                   `json:"version"`
+	Verdicts map[string]trial.Verdict `json:"verdicts"`
 }
 
 func newManifest() *Manifest {

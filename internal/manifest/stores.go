@@ -32,9 +32,9 @@ func (r *review) checkStores() {
 
 // checkMeaning refuses a change to what a store's bytes mean, unless it has none.
 func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
-	const fix = "go back to how it was, or " + rebuild
+	fix := fmt.Sprintf("go back to how it was; or give the store a new name, and start with --abandon %s; or %s", s.Name, rebuild)
 	changed := func(from, to string, stored func(string) bool, fix string) {
-		r.needSolitude("has %s in the store %q, and not %s", to, s.Name, from)
+		r.needSolitude("has %s in the store %q, in place of %s", to, s.Name, from)
 		if stored(s.Changelog.Kafka) {
 			r.refuse("the store %q holds %s, but this version has %s: %s", s.Name, from, to, fix)
 		}
@@ -46,9 +46,9 @@ func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
 		changed("open windows for "+was.Emits, is.Emits, holds, "run the version before with --drain first, or "+rebuild)
 	case was.Settings != is.Settings && was.Kind == plan.Windows && was.Emits == is.Emits:
 		// Windows of another size would overlap those that have closed.
-		changed(fmt.Sprintf("state for %q", was.Settings), fmt.Sprintf("%q", is.Settings), r.written, fix)
+		changed(layout(was), layout(is), func(changelog string) bool { return r.written(changelog) || r.awaited(was) }, fix)
 	case was.Settings != is.Settings:
-		changed(fmt.Sprintf("state for %q", was.Settings), fmt.Sprintf("%q", is.Settings), holds, fix)
+		changed(layout(was), layout(is), func(changelog string) bool { return holds(changelog) || is.Kind == plan.Windows && r.awaited(was) }, fix)
 	case was.Emits != "" && was.Emits != is.Emits:
 		r.needSolitude("has the windows of %q emit %s", s.Name, is.Emits)
 	case !is.Keys.Writes(was.Keys):
@@ -68,6 +68,17 @@ func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
 			r.refuse("this version %s, which has calls pending: %s", change, finishFirst)
 		}
 	}
+}
+
+func layout(s *Store) string { return fmt.Sprintf("state for %q", s.Settings) }
+
+// awaited reports whether records are on their way to a store. Those for a window have
+// already been given theirs.
+func (r *review) awaited(s *Store) bool {
+	return slices.ContainsFunc(sortedKeys(s.Inputs), func(name string) bool {
+		input := r.was.Inputs[name]
+		return input != nil && input.Queue != nil && r.unread(name, input)
+	})
 }
 
 // checkPlacement refuses a change after which a key could come to another task than its state.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -126,11 +127,11 @@ func (s *inputs) take(in *input) {
 }
 
 // reportPasses tells the trials of each input whose first record has been processed.
-func (s *inputs) reportPasses(trials *Trials) {
+func (s *inputs) reportPasses(trials *trial.Trials) {
 	for _, in := range s.all {
 		if in.passed && !in.proven && !in.returns {
 			in.proven = true
-			trials.pass(in.topic.Entry().String())
+			trials.Pass(in.topic.Entry().String())
 		}
 	}
 }

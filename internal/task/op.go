@@ -1,7 +1,6 @@
 package task
 
 import (
-	"encoding/binary"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -119,7 +118,7 @@ func (op *Op) CallIndex(index int) int {
 		return index
 	}
 	hash := fnv.New64a()
-	_, _ = hash.Write(binary.AppendVarint(binary.AppendVarint(nil, int64(index)), int64(s.calls)))
+	fmt.Fprint(hash, index, s.calls, s.job == nil)
 	return int(uint(hash.Sum64()) >> 1)
 }
 

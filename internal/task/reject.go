@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/wire/letter"
 )
 
@@ -38,7 +39,12 @@ func (t *Task) rule(l *letter.Letter) ruling {
 		return ruling{}
 	}
 	t.inputs.reportPasses(&t.env.Trials)
-	return t.env.Trials.fail(l.Step, t.clock.now)
+	outcome := t.env.Trials.Fail(l.Step, t.clock.now)
+	if outcome == trial.Condemned {
+		return ruling{stop: fmt.Sprintf("the first %d records at %s have all failed under this version, so the fault is likely the app's: "+
+			"mend it and resend the dead letters, or run with --on-error dlq to go on", trial.Length, l.Step)}
+	}
+	return ruling{wait: outcome == trial.Doubtful}
 }
 
 // entrance remembers its last answer, as failures come in runs.
@@ -97,4 +103,4 @@ func (op *Op) Reject(cause error) {
 }
 
 // Passed notes that work has entered and has not failed.
-func (op *Op) Passed(entry plan.Entry) { op.task.env.Trials.pass(entry.String()) }
+func (op *Op) Passed(entry plan.Entry) { op.task.env.Trials.Pass(entry.String()) }

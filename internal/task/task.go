@@ -17,6 +17,7 @@ import (
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -30,7 +31,7 @@ type Env struct {
 	DB     *state.DB
 	// Reloads counts the times that the global stores have had to be loaded afresh.
 	Reloads int
-	Trials  Trials
+	Trials  trial.Trials
 	// AnnounceInterval is the least time between a task's watermark announcements.
 	AnnounceInterval time.Duration
 	// GlobalVersion rises whenever a global store has changed.

@@ -67,7 +67,7 @@ func TestNewerFormatsAreToldFromDamage(t *testing.T) {
 	for version, want := range map[byte]error{0: wire.ErrMalformed, wire.Version + 1: wire.ErrNewer} {
 		_, packErr := unpack([]byte{version})
 		_, changeErr := wire.ChangedValue([]byte{version})
-		_, positionErr := wire.ParsePosition(0, "weir/"+string('0'+version)+"/me/AAAAAA")
+		_, positionErr := wire.ParsePosition(0, "weir/"+string('0'+2*version)+"/me/AAAAAA")
 		for _, err := range []error{packErr, changeErr, positionErr} {
 			if !errors.Is(err, want) {
 				t.Errorf("version %d gives %v, want %v", version, err, want)

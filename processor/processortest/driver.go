@@ -19,6 +19,7 @@ import (
 	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/testing/memkafka"
 	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/processor"
@@ -107,7 +108,7 @@ func (d *Driver) open(graph *plan.Graph) {
 	settings := &d.options.settings
 	db, err := state.Open("", state.Options{FS: d.disk, Memory: 1 << 20, Log: settings.Log()})
 	d.check(err)
-	var verdicts map[string]task.Verdict
+	var verdicts map[string]trial.Verdict
 	if d.last != nil && d.last.Graph == graph {
 		verdicts = d.last.Trials.Exchange(nil)
 	}

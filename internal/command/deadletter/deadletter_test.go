@@ -17,7 +17,6 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/deadletter"
-	"github.com/weirstream/weir/internal/command/replay"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testing/livetest"
@@ -125,12 +124,10 @@ func TestLettersThatCannotBeResentSayWhy(t *testing.T) {
 			kgo.RecordHeader{Key: "weir-topic", Value: []byte(topic)}, kgo.RecordHeader{Key: "weir-partition", Value: []byte("0")},
 			kgo.RecordHeader{Key: "weir-offset", Value: []byte(offset)})}
 	}
-	large := letter("e", a.Topic("input"), "0")
-	large.Key = make([]byte, 1<<20+100)
-	client := testrig.Client(t, a.Brokers, kgo.DefaultProduceTopic(a.Topic("dlq")), kgo.ProducerBatchMaxBytes(2<<20))
-	a.Check(client.ProduceSync(a.Context(), letter("a", "", "-1"), letter("b", "another-app", "0"), kgo.StringRecord("c"),
-		letter("d", a.Topic("input"), "0", kgo.RecordHeader{Key: "weir-truncated", Value: []byte("9")}), large).FirstErr())
-	want := []string{"a timer", "b foreign", "c foreign", "d truncated", "e too-large"}
+	a.Send("dlq", 0, letter("a", "", "-1"), letter("b", "another-app", "0"), kgo.StringRecord("c"),
+		letter("d", a.Topic("input"), "0", kgo.RecordHeader{Key: "weir-truncated", Value: []byte("9")}),
+		letter("e", a.Topic("input"), "0", kgo.RecordHeader{Key: "weir-step", Value: []byte("input:input")}, kgo.RecordHeader{Key: "weir-app", Value: []byte("another/0")}))
+	want := []string{"a timer", "b foreign", "c foreign", "d truncated", "e foreign"}
 	a.expect(resend, want...)
 	a.expect(list, want...)
 	a.expectOutput()
@@ -141,9 +138,7 @@ func TestAReplaySetsEarlierLettersAside(t *testing.T) {
 	a := newApp(t, testrig.Brokers(t))
 	a.Send("input", 0, kgo.StringRecord("early"))
 	a.expectOutput()
-	planned, err := replay.Prepare(a.Context(), a.Client(), &a.Settings, a.Graph(), replay.Options{})
-	a.Check(err)
-	a.Check(planned.Execute(a.Context()))
+	a.replay()
 	a.expectOutput()
 	a.expect(list, "early replayed", "early waiting")
 	a.mended.Store(true)
@@ -166,6 +161,8 @@ func TestAResendThatIsCutShortSendsNoLetterTwice(t *testing.T) {
 				a.Send("input", int32(i%2), kgo.StringRecord(value))
 				values, resent = append(values, value), append(resent, value+" resent")
 			}
+			a.expectOutput()
+			a.expect(resend, resent...) // so that the next writes no manifest
 			a.expectOutput()
 			a.mended.Store(true)
 

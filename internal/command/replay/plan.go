@@ -154,7 +154,8 @@ func (p *Plan) planOffsets(ctx context.Context) error {
 			}
 		}
 		lost := func(at wire.Position) bool { return at.Offset == group.NoOffset }
-		if p.KeepState && t.Role == plan.Repartition && slices.ContainsFunc(committed[t], lost) && !slices.Equal(bounds.Starts[t], bounds.Ends[t]) {
+		read := len(p.stored.Input(t).Committed) > 0 && t.Feeds == nil || t.Role == plan.Repartition && !slices.Equal(bounds.Starts[t], bounds.Ends[t])
+		if p.KeepState && starts[t] == nil && read && slices.ContainsFunc(committed[t], lost) {
 			return refuse("--keep-state is refused, as the group's offsets in %s have expired, so its records would be counted twice: leave it out to rebuild the state", t.Kafka)
 		}
 	}

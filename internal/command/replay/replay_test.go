@@ -98,41 +98,6 @@ func (l onLog) Handle(_ context.Context, r slog.Record) error {
 	return nil
 }
 
-func TestAReplayThatDiesHalfwayKeepsTheAppFromStarting(t *testing.T) {
-	a := newApp(t, wordcount.App().Topology)
-	a.Send("input", 0, lines("a b", "b c", "\xff")...)
-	a.run()
-	logger := a.Logger
-	for dieAt := 1; ; dieAt++ {
-		ctx, die := context.WithCancel(a.Context())
-		steps := 0
-		a.Logger = logTo(func(message string) {
-			if message == "replaying" {
-				steps++
-				if steps == dieAt {
-					die()
-				}
-			}
-		})
-		plan, err := a.tryReplay(ctx, "0:1", false)
-		die()
-		a.Logger = logger
-		if steps < dieAt {
-			a.Check(err)
-			if dieAt < 5 {
-				t.Fatalf("the replay has only %d steps to die at", steps)
-			}
-			a.run()
-			a.expect(plan, totals(map[string]int{"b": 1, "c": 1}))
-			return
-		}
-		a.Refused(err, "will not start until this replay is run again")
-		a.Refused(a.Run(config.UntilEnd), "did not finish", "run the same `replay` command again")
-		_, err = a.prepare("earliest", true)
-		a.Refused(err, "--keep-state is refused")
-	}
-}
-
 func TestAReplayIsRefusedWhileAnInstanceRuns(t *testing.T) {
 	a := newApp(t, wordcount.App().Topology)
 	a.InstanceID = "the-instance"

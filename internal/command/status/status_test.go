@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/status"
@@ -65,4 +66,29 @@ func TestStatusFollowsAnAppThroughItsLife(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestABurstOfFailuresShowsUntilARecordPasses(t *testing.T) {
+	t.Parallel()
+	a := livetest.New(t, testrig.Brokers(t), wordcount.App().Topology)
+	expect := func(letters int64, failing bool, lines ...string) {
+		t.Helper()
+		for _, line := range lines {
+			a.Send("input", 0, kgo.StringRecord(line))
+		}
+		a.Check(a.Run(config.UntilEnd))
+		report, err := status.Of(a.Context(), a.Client(), &a.Settings, a.Graph())
+		a.Check(err)
+		if report.App.DeadLetters != letters || report.App.Failing != failing || report.Inputs[0].Failing != failing {
+			t.Fatalf("the status is %+v, and %+v", report.App, report.Inputs[0])
+		}
+	}
+	expect(1, false, "good", "\xff")
+	var burst []*kgo.Record
+	for range 2000 {
+		burst = append(burst, kgo.StringRecord("\xff"))
+	}
+	a.Send("input", 0, burst...)
+	expect(2001, true)
+	expect(2001, false, "good")
 }

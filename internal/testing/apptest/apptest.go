@@ -111,6 +111,9 @@ func Output(d *processortest.Driver) (rows []Row) {
 // Run processes records and closes the last windows.
 func Run(t testing.TB, app cli.App, records []feed.Record, with ...processortest.Option) *processortest.Driver {
 	t.Helper()
+	if app.Configure != nil {
+		with = append(with, processortest.Settings(app.Configure))
+	}
 	d := processortest.New(t, app.Topology, with...)
 	Send(d, records)
 	d.Drain()

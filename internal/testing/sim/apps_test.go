@@ -20,6 +20,7 @@ type app struct {
 	// upgraded, if set, is a second version that may run beside the first.
 	define, upgraded func(*processor.Topology, surroundings)
 	idleTimeout      time.Duration
+	repaired         bool // an operator resends its letters, and replays it
 	check            func(*run)
 }
 
@@ -163,7 +164,7 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}}
+}, repaired, repaired}
 
 func poisoned(e batch.Event) bool { return batch.Poisoned(e.ID) }
 func keyOf(e batch.Event) string  { return e.Key }

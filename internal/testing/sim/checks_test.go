@@ -28,9 +28,15 @@ func (r *run) expect(name, what string, got, want int64) {
 }
 
 func (r *run) expectRows(name string, want batch.Rows) {
+	r.expectRowsWhere(name, want, func(number) bool { return true })
+}
+
+func (r *run) expectRowsWhere(name string, want batch.Rows, counts func(number) bool) {
 	got, both := batch.Rows{}, maps.Clone(want)
 	for _, result := range r.results(name) {
-		got.Add(result.Key, result.Value)
+		if counts(result) {
+			got.Add(result.Key, result.Value)
+		}
 	}
 	maps.Copy(both, got)
 	for _, row := range slices.Sorted(maps.Keys(both)) {

@@ -10,8 +10,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
@@ -47,6 +49,10 @@ func (r *run) start(n *node) {
 	db := n.disk.Open()
 	client.Go(func() {
 		reason := r.runEngine(ctx, n, db)
+		for core.Restarts(reason) {
+			r.Note(n.name, "starts again: %v", reason)
+			reason = r.runEngine(ctx, n, db)
+		}
 		_ = db.Flush()
 		r.judgeExit(n, reason, ctx.Err() != nil)
 		r.After(0, func() {
@@ -63,20 +69,25 @@ func (r *run) runEngine(ctx context.Context, n *node, db *state.DB) error {
 	if n.upgraded {
 		define = r.app.upgraded
 	}
-	graph, err := plan.Build(func(t *processor.Topology) { define(t, surroundings{r, n.client}) })
-	if err == nil {
-		err = graph.Bind(settings)
-	}
+	graph, err := r.build(define, settings, n.client)
 	if err != nil {
 		return err
 	}
 	c := engine.ConfigOf(settings)
-	c.TidyInterval, c.CopyLifetime = 900*time.Millisecond, 2*time.Second
+	c.TidyInterval, c.CopyLifetime, c.WatchInterval = 900*time.Millisecond, 2*time.Second, 400*time.Millisecond
 	e, err := engine.New(ctx, engine.Parts{Cluster: n.client, Graph: graph, DB: db, Observer: &observer{run: r, node: n}}, c)
 	if err != nil {
 		return err
 	}
 	return e.Run(ctx)
+}
+
+func (r *run) build(define func(*processor.Topology, surroundings), settings *config.Settings, h host.Host) (*plan.Graph, error) {
+	graph, err := plan.Build(func(t *processor.Topology) { define(t, surroundings{r, h}) })
+	if err != nil {
+		return nil, err
+	}
+	return graph, graph.Bind(settings)
 }
 
 // judgeExit lets an instance stop only when it is told to, or for a reason that is true.

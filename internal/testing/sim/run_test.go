@@ -35,6 +35,8 @@ type run struct {
 	restarts bool
 	stormy   bool
 	absences int // instances that are frozen or cut off
+	// commands are running, and repairs counts the resends.
+	commands, repairs int
 
 	sent     []batch.Event
 	journal  journal
@@ -57,7 +59,7 @@ func simulate(seed uint64, recording bool) (r *run) {
 	for _, input := range r.app.inputs {
 		r.kafka.Create(topic(input), int32(r.partitions), false)
 	}
-	for _, phase := range []func(){r.weatherStorm, r.catchUp, r.stopAll, r.drain, func() { r.app.check(r) }} {
+	for _, phase := range []func(){r.weatherStorm, r.catchUp, r.stopAll, r.repair, r.drain, func() { r.app.check(r) }} {
 		phase()
 		r.problems = append(r.problems, r.kafka.Violations...)
 		if len(r.problems) > 0 {
@@ -118,6 +120,9 @@ func (r *run) weatherStorm() {
 		mishap := oneOf(r.World, r.mishaps...)
 		r.After(r.Within(storm), func() { r.strike(mishap) })
 	}
+	for range r.resends {
+		r.After(r.Within(storm), r.resend)
+	}
 	for range r.compactions {
 		r.After(r.Within(storm), r.kafka.Compact)
 	}
@@ -142,7 +147,7 @@ func (r *run) strike(mishap func(*run, *node)) {
 }
 
 func (r *run) catchUp() {
-	r.await("the last fault to pass", func() bool { return r.absences == 0 && r.kafka.Quiet() })
+	r.await("the last fault to pass", func() bool { return r.absences == 0 && r.commands == 0 && r.kafka.Quiet() })
 	r.Run(sessionTimeout / 2) // for every instance to hear what it has missed
 	r.await("every instance to be ready, with its input committed", func() bool {
 		return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, func(n *node) bool { return !n.ready }) &&

@@ -24,12 +24,12 @@ type scenario struct {
 	maxRate    float64
 	keepPlace  bool
 
-	epochPerTransaction bool
-	deleteRetention     time.Duration
-	compactions         int
-	network             simkafka.Faults
-	stalls, slowHandler float64
-	mishaps             []func(*run, *node)
+	epochPerTransaction  bool
+	deleteRetention      time.Duration
+	compactions, resends int
+	network              simkafka.Faults
+	stalls, slowHandler  float64
+	mishaps              []func(*run, *node)
 }
 
 func oneOf[T any](w *simhost.World, choices ...T) T { return choices[w.Random.IntN(len(choices))] }
@@ -51,6 +51,9 @@ func chooseScenario(w *simhost.World) *scenario {
 		if w.Chance(0.5) {
 			s.mishaps = append(s.mishaps, mishap)
 		}
+	}
+	if s.app.repaired {
+		s.resends, s.mishaps = oneOf(w, 0, 3, 10), append(s.mishaps, (*run).replayAmidRestarts)
 	}
 	if s.app.upgraded != nil {
 		s.mishaps = append(s.mishaps, (*run).changeVersion, (*run).changeVersion)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // offsets is the group's part of __consumer_offsets.
@@ -49,12 +51,22 @@ func (c *Cluster) applyOffset(o offset) {
 	if o.offset != was.offset {
 		c.note("has the offset of %s at %d", o.place, o.offset)
 	}
-	if o.offset < was.offset {
+	if o.offset < was.offset && inOneGeneration(o, was) {
 		violation := fmt.Sprintf("the offset of %s went back from %d to %d", o.place, was.offset, o.offset)
 		c.Violations = append(c.Violations, violation)
 		c.world.Note("WRONG", "%s", violation)
 	}
 	c.offsets.committed[o.place] = o
+}
+
+// inOneGeneration reports whether two offsets were committed by tasks with the same state.
+func inOneGeneration(a, b offset) bool {
+	if a.metadata == nil || b.metadata == nil {
+		return false
+	}
+	p, _ := wire.ParsePosition(a.offset, *a.metadata)
+	q, _ := wire.ParsePosition(b.offset, *b.metadata)
+	return p.Generation == q.Generation
 }
 
 func (c *Cluster) settleOffsets(t *transaction) {
@@ -67,9 +79,15 @@ func (c *Cluster) settleOffsets(t *transaction) {
 }
 
 func (c *Cluster) commitOffsets(r *kmsg.OffsetCommitRequest) kmsg.Response {
-	err := c.group.fence(r.MemberID, r.InstanceID, r.Generation)
-	if err == nil && c.group.state == completing {
-		err = kerr.RebalanceInProgress
+	var err *kerr.Error
+	switch {
+	case r.Generation >= 0:
+		err = c.group.fence(r.MemberID, r.InstanceID, r.Generation)
+		if err == nil && c.group.state == completing {
+			err = kerr.RebalanceInProgress
+		}
+	case len(c.Members()) > 0: // it is from outside the group
+		err = kerr.UnknownMemberID
 	}
 	response := new(kmsg.OffsetCommitResponse)
 	for _, t := range r.Topics {

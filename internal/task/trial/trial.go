@@ -1,17 +1,19 @@
-package task
+// Package trial tells a bad version of an app from bad records.
+//
+// Dead letters are for bad records. If a version of the app has yet to process one record
+// at an entry, and Length have failed there, the fault is the app's: it would send
+// all of its input to the letters, and look healthy. So it stops. The verdict is kept in
+// the manifest, or each restart would spend as many records again, and a burst of bad
+// ones that met a restart would stop a sound app.
+package trial
 
 import (
-	"fmt"
 	"sync"
 	"time"
 )
 
-// Dead letters are for bad records. If a version of the app has yet to process one record
-// at an entry, and trialLength have failed there, the fault is the app's: it would send
-// all of its input to the letters, and look healthy. So it stops. The verdict is kept in
-// the manifest, or each restart would spend as many records again, and a burst of bad
-// ones that met a restart would stop a sound app.
-const trialLength = 1000
+// Length is how many records must fail.
+const Length = 1000
 
 // A Verdict says how a version has fared at an entry.
 type Verdict string
@@ -59,29 +61,40 @@ func (ts *Trials) reach(t *trial, verdict Verdict) {
 	}
 }
 
-func (ts *Trials) pass(entry string) {
+// Pass notes that a record has been processed.
+func (ts *Trials) Pass(entry string) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	ts.reach(ts.of(entry), Passed)
 }
 
-func (ts *Trials) fail(entry string, now int64) ruling {
+// An Outcome is what a failure comes to.
+type Outcome int
+
+// The outcomes.
+const (
+	Tolerated Outcome = iota // the record is to blame
+	Doubtful                 // it is too early to say
+	Condemned                // the version is
+)
+
+// Fail notes that a record has failed, at a time in milliseconds.
+func (ts *Trials) Fail(entry string, now int64) Outcome {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t := ts.of(entry)
 	t.failures++
-	if t.verdict == Passed || t.verdict == "" && t.failures < trialLength {
-		return ruling{}
+	if t.verdict == Passed || t.verdict == "" && t.failures < Length {
+		return Tolerated
 	}
 	if t.doubtedAt == 0 {
 		t.doubtedAt = now
 	}
 	if now-t.doubtedAt < ts.Patience.Milliseconds() {
-		return ruling{wait: true}
+		return Doubtful
 	}
 	ts.reach(t, Failed)
-	return ruling{stop: fmt.Sprintf("the first %d records at %s have all failed under this version, so the fault is likely the app's: "+
-		"mend it and resend the dead letters, or run with --on-error dlq to go on", trialLength, entry)}
+	return Condemned
 }
 
 // Exchange takes in the verdicts of other runs and instances, and returns those of its
