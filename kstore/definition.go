@@ -56,8 +56,7 @@ type Scope interface{ state.Scope }
 // Open returns the task's partition of the store. The processor must have listed
 // the definition among the resources that it uses.
 func (d *Definition[K, V]) Open(scope Scope) *Store[K, V] {
-	store := state.StoreIn(scope, d.name)
-	return &Store[K, V]{store: store, cache: state.CacheOf(store, d.values), keys: d.keys}
+	return open(state.StoreIn(scope, d.name), d.keys, d.values)
 }
 
 // An Option changes how a store is kept.

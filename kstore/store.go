@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/value"
 )
 
 // A Store is one task's partition of a store. It is for that task's handlers
@@ -14,7 +15,10 @@ import (
 // Its methods return no errors. If one fails, say because a codec does, the
 // record being handled fails with it, and all that it did is undone.
 //
-// Values are kept as they are, not copied. After changing one in place, Put it.
+// Put keeps a copy of its value, and scans yield copies. Get returns the store's own
+// value, so that a large one can be changed in place, and such a change is saved. From a
+// table or a global store, Get returns a copy too.
+//
 // Scans go in the order of the encoded keys, and the store may be written during
 // one: a key deleted before the scan reaches it is not seen, and a new key may or
 // may not be.
@@ -23,6 +27,24 @@ type Store[K, V any] struct {
 	cache state.Cache[V]
 	keys  codec.Codec[K]
 	key   []byte
+	// keyAuditor sees only the keys that are put: a scan's bounds need not be real ones.
+	keyAuditor *value.Auditor[K]
+	copier     *value.Copier[V] // nil if values need no copying
+}
+
+func open[K, V any](store *state.Store, keys codec.Codec[K], values codec.Codec[V]) *Store[K, V] {
+	s := &Store[K, V]{store: store, cache: state.CacheOf[V](store, value.Audited(values)), keys: keys, keyAuditor: value.NewAuditor(keys)}
+	if _, guarded := any(*new(V)).(value.Guarded); !guarded {
+		s.copier = value.NewCopier(values)
+	}
+	return s
+}
+
+func (s *Store[K, V]) passes(err error) bool {
+	if err != nil {
+		s.store.Fail(err)
+	}
+	return err == nil
 }
 
 func (s *Store[K, V]) encode(dst []byte, key K) ([]byte, bool) {
@@ -38,15 +60,34 @@ func (s *Store[K, V]) Get(key K) (value V, ok bool) {
 	if s.key, ok = s.encode(s.key[:0], key); !ok {
 		return value, false
 	}
-	return s.cache.Get(s.key)
+	if s.copier == nil {
+		return s.cache.Get(s.key)
+	}
+	if !s.store.ReadOnly && !s.store.Table {
+		return s.cache.Lend(s.key)
+	}
+	if value, ok = s.cache.Get(s.key); !ok {
+		return value, false
+	}
+	value, err := s.copier.Copy(value)
+	return value, s.passes(err)
 }
 
 // Put sets a key's value.
 func (s *Store[K, V]) Put(key K, value V) {
 	var ok bool
-	if s.key, ok = s.encode(s.key[:0], key); ok {
-		s.cache.Put(s.key, value)
+	if s.key, ok = s.encode(s.key[:0], key); !ok {
+		return
 	}
+	err := s.keyAuditor.Check(key)
+	if s.copier != nil && err == nil {
+		value, err = s.copier.Replacement(s.cache.Cached(s.key), value)
+	}
+	if err != nil {
+		s.store.Fail(err)
+		return
+	}
+	s.cache.Put(s.key, value)
 }
 
 // Delete removes a key, if it is there.
@@ -87,8 +128,12 @@ func (s *Store[K, V]) scan(span state.Span, ok bool) iter.Seq2[K, V] {
 			key, err := s.keys.Decode(encoded)
 			if err != nil {
 				s.store.Fail(fmt.Errorf("decoding a stored key: %w", err))
+				return false
 			}
-			return err == nil && yield(key, value)
+			if s.copier != nil {
+				value, err = s.copier.Copy(value)
+			}
+			return s.passes(err) && yield(key, value)
 		})
 	}
 }

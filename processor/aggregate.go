@@ -4,6 +4,7 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/kstore"
 )
 
@@ -12,31 +13,39 @@ type Number interface {
 	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
 }
 
+const badSum task.BadRecord = "the sum does not fit its type, or a value is NaN or infinite"
+
 // Sum adds two numbers. It is the merge function of a count or a total.
-func Sum[N Number](a, b N) N { return a + b }
+//
+// If the sum does not fit its type, or is NaN or infinite, Sum panics in a way that fails
+// the record being handled, and the error policy applies.
+func Sum[N Number](a, b N) N {
+	sum := a + b
+	if b > 0 && sum < a || b < 0 && sum > a || sum*0 != 0 {
+		panic(badSum)
+	}
+	return sum
+}
 
 // Aggregate merges each key's values into a store, and returns the running
 // results: the latest for each key, once a commit. Null keys and values are ignored.
 //
 // If the key has changed, values are first combined and repartitioned, through a
 // topic named after the store. So merge must be associative and commutative; it
-// may change and return its first argument, but not the second or what it has taken
-// from that. For anything else there is [Fold].
+// may change and return either argument. For anything else there is [Fold].
 func Aggregate[K, V any](s Stream[K, V], store *kstore.Definition[K, V], merge func(V, V) V) Stream[K, V] {
 	if !s.Partitioned() {
 		s = s.Route(store.Name(), store.Keys(), store.Values()).Combine(merge).ByKey()
 	}
-	return accumulate(s, store, func(op *task.Op) adder[V, V] {
-		clone := cloner(op, store.Values())
-		return func(total V, found bool, value V) (V, error) {
-			switch {
-			case found:
-				return merge(total, value), nil
-			case clone != nil:
-				return clone(value), nil
-			}
-			return value, nil
+	vet := value.Vetter(merge)
+	return accumulate(s, store, store.Values(), func(total V, found bool, value V) (V, error) {
+		if found {
+			return merge(total, value), nil
 		}
+		if vet != nil {
+			vet(value)
+		}
+		return value, nil
 	})
 }
 
@@ -48,19 +57,20 @@ func Count[K, V any](s Stream[K, V], store *kstore.Definition[K, int64]) Stream[
 // Fold adds each key's values, in order, to a result that starts as the zero value.
 // It returns the running results as [Aggregate] does. The stream must be partitioned.
 func Fold[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], add func(A, V) (A, error)) Stream[K, A] {
-	return accumulate(s, store, func(*task.Op) adder[V, A] {
-		return func(total A, _ bool, value V) (A, error) { return add(total, value) }
-	})
+	values, _ := any(store.Values()).(codec.Codec[V]) // if they are of the result's type
+	return accumulate(s, store, values, func(total A, _ bool, value V) (A, error) { return add(total, value) })
 }
 
-type adder[V, A any] func(total A, found bool, value V) (A, error)
-
-func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], bind func(*task.Op) adder[V, A]) Stream[K, A] {
+// accumulate gives add values that it may keep. Their codec is nil if they have none.
+func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], values codec.Codec[V], add func(total A, found bool, value V) (A, error)) Stream[K, A] {
 	results := Process(s, "aggregate "+store.Name(), func(c *Context, emit Emit[K, A]) (Handler[K, V], error) {
-		totals, add := store.Open(c), bind(c.op)
+		totals, clone := store.Open(c), cloner(c.op, values)
 		return func(r Record[K, V]) error {
 			if ignoreNulls(c.op, r.NullKey, r.NullValue) {
 				return nil
+			}
+			if clone != nil {
+				r.Value = clone(r.Value)
 			}
 			total, found := totals.Get(r.Key)
 			total, err := add(total, found, r.Value)
@@ -78,20 +88,24 @@ func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], bin
 // a null key pass at once. The codec is how keys are told apart.
 func (s Stream[K, V]) Latest(keys codec.Codec[K]) Stream[K, V] { return s.latest(keys, nil) }
 
-// latest, given a codec for the values, passes on copies of them.
-func (s Stream[K, V]) latest(keys codec.Codec[K], values codec.Codec[V]) Stream[K, V] {
+// latest copies each value as it comes, unless it is given the codec of totals. Those stay
+// in their store and grow, so they are copied only as they are passed on.
+func (s Stream[K, V]) latest(keys codec.Codec[K], totals codec.Codec[V]) Stream[K, V] {
 	return transform(s, "latest", s.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
 		var (
-			key   []byte
-			clone func(V) V
+			key               []byte
+			cloneIn, cloneOut func(V) V
 		)
-		if values != nil {
-			clone = cloner(op, values)
+		if totals == nil {
+			cloneIn = cloner(op, totals)
+		} else {
+			cloneOut = cloner(op, totals)
 		}
+		cloneKey := cloner(op, keys)
 		latest := task.NewBuffer(op, func(_ []byte, r *Record[K, V]) {
 			op.Out++
-			if clone != nil {
-				r.Value = clone(r.Value)
+			if cloneOut != nil {
+				r.Value = cloneOut(r.Value)
 			}
 			next(*r)
 		})
@@ -101,6 +115,12 @@ func (s Stream[K, V]) latest(keys codec.Codec[K], values codec.Codec[V]) Stream[
 				op.Out++
 				next(r)
 				return
+			}
+			if cloneKey != nil {
+				r.Key = cloneKey(r.Key)
+			}
+			if cloneIn != nil {
+				r.Value = cloneIn(r.Value)
 			}
 			kept, added := latest.Find(appendOrFail(op, &key, keys, r.Key))
 			*kept = r

@@ -61,7 +61,7 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 			op.Out++
 			emitAlone(op, next, out)
 		})
-		e := encoder[K, V]{serde: pending, op: op}
+		e := encoder[K, V]{serde: pending.audited(), op: op}
 		return func(r Record[K, V]) {
 			op.In++
 			if e.encode(&r) != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -41,7 +42,7 @@ func (r Route[K, V]) Partitions(n int) Route[K, V] {
 
 // Combine merges each key's values before they are sent, so that one record a
 // commit crosses for each key, however hot it is. Merge must be associative, and
-// may change and return its first argument.
+// may change and return either argument.
 //
 // The result has the latest of the times and no headers. Null keys and values are
 // ignored. Whether a record is late must be decided before it is combined.
@@ -139,7 +140,7 @@ type shuffler[K, V any] struct {
 }
 
 func newShuffler[K, V any](op *task.Op, s serde[K, V], group grouping[K, V]) *shuffler[K, V] {
-	w := &shuffler[K, V]{encoder: encoder[K, V]{serde: s, op: op}, byKey: group == nil}
+	w := &shuffler[K, V]{encoder: encoder[K, V]{serde: s.audited(), op: op}, byKey: group == nil}
 	if w.byKey {
 		w.dispatch = func(K, V) { op.Write(partitionOf(op, w.raw.Key), &w.raw) }
 		return w
@@ -162,16 +163,20 @@ type partial[V any] struct {
 
 func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 	op, partials, clone := w.op, task.NewBuffer(w.op, w.sendPartial), cloner(w.op, w.values)
+	vet := value.Vetter(merge)
 	return func(r Record[K, V]) {
 		op.In++
 		if ignoreNulls(op, r.NullKey, r.NullValue) {
 			return
 		}
+		if clone != nil {
+			r.Value = clone(r.Value)
+		}
 		p, added := partials.Find(appendOrFail(op, &w.key, w.keys, r.Key))
 		if added > 0 {
 			*p = (partial[V]{r.Value, r.Time})
-			if clone != nil {
-				p.value = clone(r.Value)
+			if vet != nil {
+				vet(r.Value)
 			}
 			op.Reserve(added + len(w.value)) // the last value sent is the best guess at this one's size
 		} else {

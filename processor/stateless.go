@@ -34,12 +34,13 @@ func (s Stream[K, V]) Branch(cases ...func(K, V) bool) []Stream[K, V] {
 		for i := range outputs {
 			outputs[i] = downstream[K, V](op, strconv.Itoa(i))
 		}
+		cloneKey := cloner[K](op, nil)
 		return func(r Record[K, V]) {
 			op.In++
 			op.Out++
 			for i, next := range outputs {
 				if r.NullValue {
-					next(r)
+					next(ownTombstone(r, cloneKey))
 				} else if i == len(cases) || cases[i](r.Key, r.Value) {
 					next(r)
 					return
@@ -94,7 +95,9 @@ func KeyBy[K, V, K2 any](s Stream[K, V], key func(K, V) K2) Stream[K2, V] {
 
 // FlatMap turns each record into any number, which keep its time and headers.
 func FlatMap[K, V, K2, V2 any](s Stream[K, V], f func(key K, value V, emit func(K2, V2)) error) Stream[K2, V2] {
-	return flatMap(s, "flat-map", f)
+	results := flatMap(s, "flat-map", f)
+	s.topology.graph().Use(results.node, emitsMany)
+	return results
 }
 
 func flatMap[K, V, K2, V2 any](s Stream[K, V], label string, f func(K, V, func(K2, V2)) error) Stream[K2, V2] {

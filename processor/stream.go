@@ -8,7 +8,7 @@ import (
 )
 
 // A Stream is a sequence of records in a topology. It may feed any number of
-// operators, which then share its values and must not change them.
+// operators, and none of them sees what another does to a record.
 type Stream[K, V any] struct {
 	topology *Topology
 	node     *plan.Node
@@ -58,6 +58,7 @@ func transform[K, V, K2, V2 any](s Stream[K, V], label string, keys placement, b
 	node := s.then(plan.Step, label, func(op *task.Op) (Emit[K, V], error) {
 		return bind(op, downstream[K2, V2](op, "")), nil
 	})
+	s.topology.graph().Use(node, dslStep)
 	return Stream[K2, V2]{topology: s.topology, node: node, placement: keys}
 }
 
@@ -65,10 +66,13 @@ func transform[K, V, K2, V2 any](s Stream[K, V], label string, keys placement, b
 // stream's types were checked when it was wired, so the assertion holds.
 func downstream[K, V any](op *task.Op, output string) Emit[K, V] {
 	var handlers []Emit[K, V]
-	for _, edge := range op.Node().Edges {
-		if edge.Output == output {
-			handlers = append(handlers, op.Child(edge.To).Handler.(Emit[K, V]))
+	edges := slices.DeleteFunc(slices.Clone(op.Node().Edges), func(e plan.Edge) bool { return e.Output != output })
+	for i, edge := range edges {
+		handle := op.Child(edge.To).Handler.(Emit[K, V])
+		if i < len(edges)-1 || mayReuse(op.Node()) {
+			handle = onCopies(edge.To, handle)
 		}
+		handlers = append(handlers, handle)
 	}
 	if len(handlers) == 1 {
 		return handlers[0]

@@ -6,6 +6,7 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/value"
 )
 
 // A Clock is what a timer runs on.
@@ -65,7 +66,7 @@ func (s *TimerSet[K]) Open(c *Context, fire func(key K, at int64) error) *Timers
 		}
 		c.op.Fail(err)
 	})
-	return &Timers[K]{op: c.op, timers: timers, keys: s.keys}
+	return &Timers[K]{op: c.op, timers: timers, keys: value.AuditedFor(s.name, s.keys)}
 }
 
 // Timers are one task's timers. Each is a key and a time.

@@ -42,8 +42,7 @@ type Record[K, V any] struct {
 	Key   K
 	Value V
 	// Time is the event time.
-	Time int64
-	// Headers are shared with the record's other consumers: copy before changing.
+	Time    int64
 	Headers []Header
 	// NullKey and NullValue tell null from empty. The field that they speak of
 	// then has its zero value.

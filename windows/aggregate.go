@@ -1,7 +1,11 @@
 package windows
 
 import (
+	"cmp"
+
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -10,22 +14,26 @@ import (
 // of its records'. Late records go to the late topic, and to the second stream.
 // Null keys and values are ignored.
 //
-// Merge must be associative and commutative; it may change and return its first
-// argument. Values that hold slices, maps or pointers are copied through the
-// store's codec, so those without are faster.
+// Merge must be associative and commutative; it may change and return either
+// argument. Values that hold slices, maps or pointers are copied, so those without
+// are faster.
 //
 // If the key has changed, the stream is repartitioned through a topic named after
 // the store. Values are combined first, unless every update is to be emitted.
 func Aggregate[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, V], w Windows, merge func(V, V) V) (results processor.Stream[Key[K], V], late processor.Stream[K, V]) {
 	a := newAggregation[K, V](s.Topology(), store, w)
 	a.merge, a.inputs = merge, store.Values()
+	vet := value.Vetter(merge)
 	a.add = func(c *copier[V]) func(V, bool, V) (V, error) {
 		return func(total V, filled bool, value V) (V, error) {
 			value, err := c.copy(value)
-			if err != nil || !filled {
-				return value, err
+			if filled && err == nil {
+				return merge(total, value), nil
 			}
-			return merge(total, value), nil
+			if vet != nil {
+				vet(value)
+			}
+			return value, err
 		}
 	}
 	return a.build(s)
@@ -60,7 +68,15 @@ func FoldSessions[K, V, A any](s processor.Stream[K, V], store *kstore.Definitio
 func folding[K, V, A any](t *processor.Topology, store *kstore.Definition[K, A], w Windows, add func(A, V) (A, error)) *aggregation[K, V, A] {
 	a := newAggregation[K, V](t, store, w)
 	a.add = func(*copier[A]) func(A, bool, V) (A, error) {
-		return func(total A, _ bool, value V) (A, error) { return add(total, value) }
+		values, _ := any(a.values).(codec.Codec[V]) // if they are of the result's type
+		inputs := value.NewCopier(values)
+		return func(total A, _ bool, v V) (A, error) {
+			v, err := inputs.Copy(v) // add may keep it, and is given it once for each window
+			if err != nil {
+				return total, err
+			}
+			return add(total, v)
+		}
 	}
 	return a
 }
@@ -84,8 +100,16 @@ func newAggregation[K, V, A any](t *processor.Topology, store *kstore.Definition
 	}
 	c := checker{t, a.name}
 	c.codecs(a.keys != nil && a.values != nil)
+	refuseLosses(c, store)
 	a.check(c)
 	return a
+}
+
+// refuseLosses checks the user's codecs, which a window's own store hides inside others.
+func refuseLosses[K, V any](c checker, store *kstore.Definition[K, V]) {
+	if loss := cmp.Or(encoding.Of(store.Keys()).Loses(), encoding.Of(store.Values()).Loses()); loss != "" {
+		c.refuse("the codec of store %q must give back what it is given, but %s", store.Name(), loss)
+	}
 }
 
 func (a *aggregation[K, V, A]) build(s processor.Stream[K, V]) (results processor.Stream[Key[K], A], late processor.Stream[K, V]) {

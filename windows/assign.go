@@ -2,6 +2,7 @@ package windows
 
 import (
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/processor"
 )
 
@@ -22,16 +23,22 @@ func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], open func(*proce
 		uses = append(uses, processor.KeepsKey)
 	}
 	assigned := processor.Process(s, "assign "+a.name, func(c *processor.Context, emit processor.Emit[paneKey[K], V]) (processor.Handler[K, V], error) {
-		judge, reject, copier := open(c), openLate(c, a.late), newCopier(a.inputs)
-		mustCopy := combined && !copier.immutable // the combiner changes what it is given
+		judge, reject := open(c), openLate(c, a.late)
+		keys, values, cloneKey := value.NewAuditor(a.keys), value.NewAuditor(a.inputs), value.Cloner[K]()
 		return func(r processor.Record[K, V]) error {
 			if r.NullKey || r.NullValue {
 				ignoreNulls(c, r.NullKey, r.NullValue)
 				return nil
 			}
 			span, late, err := judge(r.Key, r.Time)
-			if err == nil && mustCopy && !late {
-				r.Value, err = copier.copy(r.Value)
+			if err == nil {
+				err = keys.Check(r.Key)
+			}
+			if err == nil && a.inputs != nil { // totals that are stored packed meet no other check
+				err = values.Check(r.Value)
+			}
+			if cloneKey != nil { // sessions keep it until a flush
+				r.Key = cloneKey(r.Key)
 			}
 			switch {
 			case err != nil:

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/value"
 )
 
 // A cell is a stored aggregate. The zero cell has had no record.
@@ -13,6 +14,11 @@ type cell[A any] struct {
 	time   int64 // the latest of its records'
 	filled bool
 }
+
+// Windows copy the values in their stores themselves, and only where they must.
+func (cell[A]) GuardedByOperator()     {}
+func (entry[K, V]) GuardedByOperator() {}
+func (*cursor) GuardedByOperator()     {}
 
 func cellCodec[A any](values codec.Codec[A]) codec.Codec[cell[A]] {
 	return codec.Func(func(dst []byte, c cell[A]) ([]byte, error) {
@@ -59,30 +65,26 @@ func (r *reducer[V, A]) mergeInto(c *cell[A], other cell[A]) {
 	}
 }
 
-// A copier makes deep copies through a codec. A store hands out the very values
-// that it keeps, and a merge may change one argument and keep parts of the other,
-// so a value is copied wherever it would otherwise have two owners.
+// A copier is for a value that would otherwise have two owners. A window's store hands out
+// the very values that it keeps, and a merge may change one argument and keep parts of the other.
 type copier[A any] struct {
-	values    codec.Codec[A]
-	immutable bool // assigning is as good as copying
-	fixed     bool // and all values have one size
-	buffer    []byte
+	deep   *value.Copier[A]
+	values codec.Codec[A]
+	fixed  bool // all values have one size
+	buffer []byte
 }
 
 func newCopier[A any](values codec.Codec[A]) *copier[A] {
-	t := reflect.TypeFor[A]()
-	return &copier[A]{values: values, immutable: isFlat(t, true), fixed: isFlat(t, false)}
+	return &copier[A]{deep: value.NewCopier(values), values: values, fixed: isFixed(reflect.TypeFor[A]())}
 }
 
-func isFlat(t reflect.Type, allowStrings bool) bool {
+func isFixed(t reflect.Type) bool {
 	switch t.Kind() {
-	case reflect.String:
-		return allowStrings
 	case reflect.Array:
-		return isFlat(t.Elem(), allowStrings)
+		return isFixed(t.Elem())
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if !isFlat(field.Type, allowStrings) {
+			if !isFixed(field.Type) {
 				return false
 			}
 		}
@@ -92,21 +94,15 @@ func isFlat(t reflect.Type, allowStrings bool) bool {
 	}
 }
 
-func (c *copier[A]) copy(value A) (A, error) {
-	if c.immutable {
-		return value, nil
-	}
-	value, _, err := c.weigh(value)
-	return value, err
-}
+func (c *copier[A]) copy(v A) (A, error) { return c.deep.Copy(v) }
 
 // weigh copies a value, and returns its encoded size unless that is fixed.
-func (c *copier[A]) weigh(value A) (_ A, size int, err error) {
+func (c *copier[A]) weigh(v A) (_ A, size int, err error) {
 	if c.fixed {
-		return value, 0, nil
+		return v, 0, nil
 	}
-	if c.buffer, err = c.values.Append(c.buffer[:0], value); err == nil && !c.immutable {
-		value, err = c.values.Decode(c.buffer)
+	if c.buffer, err = c.values.Append(c.buffer[:0], v); err == nil {
+		v, err = c.copy(v)
 	}
-	return value, len(c.buffer), err
+	return v, len(c.buffer), err
 }

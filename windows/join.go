@@ -65,6 +65,8 @@ func pairUp[K, L, R any](
 	name := lefts.Name()
 	check := checker{left.Topology(), name}
 	check.codecs(lefts.Keys() != nil && lefts.Values() != nil && rights.Values() != nil)
+	refuseLosses(check, lefts)
+	refuseLosses(check, rights)
 	check.duration("time before", w.Before, 0)
 	check.duration("time after", w.After, 0)
 	check.duration("grace", w.Grace, 0)

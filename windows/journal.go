@@ -79,6 +79,7 @@ type journalStores[K, V any] struct {
 
 func defineJournal[K, V any](check checker, store *kstore.Definition[K, V], clock processor.Clock, layout string) journalStores[K, V] {
 	check.codecs(store.Keys() != nil && store.Values() != nil)
+	refuseLosses(check, store)
 	return journalStores[K, V]{
 		source:  store,
 		entries: kstore.Define(store.Name(), positionCodec, entryCodec[K, V]{store.Keys(), store.Values()}, kstore.Layout(layout)),

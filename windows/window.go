@@ -3,12 +3,14 @@ package windows
 import (
 	"iter"
 
+	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
 
 // A Window is the records of one evaluation. They are read from the store as they
-// are asked for, which can only be during the call. They must not be changed.
+// are asked for, which can only be during the call.
 type Window[K, V any] struct {
 	// Start and End bound the records' times, on the window's own clock: (Start, End].
 	// Where a count sets a bound, it is as tight as it can be.
@@ -52,7 +54,15 @@ func (w *Window[K, V]) Expired() iter.Seq[processor.Record[K, V]] {
 
 func (w *Window[K, V]) between(from, to position) iter.Seq[processor.Record[K, V]] {
 	return func(yield func(processor.Record[K, V]) bool) {
+		cloneKey, cloneValue := value.Cloner[K](), value.Cloner[V]()
 		for _, e := range w.entries.Range(from, to) {
+			if cloneKey != nil {
+				e.Key = cloneKey(e.Key)
+			}
+			if cloneValue != nil {
+				e.Value = cloneValue(e.Value)
+			}
+			e.Headers = record.CloneHeaders(e.Headers)
 			if !yield(e.Record) {
 				return
 			}

@@ -60,6 +60,7 @@ func Build[T any, P interface {
 		g.Refuse("the topology reads no topic")
 	}
 	g.checkFunctions()
+	g.checkCodecs()
 	g.cutStages()
 	g.markTimed()
 	g.markTables()

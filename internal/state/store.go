@@ -25,6 +25,8 @@ type Store struct {
 	MaxBytes int
 	// ReadOnly is set on a task's view of a global store.
 	ReadOnly bool
+	// Table is set if only the records of a stream may change the store.
+	Table bool
 	// OnWrite, if set, is told of each key that is put or deleted.
 	OnWrite func(key []byte, deleted bool)
 

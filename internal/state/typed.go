@@ -26,6 +26,28 @@ func (c Cache[V]) Get(key []byte) (value V, ok bool) {
 	return value, false
 }
 
+// Lend is Get for a caller that may change the value in place. The value is encoded again
+// at the next undo point, and saved if it differs.
+func (c Cache[V]) Lend(key []byte) (value V, ok bool) {
+	e := c.cache.get(key)
+	if e == nil {
+		return value, false
+	}
+	if !e.dirty {
+		e.dirty = true
+		c.cache.owner.DirtyBytes += int64(len(e.saved))
+	}
+	return *valueIn[V](e), true
+}
+
+// Cached returns a key's value if that is in memory and decoded, and else the zero value.
+func (c Cache[V]) Cached(key []byte) (value V) {
+	if e := c.cache.entries[string(key)]; e != nil && e.decoded {
+		return *valueIn[V](e)
+	}
+	return value
+}
+
 // Put sets a key's value.
 func (c Cache[V]) Put(key []byte, value V) {
 	if e := c.cache.writable(key); e != nil {

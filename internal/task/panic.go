@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/value"
 )
 
 // A panic in the user's code is a record's failure, and the error policy applies. One in
@@ -55,13 +56,25 @@ type mistakeError Mistake
 
 func (e mistakeError) Error() string { return string(e) }
 
+// Stop returns an error that no record is to blame for, and whose message names the fix.
+func Stop(message string) error { return mistakeError(message) }
+
+// A BadRecord is a panic that blames the record, from a function of Weir's whose signature
+// has no room for an error.
+type BadRecord string
+
+func (e BadRecord) Error() string { return string(e) }
+
 // Recovered turns what recover returned into an error. It reads the panicking stack, so
 // the deferred function must call it.
-func Recovered(value any) error {
-	if mistake, ok := value.(Mistake); ok {
-		return mistakeError(mistake)
+func Recovered(panicked any) error {
+	switch known := panicked.(type) {
+	case Mistake:
+		return mistakeError(known)
+	case BadRecord:
+		return known
 	}
-	err := &PanicError{Value: fmt.Sprint(value), Stack: debug.Stack()}
+	err := &PanicError{Value: fmt.Sprint(panicked), Stack: debug.Stack()}
 	if panickedInWeir() {
 		return (*ownPanicError)(err)
 	}
@@ -71,7 +84,8 @@ func Recovered(value any) error {
 // Fatal reports whether no record is to blame for a failure, so that it must stop the
 // instance whatever the error policy.
 func Fatal(err error) bool {
-	return errors.As(err, new(state.DiskError)) || errors.As(err, new(mistakeError)) || errors.As(err, new(*ownPanicError))
+	return errors.As(err, new(state.DiskError)) || errors.As(err, new(mistakeError)) || errors.As(err, new(*ownPanicError)) ||
+		errors.As(err, new(*value.LossError))
 }
 
 // panickedInWeir judges each panic on the stack, since a deferred function may have

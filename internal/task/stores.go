@@ -38,6 +38,7 @@ func (s *stores) open(env *Env, id plan.TaskID) error {
 			return err
 		}
 		opened.MaxBytes = def.Changelog.MaxRecordBytes - new(record.Raw).Size()
+		opened.Table = def.Kind == plan.Rows
 		s.own = append(s.own, &store{Store: opened, changelog: def.Changelog, mark: opened.Copy.Mark()})
 	}
 	for _, def := range env.Graph.Stores {

@@ -18,7 +18,7 @@ const module = "github.com/weirstream/weir/"
 // layers has the folders from the bottom up. A package may import its own layer and those
 // below. A path that is listed itself is not part of its parent's layer.
 var layers = [][]string{
-	{"internal/host", "internal/wire", "internal/task/retryable"},
+	{"internal/host", "internal/wire", "internal/value", "internal/task/retryable"},
 	{"config", "codec"},
 	{"internal/state"},
 	{"internal/plan"},

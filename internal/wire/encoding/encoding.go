@@ -18,6 +18,7 @@ type Name struct {
 	Parts    []Name `json:"parts,omitempty"`
 	// Given says that the user chose the name.
 	Given bool `json:"-"`
+	Loss  Loss `json:"-"`
 }
 
 const (

@@ -2,8 +2,6 @@ package encoding
 
 import (
 	"cmp"
-	"encoding"
-	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,17 +10,19 @@ import (
 
 // JSON returns the name of a type's JSON. It has the shape of the text and no names of
 // Go's, so a type may be renamed or moved.
-func JSON(t reflect.Type) Name { return Compose("json", shapeOf(t, nil)) }
+func JSON(t reflect.Type) Name {
+	return Name{Format: "json", Parts: []Name{shapeOf(t, nil)}, Loss: lossInJSON(t)}
+}
 
 func shapeOf(t reflect.Type, within []reflect.Type) Name {
-	switch pointer := reflect.PointerTo(t); {
+	switch {
 	case slices.Contains(within, t):
 		return Compose("recursion")
 	case t == reflect.TypeFor[time.Time]():
 		return Compose("time")
 	case t == reflect.TypeFor[time.Duration]():
 		return Compose("duration")
-	case pointer.Implements(reflect.TypeFor[json.Marshaler]()), pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+	case writesOwnJSON(t):
 		return Compose("marshaler")
 	}
 	within = append(slices.Clip(within), t)
