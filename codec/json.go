@@ -11,6 +11,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weirstream/weir/codec/internal/flatjson"
+	"github.com/weirstream/weir/internal/value"
 )
 
 // MaxJSONDepth is how deeply the arrays and objects of a [JSON] value may nest.
@@ -18,6 +19,7 @@ const MaxJSONDepth = 256
 
 var (
 	errJSONEncoding = errors.New("the JSON is not valid UTF-8")
+	errJSONText     = errors.New("a string is not valid UTF-8, and JSON would change it: use []byte, or strings.ToValidUTF8")
 	errJSONTooDeep  = fmt.Errorf("the JSON nests more than %d deep", MaxJSONDepth)
 	errJSONTrailing = errors.New("the JSON value is followed by more text")
 )
@@ -25,15 +27,26 @@ var (
 // JSON returns a codec that follows the rules and struct tags of encoding/json,
 // except that it writes <, > and & as they are, and refuses input that is not
 // UTF-8 or nests deeper than [MaxJSONDepth]. Map keys are written in order.
+//
+// It also refuses what encoding/json would change: to write a string that is not UTF-8,
+// and to read into an interface an integer that a float64 cannot hold.
 func JSON[T any]() Codec[T] {
-	return &jsonCodec[T]{scratch: sync.Pool{New: func() any {
+	c := &jsonCodec[T]{scratch: sync.Pool{New: func() any {
 		s := new(scratch[T])
 		s.flat = flatjson.Bind(&s.value)
 		return s
 	}}}
+	c.mayRound = c.Encoding().MayLose()
+	return c
 }
 
-type jsonCodec[T any] struct{ scratch sync.Pool }
+type jsonCodec[T any] struct {
+	scratch  sync.Pool
+	mayRound bool // T may have an interface
+}
+
+// replacement is what is written for a byte that is not UTF-8.
+var replacement = []byte(`\ufffd`)
 
 // The parsers take pointers, and one to a local variable would cost an allocation for
 // each record. A scratch value is zero between uses.
@@ -52,6 +65,8 @@ func (c *jsonCodec[T]) Append(dst []byte, v T) ([]byte, error) {
 		return dst, err
 	case tooDeep(out[len(dst):]): // it could not be read back
 		return dst, errJSONTooDeep
+	case bytes.Contains(out[len(dst):], replacement) && value.HasInvalidText(v):
+		return dst, errJSONText
 	}
 	return out, nil
 }
@@ -65,6 +80,9 @@ func (c *jsonCodec[T]) Decode(src []byte) (v T, err error) {
 		held.value = v
 		err = parse(src, &held.value)
 	}
+	if err == nil && c.mayRound && hasDigits(src, inexactDigits) {
+		err = refuseRounding[T](src)
+	}
 	if err == nil {
 		v = held.value
 	}
@@ -76,7 +94,7 @@ func parse[T any](src []byte, into *T) error {
 	switch {
 	case tooDeep(src):
 		return errJSONTooDeep
-	case hasLongNumber(src):
+	case hasDigits(src, wrappingDigits):
 		return stdjson.Unmarshal(src, into)
 	}
 	rest, err := json.Parse(src, into, 0)
@@ -97,10 +115,12 @@ func (c *jsonCodec[T]) release(held *scratch[T]) {
 	c.scratch.Put(held)
 }
 
-// hasLongNumber finds a run of 20 digits. The fast parser lets some integers
-// of that length wrap around, where encoding/json reports the overflow.
-func hasLongNumber(text []byte) bool {
-	const long = 20
+// The fast parser lets some integers of this length wrap around, where encoding/json
+// reports the overflow.
+const wrappingDigits = 20
+
+// hasDigits finds a run of digits that is at least so long.
+func hasDigits(text []byte, long int) bool {
 	isDigit := func(i int) bool { return i >= 0 && i < len(text) && text[i]-'0' < 10 }
 	for probe := long - 1; probe < len(text); probe += long {
 		if !isDigit(probe) {

@@ -71,7 +71,9 @@ type framed[T any] struct {
 
 // Encoding leaves the schema out, as each value names its own.
 func (f *framed[T]) Encoding() encoding.Name {
-	return encoding.Compose("registry", encoding.Compose(strings.ToLower(f.schema.Type.String())))
+	name := encoding.Compose("registry", encoding.Compose(strings.ToLower(f.schema.Type.String())))
+	name.Loss = encoding.Of(f.own).Loss
+	return name
 }
 
 func (f *framed[T]) Append(dst []byte, v T) ([]byte, error) {

@@ -50,7 +50,18 @@ func HasInvalidText[T any](v T) bool {
 	})
 }
 
-// search reports whether any scalar in a value matches.
+// FindBoxed returns a value that is in an interface somewhere in v, and matches.
+func FindBoxed[T, B any](v T, match func(B) bool) (boxed B, found bool) {
+	found = search(reflect.ValueOf(&v).Elem(), func(part reflect.Value) (ok bool) {
+		if part.Kind() == reflect.Interface && part.CanInterface() {
+			boxed, ok = part.Interface().(B)
+		}
+		return ok && match(boxed)
+	})
+	return boxed, found
+}
+
+// search reports whether any scalar or interface in a value matches.
 func search(v reflect.Value, match func(reflect.Value) bool) bool {
 	s := searcher{match: match}
 	return s.in(v)
@@ -77,7 +88,7 @@ func (s *searcher) in(v reflect.Value) (found bool) {
 			found = s.in(entries.Key()) || s.in(entries.Value())
 		}
 	case reflect.Interface:
-		found = s.in(v.Elem())
+		found = s.match(v) || s.in(v.Elem())
 	case reflect.Pointer:
 		found = s.follow(v) && s.in(v.Elem())
 	default:
