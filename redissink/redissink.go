@@ -8,8 +8,10 @@ package redissink
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,9 +33,9 @@ var _ processor.Committer[Write] = (*Store)(nil)
 // Each call has its context's deadline too, which is sooner.
 const timeout = 10 * time.Second
 
-// Open returns a store that connects when it is first used. The prefix goes before
-// every key. Redis Cluster is atomic only within a slot, so there the prefix must
-// have a hash tag, as "{shop}:" does.
+// Open returns a store. Redis need not be up yet, but one that may evict keys is refused,
+// here or at the next commit. The prefix goes before every key. Redis Cluster is atomic only
+// within a slot, so there the prefix must have a hash tag, as "{shop}:" does.
 func Open(server config.Redis, prefix string) (*Store, error) {
 	_, rest, _ := strings.Cut(prefix, "{")
 	if tag, _, closed := strings.Cut(rest, "}"); server.Cluster && (!closed || tag == "") {
@@ -43,60 +45,49 @@ func Open(server config.Redis, prefix string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{client: client, prefix: prefix}, nil
+	s := &Store{client: client, prefix: prefix}
+	if err := s.refuseEviction(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
 // Close ends the store's connections.
 func (s *Store) Close() error { return s.client.Close() }
 
+const offsetPrefix = "weir-offset:"
+
 func (s *Store) offsetKey(cursor processor.Cursor) string {
-	return s.prefix + "weir-offset:" + cursor.String()
+	return s.prefix + offsetPrefix + cursor.String()
 }
 
 // Offset returns the cursor's offset, or 0 if there is none.
 func (s *Store) Offset(ctx context.Context, cursor processor.Cursor) (int64, error) {
-	offset, err := s.client.Get(ctx, s.offsetKey(cursor)).Int64()
+	stored, err := s.client.Get(ctx, s.offsetKey(cursor)).Result()
 	if errors.Is(err, redis.Nil) {
 		return 0, nil
 	}
-	return offset, err
+	if err != nil {
+		return 0, err
+	}
+	offset, _, _ := strings.Cut(stored, " ") // commit.lua may have added a note
+	return strconv.ParseInt(offset, 10, 64)
 }
 
-// Redis has no rollback, so nothing may stop the script after its first write. That
-// is the offset's, which is also the only one that a full Redis refuses. A command
-// that fails is put on a list in its place, and the first such error is returned.
-//
-// KEYS: the offset, that list, and each command's key. ARGV: from, to, and then for
-// each command its name, the number of its arguments, and those.
-var commitScript = redis.NewScript(`
-if (redis.call('GET', KEYS[1]) or '0') ~= ARGV[1] then
-  return redis.error_reply('ERR the offset has moved')
-end
-redis.call('SET', KEYS[1], ARGV[2])
-local at, failure = 3, ''
-for key = 3, #KEYS do
-  local last = at + 1 + tonumber(ARGV[at + 1])
-  local ran, reply = pcall(function() return redis.pcall(ARGV[at], KEYS[key], unpack(ARGV, at + 2, last)) end)
-  if not ran or type(reply) == 'table' and reply.err then
-    local reason = type(reply) == 'table' and reply.err or tostring(reply)
-    local command = {ARGV[at], KEYS[key]}
-    for i = at + 2, last do command[#command + 1] = ARGV[i] end
-    redis.pcall('RPUSH', KEYS[2], cjson.encode({error = reason, command = command}))
-    if failure == '' then failure = reason end
-  end
-  at = last + 1
-end
-return failure`)
+//go:embed commit.lua
+var commitSource string
+
+var commitScript = redis.NewScript(evictionCheck + commitSource)
 
 // Commit runs the batch's commands and moves its offset, in one script.
 //
-// A command that Redis refuses, such as INCRBY on a list, cannot undo the others. It
-// is appended as JSON to the list PREFIXweir-refused, and Commit reports it though
-// the offset has moved; the sink logs that, and goes on.
+// If Redis refuses any command the offset stays, and the error names the command and the
+// fix. A missing permission or a key of the wrong type is found before anything is applied.
+// After any other refusal, such as INCRBY on a text, the next call goes on from that command.
 func (s *Store) Commit(ctx context.Context, batch processor.Batch[Write]) error {
-	refused := s.prefix + "weir-refused"
-	keys, args := []string{s.offsetKey(batch.Cursor), refused}, []any{batch.From, batch.To}
+	keys, args := []string{s.offsetKey(batch.Cursor)}, []any{batch.From, batch.To}
 	for _, write := range batch.Writes {
+		args = append(args, len(write))
 		for _, command := range write {
 			keys, args = append(keys, s.prefix+command.Key), append(args, command.Name, len(command.Args))
 			for _, arg := range command.Args {
@@ -104,9 +95,5 @@ func (s *Store) Commit(ctx context.Context, batch processor.Batch[Write]) error 
 			}
 		}
 	}
-	failure, err := commitScript.Run(ctx, s.client, keys, args...).Text()
-	if failure != "" {
-		return fmt.Errorf("commands that Redis refused are in the list %q; the first error is: %s", refused, failure)
-	}
-	return err
+	return stopIfUnsafe(commitScript.Run(ctx, s.client, keys, args...).Err())
 }

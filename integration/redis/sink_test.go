@@ -71,21 +71,6 @@ func TestSinkCommitsOnceOnEveryKindOfRedis(t *testing.T) {
 	})
 }
 
-func TestSinkListsTheCommandsThatRedisRefuses(t *testing.T) {
-	t.Parallel()
-	url := startPlain(t)
-	store, client := openSink(t, url), connect(t, url)
-	err := store.Commit(t.Context(), batchOf(0, 1,
-		redissink.RPush("l", "x"), redissink.IncrBy("l", 1), redissink.Command{Name: "NOSUCH", Key: "k"},
-		redissink.Command{Name: "RPUSH", Key: "wide", Args: make([]string, 10_000)}, redissink.IncrBy("n", 1)))
-	check(t, mentions(fmt.Sprint(err), "WRONGTYPE"))
-	check(t, mentions(client.LIndex(t.Context(), "{s}:weir-refused", 0).Val(), `["INCRBY","{s}:l","1"]`))
-	expectReplies(t, client, map[string]string{"GET {s}:n": "1", "LLEN {s}:l": "1", "LLEN {s}:weir-refused": "3"})
-	if offset, err := store.Offset(t.Context(), cursor); offset != 1 {
-		t.Error(offset, err)
-	}
-}
-
 func TestSinkWritesNothingToAFullRedis(t *testing.T) {
 	t.Parallel()
 	url := "redis://" + testrig.StartRedis(t, "--maxmemory", "1").Addr()
