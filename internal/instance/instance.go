@@ -102,6 +102,11 @@ func (i *instance) keepRunning(ctx context.Context) error {
 		switch {
 		case errors.Is(err, core.ErrInputGrew), errors.Is(err, manifest.ErrReplayed):
 			log.Info("starting again", "reason", err)
+		case state.Gone(err):
+			log.Warn("the state directory has been deleted, and will be rebuilt from the changelogs", "dir", i.home.Dir, "error", err)
+			if err := i.moveHome(); err != nil {
+				return err
+			}
 		case (state.Corrupt(err) || errors.Is(err, errUnopened)) && rebuilds < maxRebuilds:
 			log.Error("the local state is damaged, and will be rebuilt from the changelogs", "dir", i.home.Dir, "error", err)
 			if err := i.home.Wipe(); err != nil {
@@ -120,17 +125,29 @@ func (i *instance) keepRunning(ctx context.Context) error {
 	}
 }
 
+// moveHome keeps the instance's ID, and so its place in the group.
+func (i *instance) moveHome() error {
+	home, err := i.home.Renew()
+	if err != nil {
+		return fmt.Errorf("%s was deleted while the app ran, and cannot be made again; nothing committed is lost: %w", i.home.Dir, err)
+	}
+	i.home = home
+	return home.Wipe()
+}
+
 func (i *instance) withDB(use func(*state.DB) error) error {
 	db, err := state.Open(i.home.DataDir(), state.Options{Memory: i.settings.Memory * task.PebbleShare / 100, Log: i.settings.Log()})
 	switch {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EROFS), errors.Is(err, syscall.EMFILE), errors.Is(err, fs.ErrPermission):
 		return err
-	case err != nil:
-		return fmt.Errorf("%w: %w", errUnopened, err)
+	case err != nil: // not wrapped, since a file that is missing from the start is damage
+		return fmt.Errorf("%w: %s", errUnopened, err.Error())
 	}
 	err = use(db)
 	if db.Err() == nil {
-		err = core.Verdict(err, db.Flush())
+		if unflushed := db.Flush(); !state.Gone(unflushed) { // with no directory, there is nothing to keep
+			err = core.Verdict(err, unflushed)
+		}
 	}
 	closed := make(chan struct{})
 	i.closed = closed

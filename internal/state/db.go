@@ -8,8 +8,8 @@
 package state
 
 import (
-	"cmp"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -43,9 +43,10 @@ type Options struct {
 
 // A DB holds the local copies of all of an instance's stores.
 type DB struct {
-	lsm lsm
-	log *slog.Logger
-	fs  vfs.FS
+	lsm    lsm
+	log    *slog.Logger
+	fs     vfs.FS
+	pinned *pinnedFS // nil unless fs is the real disk
 	// staging is where tables wait to be ingested.
 	staging string
 	staged  atomic.Int64 // numbers their files
@@ -60,7 +61,14 @@ type DB struct {
 
 // Open opens or creates the DB in a directory.
 func Open(dir string, options Options) (*DB, error) {
-	db := &DB{log: options.Log, fs: cmp.Or(options.FS, vfs.Default), lives: map[string]int{}, failed: make(chan struct{})}
+	db := &DB{log: options.Log, fs: options.FS, lives: map[string]int{}, failed: make(chan struct{})}
+	if db.fs == nil {
+		var err error
+		if db.pinned, err = pin(dir, func() { db.fail(errGone) }); err != nil {
+			return db, diskError(err)
+		}
+		db.fs = db.pinned
+	}
 	db.staging = db.fs.PathJoin(dir, "staging")
 	if err := db.fs.RemoveAll(db.staging); err != nil {
 		return db, diskError(err)
@@ -81,6 +89,9 @@ func Open(dir string, options Options) (*DB, error) {
 
 func (db *DB) fail(err error) {
 	db.failOnce.Do(func() {
+		if db.pinned != nil && db.pinned.isGone() { // Pebble's own words may hide the cause
+			err = errGone
+		}
 		db.failure = DiskError{err}
 		close(db.failed)
 	})
@@ -121,4 +132,16 @@ func (db *DB) DiskBytes(store string) int64 {
 
 // Close loses what has not been flushed, as a crash would. Whatever is still using the
 // DB meets an error.
-func (db *DB) Close() error { return db.lsm.close() }
+func (db *DB) Close() error {
+	err := db.lsm.close()
+	if db.pinned != nil {
+		_ = db.pinned.held.Close() // it was only looked at
+	}
+	return err
+}
+
+// Gone reports whether an error comes from the deletion of the DB's directory or its files.
+func Gone(err error) bool {
+	var disk DiskError
+	return errors.As(err, &disk) && (errors.Is(disk, errGone) || errors.Is(disk, fs.ErrNotExist))
+}

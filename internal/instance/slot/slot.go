@@ -26,8 +26,9 @@ type Slot struct {
 	Dir string
 	// InstanceID lasts as long as the directory, so that a restart takes its old
 	// place in the group.
-	InstanceID string
-	lock       *flock.Flock
+	InstanceID  string
+	lock        *flock.Flock
+	root, appID string
 }
 
 type identity struct {
@@ -45,6 +46,18 @@ func identityOf(version int, instanceID string) identity {
 // Lock takes the app's lowest free slot under a directory, or under the user's cache
 // folder if that is empty.
 func Lock(root, appID string) (*Slot, error) {
+	return lockAs(root, appID, strings.ToLower(rand.Text()[:12]))
+}
+
+// Renew takes a slot in place of one whose files have been deleted, and its lock perhaps with
+// them. Another instance may have the old place by now. A new directory gets the old identity.
+func (s *Slot) Renew() (*Slot, error) {
+	s.Unlock()
+	return lockAs(s.root, s.appID, s.InstanceID)
+}
+
+// lockAs gives the ID to a slot that has none.
+func lockAs(root, appID, instanceID string) (*Slot, error) {
 	if root == "" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
@@ -53,7 +66,7 @@ func Lock(root, appID string) (*Slot, error) {
 		root = filepath.Join(cache, "weir")
 	}
 	for n := 0; ; n++ {
-		s := &Slot{Dir: filepath.Join(root, appID, strconv.Itoa(n))}
+		s := &Slot{Dir: filepath.Join(root, appID, strconv.Itoa(n)), InstanceID: instanceID, root: root, appID: appID}
 		locked, err := s.tryLock()
 		if locked {
 			if err = s.identify(); err == nil {
@@ -90,7 +103,6 @@ func (s *Slot) identify() error {
 	if err := s.Wipe(); err != nil {
 		return err
 	}
-	s.InstanceID = strings.ToLower(rand.Text()[:12])
 	encoded, _ = json.Marshal(identityOf(Version, s.InstanceID)) // it has no type that can fail
 	file, err := os.Create(path)
 	if err != nil {
