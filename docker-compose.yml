@@ -10,8 +10,8 @@ x-weir: &weir
   build: .
   restart: on-failure
   depends_on:
-    kafka:
-      condition: service_healthy
+    topics:
+      condition: service_completed_successfully
 
 services:
   kafka:
@@ -28,11 +28,22 @@ services:
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
-      KAFKA_LOG_RETENTION_HOURS: 1
     healthcheck:
       test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "localhost:9092"]
       interval: 10s
       retries: 12
+
+  # The load has no end, so these keep an hour. Weir would give them no limit.
+  topics:
+    image: apache/kafka:4.4.0
+    depends_on:
+      kafka:
+        condition: service_healthy
+    command:
+      - sh
+      - -ec
+      - for name in input output; do /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:9092 --create --if-not-exists
+        --topic wordcount-$$name --partitions 4 --config retention.ms=3600000; done
 
   redis:
     image: redis:7

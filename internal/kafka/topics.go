@@ -23,6 +23,9 @@ func EnsureExternal(ctx context.Context, cluster Cluster, g *plan.Graph) error {
 		if err := Ensure(ctx, cluster, t, create); err != nil {
 			return err
 		}
+		if err := keepOnlyCopies(ctx, cluster, g, t); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -60,7 +63,7 @@ func describeInputs(g *plan.Graph) string {
 }
 
 // Ensure fills in the facts about a topic. If it is missing and create is not
-// nil, it is made with those configs, t.Partitions and the broker's replication.
+// nil, it is made with those configs, t.Partitions and safe replication.
 func Ensure(ctx context.Context, cluster Cluster, t *plan.Topic, create map[string]string) error {
 	err := Persist(ctx, cluster, "find the topic "+t.Kafka, func() error {
 		if err := describe(ctx, cluster, t); !errors.Is(err, kerr.UnknownTopicOrPartition) {

@@ -6,9 +6,11 @@ package embedded
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // A Broker is a running broker.
@@ -34,7 +36,26 @@ func Start(options Options) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded broker: %w", err)
 	}
+	if options.Retention > 0 {
+		cluster.ControlKey(kmsg.CreateTopics.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			limitRetention(request.(*kmsg.CreateTopicsRequest), configs["log.retention.ms"])
+			return nil, nil, false
+		})
+	}
 	return &Broker{cluster}, nil
+}
+
+// limitRetention overrides the limitless retention that Weir asks for. Repartitions and
+// changelogs are bounded in other ways.
+func limitRetention(request *kmsg.CreateTopicsRequest, ms string) {
+	for _, topic := range request.Topics {
+		internal := strings.HasSuffix(topic.Topic, "-repartition") || strings.HasSuffix(topic.Topic, "-changelog")
+		for i, config := range topic.Configs {
+			if config.Name == "retention.ms" && !internal {
+				topic.Configs[i].Value = &ms
+			}
+		}
+	}
 }
 
 // Addr returns the broker's host:port.

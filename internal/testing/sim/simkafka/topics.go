@@ -110,13 +110,19 @@ func (c *Cluster) describeConfigs() kmsg.Response {
 	return &kmsg.DescribeConfigsResponse{Resources: []kmsg.DescribeConfigsResponseResource{{Configs: []kmsg.DescribeConfigsResponseResourceConfig{retention}}}}
 }
 
+// createTopics answers as a cluster does whose default is three replicas.
 func (c *Cluster) createTopics(r *kmsg.CreateTopicsRequest) kmsg.Response {
+	response := new(kmsg.CreateTopicsResponse)
 	for _, t := range r.Topics {
+		response.Topics = append(response.Topics, kmsg.CreateTopicsResponseTopic{Topic: t.Topic, ReplicationFactor: 3})
+		if r.ValidateOnly {
+			continue
+		}
 		c.Create(t.Topic, t.NumPartitions, slices.ContainsFunc(t.Configs, func(config kmsg.CreateTopicsRequestTopicConfig) bool {
 			return config.Name == "cleanup.policy" && *config.Value == "compact"
 		}))
 	}
-	return new(kmsg.CreateTopicsResponse)
+	return response
 }
 
 func (c *Cluster) listOffsets(r *kmsg.ListOffsetsRequest) kmsg.Response {
