@@ -8,8 +8,8 @@ import (
 )
 
 // Big-endian numbers, byte for byte as Kafka's Integer, Long and Double serdes
-// write them. Negative numbers sort after positive ones: for the keys of a
-// store that is scanned, use [OrderedInt64].
+// write them. Negative numbers sort after positive ones, so a store's scan
+// across zero stops the app: for such keys, use [OrderedInt64].
 var (
 	Int32   Codec[int32]   = int32Codec{}
 	Int64   Codec[int64]   = int64Codec{}
@@ -21,7 +21,7 @@ var (
 var OrderedInt64 Codec[int64] = orderedInt64Codec{}
 
 // Varint stores an integer in 1 to 10 bytes, fewer the nearer it is to zero.
-// The bytes do not sort as the numbers do.
+// The bytes do not sort as the numbers do, so a store's scan between two stops the app.
 var Varint Codec[int64] = varintCodec{}
 
 // fixedWidth is a codec whose encodings all have one length.

@@ -3,10 +3,12 @@ package kstore
 import (
 	"fmt"
 	"iter"
+	"reflect"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
 // A Store is one task's partition of a store. It is for that task's handlers
@@ -29,11 +31,15 @@ type Store[K, V any] struct {
 	key   []byte
 	// keyAuditor sees only the keys that are put: a scan's bounds need not be real ones.
 	keyAuditor *value.Auditor[K]
+	unordered  *encoding.Name   // of the keys, if a part's bytes do not sort as it does
 	copier     *value.Copier[V] // nil if values need no copying
 }
 
 func open[K, V any](store *state.Store, keys codec.Codec[K], values codec.Codec[V]) *Store[K, V] {
 	s := &Store[K, V]{store: store, cache: state.CacheOf[V](store, value.Audited(values)), keys: keys, keyAuditor: value.NewAuditor(keys)}
+	if name := encoding.Of(keys); hasUnorderedPart(name) {
+		s.unordered = &name
+	}
 	if _, guarded := any(*new(V)).(value.Guarded); !guarded {
 		s.copier = value.NewCopier(values)
 	}
@@ -104,7 +110,14 @@ func (s *Store[K, V]) All() iter.Seq2[K, V] { return s.scan(state.Span{}, true) 
 // From scans the keys from one on.
 func (s *Store[K, V]) From(from K) iter.Seq2[K, V] {
 	lower, ok := s.encode(nil, from)
-	return s.scan(state.Span{From: lower}, ok)
+	span, sorts := state.Span{From: lower}, true
+	if s.unordered != nil {
+		span.To, sorts = endAfter(*s.unordered, reflect.ValueOf(from))
+	}
+	if !sorts {
+		s.store.Fail(errUnordered)
+	}
+	return s.scan(span, ok && sorts)
 }
 
 // Range scans the keys from one up to, but not including, another.
@@ -114,6 +127,10 @@ func (s *Store[K, V]) Range(from, to K) iter.Seq2[K, V] { return s.between(from,
 func (s *Store[K, V]) Backward(from, to K) iter.Seq2[K, V] { return s.between(from, to, true) }
 
 func (s *Store[K, V]) between(from, to K, backward bool) iter.Seq2[K, V] {
+	if s.unordered != nil && !sortsBetween(*s.unordered, reflect.ValueOf(from), reflect.ValueOf(to)) {
+		s.store.Fail(errUnordered)
+		return s.scan(state.Span{}, false)
+	}
 	lower, lowerOK := s.encode(nil, from)
 	upper, upperOK := s.encode([]byte{}, to)
 	return s.scan(state.Span{From: lower, To: upper, Backward: backward}, lowerOK && upperOK)

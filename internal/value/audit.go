@@ -30,13 +30,13 @@ const (
 
 // An Auditor checks a sample of one goroutine's values.
 type Auditor[T any] struct {
-	gap    int // values to pass before the next check
-	codec  encoding.Codec[T]
-	holder string // empty where the caller's own error names it
-	every  bool
-	values int
-	bytes  int
-	buffer []byte
+	gap          int // values to pass before the next check
+	codec        encoding.Codec[T]
+	holder       string // empty where the caller's own error names it
+	every        bool
+	values       int
+	bytes        int
+	buffer, lent []byte
 }
 
 // NewAuditor returns the auditor of a codec.
@@ -69,21 +69,36 @@ func (a *Auditor[T]) encodeAndCheck(v T) error {
 
 // check leaves no gap after a failure, which its caller may have passed over.
 func (a *Auditor[T]) check(v T, encoded []byte) error {
-	decoded, err := a.codec.Decode(encoded)
+	a.lent = append(a.lent[:0], encoded...)
+	decoded, err := a.codec.Decode(a.lent)
 	if err != nil {
 		return fmt.Errorf("the codec cannot read what it wrote: %w", err)
 	}
-	found := comparison{}.compare(reflect.ValueOf(&v).Elem(), reflect.ValueOf(&decoded).Elem())
-	if found != nil {
+	for i := range a.lent { // as its callers reuse the bytes
+		a.lent[i] ^= 0xFF
+	}
+	if differs(v, decoded) != nil {
 		a.every = true
-		return &LossError{fmt.Sprintf("the codec%s does not give back what it was given: %v%s %s: mend the codec or the type, %s",
-			a.holder, reflect.TypeFor[T](), found.path, found.how, encoding.OrTagIt)}
+		return a.explain(v, encoded)
 	}
 	a.values, a.bytes = a.values+1, a.bytes+len(encoded)
 	if !a.every && (a.values > firstValues || a.bytes > firstBytes) {
 		a.gap = min(a.values, widestGap) + len(encoded)
 	}
 	return nil
+}
+
+func differs[T any](was, is T) *change {
+	return comparison{}.compare(reflect.ValueOf(&was).Elem(), reflect.ValueOf(&is).Elem())
+}
+
+func (a *Auditor[T]) explain(v T, encoded []byte) error {
+	decoded, _ := a.codec.Decode(encoded) // it has just read the same bytes
+	cause := "what Decode returns shares memory with its input: copy the bytes"
+	if found := differs(v, decoded); found != nil {
+		cause = fmt.Sprintf("%v%s %s: mend the codec or the type, %s", reflect.TypeFor[T](), found.path, found.how, encoding.OrTagIt)
+	}
+	return &LossError{fmt.Sprintf("the codec%s does not give back what it was given: %s", a.holder, cause)}
 }
 
 // Audited returns a codec for one goroutine, whose Append fails as Auditor.Check does.
