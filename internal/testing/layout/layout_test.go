@@ -55,7 +55,7 @@ func eachFile(t *testing.T, visit func(pkg, name string, file *ast.File)) {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == "testdata", entry.Name() == ".git":
+		case entry.Name() == "testdata", entry.Name() == ".git" && entry.IsDir(): // in a worktree it is a file
 			return fs.SkipDir
 		case path.Ext(name) != ".go", strings.HasSuffix(name, "_test.go"), path.Dir(name) == ".":
 			return nil
