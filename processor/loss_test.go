@@ -31,7 +31,7 @@ func stopOf(wire func(stream)) (message string, started bool) {
 	d := processortest.New(nil, func(t *processor.Topology) { wire(input.Read(t)) })
 	started = true
 	processortest.Send(d, input, text{Key: "a", Value: "x"})
-	return "", true
+	return "", started
 }
 
 func holdersOf[T any](c codec.Codec[T], value T) map[string]func(stream) {
