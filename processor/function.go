@@ -3,6 +3,9 @@ package processor
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
+
+	"github.com/weirstream/weir/internal/wire/encoding"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
@@ -44,6 +47,9 @@ func Arg[T any](c Call, name string, otherwise T) (T, error) {
 // A function with its store's name also answers for the store's keys, each of which
 // it gets as the argument "key". A null result then means that the key is absent.
 func Function[K, V, P, R any](t *Topology, name string, store *kstore.Definition[K, V], each func(Call, *kstore.Store[K, V]) (P, error), merge func(Call, []P) (R, error)) {
+	if loss := encoding.JSON(reflect.TypeFor[P]()).Loses(); loss != "" {
+		t.graph().Refuse("the parts of the function %q are sent as JSON, but %s", name, loss)
+	}
 	t.graph().AddFunction(&plan.Function{
 		Name: name, Store: store.Name(),
 		Each: func(args map[string]string, watermark int64, scope state.Scope) (json.RawMessage, error) {

@@ -35,12 +35,13 @@ func (s Stream[K, V]) Branch(cases ...func(K, V) bool) []Stream[K, V] {
 		for i := range outputs {
 			outputs[i] = downstream[K, V](op, strconv.Itoa(i))
 		}
+		cloneKey := cloner[K](op, nil)
 		return func(r Record[K, V]) {
 			op.In++
 			op.Out++
 			for i, next := range outputs {
 				if r.NullValue {
-					next(r)
+					next(ownTombstone(r, cloneKey))
 				} else if i == len(cases) || cases[i](r.Key, r.Value) {
 					next(r)
 					return

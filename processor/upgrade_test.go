@@ -228,3 +228,12 @@ func TestAGlobalStoreIsLoadedAfreshWithOtherCodecs(t *testing.T) {
 	expect(t, processortest.Contents(d, quoted), "a=1")
 	expectRefusal(t, d.TryUpgrade(global(kstore.Define("prices", codec.String, codec.String, kstore.TTL(time.Hour)))), "remove the TTL")
 }
+
+func TestAFunctionsPartsMustSurviveJSON(t *testing.T) {
+	type part struct{ keys int }
+	expectRefusal(t, processortest.New(t, countingIn(counts)).TryUpgrade(func(t *processor.Topology) {
+		countingIn(counts)(t)
+		processor.Function(t, "size", counts, func(processor.Call, *kstore.Store[string, int64]) (part, error) { return part{1}, nil },
+			func(_ processor.Call, parts []part) (int, error) { return parts[0].keys, nil })
+	}), `the function "size"`, "keys")
+}

@@ -2,6 +2,7 @@ package windows
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -34,7 +35,7 @@ type search struct {
 
 // serve has a store answer for each key with its open windows.
 func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], store *kstore.Definition[SK, SV], find func(*kstore.Store[SK, SV], search) iter.Seq2[openWindow[A], error]) {
-	processor.Function(t, a.name, store, func(c processor.Call, s *kstore.Store[SK, SV]) (found []openWindow[A], err error) {
+	processor.Function(t, a.name, store, func(c processor.Call, s *kstore.Store[SK, SV]) (found []openWindow[json.RawMessage], err error) {
 		key, keyErr := processor.Arg(c, "key", *new(K))
 		from, fromErr := processor.Arg(c, "from", processor.NoTime)
 		to, toErr := processor.Arg(c, "to", int64(math.MaxInt64))
@@ -44,17 +45,18 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 		}
 		clamp := func(time int64) int64 { return min(max(time, processor.NoTime), -processor.NoTime) }
 		for w, err := range find(s, search{encoded, clamp(from), clamp(to), c.Watermark()}) {
-			found = append(found, w)
-			if err != nil {
+			shown, unshown := json.Marshal(w.Value) // once, as the value's own codec may be all that can read it back
+			if err := cmp.Or(err, unshown); err != nil {
 				return nil, err
 			}
+			found = append(found, openWindow[json.RawMessage]{w.Start, w.End, shown})
 			if len(found) > maxQueriedWindows {
 				return nil, errManyWindows
 			}
 		}
 		return found, nil
-	}, func(_ processor.Call, parts [][]openWindow[A]) ([]openWindow[A], error) {
-		return slices.SortedFunc(slices.Values(slices.Concat(parts...)), func(a, b openWindow[A]) int { return cmp.Compare(a.Start, b.Start) }), nil
+	}, func(_ processor.Call, parts [][]openWindow[json.RawMessage]) ([]openWindow[json.RawMessage], error) {
+		return slices.SortedFunc(slices.Values(slices.Concat(parts...)), func(a, b openWindow[json.RawMessage]) int { return cmp.Compare(a.Start, b.Start) }), nil
 	})
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine/core"
@@ -90,7 +91,10 @@ func (s shell) Upload(ids []plan.TaskID) {
 
 func (s shell) Trim(cuts []kafka.Cut) {
 	s.watch(func(ctx context.Context) error {
-		if err := kafka.Trim(ctx, s.Cluster, cuts); err != nil && ctx.Err() == nil {
+		switch err := kafka.Trim(ctx, s.Cluster, cuts); {
+		case kafka.Refused(err):
+			return fmt.Errorf("the repartition topics would grow without end, as the app cannot trim them: allow it Delete on them: %w", err)
+		case err != nil && ctx.Err() == nil:
 			s.log.Warn("could not trim the repartition topics", "error", err)
 		}
 		return nil

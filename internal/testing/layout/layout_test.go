@@ -18,7 +18,7 @@ const module = "github.com/weirstream/weir/"
 // layers has the folders from the bottom up. A package may import its own layer and those
 // below. A path that is listed itself is not part of its parent's layer.
 var layers = [][]string{
-	{"internal/host", "internal/wire", "internal/task/retryable"},
+	{"internal/host", "internal/wire", "internal/value", "internal/task/retryable"},
 	{"config", "codec"},
 	{"internal/state"},
 	{"internal/plan"},
@@ -55,7 +55,7 @@ func eachFile(t *testing.T, visit func(pkg, name string, file *ast.File)) {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == "testdata", entry.Name() == ".git":
+		case entry.Name() == "testdata", entry.Name() == ".git" && entry.IsDir(): // in a worktree it is a file
 			return fs.SkipDir
 		case path.Ext(name) != ".go", strings.HasSuffix(name, "_test.go"), path.Dir(name) == ".":
 			return nil
