@@ -148,7 +148,7 @@ func remembering(options ...kstore.Option) version {
 }
 
 func TestEachKeyLivesByTodaysTTL(t *testing.T) {
-	ttl := func(seconds time.Duration) version { return remembering(kstore.TTL(seconds * time.Second)) }
+	ttl := func(seconds int) version { return remembering(kstore.TTL(time.Duration(seconds) * time.Second)) }
 	d := processortest.New(t, ttl(10))
 	expectAt := func(passed time.Duration, want ...string) {
 		t.Helper()

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/weirstream/weir/internal/engine/core"
@@ -25,7 +26,7 @@ type survey struct {
 
 	positions grouptime.Snapshot
 	bounds    kafka.Bounds
-	backups   map[string]*wire.Position
+	backups   map[string]string
 }
 
 // take gives up only between tries, since a commit that is cut short ends the tenure.
@@ -88,16 +89,15 @@ func (s *survey) readBackups(ctx context.Context, stored *manifest.Manifest) err
 	if err != nil {
 		return err
 	}
-	s.backups = map[string]*wire.Position{}
+	s.backups = map[string]string{}
+	if stored.Migration != nil {
+		maps.Copy(s.backups, stored.Migration.Backups)
+	}
 	for raw, err := range kafka.Records(ctx, s.Cluster, topic, 0, bounds.Starts[topic][0], bounds.Ends[topic][0]) {
 		if err != nil {
 			return err
 		}
-		backup, err := wire.ParseBackup(raw.Value)
-		if err != nil {
-			return err
-		}
-		s.backups[string(raw.Key)] = &backup
+		s.backups[string(raw.Key)] = string(raw.Value)
 	}
 	return nil
 }

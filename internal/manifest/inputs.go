@@ -29,12 +29,13 @@ func (r *review) checkInternalTopics() {
 	for _, t := range r.graph.TopicsWhere((*plan.Topic).IsInternal) {
 		found, id, known := r.topic(t.Kafka), r.was.Input(t).ID, r.was.Inputs[t.Kafka] != nil
 		what := "the repartition " + t.Kafka + " was deleted, and any records in it"
-		switch {
-		case t.Role == plan.Backup:
+		switch t.Role {
+		case plan.Backup, plan.External:
 			continue
-		case t.Role == plan.Resend:
+		case plan.Repartition:
+		case plan.Resend:
 			known, what = true, t.Kafka+" was deleted, and any letters on their way back in it"
-		case t.Role == plan.Changelog:
+		case plan.Changelog:
 			what = fmt.Sprintf("%s, the changelog of the store %q, was deleted, and its state with it", t.Kafka, t.Name)
 			if stored := r.was.Stores[t.Name]; stored != nil {
 				id, known = stored.ChangelogID, true
@@ -115,11 +116,15 @@ func (r *review) hasRun() bool {
 func (r *review) learnCommitted() {
 	// A replay leaves bare offsets too, at the starts.
 	hasRun := slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool { return t.IsInternal() && r.written(t.Kafka) })
+	r.is.Migration.Backups = map[string]string{}
 	for name, input := range r.is.Inputs {
 		positions := r.allPositions()[name]
 		for _, partition := range slices.Sorted(maps.Keys(positions)) {
 			if !positions[partition].Bare || hasRun {
 				input.Committed = append(input.Committed, partition)
+			}
+			if p := positions[partition]; !p.Bare {
+				r.is.Migration.Backups[wire.BackupKey(name, partition)] = string(p.Backup())
 			}
 		}
 	}

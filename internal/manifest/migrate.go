@@ -16,6 +16,9 @@ type Migration struct {
 	Replaying bool `json:"replaying,omitempty"`
 	// Rewound says that one finished, and that the app has not run since.
 	Rewound bool `json:"rewound,omitempty"`
+	// Backups has the positions as they were found, for the partitions that have had no
+	// backup since.
+	Backups map[string]string `json:"backups,omitempty"`
 }
 
 type version1 struct {

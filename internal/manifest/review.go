@@ -75,7 +75,7 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 		}
 	}
 	if r.is.Migration != nil {
-		r.is.Migration = new(Migration)
+		r.is.Migration = &Migration{Backups: r.is.Migration.Backups}
 	}
 	return r.is, nil
 }

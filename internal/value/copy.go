@@ -24,6 +24,8 @@ type Copier[T any] struct {
 	shape  *shape
 	codec  encoding.Codec[T] // nil if reflection does
 	buffer []byte
+	// Reflection takes pointers, and those to arguments would cost two allocations a call.
+	old, replacement T
 }
 
 // NewCopier returns a type's copier. The codec may be nil, and then no copy fails.
@@ -75,11 +77,14 @@ func (c *Copier[T]) copy(v T) (_ T, err error) {
 // share, so that changing a large value in place and putting it back copies nothing.
 func (c *Copier[T]) Replacement(old, v T) (T, error) {
 	whole := false
-	eachNewPart(c.shape, reflect.ValueOf(&old).Elem(), reflect.ValueOf(&v).Elem(), func(s *shape, part reflect.Value) {
+	c.old, c.replacement = old, v
+	eachNewPart(c.shape, reflect.ValueOf(&c.old).Elem(), reflect.ValueOf(&c.replacement).Elem(), func(s *shape, part reflect.Value) {
 		if whole = c.codec != nil; !whole {
 			new(copies).detach(s, part)
 		}
 	})
+	var zero T
+	v, c.old, c.replacement = c.replacement, zero, zero
 	if whole {
 		return c.copy(v)
 	}

@@ -142,8 +142,8 @@ func (p *Position) Backup() []byte {
 }
 
 // ParseBackup reads what Backup wrote.
-func ParseBackup(value []byte) (Position, error) {
-	number, metadata, _ := strings.Cut(string(value), " ")
+func ParseBackup(value string) (Position, error) {
+	number, metadata, _ := strings.Cut(value, " ")
 	offset, err := strconv.ParseInt(number, 10, 64)
 	if err != nil {
 		return Position{}, fmt.Errorf("the backup of an offset is %w", ErrMalformed)

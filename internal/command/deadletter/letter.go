@@ -2,17 +2,12 @@
 package deadletter
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafka"
-	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
 	"github.com/weirstream/weir/internal/wire/letter"
@@ -133,102 +128,4 @@ func (h *held) shown() Letter {
 // isText reports whether a codec's bytes may be what a person reads and types.
 func isText(c plan.Codec) bool {
 	return c.Encoding.Given || slices.Contains([]string{"", "bytes", "json", "unnamed"}, c.Encoding.Format)
-}
-
-// A box is an app's dead letters, up to where they ended when it was opened.
-type box struct {
-	cluster  kafka.Cluster
-	graph    *plan.Graph
-	manifest *manifest.Snapshot
-	bounds   kafka.Bounds
-	progress *progress
-}
-
-// openBox takes a graph that has been located.
-func openBox(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, stored *manifest.Snapshot) (b *box, err error) {
-	b = &box{cluster: cluster, graph: g, manifest: stored}
-	b.bounds, err = kafka.AwaitBounds(ctx, cluster, []*plan.Topic{g.DeadLetters})
-	return b, err
-}
-
-func (b *box) letters(ctx context.Context, filter Filter) iter.Seq2[*held, error] {
-	return func(yield func(*held, error) bool) {
-		topic := b.graph.DeadLetters
-		for partition := range topic.Partitions {
-			for raw, err := range kafka.Records(ctx, b.cluster, topic, partition, b.bounds.Starts[topic][partition], b.bounds.Ends[topic][partition]) {
-				if err != nil {
-					yield(nil, err)
-					return
-				}
-				h := &held{Letter: letter.Parse(raw), at: place{partition, raw.Offset}, written: time.UnixMilli(raw.Time).UTC()}
-				h.state = b.judge(h)
-				if filter.matches(h) && !yield(h, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// judge finds a letter's entrance, and returns its state.
-func (b *box) judge(h *held) State {
-	app, state := b.graph.App, Waiting
-	if h.version1 = h.Writer.App == ""; h.version1 {
-		state = placeVersion1(b.graph, &h.Letter)
-	}
-	entry := plan.ParseEntry(h.Step)
-	h.Entrance = b.graph.Entrance(entry)
-	switch done := b.progress.stateOf(h); {
-	case !h.version1 && h.Writer.App != app.ID:
-		return Foreign
-	case h.Writer.Generation < app.Generation && h.Partition >= 0:
-		return Replayed
-	case done != "":
-		return done
-	case state != Waiting:
-		return state
-	case h.Node == nil || h.Partition < 0 || h.Partition >= h.Node.Stage.Partitions:
-		return Foreign
-	case entry.Kind == plan.InputEntry && h.Topic != h.Node.Topic.Kafka:
-		return Foreign
-	case h.Letter.Encoding != "" && h.Letter.Encoding != h.Entrance.Encoding():
-		return Foreign
-	case h.Truncated:
-		return Truncated
-	}
-	return Waiting
-}
-
-// batchSize is how many letters are shown, or sent in one transaction, at a time.
-const batchSize = 500
-
-var errReplaying = errors.New("a replay of this app did not finish: run the same `replay` command again")
-
-// List hands over the letters that a filter picks, in batches, and changes nothing.
-func List(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, filter Filter, show func([]Letter) error) error {
-	stored, err := manifest.Locate(ctx, cluster, g, nil)
-	if err != nil || !kafka.Exists(g.DeadLetters) {
-		return err
-	}
-	b, err := openBox(ctx, cluster, g, stored)
-	if err == nil {
-		b.progress, err = readProgress(ctx, cluster, g)
-	}
-	if err != nil {
-		return err
-	}
-	var batch []Letter
-	for h, err := range b.letters(ctx, filter) {
-		if err != nil {
-			return err
-		}
-		if batch = append(batch, h.shown()); len(batch) < batchSize {
-			continue
-		}
-		if err := show(batch); err != nil {
-			return err
-		}
-		batch = nil
-	}
-	return show(batch)
 }

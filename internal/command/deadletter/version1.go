@@ -145,10 +145,7 @@ func Copies(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, stored *m
 	if !kafka.Exists(g.DeadLetters) {
 		return nil, nil
 	}
-	b, err := openBox(ctx, cluster, g, stored)
-	if err == nil {
-		b.progress, err = readProgress(ctx, cluster, g)
-	}
+	b, err := readBox(ctx, cluster, g, stored)
 	if err != nil || b.progress.next == nil {
 		return nil, err
 	}

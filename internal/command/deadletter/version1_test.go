@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/testing/livetest"
 	"github.com/weirstream/weir/internal/testing/testrig"
@@ -87,6 +88,22 @@ func TestAReplayPassesOverWhatVersion1ResentToTheInput(t *testing.T) {
 	a.replay()
 	a.expectOutput("a", "bad", "bad")
 	a.expect(list, "bad replayed", "bad replayed")
+}
+
+func TestAnOffsetOfVersion1CannotBeMovedBack(t *testing.T) {
+	a := leftByVersion1(t, func(t *processor.Topology) {
+		text("input").Read(t).ToTable(kstore.Define("rows", codec.String, codec.String))
+	}, []*kgo.Record{row("a", "1"), row("a", "2")}, nil)
+	a.Check(a.Run(config.UntilEnd))
+	moveTo := func(offset int64) {
+		var moved kadm.Offsets
+		moved.AddOffset(a.Topic("input"), 0, offset, -1)
+		a.Check(testrig.Admin(t, a.Brokers).CommitAllOffsets(a.Context(), a.AppID, moved))
+	}
+	moveTo(1)
+	a.Refused(a.Run(config.UntilEnd), "was moved back to 1", "move it to 2 again")
+	moveTo(2)
+	a.Check(a.Run(config.UntilEnd))
 }
 
 func TestAChangeOfVersion1NeverOverwritesANewerOne(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // planGeneration works out the manifest that the replay will switch to.
@@ -32,7 +33,7 @@ func (p *Plan) planGeneration(ctx context.Context) error {
 		input.Start, input.Leftovers.Copies = p.starts[t], copies[t]
 		if !hasRun {
 			input.Unmarked = nil
-		} else if err := cmp.Or(p.checkRows(t), p.checkSinks(t), p.planUnmarked(t, input)); err != nil {
+		} else if err := cmp.Or(p.checkRows(t), p.checkSinks(ctx, t, positions), p.planUnmarked(t, input)); err != nil {
 			return err
 		}
 	}
@@ -61,14 +62,23 @@ func (p *Plan) checkRows(t *plan.Topic) error {
 }
 
 // checkSinks refuses to add new results to the old ones unasked. A sink that reads only
-// others' records needs no answer, as it skips the offsets that it has.
-func (p *Plan) checkSinks(t *plan.Topic) error {
+// others' records skips the offsets that it has, and so would never get one that failed there.
+func (p *Plan) checkSinks(ctx context.Context, t *plan.Topic, positions map[string]map[int32]wire.Position) error {
 	i := slices.IndexFunc(t.Reader.Edges, func(e plan.Edge) bool { return e.To.Commits })
-	if i < 0 || !t.IsReadBack() || slices.Max(p.bounds.Ends[t]) == 0 || p.Sinks != "" {
+	if i < 0 || slices.Max(p.bounds.Ends[t]) == 0 || p.Sinks == SinksCleared {
 		return nil
 	}
-	return refuse("the sink %q has the results from before, and would get the new ones on top of them: "+
-		"empty its store and give --sinks cleared or, if each write replaces the last, give --sinks kept", t.Reader.Edges[i].To.Label)
+	sink := t.Reader.Edges[i].To.Label
+	if t.IsReadBack() && p.Sinks == "" {
+		return refuse("the sink %q has the results from before, and would get the new ones on top of them: "+
+			"empty its store and give --sinks cleared or, if each write replaces the last, give --sinks kept", sink)
+	}
+	open, err := deadletter.AnyOpen(ctx, p.cluster, p.graph, p.stored, t.Entry(), positions)
+	if open {
+		return refuse("the sink %q has gone past records of %s that are dead letters, and would never get them: "+
+			"resend them and run the app, or discard them, or empty its store and give --sinks cleared", sink, t.Kafka)
+	}
+	return err
 }
 
 func (p *Plan) planUnmarked(t *plan.Topic, input *manifest.Input) error {

@@ -19,6 +19,7 @@ import (
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/command/replay"
 	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/kafka"
@@ -206,6 +207,32 @@ func TestAReplayAsksWhatIsToBecomeOfASink(t *testing.T) {
 	_, err = a.replayWith(a.Client(), replay.Options{Sinks: replay.SinksKept})
 	a.Check(err)
 	expectTotals("5 10")
+}
+
+func TestAReplayDoesNotCostASinkItsDeadLetters(t *testing.T) {
+	store := &till{offsets: map[processor.Cursor]int64{}}
+	summing := func(trim string) func(*processor.Topology) {
+		return func(t *processor.Topology) {
+			processor.Commit(text("input").Read(t), "till", store, func(r processor.Record[string, string]) (int, error) {
+				return strconv.Atoi(strings.Trim(r.Value, trim))
+			})
+		}
+	}
+	a := newApp(t, summing(""))
+	a.Send("input", 0, lines("1", "$2", "4")...)
+	a.run()
+	a.Topology = summing("$")
+	_, err := a.prepare("earliest", false)
+	a.Refused(err, `the sink "till"`, "dead letters", "resend them and run the app")
+	a.Check(deadletter.Repair{}.Do(a.Context(), a.Client(), a.Graph(), func([]deadletter.Letter) error { return nil }))
+	_, err = a.prepare("earliest", false)
+	a.Refused(err, "resend them and run the app")
+	a.run()
+	a.replay("earliest")
+	a.run()
+	if store.total != 7 {
+		t.Errorf("the total is %d", store.total)
+	}
 }
 
 // echoing answers each record of others with one of its own in the same topic, and counts both.

@@ -21,8 +21,8 @@ type Resumption struct {
 	Partition  int32
 	// Start and End are the log's bounds.
 	Start, End int64
-	// Backup is needed only if the committed position is bare, and is nil if there is none.
-	Backup *wire.Position
+	// Backup is needed only if the committed position is bare, and is empty if there is none.
+	Backup string
 }
 
 // Kafka's own tools move an offset, and drop the rest of the position. The state then no
@@ -32,25 +32,28 @@ type Resumption struct {
 // not the user's to move, and goes on from its backup.
 func (r Resumption) moved(p wire.Position) (wire.Position, error) {
 	const rebuild = "run `replay`, which rebuilds the state from where it is told"
-	switch backup := r.Backup; {
+	backup, err := wire.ParseBackup(r.Backup)
+	switch none := r.Backup == ""; {
 	case r.Graph.Backups == nil, r.Topic.Feeds != nil:
 		return p, nil
-	case backup == nil && r.Manifest.Migration != nil:
+	case none && r.Manifest.Migration != nil:
 		return p, kafka.Permanent{Err: fmt.Errorf("the offset of %s, partition %d, was moved from outside, and nothing says how much of it the state holds: %s",
 			r.Topic.Kafka, r.Partition, rebuild)}
-	case backup == nil && r.Topic.IsQueue():
+	case none && r.Topic.IsQueue():
 		return wire.At(r.Start), nil
-	case backup == nil:
+	case none:
 		return p, nil
+	case err != nil:
+		return p, err
 	case r.Topic.IsQueue() && backup.Offset < r.Start:
 		p.Offset = r.Start
 	case r.Topic.IsQueue(), p.Offset == backup.Offset:
-		return *backup, nil
+		return backup, nil
 	case p.Offset < backup.Offset:
 		return p, kafka.Permanent{Err: fmt.Errorf("the offset of %s, partition %d, was moved back to %d, but the state holds its records up to %d, "+
 			"so they would count twice: move it to %[4]d again, or %[5]s", r.Topic.Kafka, r.Partition, p.Offset, backup.Offset, rebuild)}
 	}
-	return wire.Position{Offset: p.Offset, Watermark: r.Backup.Watermark, Taken: r.Backup.Taken, Dead: r.Backup.Dead}, nil
+	return wire.Position{Offset: p.Offset, Watermark: backup.Watermark, Taken: backup.Taken, Dead: backup.Dead}, nil
 }
 
 // From returns the position to go on from, given the committed one. It reports whether
