@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -28,7 +29,7 @@ func CheckEncoding(name string) error {
 }
 
 func lookUpEncoding(name string) (encoding.Encoding, error) {
-	if name == "" {
+	if name == "" || strings.HasSuffix(strings.ToLower(name), "ascii") { // which the web takes for windows-1252
 		return unicode.UTF8, nil
 	}
 	found, err := htmlindex.Get(name)

@@ -99,12 +99,14 @@ func TestReplayAndResendSurviveBeingKilled(t *testing.T) {
 	a.Send("input", 0, kgo.StringRecord("word"), kgo.StringRecord("word word"), kgo.StringRecord("\xff"))
 	expectReplayedCount(t, a, "word", 3)
 
+	// Killed first before its one write, and then after it.
+	write := cluster.Proxy().HoldRequest(kmsg.InitProducerID)
+	killAt(write, "replay", "--from", "0:1", "--yes")
+	write.Release()
+	expectReplayedCount(t, a, "word", 3)
 	deletion := cluster.Proxy().HoldResponse(kmsg.DeleteTopics)
 	killAt(deletion, "replay", "--from", "0:1", "--yes")
 	deletion.Release()
-	a.Refused(a.Run(config.UntilEnd), "did not finish")
-	expectReplayCommand(t, replayCommand(t, a, "status"), `"state":"replaying"`)
-	expectReplayCommand(t, replayCommand(t, a, "replay", "--from", "0:1", "--yes"), "is rewound")
 	expectReplayedCount(t, a, "word", 2)
 
 	// Killed first with its transaction open, and then with it committed.
@@ -116,7 +118,7 @@ func TestReplayAndResendSurviveBeingKilled(t *testing.T) {
 	committed.Release()
 	expectReplayCommand(t, replayCommand(t, a, "dlq", "--resend"), "Letters resent: 0.")
 	expectReplayCommand(t, replayCommand(t, a, "dlq"), `"state":"replayed"`, `"state":"resent"`, "not valid UTF-8")
-	if input := a.Read("input"); len(input) != 4 {
-		t.Errorf("the input has %d records, and should have the three that were sent and one letter", len(input))
+	if input := a.Read("input"); len(input) != 3 {
+		t.Errorf("the input has %d records, and should have the three that were sent", len(input))
 	}
 }

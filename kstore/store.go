@@ -33,6 +33,7 @@ type Store[K, V any] struct {
 	keyAuditor *value.Auditor[K]
 	unordered  *encoding.Name   // of the keys, if a part's bytes do not sort as it does
 	copier     *value.Copier[V] // nil if values need no copying
+	nests      bool
 }
 
 func open[K, V any](store *state.Store, keys codec.Codec[K], values codec.Codec[V]) *Store[K, V] {
@@ -42,6 +43,7 @@ func open[K, V any](store *state.Store, keys codec.Codec[K], values codec.Codec[
 	}
 	if _, guarded := any(*new(V)).(value.Guarded); !guarded {
 		s.copier = value.NewCopier(values)
+		s.nests = s.copier.Nests()
 	}
 	return s
 }
@@ -70,6 +72,9 @@ func (s *Store[K, V]) Get(key K) (value V, ok bool) {
 		return s.cache.Get(s.key)
 	}
 	if !s.store.ReadOnly && !s.store.Table {
+		if s.nests {
+			*s.store.Lent()++
+		}
 		return s.cache.Lend(s.key)
 	}
 	if value, ok = s.cache.Get(s.key); !ok {
@@ -86,7 +91,11 @@ func (s *Store[K, V]) Put(key K, value V) {
 		return
 	}
 	err := s.keyAuditor.Check(key)
-	if s.copier != nil && err == nil {
+	switch {
+	case s.copier == nil || err != nil:
+	case s.nests && *s.store.Lent() > 1: // the handler may have put one thing inside two of them
+		value, err = s.copier.Copy(value)
+	default:
 		value, err = s.copier.Replacement(s.cache.Cached(s.key), value)
 	}
 	if err != nil {

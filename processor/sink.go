@@ -42,7 +42,7 @@ func (c Cursor) String() string {
 }
 
 // A Batch is the writes of the records from offset From up to but not including To,
-// in order. Writes is valid only during the call.
+// in order. Writes may be empty, and is valid only during the call.
 type Batch[W any] struct {
 	Cursor   Cursor
 	From, To int64
@@ -68,6 +68,7 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 		s.topology.graph().Refuse("the sink %q must take a topic's records as they are read: write the stream To a topic, and Commit that topic's Read", name)
 		return
 	}
+	source := s.node.Topic
 	acknowledged, hang := kstore.Define(name, codec.String, codec.Int64), new(hang)
 	byTask := plan.About(name, func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTask })
 	Process(s, name, func(c *Context, _ Emit[K, V]) (Handler[K, V], error) {
@@ -96,6 +97,9 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 				return err
 			}
 			topic, offset := c.op.Input()
+			if id, _ := c.MessageID(); topic != source && id.Partition == c.op.Partition() {
+				sinkFor(source).through = id.Offset + 1 // or a replay would give the store this record again
+			}
 			return sinkFor(topic).add(offset, write)
 		}, nil
 	}, acknowledged, byTask).node.Commits = true
@@ -119,6 +123,7 @@ type sink[W any] struct {
 
 	known   bool  // stored has been read
 	stored  int64 // the store's offset, when it was last heard of
+	through int64 // the offset that the next flush must reach, if any
 	offsets []int64
 	writes  []W
 }
@@ -131,11 +136,12 @@ func (k *sink[W]) add(offset int64, write W) error {
 		}
 	}
 	k.offsets, k.writes = append(k.offsets, offset), append(k.writes, write)
+	k.through = offset + 1
 	return nil
 }
 
 func (k *sink[W]) flush() error {
-	if len(k.writes) == 0 {
+	if k.through == 0 {
 		return nil
 	}
 	if err := k.send(); err != nil {
@@ -144,7 +150,7 @@ func (k *sink[W]) flush() error {
 	k.acknowledged.Put(k.cursor.String(), k.stored)
 	k.op.Out += int64(len(k.writes))
 	clear(k.writes)
-	k.offsets, k.writes = k.offsets[:0], k.writes[:0]
+	k.through, k.offsets, k.writes = 0, k.offsets[:0], k.writes[:0]
 	return nil
 }
 
@@ -155,7 +161,7 @@ func (k *sink[W]) send() error {
 			return err
 		}
 	}
-	for end := k.offsets[len(k.offsets)-1] + 1; k.stored < end; {
+	for end := k.through; k.stored < end; {
 		first, _ := slices.BinarySearch(k.offsets, k.stored)
 		batch := Batch[W]{Cursor: k.cursor, From: k.stored, To: end, Writes: k.writes[first:]}
 		err := k.call(func(ctx context.Context) error { return k.store.Commit(ctx, batch) })

@@ -94,8 +94,8 @@ func defineJournal[K, V any](check checker, store *kstore.Definition[K, V], cloc
 func (s journalStores[K, V]) resources(others []processor.Resource) []processor.Resource {
 	return append([]processor.Resource{
 		s.entries, holding(s.entries.Name(), plan.ByTask, false, s.source.Keys(), s.source.Values()),
-		s.cursor, holding(s.cursor.Name(), plan.ByTask, false, codec.None, codec.None),
-		s.timers, plan.Folding,
+		s.cursor, noting(s.cursor.Name(), plan.ByTask, codec.None),
+		s.timers,
 	}, others...)
 }
 

@@ -30,7 +30,7 @@ func (j *journal[K, V]) park(l *letter.Letter) (err error) {
 	}
 	cur := j.cursor()
 	if len(cur.Parked) >= maxParked {
-		return fmt.Errorf("%d windows of one task are dead letters, which is all that it can keep: mend the cause, and resend them", maxParked)
+		return fmt.Errorf("%d windows of one task are dead letters, which is all that it can keep: mend the cause and resend them, or discard them", maxParked)
 	}
 	was := *cur
 	was.Parked = nil

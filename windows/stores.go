@@ -19,6 +19,16 @@ func holding[K, V any](store string, split plan.Split, repartitioned bool, keys 
 	})
 }
 
+// noting is holding for a store that has no work of its own.
+func noting[K any](store string, split plan.Split, keys codec.Codec[K]) processor.Resource {
+	return plan.About(store, func(s *plan.Store) {
+		s.Kind, s.Keys.Encoding, s.Values.Encoding = plan.Upkeep, encoding.Of(keys), encoding.Compose("notes")
+		if s.Split != plan.ByTask {
+			s.Split = split
+		}
+	})
+}
+
 // resources returns an aggregate's store and timers, with what the manifest and its dead
 // letters need to know of them.
 func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split plan.Split) []processor.Resource {

@@ -104,7 +104,7 @@ type Engine struct {
 	restorer  *restore.Restorer
 	member    *group.Member
 	mailbox   mailbox
-	judged    host.Signal   // a trial has a new verdict
+	judged    host.Signal   // an entry has passed its trial
 	stopAt    kafka.Offsets // where the inputs ended at the start, if the run is to end
 	warm      sync.Map      // of the plan.TaskID of each standby that has caught up
 	backlog   atomic.Bool

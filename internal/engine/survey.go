@@ -90,9 +90,7 @@ func (s *survey) readBackups(ctx context.Context, stored *manifest.Manifest) err
 		return err
 	}
 	s.backups = map[string]string{}
-	if stored.Migration != nil {
-		maps.Copy(s.backups, stored.Migration.Backups)
-	}
+	maps.Copy(s.backups, stored.Backups)
 	for raw, err := range kafka.Records(ctx, s.Cluster, topic, 0, bounds.Starts[topic][0], bounds.Ends[topic][0]) {
 		if err != nil {
 			return err

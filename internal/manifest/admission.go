@@ -116,7 +116,7 @@ func (a *Admission) ShareVerdicts(ctx context.Context, trials *trial.Trials) err
 	return a.update(ctx, func(m *Manifest) {
 		verdicts := trials.Exchange(known(m))
 		for entry, verdict := range known(m) {
-			if verdicts[entry] == "" {
+			if _, newer := verdicts[entry]; !newer {
 				verdicts[entry] = verdict
 			}
 		}

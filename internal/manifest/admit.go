@@ -15,6 +15,9 @@ import (
 func Admit(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, applicant Applicant) (*Admission, error) {
 	a := &Admission{cluster: cluster, graph: g, applicant: applicant}
 	err := kafka.Persist(ctx, cluster, "check the app's stored data", func() error {
+		if err := kafka.FindExternal(ctx, cluster, g); err != nil {
+			return err
+		}
 		stored, err := Read(ctx, cluster, g.App)
 		if err != nil {
 			return err
@@ -35,9 +38,6 @@ func overtaken(ctx context.Context, cluster kafka.Cluster, app plan.App, s *Snap
 
 func (a *Admission) admit(ctx context.Context, stored *Snapshot) error {
 	g := a.graph
-	if err := kafka.FindExternal(ctx, a.cluster, g); err != nil {
-		return err
-	}
 	m, err := Review(stored.Manifest, g, clusterLogs{ctx, a.cluster, g.App.ID}, a.applicant)
 	if err != nil {
 		return err

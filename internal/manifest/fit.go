@@ -21,7 +21,7 @@ func (m *Manifest) fit(g *plan.Graph, e *evidence) error {
 		return t.IsInput() && m.Input(t).Partitions != 0 && m.Input(t).Partitions != t.Partitions
 	})
 	for _, t := range g.Topics {
-		t.Pinned, t.Leftovers = 0, m.Input(t).Leftovers
+		t.Pinned, t.Leftovers, t.Floors = 0, m.Input(t).Leftovers, m.Input(t).Floors
 		if t.Role == plan.Repartition && m.Inputs[t.Kafka] != nil && !grown {
 			t.Pinned = e.topic(t.Kafka).Partitions
 		}

@@ -16,6 +16,7 @@ func (m *Manifest) Next(g *plan.Graph, positions map[string]map[int32]wire.Posit
 	was, next := m.clone(), newManifest()
 	next.App, next.Outputs, next.SinkGeneration = g.App.Name, was.Outputs, was.SinkGeneration
 	next.Generation, next.Term, next.Reloads = was.Generation+1, was.Term+1, was.Reloads+1
+	next.Sinks = was.sinksOf(g)
 	if next.App == "" {
 		next.App = was.App
 	}
@@ -41,6 +42,25 @@ func (m *Manifest) Next(g *plan.Graph, positions map[string]map[int32]wire.Posit
 	}
 	next.voidAll(positions)
 	return next
+}
+
+// sinksOf adds a graph's sinks to those that are known. One that has not run has nothing
+// in its store, but may be another under a new name.
+func (m *Manifest) sinksOf(g *plan.Graph) map[string]bool {
+	sinks, own := map[string]bool{}, map[string]bool{}
+	for _, n := range g.Nodes {
+		if n.Commits {
+			name := n.Stores[0].Name
+			whole, known := m.Sinks[name]
+			sinks[name], own[name] = (whole || !known && (!m.Migrating() || m.Stores[name] != nil)) && !n.Parents[0].Topic.IsReadBack(), true
+		}
+	}
+	for name := range m.Sinks {
+		if !own[name] {
+			sinks[name] = false
+		}
+	}
+	return sinks
 }
 
 // voidAll sees to it that none of the group's positions can pass for this generation's.
@@ -92,6 +112,20 @@ func (m *Manifest) AddReturn(entry plan.Entry, partitions int32) plan.Return {
 	m.Returns = append(m.Returns, way)
 	m.Term++
 	return way
+}
+
+// PassOver has every instance load a global store as if its topic lacked a record.
+func (m *Manifest) PassOver(t *plan.Topic, partition int32, offset int64) {
+	input := m.Inputs[t.Kafka]
+	if input == nil {
+		return
+	}
+	if input.Leftovers.Offsets == nil {
+		input.Leftovers.Offsets = map[int32][]int64{}
+	}
+	if i, found := slices.BinarySearch(input.Leftovers.Offsets[partition], offset); !found {
+		input.Leftovers.Offsets[partition] = slices.Insert(input.Leftovers.Offsets[partition], i, offset)
+	}
 }
 
 // ReloadGlobals has every instance load its global stores afresh.

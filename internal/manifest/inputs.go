@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/group/assign"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
@@ -97,11 +96,11 @@ func Expired(g *plan.Graph, t *plan.Topic) error {
 }
 
 func (r *review) checkReplaced(t *plan.Topic, input *Input) {
-	if len(input.Committed) > 0 && r.graph.Backups != nil && t.Feeds == nil && r.OnGap == config.StopOnGap {
+	if len(input.Committed) > 0 && len(r.graph.Stores) > 0 && r.OnGap == config.StopOnGap {
 		r.refuse("the input %s was deleted after the app had read it, so the state may hold records that are gone, or that will come again: "+
-			"run with --on-gap skip to keep the state and read the new topic from its start, or %s", t.Kafka, rebuild)
+			"run with --on-gap skip to read the new topic from its start, or %s", t.Kafka, rebuild)
 	}
-	*input = Input{Stage: input.Stage}
+	*input = Input{Stage: input.Stage, Floors: input.Floors}
 	t.Leftovers = plan.Leftovers{}
 }
 
@@ -116,15 +115,11 @@ func (r *review) hasRun() bool {
 func (r *review) learnCommitted() {
 	// A replay leaves bare offsets too, at the starts.
 	hasRun := slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool { return t.IsInternal() && r.written(t.Kafka) })
-	r.is.Migration.Backups = map[string]string{}
 	for name, input := range r.is.Inputs {
 		positions := r.allPositions()[name]
 		for _, partition := range slices.Sorted(maps.Keys(positions)) {
 			if !positions[partition].Bare || hasRun {
 				input.Committed = append(input.Committed, partition)
-			}
-			if p := positions[partition]; !p.Bare {
-				r.is.Migration.Backups[wire.BackupKey(name, partition)] = string(p.Backup())
 			}
 		}
 	}
@@ -138,31 +133,3 @@ func (in Input) IsVoid(partition int32, p wire.Position) bool {
 
 // HasCommitted reports whether a task of this generation has committed for a partition.
 func (in Input) HasCommitted(partition int32) bool { return slices.Contains(in.Committed, partition) }
-
-// noteUnmarked keeps track of the app's own records that a replay could not recognize.
-// They are marked only by a version that reads the topic too.
-func (r *review) noteUnmarked() {
-	for _, t := range r.graph.TopicsWhere(func(t *plan.Topic) bool { return !t.IsInternal() }) {
-		if t.Reader == nil && len(t.Writers) > 0 && !slices.Contains(r.is.Outputs, t.Kafka) {
-			r.is.Outputs = append(r.is.Outputs, t.Kafka)
-		}
-		input := r.is.Inputs[t.Kafka]
-		switch {
-		case input == nil:
-		case t.Reader == nil && len(t.Writers) > 0:
-			input.Unmarked = new(Unmarked)
-		case t.Reader == nil:
-		case slices.Contains(r.is.Outputs, t.Kafka), t.IsReadBack() && r.was.Migrating():
-			input.Unmarked = new(Unmarked)
-			r.is.Outputs = slices.DeleteFunc(r.is.Outputs, func(name string) bool { return name == t.Kafka })
-		}
-		if t.Reader != nil && input.Unmarked != nil && input.Unmarked.Below == nil && !r.anotherVersionRuns() {
-			input.Unmarked.Below = r.ends(t.Kafka)
-		}
-	}
-}
-
-func (r *review) anotherVersionRuns() bool {
-	own := Fingerprint(r.graph)
-	return r.anotherMember(func(report *assign.Report) bool { return report.Fingerprint != own })
-}

@@ -36,15 +36,23 @@ type Manifest struct {
 	// Term rises with each change for which the instances that are running must start again.
 	Term int `json:"term,omitempty"`
 	// Reloads counts the times that the global stores have had to be loaded afresh.
-	Reloads int `json:"reloads,omitempty"`
-	// Migration is set for as long as the generation is one that version 1 described.
+	Reloads   int        `json:"reloads,omitempty"`
 	Migration *Migration `json:"migration,omitempty"`
+
+	// BackupsID is that of the topic of backups. Where positions have been committed without
+	// it, Unbacked is set, and Backups has them as they were found.
+	BackupsID string            `json:"backupsId,omitempty"`
+	Unbacked  bool              `json:"unbacked,omitempty"`
+	Backups   map[string]string `json:"backups,omitempty"`
 
 	Inputs map[string]*Input `json:"inputs"` // all that tasks read, by Kafka's names
 	Stores map[string]*Store `json:"stores"`
 	// Outputs are the topics that the app has written while it did not read them.
 	Outputs []string      `json:"outputs,omitempty"`
 	Returns []plan.Return `json:"returns,omitempty"`
+	// Sinks has each sink that there has been, and whether its store has exactly what it
+	// would get from a replay: all the records of others in its topic, and no more.
+	Sinks map[string]bool `json:"sinks,omitempty"`
 	// Retired has the internal topics of the generation before, which may be left to delete.
 	Retired []string `json:"retired,omitempty"`
 	Trials  []Trial  `json:"trials,omitempty"` // of the last few versions
@@ -59,6 +67,10 @@ type Input struct {
 	Start []int64 `json:"start,omitempty"`
 	// Committed has the partitions for which the group must have offsets.
 	Committed []int32 `json:"committed,omitempty"`
+	// Dropped is set while the last version to be admitted does not read it.
+	Dropped bool `json:"dropped,omitempty"`
+	// Floors has the watermarks that its stage had reached when it was added.
+	Floors []int64 `json:"floors,omitempty"`
 	// Void has the bare offsets that the generation before left in the group.
 	Void map[int32]int64 `json:"void,omitempty"`
 	// Partitions and Rule are how keys are placed in it.
@@ -212,6 +224,8 @@ func (m *Manifest) NoteIDs(g *plan.Graph) {
 		switch {
 		case t.Reader != nil:
 			m.Inputs[t.Kafka].ID = idOf(t)
+		case t.Role == plan.Backup:
+			m.BackupsID = idOf(t)
 		case t.Role == plan.Changelog:
 			m.Stores[t.Backs.Name].ChangelogID = idOf(t)
 		}

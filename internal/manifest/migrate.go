@@ -7,18 +7,13 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// A Migration has what is left of a manifest of version 1.
+// A Migration has what is left of a manifest of version 1, until a version has been admitted
+// and has filled in what that did not record.
 type Migration struct {
-	// Pending is set until a version has been admitted, and has filled in what version 1
-	// did not record.
-	Pending bool `json:"pending,omitempty"`
 	// Replaying says that a replay had cleared some of the state, and did not finish.
 	Replaying bool `json:"replaying,omitempty"`
 	// Rewound says that one finished, and that the app has not run since.
 	Rewound bool `json:"rewound,omitempty"`
-	// Backups has the positions as they were found, for the partitions that have had no
-	// backup since.
-	Backups map[string]string `json:"backups,omitempty"`
 }
 
 type version1 struct {
@@ -42,7 +37,7 @@ func migrate(encoded []byte) (m *Manifest, ok bool) {
 		return nil, false
 	}
 	m = newManifest()
-	m.At, m.Reloads, m.Migration = unplaced, old.Replays, &Migration{Pending: true, Replaying: old.Replaying, Rewound: old.Rewound}
+	m.At, m.Reloads, m.Migration = unplaced, old.Replays, &Migration{Replaying: old.Replaying, Rewound: old.Rewound}
 	for _, name := range old.Retired {
 		m.Inputs[name] = &Input{Queue: new(Queue)}
 	}
@@ -67,6 +62,8 @@ func kindOf(settings string) plan.StoreKind {
 		return plan.Calls
 	case strings.HasPrefix(settings, "timers on "):
 		return plan.Timers
+	case strings.HasPrefix(settings, "batches of "), strings.HasPrefix(settings, "Storm's windows"):
+		return plan.Windows
 	case settings == "wall clock", settings == "event time":
 		return plan.Upkeep
 	}
@@ -74,7 +71,7 @@ func kindOf(settings string) plan.StoreKind {
 }
 
 // Migrating reports whether no version has been admitted since version 1 was written.
-func (m *Manifest) Migrating() bool { return m != nil && m.Migration != nil && m.Migration.Pending }
+func (m *Manifest) Migrating() bool { return m != nil && m.Migration != nil }
 
 // Replaying reports whether a replay by an earlier release has left the state half cleared.
 func (m *Manifest) Replaying() bool { return m != nil && m.Migration != nil && m.Migration.Replaying }

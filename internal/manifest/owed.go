@@ -127,12 +127,17 @@ func (r *review) checkOwed() {
 		if own != nil && own.Changelog != nil || !store.Kind.IsWork() || store.Abandoned || r.anotherHas(name) || !r.hasWork(name, store) {
 			continue
 		}
-		work, finish := "timers set or windows open", "--drain"
-		if store.Kind == plan.Calls {
-			work, finish = "calls pending", "--until-end"
+		work, finish := "timers set or windows open", "run the version that has it with --drain first"
+		switch {
+		case store.Kind == plan.Calls:
+			work, finish = "calls pending", "run the version that has it with --until-end first"
+		case store.Split == plan.ByTask && store.Kind == plan.Windows:
+			work, finish = "records that wait for their window to fill", "let the version that has it run until they have been evaluated"
+		case strings.Contains(store.Settings, "wall clock"):
+			work, finish = "timers set", "let the version that has it run until they have fired"
 		}
-		r.refuse("this version lacks %q, which has %s: run the version that has it with %s first, "+
-			"or start with --abandon %s to do without them, or %s", name, work, finish, strings.TrimSuffix(name, "-timers"), rebuild)
+		main := r.mainStore(name)
+		r.refuse("this version lacks %q, which has %s: %s, or start with --abandon %s to do without them, or %s", main, work, finish, main, rebuild)
 	}
 }
 

@@ -64,7 +64,8 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 	// What is wrong with the topics themselves would only make the rest report more.
 	for _, checks := range [][]func(){
 		{r.checkInternalTopics, r.checkInputs},
-		{r.checkStores, r.checkTables, r.checkQueues, r.noteAbandoned, r.checkDropped, r.checkOwed, r.noteUnmarked},
+		{r.checkStores, r.checkTables, r.checkQueues, r.noteAbandoned, r.checkDropped, r.checkOwed},
+		{r.noteUnmarked, r.noteSinks, r.noteFloors, r.noteBackups},
 		{r.checkAlone},
 	} {
 		for _, check := range checks {
@@ -74,9 +75,7 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 			return nil, err
 		}
 	}
-	if r.is.Migration != nil {
-		r.is.Migration = &Migration{Backups: r.is.Migration.Backups}
-	}
+	r.is.Migration = nil
 	return r.is, nil
 }
 
@@ -114,6 +113,17 @@ func (r *review) checkAlone() {
 // abandons also matches the stores and repartitions that an operator names after one.
 func (a Applicant) abandons(name string) bool {
 	return slices.ContainsFunc(a.Abandon, func(given string) bool { return name == given || strings.HasPrefix(name, given+"-") })
+}
+
+// mainStore returns the store that an operator's other stores are named after.
+func (r *review) mainStore(name string) string {
+	for _, main := range sortedKeys(r.was.Stores) {
+		kind := r.was.Stores[name].Kind
+		if strings.HasPrefix(name, main+"-") && (kind == plan.Upkeep || r.was.Stores[main].Kind == plan.Windows) {
+			return main
+		}
+	}
+	return name
 }
 
 func (r *review) changelog(store string) string { return r.graph.App.TopicName(plan.Changelog, store) }

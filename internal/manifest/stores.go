@@ -32,11 +32,11 @@ func (r *review) checkStores() {
 
 // checkMeaning refuses a change to what a store's bytes mean, unless it has none.
 func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
-	fix := fmt.Sprintf("go back to how it was; or give the store a new name, and start with --abandon %s; or %s", s.Name, rebuild)
+	fix := fmt.Sprintf("go back to how it was; or give the store a new name, and start with --abandon %s; or %s", r.mainStore(s.Name), rebuild)
 	changed := func(from, to string, stored func(string) bool, fix string) {
 		r.needSolitude("has %s in the store %q, in place of %s", to, s.Name, from)
 		if stored(s.Changelog.Kafka) {
-			r.refuse("the store %q holds %s, but this version has %s: %s", s.Name, from, to, fix)
+			r.refuse("the store %q holds %s, but this version has %s: %s", r.mainStore(s.Name), from, to, fix)
 		}
 	}
 	holds := func(changelog string) bool { return r.holds(changelog, everyKey) }

@@ -12,19 +12,20 @@ import (
 type Leftovers struct {
 	// Below has offsets under which every record is the app's own, though none says so.
 	Below []int64 `json:"below,omitempty"`
-	// Copies has, in order, the offsets of letters that were resent to the input itself.
-	Copies map[int32][]int64 `json:"copies,omitempty"`
+	// Offsets has, in order, those of letters that were resent to the input itself, and of
+	// a global store's records that were discarded.
+	Offsets map[int32][]int64 `json:"offsets,omitempty"`
 }
 
 // Sieve returns a reader of a topic that leaves out what is left over.
 func (g *Graph) Sieve(t *Topic, partition int32, r record.Reader) record.Reader {
-	s := &sieve{Reader: r, copies: t.Leftovers.Copies[partition]}
+	s := &sieve{Reader: r, offsets: t.Leftovers.Offsets[partition]}
 	if t.IsInput() && t.IsReadBack() && g.App.Generation > 0 {
 		s.writer = g.App.Writer()
 		if int(partition) < len(t.Leftovers.Below) {
 			s.below = t.Leftovers.Below[partition]
 		}
-	} else if len(s.copies) == 0 {
+	} else if len(s.offsets) == 0 {
 		return r
 	}
 	return s
@@ -32,9 +33,9 @@ func (g *Graph) Sieve(t *Topic, partition int32, r record.Reader) record.Reader 
 
 type sieve struct {
 	record.Reader
-	writer wire.Writer
-	below  int64
-	copies []int64
+	writer  wire.Writer
+	below   int64
+	offsets []int64
 }
 
 func (s *sieve) Next() (*record.Raw, error) {
@@ -47,8 +48,8 @@ func (s *sieve) Next() (*record.Raw, error) {
 }
 
 func (s *sieve) isLeftover(raw *record.Raw) bool {
-	_, isCopy := slices.BinarySearch(s.copies, raw.Offset)
+	_, listed := slices.BinarySearch(s.offsets, raw.Offset)
 	_, mark := record.CutHeader(raw.Headers, wire.WriterHeader)
 	writer := wire.ParseWriter(string(mark))
-	return isCopy || raw.Offset < s.below || writer.App == s.writer.App && writer.Generation < s.writer.Generation
+	return listed || raw.Offset < s.below || writer.App == s.writer.App && writer.Generation < s.writer.Generation
 }

@@ -54,7 +54,7 @@ const (
 )
 
 // IsWork reports whether each entry is something that the app has yet to do.
-func (k StoreKind) IsWork() bool { return k == Timers || k == Calls }
+func (k StoreKind) IsWork() bool { return k == Timers || k == Calls || k == Windows }
 
 // A Split says where the record key is in each of a store's entries. That is how its
 // partitions can be divided and merged. docs/formats.md has each one's layout.

@@ -24,17 +24,31 @@ func (n *Node) onlyFillsTables() bool {
 // markTables finds the nodes at which a record is a change on its way to a table. Such a
 // record cannot be skipped, as every later answer would be stale.
 func (g *Graph) markTables() {
-	for _, n := range slices.Backward(g.Nodes) {
-		switch {
-		case n.Table:
-			n.FeedsTable = true
-		case n.Folds:
-		case n.Kind == Sink:
-			n.FeedsTable = n.Topic.Role == Repartition && n.Topic.Reader.FeedsTable
-		default:
-			n.FeedsTable = n.EmitsToTable() || n.Kind == Source && n.Topic.Feeds != nil
+	for again := true; again; { // a topic that is read back may lead to an earlier node
+		again = false
+		for _, n := range slices.Backward(g.Nodes) {
+			if !n.FeedsTable && n.feedsTable() {
+				n.FeedsTable, again = true, true
+			}
 		}
 	}
+}
+
+func (n *Node) feedsTable() bool {
+	switch {
+	case n.Table:
+		return true
+	case n.Folds:
+		return false
+	case n.Kind == Sink:
+		return n.Topic.Reader != nil && n.Topic.Reader.FeedsTable
+	}
+	return n.EmitsToTable() || n.Kind == Source && n.Topic.Feeds != nil
+}
+
+// Defers reports whether the node may pass a change to a table on only later, from a timer.
+func (n *Node) Defers() bool {
+	return n.FeedsTable && !n.Table && slices.ContainsFunc(n.Stores, func(s *Store) bool { return s.Kind == Timers || s.Kind == Ticks })
 }
 
 // EmitsToTable reports whether what the node emits is on its way to a table.

@@ -54,6 +54,9 @@ type Topic struct {
 	// Set from the manifest. Pinned is the partition count that a repartition has had.
 	Pinned    int32
 	Leftovers Leftovers
+	// Floors has the least watermark of each partition, so that the windows which closed
+	// before it was an input stay closed.
+	Floors []int64
 
 	// Facts of the cluster. Size sets Partitions for the internal topics.
 	Partitions      int32

@@ -10,6 +10,9 @@ type Owner struct {
 	// Touches counts the entries that are written, or read and so perhaps changed in
 	// place. While it stands still there is nothing new to roll back. It may be left nil.
 	Touches *int
+	// Lent counts the values that a handler has been lent for its record, of the types that
+	// could come to share a part.
+	Lent int
 	// CachedBytes estimates the memory that the caches hold, and DirtyBytes what
 	// their changes will take once encoded.
 	CachedBytes, DirtyBytes int64
@@ -73,6 +76,9 @@ func (s *Store) Forget() { s.cache.forget() }
 
 // Delete removes a key.
 func (s *Store) Delete(key []byte) { s.cache.delete(key) }
+
+// Lent returns the owner's count.
+func (s *Store) Lent() *int { return &s.owner.Lent }
 
 // Fail reports an error in the use of the store.
 func (s *Store) Fail(err error) { s.owner.Fail(fmt.Errorf("store %s: %w", s.Copy.Store, err)) }

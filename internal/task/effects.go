@@ -61,16 +61,19 @@ func Process[K, V any, R ~typedRecord[K, V]](op *Op, open func(Hooks) (func(R) e
 	if handle == nil && err == nil {
 		panic(Mistake("its open function returned no handler"))
 	}
-	step := &op.task.step
+	if op.node.Defers() {
+		handle = refusingDeferredChanges(op, handle)
+	}
+	step, lent := &op.task.step, &op.task.work.stores.Lent
 	return func(r R) {
 		op.In++
 		if step.failure != nil {
 			return
 		}
 		step.effects++
-		outer := step.time
-		step.time = typedRecord[K, V](r).Time
+		outerTime, outerLent := step.time, *lent
+		step.time, *lent = typedRecord[K, V](r).Time, 0
 		op.Fail(handle(r))
-		step.time = outer
+		step.time, *lent = outerTime, outerLent
 	}, err
 }

@@ -56,6 +56,12 @@ func newInput(from Input, partition int32, now int64, mayIdle bool) *input {
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)
 	in.position.Status = wire.Status{Idle: from.Position.Idle && mayIdle, Failing: from.Position.Failing}
+	if floors := from.Topic.Floors; in.timed && int(partition) < len(floors) && floors[partition] > in.position.Watermark {
+		in.position.Watermark = floors[partition]
+		for i, upstream := range in.position.Upstream {
+			in.position.Upstream[i] = max(upstream, in.position.Watermark)
+		}
+	}
 	if in.packed && in.timed {
 		for writers := int(from.Topic.Writers[0].Stage.Partitions); len(in.position.Upstream) < writers; {
 			in.position.Upstream = append(in.position.Upstream, in.position.Watermark)
@@ -73,8 +79,12 @@ func (in *input) setHead(raw *record.Raw) {
 	case in.packed:
 		raw.Headers, in.change = record.CutHeader(raw.Headers, changeHeader)
 	default:
-		raw.Headers, _ = record.CutHeader(raw.Headers, wire.WriterHeader)
-		raw.Headers, _ = record.CutHeader(raw.Headers, changeHeader)
+		var writer, change []byte
+		raw.Headers, writer = record.CutHeader(raw.Headers, wire.WriterHeader)
+		raw.Headers, change = record.CutHeader(raw.Headers, changeHeader)
+		if change != nil && wire.ParseWriter(string(writer)) == in.op.App().Writer() {
+			in.change = change
+		}
 	}
 }
 
@@ -92,7 +102,12 @@ func (in *input) noteFailure() {
 	in.position.Failing = in.position.Failing || in.failures >= failingRun
 }
 
-func (in *input) notePass() { in.passed, in.failures, in.position.Failing = true, 0, false }
+// notePass does not count a tombstone, which passes any codec.
+func (in *input) notePass() {
+	if in.head.Value != nil {
+		in.passed, in.failures, in.position.Failing = true, 0, false
+	}
+}
 
 func (in *input) stopped() bool {
 	return in.position.Offset >= in.stopAt || in.position.Draining && in.external()

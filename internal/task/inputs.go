@@ -17,11 +17,13 @@ type inputs struct {
 	clock       *clock
 	idleTimeout int64
 	stamps      stamps
+	hasReturns  bool
 }
 
 func (s *inputs) open(env *Env, from []Input, partition int32, c *clock) {
 	s.clock, s.idleTimeout = c, env.Policy.IdleTimeout.Milliseconds()
 	for _, in := range from {
+		s.hasReturns = s.hasReturns || in.Topic.Role == plan.Resend
 		in.Reader = env.Graph.Sieve(in.Topic, partition, in.Reader)
 		s.all = append(s.all, newInput(in, partition, c.now, s.idleTimeout > 0))
 	}
@@ -179,6 +181,11 @@ func (s *inputs) backups(topic *plan.Topic) (records []plan.Out) {
 func (s *inputs) draining() bool { return s.all[0].position.Draining }
 
 func (s *inputs) behind() bool { return slices.ContainsFunc(s.all, (*input).behind) }
+
+// returning reports whether letters are on their way back, or may be.
+func (s *inputs) returning() bool {
+	return s.hasReturns && slices.ContainsFunc(s.all, func(in *input) bool { return in.returns && in.behind() })
+}
 
 func (s *inputs) idle() bool {
 	return slices.ContainsFunc(s.all, func(in *input) bool { return in.position.Idle })

@@ -190,3 +190,19 @@ func (op *Op) Unordered(emit func() error) error {
 	defer func() { step.change = outer }()
 	return emit()
 }
+
+var errDeferred = errors.New("this step holds its records back, so the table after it cannot tell whether it has had a newer change: " +
+	"discard this letter, and write the row to the input again if it should stand")
+
+// refusingDeferredChanges fails a resent change that a processor keeps for a timer, where
+// it would lose its ID.
+func refusingDeferredChanges[R any](op *Op, handle func(R) error) func(R) error {
+	return func(r R) error {
+		change, emitted := op.task.step.carriedChange(), op.Out
+		err := handle(r)
+		if err == nil && change != nil && change.action != "" && op.Out == emitted {
+			return errDeferred
+		}
+		return err
+	}
+}

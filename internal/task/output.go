@@ -75,10 +75,10 @@ func (o *output) addChange(topic *plan.Topic, partition int32, key string, chang
 // Write sends a record to a partition of the node's topic. Its bytes are copied.
 func (op *Op) Write(partition int32, r *record.Raw) {
 	t, topic := op.task, op.node.Topic
-	switch {
-	case topic.Role == plan.Repartition:
+	if op.node.FeedsTable {
 		r = op.WithChangeID(r)
-	case topic.Reader != nil:
+	}
+	if topic.Role == plan.External && topic.Reader != nil {
 		r = r.WithHeader(wire.WriterHeader, []byte(t.env.Graph.App.Writer().String()))
 	}
 	size := r.Size()

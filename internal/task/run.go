@@ -59,7 +59,8 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 		if status.Full || status.More {
 			return nil
 		}
-		if job := t.jobs.next(&t.clock); job != nil {
+		// Letters go before timers, which may be waiting for the room that they hold.
+		if job := t.jobs.next(&t.clock); job != nil && (!t.inputs.returning() || t.jobs.full()) {
 			t.perform(nil, job)
 			continue
 		}
@@ -79,7 +80,7 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 			return nil
 		case in != nil && in.returns && !t.recovery.singleStepping():
 			t.recovery.single() // so that a flush is part of its step
-		case in != nil && !t.timersComeFirst(in):
+		case in != nil && (in.returns || !t.timersComeFirst(in)):
 			t.perform(in, nil)
 			if !in.packed {
 				slice.Quota--

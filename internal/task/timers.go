@@ -143,7 +143,7 @@ func (ts *Timers) lastToDrain() (last int64, found bool) {
 // Run fires the earliest timer.
 func (ts *Timers) Run() {
 	at := ts.next
-	ts.op.task.step.timers = ts
+	ts.op.task.step.timers, ts.op.task.work.stores.Lent = ts, 0
 	if ts.wall {
 		ts.op.Resume(at, ts.op.time.incoming)
 	} else {

@@ -78,6 +78,8 @@ func equalByItsOwnRule(was, is reflect.Value) (equal, ok bool) {
 		return false, false
 	case t == reflect.TypeFor[json.RawMessage](): // its spaces may go, and nil becomes null
 		return true, true
+	case t == reflect.TypeFor[json.Number]() && was.Len() == 0: // it is written as 0
+		return true, true
 	case t == reflect.TypeFor[time.Time]():
 		a, _ := reflect.TypeAssert[time.Time](was)
 		b, _ := reflect.TypeAssert[time.Time](is)
@@ -88,6 +90,9 @@ func equalByItsOwnRule(was, is reflect.Value) (equal, ok bool) {
 		if method.IsValid() && method.Type() == reflect.FuncOf([]reflect.Type{other.Type()}, []reflect.Type{reflect.TypeFor[bool]()}, false) {
 			return method.Call([]reflect.Value{other})[0].Bool(), true
 		}
+	}
+	if cmp := was.Addr().MethodByName("Cmp"); t.PkgPath() == "math/big" && cmp.IsValid() {
+		return cmp.Call([]reflect.Value{is.Addr()})[0].Int() == 0, true
 	}
 	return false, false
 }

@@ -2,6 +2,7 @@ package value
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
@@ -71,6 +72,14 @@ func (c *Copier[T]) copy(v T) (_ T, err error) {
 		return v, err
 	}
 	return c.codec.Decode(c.buffer)
+}
+
+// Nests reports whether a reference may be put inside one of the value's maps, slices or
+// pointers, where Replacement does not look.
+func (c *Copier[T]) Nests() bool { return c != nil && c.shape.nests() }
+
+func (s *shape) nests() bool {
+	return s.opaque || s.elem != nil || slices.ContainsFunc(s.fields, func(f field) bool { return f.nests() })
 }
 
 // Replacement is Copy for a value that takes the place of another. It keeps what the two

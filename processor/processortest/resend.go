@@ -34,6 +34,9 @@ func (d *Driver) sendBack(action letter.Action) {
 		to := l.Partition
 		if from := node.Topic; entry.Kind == plan.InputEntry && from.Feeds != nil {
 			stored.ReloadGlobals()
+			if action == letter.Discard {
+				stored.PassOver(from, l.Partition, l.Offset)
+			}
 		} else if entry.Kind == plan.InputEntry && from.Joined && l.Key != nil {
 			to = partition.Of(from.Partitioner, l.Key, from.Partitions)
 		}

@@ -62,6 +62,14 @@ type repair struct {
 	Repair
 	*box
 	searches searches
+	// passedOver has the records of global stores whose letters are being discarded.
+	passedOver []passed
+}
+
+type passed struct {
+	topic     *plan.Topic
+	partition int32
+	offset    int64
 }
 
 // takes reports whether the repair can be done to a letter that is open.
@@ -91,6 +99,9 @@ func (r *repair) prepare(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if r.Discard && (h.state == Waiting || h.state == Truncated) && isGlobal(h) {
+			r.passedOver = append(r.passedOver, passed{h.Node.Topic, h.Partition, h.Offset})
+		}
 		if !h.state.isOpen() || !r.takes(h) || !r.goesBack(h) {
 			continue
 		}
@@ -111,7 +122,7 @@ func (r *repair) prepare(ctx context.Context) error {
 	if err := r.searches.run(ctx, r.cluster); err != nil {
 		return err
 	}
-	return r.makeWays(ctx, entries, global)
+	return r.makeWays(ctx, entries, global || len(r.passedOver) > 0)
 }
 
 func isGlobal(h *held) bool { return h.Node.Kind == plan.Source && h.Node.Topic.Feeds != nil }
@@ -119,7 +130,7 @@ func isGlobal(h *held) bool { return h.Node.Kind == plan.Source && h.Node.Topic.
 // makeWays has the instances that are running start again if there is something new for
 // them. A global store takes its letter's record from the topic, in its place, by loading afresh.
 func (r *repair) makeWays(ctx context.Context, entries []plan.Entry, global bool) error {
-	if len(entries) == 0 {
+	if len(entries) == 0 && !global {
 		return nil
 	}
 	g := r.graph
@@ -129,6 +140,9 @@ func (r *repair) makeWays(ctx context.Context, entries []plan.Entry, global bool
 		}
 		for _, entry := range entries {
 			m.AddReturn(entry, g.Entrance(entry).Node.Stage.Partitions)
+		}
+		for _, p := range r.passedOver {
+			m.PassOver(p.topic, p.partition, p.offset)
 		}
 		if global {
 			m.ReloadGlobals()

@@ -30,15 +30,20 @@ func (p *Plan) planGeneration(ctx context.Context) error {
 	hasRun := p.stored.Manifest != nil || len(positions) > 0
 	for _, t := range g.TopicsWhere((*plan.Topic).IsInput) {
 		input := p.next.Inputs[t.Kafka]
-		input.Start, input.Leftovers.Copies = p.starts[t], copies[t]
+		input.Start, input.Leftovers.Offsets = p.starts[t], copies[t]
 		if !hasRun {
 			input.Unmarked = nil
 		} else if err := cmp.Or(p.checkRows(t), p.checkSinks(ctx, t, positions), p.planUnmarked(t, input)); err != nil {
 			return err
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(p.next.Sinks)) {
+		if hasRun && p.Sinks == "" && !p.next.Sinks[name] {
+			return refuseSink(name)
+		}
+	}
 	if p.Sinks == SinksCleared {
-		p.next.SinkGeneration = p.next.Generation
+		p.next.SinkGeneration, p.next.Sinks = p.next.Generation, nil
 	}
 	return p.planRebuilds(ctx)
 }
@@ -61,17 +66,21 @@ func (p *Plan) checkRows(t *plan.Topic) error {
 	return nil
 }
 
-// checkSinks refuses to add new results to the old ones unasked. A sink that reads only
-// others' records skips the offsets that it has, and so would never get one that failed there.
+func refuseSink(name string) error {
+	return refuse("a replay would not leave the store of the sink %q as a new app would, since it takes the app's own results "+
+		"or has not had all of its topic: empty the sinks' stores and give --sinks cleared, or give --sinks kept to write on top of them", name)
+}
+
+// checkSinks looks for records that a sink has gone past without getting them. It skips the
+// offsets that it has, so it never would.
 func (p *Plan) checkSinks(ctx context.Context, t *plan.Topic, positions map[string]map[int32]wire.Position) error {
 	i := slices.IndexFunc(t.Reader.Edges, func(e plan.Edge) bool { return e.To.Commits })
 	if i < 0 || slices.Max(p.bounds.Ends[t]) == 0 || p.Sinks == SinksCleared {
 		return nil
 	}
 	sink := t.Reader.Edges[i].To.Label
-	if t.IsReadBack() && p.Sinks == "" {
-		return refuse("the sink %q has the results from before, and would get the new ones on top of them: "+
-			"empty its store and give --sinks cleared or, if each write replaces the last, give --sinks kept", sink)
+	if above(p.stored.Input(t).Start, p.starts[t]) && p.Sinks == "" {
+		return refuseSink(sink)
 	}
 	open, err := deadletter.AnyOpen(ctx, p.cluster, p.graph, p.stored, t.Entry(), positions)
 	if open {

@@ -36,7 +36,7 @@ func (r Resumption) moved(p wire.Position) (wire.Position, error) {
 	switch none := r.Backup == ""; {
 	case r.Graph.Backups == nil, r.Topic.Feeds != nil:
 		return p, nil
-	case none && r.Manifest.Migration != nil:
+	case none && r.Manifest.Unbacked:
 		return p, kafka.Permanent{Err: fmt.Errorf("the offset of %s, partition %d, was moved from outside, and nothing says how much of it the state holds: %s",
 			r.Topic.Kafka, r.Partition, rebuild)}
 	case none && r.Topic.IsQueue():

@@ -16,19 +16,17 @@ import (
 const Length = 1000
 
 // A Verdict says how a version has fared at an entry.
-type Verdict string
-
-// The verdicts. The manifest has these names.
-const (
-	Passed Verdict = "passed"
-	Failed Verdict = "failed"
-)
+type Verdict struct {
+	Passed bool `json:"passed,omitempty"`
+	// Failures counts up to Length, until it has passed.
+	Failures int `json:"failures,omitempty"`
+}
 
 // Trials are shared by an instance's tasks.
 type Trials struct {
 	// Patience is how long the other partitions have to show that the version is sound.
 	Patience time.Duration
-	// Changed, if set, is called when there is a new verdict. It must not block.
+	// Changed, if set, is called when an entry has passed. It must not block.
 	Changed func()
 
 	mu      sync.Mutex
@@ -36,8 +34,7 @@ type Trials struct {
 }
 
 type trial struct {
-	verdict   Verdict
-	failures  int
+	Verdict
 	doubtedAt int64
 }
 
@@ -51,21 +48,16 @@ func (ts *Trials) of(entry string) *trial {
 	return ts.byEntry[entry]
 }
 
-func (ts *Trials) reach(t *trial, verdict Verdict) {
-	if t.verdict == verdict {
-		return
-	}
-	t.verdict = verdict
-	if ts.Changed != nil {
-		ts.Changed()
-	}
-}
-
 // Pass notes that a record has been processed.
 func (ts *Trials) Pass(entry string) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	ts.reach(ts.of(entry), Passed)
+	if t := ts.of(entry); !t.Passed {
+		t.Verdict = Verdict{Passed: true}
+		if ts.Changed != nil {
+			ts.Changed()
+		}
+	}
 }
 
 // An Outcome is what a failure comes to.
@@ -83,8 +75,10 @@ func (ts *Trials) Fail(entry string, now int64) Outcome {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t := ts.of(entry)
-	t.failures++
-	if t.verdict == Passed || t.verdict == "" && t.failures < Length {
+	if !t.Passed {
+		t.Failures = min(t.Failures+1, Length)
+	}
+	if t.Failures < Length {
 		return Tolerated
 	}
 	if t.doubtedAt == 0 {
@@ -93,7 +87,6 @@ func (ts *Trials) Fail(entry string, now int64) Outcome {
 	if now-t.doubtedAt < ts.Patience.Milliseconds() {
 		return Doubtful
 	}
-	ts.reach(t, Failed)
 	return Condemned
 }
 
@@ -103,14 +96,14 @@ func (ts *Trials) Exchange(known map[string]Verdict) (news map[string]Verdict) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	for entry, verdict := range known {
-		if t := ts.of(entry); t.verdict != Passed {
-			t.verdict = verdict
+		if t := ts.of(entry); !t.Passed && (verdict.Passed || verdict.Failures > t.Failures) {
+			t.Verdict = verdict
 		}
 	}
 	news = map[string]Verdict{}
 	for entry, t := range ts.byEntry {
-		if t.verdict != known[entry] {
-			news[entry] = t.verdict
+		if t.Verdict != known[entry] {
+			news[entry] = t.Verdict
 		}
 	}
 	return news

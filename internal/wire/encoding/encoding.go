@@ -59,39 +59,44 @@ func (n Name) Writes(stored Name) bool {
 		slices.EqualFunc(n.Parts, stored.Parts, func(a, b Name) bool { return a.Field == b.Field && a.Writes(b) })
 }
 
-// Reads reports whether the encoding understands what another wrote.
+// Reads reports whether the encoding understands what another wrote. Its objects may gain
+// fields or lose them. Both at once may be a renaming or a move, which would read as zero.
 func (n Name) Reads(stored Name) bool {
+	var d difference
+	d.add(n, stored)
+	return !d.clashes && (!d.gains || !d.loses)
+}
+
+type difference struct{ clashes, gains, loses bool }
+
+func (d *difference) add(n, stored Name) {
 	switch {
 	case n.adopts(stored):
-		return true
-	case n.Format != stored.Format:
-		return false
+	case n.Format != stored.Format, n.Format != object && len(n.Parts) != len(stored.Parts):
+		d.clashes = true
 	case n.Format == object:
-		return n.readsFields(stored)
+		d.addFields(n.Parts, stored.Parts)
+	default:
+		for i, part := range n.Parts {
+			d.add(part, stored.Parts[i])
+		}
 	}
-	return slices.EqualFunc(n.Parts, stored.Parts, Name.Reads)
+}
+
+func (d *difference) addFields(fields, stored []Name) {
+	shared := 0
+	for _, field := range fields {
+		if i := slices.IndexFunc(stored, func(was Name) bool { return strings.EqualFold(was.Field, field.Field) }); i >= 0 {
+			d.add(field, stored[i])
+			shared++
+		}
+	}
+	d.gains, d.loses = d.gains || shared < len(fields), d.loses || shared < len(stored)
 }
 
 // adopts lets data take the first name that it meets.
 func (n Name) adopts(stored Name) bool {
 	return stored.Format == "" || stored.Format == unnamed && n.Given
-}
-
-// readsFields lets an object gain fields or lose them. Both at once may be a renaming,
-// which would read as zero.
-func (n Name) readsFields(stored Name) bool {
-	shared := 0
-	for _, field := range n.Parts {
-		i := slices.IndexFunc(stored.Parts, func(was Name) bool { return strings.EqualFold(was.Field, field.Field) })
-		if i < 0 {
-			continue
-		}
-		if !field.Reads(stored.Parts[i]) {
-			return false
-		}
-		shared++
-	}
-	return shared >= min(len(n.Parts), len(stored.Parts))
 }
 
 // Outline is the name without the fields of its objects. Encodings that read each other

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -35,8 +36,10 @@ func shapeOf(t reflect.Type, within []reflect.Type) Name {
 		return Compose("map", shapeOf(t.Key(), within), shapeOf(t.Elem(), within))
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		return Compose("base64")
-	case kind == reflect.Slice, kind == reflect.Array:
+	case kind == reflect.Slice:
 		return Compose("array", shapeOf(t.Elem(), within))
+	case kind == reflect.Array: // it would cut a longer one short
+		return Compose("array-of-"+strconv.Itoa(t.Len()), shapeOf(t.Elem(), within))
 	case reflect.Int <= kind && kind <= reflect.Uintptr:
 		return Compose("integer")
 	default:

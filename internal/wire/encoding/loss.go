@@ -51,7 +51,7 @@ func NeedsNoKeeping(f reflect.StructField) bool {
 
 // HasMarshaler reports whether a type has a way of its own to be written.
 func HasMarshaler(t reflect.Type) bool {
-	return writesOwnJSON(t) || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.BinaryMarshaler]())
+	return (writesOwnJSON(t) || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.BinaryMarshaler]())) && !embedsMarshaler(t)
 }
 
 func writesOwnJSON(t reflect.Type) bool {
@@ -93,9 +93,22 @@ func (s *jsonSurvey) visit(t reflect.Type) {
 		s.Possible = s.Possible || embedsMarshaler(t)
 	case kind == reflect.Struct:
 		s.visitFields(t, map[string]bool{}, nil)
+	case kind == reflect.Map && hasOnlyPointerMarshaler(t.Elem()):
+		s.Certain = cmp.Or(s.Certain, fmt.Sprintf("JSON does not call the marshaler of a %v in a map, as it takes a pointer: keep pointers in the map", t.Elem()))
 	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
 		s.visit(t.Elem())
 	}
+}
+
+// hasOnlyPointerMarshaler also looks in the fields that lie within the value.
+func hasOnlyPointerMarshaler(t reflect.Type) bool {
+	switch {
+	case writesOwnJSON(t):
+		return !t.Implements(reflect.TypeFor[json.Marshaler]()) && !t.Implements(reflect.TypeFor[encoding.TextMarshaler]())
+	case t.Kind() == reflect.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return !NeedsNoKeeping(f) && hasOnlyPointerMarshaler(f.Type) })
+	}
+	return t.Kind() == reflect.Array && hasOnlyPointerMarshaler(t.Elem())
 }
 
 // embedsMarshaler finds a struct whose marshaler may be that of one field, such as a
