@@ -66,7 +66,7 @@ func TestBadRowsAreCountedAndTheFirstShown(t *testing.T) {
 	if err != nil || len(got) != 2 || report.Bad != 7 || len(report.Problems) != 5 {
 		t.Fatalf("got %q, %+v, %v", got, report, err)
 	}
-	wantError(t, report.Problems[0], "f:3: not valid UTF-8: name the file's encoding, as in --encoding")
+	wantError(t, report.Problems[0], "f:3: not valid UTF-8: name the file's encoding with --encoding")
 }
 
 func TestFilesThatAreRefused(t *testing.T) {

@@ -51,7 +51,7 @@ type lineReader struct {
 
 func newLineReader(ctx context.Context, text io.Reader, charset string) *lineReader {
 	r := &lineReader{ctx: ctx, text: &watchedReader{Reader: text}}
-	r.errInvalid = fmt.Errorf("not valid %s: name the file's encoding, as in --encoding windows-1252", charset)
+	r.errInvalid = fmt.Errorf("not valid %s: name the file's encoding with --encoding, such as utf-8, utf-16 or windows-1252", charset)
 	r.scanner = bufio.NewScanner(r.text)
 	r.scanner.Buffer(make([]byte, 64<<10), 2*MaxLine)
 	r.scanner.Split(r.split)

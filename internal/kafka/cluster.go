@@ -61,6 +61,8 @@ type ProducerOptions struct {
 	// partitions and groups to a transaction by itself, and fences one transaction's
 	// requests from the next.
 	EpochPerTransaction bool
+	// Measured is set for the one whose figures the instance's metrics show.
+	Measured bool
 }
 
 // SendsOnce reports whether the producer must not repeat a request that got no answer.

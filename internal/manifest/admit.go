@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,11 +16,9 @@ import (
 func Admit(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, applicant Applicant) (*Admission, error) {
 	a := &Admission{cluster: cluster, graph: g, applicant: applicant}
 	err := kafka.Persist(ctx, cluster, "check the app's stored data", func() error {
-		if err := kafka.FindExternal(ctx, cluster, g); err != nil {
-			return err
-		}
+		// The topics are looked at second, so the manifest knows of none that they lack.
 		stored, err := Read(ctx, cluster, g.App)
-		if err != nil {
+		if err = cmp.Or(kafka.FindExternal(ctx, cluster, g), err); err != nil {
 			return err
 		}
 		err = a.admit(ctx, stored)

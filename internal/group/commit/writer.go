@@ -37,7 +37,7 @@ func transactionTimeout(session time.Duration) time.Duration {
 
 // Open returns a writer once the instance's earlier transactions have ended.
 func Open(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, order Order, member *group.Member, tenure group.Tenure) (*Writer, error) {
-	options := kafka.ProducerOptions{Topics: g.Topics}
+	options := kafka.ProducerOptions{Topics: g.Topics, Measured: true}
 	if order.Transactional() {
 		options.TransactionalID, options.TransactionTimeout = transactionalID(member.AppID, member.InstanceID), transactionTimeout(member.SessionTimeout)
 	}

@@ -24,7 +24,7 @@ const startTimeout = 10 * time.Second
 type Client struct {
 	*kgo.Client
 	host.System
-	// Measure, if set, gives a further option for each producer.
+	// Measure, if set, gives a further option for each producer that is measured.
 	Measure func() kgo.Opt
 
 	settings *config.Settings

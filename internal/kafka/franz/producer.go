@@ -26,7 +26,7 @@ type producer struct {
 // Producer returns a producer with connections of its own.
 func (c *Client) Producer(ctx context.Context, options kafka.ProducerOptions) (kafka.Producer, error) {
 	extra := producerOptions(options)
-	if c.Measure != nil {
+	if options.Measured && c.Measure != nil {
 		extra = append(extra, c.Measure())
 	}
 	client, err := NewClient(c.settings, extra...)
