@@ -23,6 +23,7 @@ func TestInvalidBytesMakeABadRowAndAReplacementCharacterDoesNot(t *testing.T) {
 		{"euc-kr", "euc-kr", "\xc7\xd1\n\xc7\nb", "한"},
 		{"big5", "big5", "\x88\x62\n\xa4\nb", "Ê\u0304"},
 		{"iso-2022-jp", "iso-2022-jp", "\x1b$BF|\x1b(B\n\xe9\nb", "日"},
+		{"US-ASCII", "UTF-8", "a\n\xe9\nb", "a"},
 		{"windows-1252", "windows-1252", "\x80\n\x81\nb", "€"},
 	} {
 		for _, reader := range []io.Reader{strings.NewReader(c.content), iotest.OneByteReader(strings.NewReader(c.content))} {

@@ -3,9 +3,11 @@ package processor_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
@@ -199,4 +201,18 @@ func TestABurstAfterOneGoodRecordGoesToLetters(t *testing.T) {
 	if n := len(processortest.Read(d, processortest.DeadLetters)); n != 4000 || d.Err() != nil {
 		t.Errorf("there are %d letters, and the app ends with %v", n, d.Err())
 	}
+}
+
+func TestNeitherTombstonesNorRestartsHideAVersionThatFails(t *testing.T) {
+	d := drive(t, new(fault).step)
+	for range 9 {
+		processortest.Send(d, input, append(lines(slices.Repeat([]string{"bad"}, 111)...), text{Key: "k", NullValue: true})...)
+		d.Restart()
+	}
+	if d.Err() != nil {
+		t.Fatal(d.Err())
+	}
+	processortest.Send(d, input, lines("bad")...)
+	d.Advance(time.Minute)
+	expectMentions(t, fmt.Sprint(d.Err()), "the first 1000 records")
 }

@@ -148,6 +148,33 @@ func TestNoTwoHoldersShareAValue(t *testing.T) {
 	}
 }
 
+func TestTwoStoredValuesShareNoPart(t *testing.T) {
+	periods := kstore.Define("periods", codec.String, codec.JSON[map[string]tally]())
+	d := processortest.New(t, func(t *processor.Topology) {
+		process(input.Read(t), func(c *processor.Context, _ emitText) handleText {
+			store := periods.Open(c)
+			return func(r text) error {
+				first := tally{"n": 1}
+				for _, period := range []string{"day", "week"} {
+					items, ok := store.Get(period)
+					switch {
+					case !ok:
+						items = map[string]tally{r.Value: first}
+					case items[r.Value] == nil:
+						items[r.Value] = first
+					default:
+						items[r.Value]["n"]++
+					}
+					store.Put(period, items)
+				}
+				return nil
+			}
+		}, periods)
+	})
+	processortest.Send(d, input, lines("a", "b", "b")...)
+	expect(t, processortest.Contents(d, periods), "day=map[a:map[n:1] b:map[n:2]]", "week=map[a:map[n:1] b:map[n:2]]")
+}
+
 func TestAChangeInPlaceSurvivesACrash(t *testing.T) {
 	d := processortest.New(t, func(t *processor.Topology) {
 		withKept(tallyIn.Read(t), func(store tallyStore, r tallied, emit emitTally) {

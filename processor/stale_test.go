@@ -39,6 +39,10 @@ var waysToATable = map[string]func(*fault, stream) stream{
 			return value, processor.Permanent(f.check(value))
 		})
 	},
+	"before a topic of the app's own": func(f *fault, s stream) stream {
+		f.step(s).To(leftTopic)
+		return leftTopic.Read(s.Topology())
+	},
 	"before a buffer": func(f *fault, s stream) stream { return f.step(s).Latest(codec.String) },
 }
 
@@ -83,6 +87,23 @@ func TestAResentChangeNeverOverwritesANewerOne(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAResentChangeIsNotHeldBackPastANewerOne(t *testing.T) {
+	var f fault
+	d := processortest.New(t, func(t *processor.Topology) {
+		buffering(f.step(input.Read(t)), func(key string, values []string, emit emitText) error {
+			emit(text{Key: key, Value: values[len(values)-1]})
+			return nil
+		}).ToTable(prices)
+	}, onError(config.DeadLetter))
+	sendRows(d, 0, "bad/a", "2/a")
+	d.Advance(time.Second)
+	expectLetters(t, d, "input:input", "a=bad/a")
+	f.mendAndResend(d)
+	d.Advance(time.Second)
+	expect(t, processortest.Contents(d, prices), "a=2/a")
+	expectLetters(t, d, "input:input", "a=bad/a")
 }
 
 func TestAResentChangeDoesNotBringBackADeletedRow(t *testing.T) {
@@ -176,5 +197,16 @@ func TestAGlobalStoreNeverSkipsARecordInSilence(t *testing.T) {
 		expectLetters(t, d, "input:input", "a=bad", "b=bad")
 		f.mendAndResend(d)
 		expect(t, processortest.Contents(d, prices), "a=2", "b=bad")
+	})
+	t.Run("a record that is discarded", func(t *testing.T) {
+		define := globalPrices(input.WithCheck(func(r text) error { return new(fault).check(r.Value) }), func(string) error { return nil })
+		d := processortest.New(t, define, onError(config.DeadLetter))
+		processortest.Send(d, input, rows...)
+		d.Discard()
+		d.Upgrade(define, onError(config.AutoOnError))
+		expect(t, processortest.Contents(d, prices), "a=2")
+		if d.Err() != nil {
+			t.Error(d.Err())
+		}
 	})
 }

@@ -76,6 +76,25 @@ func TestAStoredStructMayGainOrLoseFieldsButNotBoth(t *testing.T) {
 	expectRefusal(t, d.TryUpgrade(keeping([]retyped{})), "Count string")
 }
 
+func TestAStoredFieldCannotMoveOrShrink(t *testing.T) {
+	type (
+		flat struct {
+			Last  [3]int
+			Sum   int
+			Inner struct{ N int }
+		}
+		moved struct {
+			Last  [3]int
+			Inner struct{ N, Sum int }
+		}
+		shorter struct{ Last [2]int }
+	)
+	d := processortest.New(t, keeping(flat{}))
+	processortest.Send(d, input, text{Key: "k"})
+	expectRefusal(t, d.TryUpgrade(keeping(moved{})), "Sum integer", "replay")
+	expectRefusal(t, d.TryUpgrade(keeping(shorter{})), "array-of-3", "array-of-2")
+}
+
 func TestAnInputKeepsItsPartitioner(t *testing.T) {
 	crc32 := partitioners(map[string]config.Partitioner{"input": config.CRC32})
 	d := processortest.New(t, countingIn(counts), processortest.Partitions(4))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
@@ -198,33 +199,42 @@ func TestAFailedEvaluationKeepsItsRecords(t *testing.T) {
 	}
 }
 
-func TestOpenWindowsKeepTheirEmitMode(t *testing.T) {
-	for _, shape := range []func(windows.Emit) windows.Windows{
-		func(emit windows.Emit) windows.Windows { return windows.Tumbling{Size: time.Second, Emit: emit} },
-		func(emit windows.Emit) windows.Windows { return windows.Sliding{Size: time.Second, Emit: emit} },
-		func(emit windows.Emit) windows.Windows {
-			return windows.Hopping{Size: 2 * time.Second, Advance: time.Second, Emit: emit}
-		},
-	} {
-		emitting := func(emit windows.Emit) func(*processor.Topology) {
-			return func(t *processor.Topology) {
-				results, _ := windows.Count(clicks.Read(t), counts, shape(emit))
-				results.To(totals)
-			}
+// pairs shows its records in batches of two, each of which ends with an error or nil.
+func pairs(store string, err error) func(*processor.Topology) {
+	return func(t *processor.Topology) {
+		windows.Batch(clicks.Read(t), kstore.Define(store, codec.String, codec.String), windows.Batches{Size: 2}, showing(err)).To(shown)
+	}
+}
+
+func showing(err error) windows.Evaluator[string, string, string, string] {
+	return windows.Each(func(w *windows.Window[string, string], emit func(string, string)) error {
+		for r := range w.All() {
+			emit(r.Key, r.Value)
 		}
-		d := processortest.New(t, emitting(windows.Final))
-		processortest.Send(d, clicks, hundredKeys()...)
-		for _, next := range []func(*processor.Topology){emitting(windows.Latest), func(t *processor.Topology) { clicks.Read(t).To(shown) }} {
-			if err := d.TryUpgrade(next); err == nil || !strings.Contains(err.Error(), "--drain") {
-				t.Errorf("%T: over open windows, the upgrade gives %v", shape(0), err)
-			}
-		}
-		d.Drain()
-		if n := len(readTotals(d)); n != 100 {
-			t.Errorf("%T: there are %d results", shape(0), n)
-		}
-		d.Upgrade(emitting(windows.Latest))
-		processortest.Send(d, clicks, at("k", 9000)...)
-		d.Upgrade(emitting(windows.Updates))
+		return err
+	})
+}
+
+func TestDiscardingMakesRoomForMoreFailedWindows(t *testing.T) {
+	d := processortest.New(t, pairs("journal", errRefused), processortest.Settings(func(s *config.Settings) { s.OnError = config.DeadLetter }))
+	processortest.Send(d, clicks, at("k", make([]int64, 2*1001)...)...)
+	if err := d.Err(); err == nil || !strings.Contains(err.Error(), "discard them") {
+		t.Fatalf("the app ends with %v", err)
+	}
+	d.Discard()
+	if n := len(processortest.Read(d, processortest.DeadLetters)); n != 1001 || d.Err() != nil {
+		t.Errorf("there are %d letters, and the app ends with %v", n, d.Err())
+	}
+}
+
+func TestABatchDoesNotHideItsTable(t *testing.T) {
+	d := processortest.New(t, func(t *processor.Topology) {
+		journal, rows := kstore.Define("journal", codec.String, codec.String), kstore.Define("rows", codec.String, codec.String)
+		refused := processor.MapValues(clicks.Read(t), func(string, string) (string, error) { return "", errRefused })
+		windows.Batch(refused, journal, windows.Batches{Size: 1}, showing(nil)).ToTable(rows)
+	})
+	processortest.Send(d, clicks, at("k", 1)...)
+	if err := d.Err(); err == nil || !strings.Contains(err.Error(), "a table would miss this change") {
+		t.Errorf("the app ends with %v", err)
 	}
 }

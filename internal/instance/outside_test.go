@@ -112,6 +112,29 @@ func TestAnInputThatIsMadeAgainUnderStateIsRefused(t *testing.T) {
 	a.expectExact()
 }
 
+func TestAGlobalTablesInputThatIsMadeAgainIsRefused(t *testing.T) {
+	a := newApp(t)
+	a.define = func(t *processor.Topology) {
+		processor.NewGlobalTable(t, processor.NewTopic("other", codec.String, codec.String))
+		input.Read(t).To(echo)
+	}
+	a.runToEnd()
+	testrig.ProduceTo(t, a.brokers, a.topic("other"), 0, kgo.KeyStringRecord("k", "row"))
+	a.runToEnd()
+	a.deleteTopic("other")
+	a.expectRefusal([]string{a.topic("other"), "was deleted", "--on-gap skip"})
+}
+
+func TestDeletedBackupsLetNoOffsetMoveBack(t *testing.T) {
+	a := newApp(t)
+	testrig.ProduceTo(t, a.brokers, a.topic("input"), 0, a.enter("a"), a.enter("a"))
+	a.runToEnd()
+	a.deleteTopic("offset-backups")
+	a.runToEnd()
+	a.moveOffsets("input", func(int64) int64 { return 0 })
+	a.expectRefusal([]string{a.topic("input"), "was moved back to 0"})
+}
+
 func (a *app) deleteOffsets(topic string) {
 	a.t.Helper()
 	_, err := a.admin.DeleteOffsets(a.t.Context(), a.settings.AppID, kadm.TopicsSet{a.topic(topic): {0: {}, 1: {}}})

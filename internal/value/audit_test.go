@@ -44,6 +44,8 @@ type (
 		IP     net.IP
 		Raw    json.RawMessage
 		Wait   time.Duration
+		Ratio  *big.Rat
+		Number json.Number
 		Parent *harmless
 	}
 )
@@ -52,7 +54,7 @@ func TestWhatChangesNoResultIsLetThrough(t *testing.T) {
 	now := time.Now().In(time.FixedZone("east", 3600))
 	v := &harmless{
 		inner: inner{1}, memo: "x", At: time.Now(), Days: map[time.Time]int{now: 1}, Empty: []int{}, None: map[string]int{}, Zero: new(0),
-		Big: big.NewInt(7), IP: net.IP{127, 0, 0, 1}, Raw: json.RawMessage(`{ "a": 1 }`), Wait: 1001,
+		Big: big.NewInt(7), IP: net.IP{127, 0, 0, 1}, Raw: json.RawMessage(`{ "a": 1 }`), Wait: 1001, Ratio: big.NewRat(4, 2),
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -78,6 +80,7 @@ func TestWhatATypeShowsIsNamed(t *testing.T) {
 	for want, got := range map[string]string{
 		"skipped.N": lossOf[skipped](), "Right.ID": lossOf[twins](), ".n, which is unexported": lossOf[deep](),
 		"pointed.inner": lossOf[pointed](), "fmt.Stringer": lossOf[[]fmt.Stringer](),
+		"keep pointers in the map": lossOf[map[string]big.Int](),
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from %q", want, got)
@@ -90,6 +93,10 @@ func TestWhatOnlyAValueShowsIsNamed(t *testing.T) {
 		time.Time
 		Count int
 	}
+	type hidden struct {
+		time.Time
+		count int
+	}
 	seconds := codec.Func(func(dst []byte, at time.Time) ([]byte, error) { return codec.Int64.Append(dst, at.Unix()) },
 		func(src []byte) (time.Time, error) {
 			n, err := codec.Int64.Decode(src)
@@ -97,6 +104,7 @@ func TestWhatOnlyAValueShowsIsNamed(t *testing.T) {
 		})
 	for want, err := range map[string]error{
 		"stamped.Count": auditJSON(stamped{time.Now(), 1}),
+		"hidden.count":  auditJSON(hidden{time.Now(), 1}),
 		"goes in as int64 and comes back as float64": auditJSON([]any{int64(1)}),
 		"comes back as nil":                          auditJSON(struct{ List *[]int }{new([]int)}),
 		"time.Time comes back different":             audit(seconds, time.Unix(1, 1)),

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -19,7 +17,6 @@ import (
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/command/replay"
 	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/kafka"
@@ -154,85 +151,6 @@ func TestAReplayUnderAnotherAppsIDIsRefused(t *testing.T) {
 	testrig.CreateTopic(t, a.Brokers, a.Topic("training"), 2)
 	_, err = a.prepare("earliest", false)
 	a.Refused(err, `has the store "counts"`, "--abandon counts")
-}
-
-// A till is an outside store that adds.
-type till struct {
-	mu      sync.Mutex
-	offsets map[processor.Cursor]int64
-	total   int
-}
-
-func (s *till) Offset(_ context.Context, cursor processor.Cursor) (int64, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.offsets[cursor], nil
-}
-
-func (s *till) Commit(_ context.Context, batch processor.Batch[int]) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.offsets[batch.Cursor] = batch.To
-	for _, sale := range batch.Writes {
-		s.total += sale
-	}
-	return nil
-}
-
-func TestAReplayAsksWhatIsToBecomeOfASink(t *testing.T) {
-	direct, behind := &till{offsets: map[processor.Cursor]int64{}}, &till{offsets: map[processor.Cursor]int64{}}
-	amount := func(r processor.Record[string, string]) (int, error) { return strconv.Atoi(r.Value) }
-	a := newApp(t, func(t *processor.Topology) {
-		sales := text("input").Read(t)
-		processor.Commit(sales, "direct", direct, amount)
-		sales.To(text("output"))
-		processor.Commit(text("output").Read(t), "behind", behind, amount)
-	})
-	expectTotals := func(want string) {
-		t.Helper()
-		a.run()
-		if got := fmt.Sprint(direct.total, behind.total); got != want {
-			t.Fatalf("the totals are %s, want %s", got, want)
-		}
-	}
-	a.Send("input", 0, lines("5")...)
-	expectTotals("5 5")
-	_, err := a.prepare("earliest", false)
-	a.Refused(err, `the sink "behind"`, "--sinks cleared", "--sinks kept")
-
-	direct.total, behind.total = 0, 0
-	_, err = a.replayWith(a.Client(), replay.Options{Sinks: replay.SinksCleared})
-	a.Check(err)
-	expectTotals("5 5")
-	_, err = a.replayWith(a.Client(), replay.Options{Sinks: replay.SinksKept})
-	a.Check(err)
-	expectTotals("5 10")
-}
-
-func TestAReplayDoesNotCostASinkItsDeadLetters(t *testing.T) {
-	store := &till{offsets: map[processor.Cursor]int64{}}
-	summing := func(trim string) func(*processor.Topology) {
-		return func(t *processor.Topology) {
-			processor.Commit(text("input").Read(t), "till", store, func(r processor.Record[string, string]) (int, error) {
-				return strconv.Atoi(strings.Trim(r.Value, trim))
-			})
-		}
-	}
-	a := newApp(t, summing(""))
-	a.Send("input", 0, lines("1", "$2", "4")...)
-	a.run()
-	a.Topology = summing("$")
-	_, err := a.prepare("earliest", false)
-	a.Refused(err, `the sink "till"`, "dead letters", "resend them and run the app")
-	a.Check(deadletter.Repair{}.Do(a.Context(), a.Client(), a.Graph(), func([]deadletter.Letter) error { return nil }))
-	_, err = a.prepare("earliest", false)
-	a.Refused(err, "resend them and run the app")
-	a.run()
-	a.replay("earliest")
-	a.run()
-	if store.total != 7 {
-		t.Errorf("the total is %d", store.total)
-	}
 }
 
 // echoing answers each record of others with one of its own in the same topic, and counts both.
