@@ -167,6 +167,21 @@ func TestAResentRecordReachesASinkOnce(t *testing.T) {
 	}
 }
 
+func TestASinkIsSentNothingThatMayYetBecomeALetter(t *testing.T) {
+	var f fault
+	store := &list{offsets: map[processor.Cursor]int64{}}
+	d := processortest.New(t, func(t *processor.Topology) {
+		in := input.Read(t)
+		processor.Commit(in, "list", store, func(r text) (string, error) { return r.Value, nil })
+		f.step(in.Latest(codec.String))
+	})
+	processortest.Send(d, input, append([]text{{Key: "k", Value: "bad"}}, slices.Repeat([]text{{Key: "other", Value: "good"}}, 1200)...)...)
+	f.mendAndResend(d)
+	if len(store.values) != 1201 {
+		t.Errorf("the store has %d values", len(store.values))
+	}
+}
+
 func TestAVersionThatFailsEveryRecordStops(t *testing.T) {
 	misread := func(t *processor.Topology) { processor.NewTopic("input", codec.String, codec.Int64).Read(t).To(totals) }
 	calling := func(t *processor.Topology) {

@@ -50,7 +50,9 @@ type Batch[W any] struct {
 }
 
 const (
-	sinkBatch   = 500
+	sinkBatch = 500
+	// sinkFlush bounds the writes that a commit has to wait for.
+	sinkFlush   = 8 * sinkBatch
 	sinkTimeout = 3 * time.Second
 )
 
@@ -96,11 +98,13 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 			if err != nil {
 				return err
 			}
-			topic, offset := c.op.Input()
+			topic, offset, size := c.op.Input()
 			if id, _ := c.MessageID(); topic != source && id.Partition == c.op.Partition() {
 				sinkFor(source).through = id.Offset + 1 // or a replay would give the store this record again
 			}
-			return sinkFor(topic).add(offset, write)
+			sinkFor(topic).add(offset, write)
+			c.op.Reserve(max(size, int(c.op.BufferBytes()/sinkFlush)))
+			return nil
 		}, nil
 	}, acknowledged, byTask).node.Commits = true
 }
@@ -128,16 +132,10 @@ type sink[W any] struct {
 	writes  []W
 }
 
-func (k *sink[W]) add(offset int64, write W) error {
-	// Before the record is added, since its step may yet fail.
-	if len(k.writes) >= sinkBatch {
-		if err := k.flush(); err != nil {
-			return err
-		}
-	}
+// add keeps a write for the flush, as its record may become a dead letter until then.
+func (k *sink[W]) add(offset int64, write W) {
 	k.offsets, k.writes = append(k.offsets, offset), append(k.writes, write)
 	k.through = offset + 1
-	return nil
 }
 
 func (k *sink[W]) flush() error {
@@ -161,13 +159,16 @@ func (k *sink[W]) send() error {
 			return err
 		}
 	}
-	for end := k.through; k.stored < end; {
+	for k.stored < k.through {
 		first, _ := slices.BinarySearch(k.offsets, k.stored)
-		batch := Batch[W]{Cursor: k.cursor, From: k.stored, To: end, Writes: k.writes[first:]}
+		batch := Batch[W]{Cursor: k.cursor, From: k.stored, To: k.through, Writes: k.writes[first:]}
+		if len(batch.Writes) > sinkBatch {
+			batch.To, batch.Writes = k.offsets[first+sinkBatch], batch.Writes[:sinkBatch]
+		}
 		err := k.call(func(ctx context.Context) error { return k.store.Commit(ctx, batch) })
 		if err == nil {
-			k.stored = end
-			break
+			k.stored = batch.To
+			continue
 		}
 		// The call may have worked all the same, or another instance's may have.
 		if k.locate(batch.From) != nil || k.stored == batch.From {

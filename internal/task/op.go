@@ -103,10 +103,10 @@ func (op *Op) MessageID() (MessageID, bool) {
 }
 
 // Input returns where the task has read the step's record, which for a letter is a topic
-// of the app's own. The step must have one.
-func (op *Op) Input() (topic *plan.Topic, offset int64) {
+// of the app's own, and its size. The step must have one.
+func (op *Op) Input() (topic *plan.Topic, offset int64, size int) {
 	in := op.task.step.input
-	return in.topic, in.position.Offset
+	return in.topic, in.position.Offset, in.head.Size()
 }
 
 // CallIndex returns an index of its own for each call that one record leads to, given
