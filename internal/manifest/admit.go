@@ -21,18 +21,20 @@ func Admit(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, applicant 
 		if err = cmp.Or(kafka.FindExternal(ctx, cluster, g), err); err != nil {
 			return err
 		}
-		err = a.admit(ctx, stored)
-		if kafka.Refused(err) && overtaken(ctx, cluster, g.App, stored) { // the evidence may be newer than the manifest
-			return ErrOvertaken
+		if err = a.admit(ctx, stored); kafka.Refused(err) { // the evidence may be newer than the manifest
+			return cmp.Or(checkCurrent(ctx, cluster, g.App, stored), err)
 		}
 		return err
 	})
 	return a, err
 }
 
-func overtaken(ctx context.Context, cluster kafka.Cluster, app plan.App, s *Snapshot) bool {
+func checkCurrent(ctx context.Context, cluster kafka.Cluster, app plan.App, s *Snapshot) error {
 	latest, err := Read(ctx, cluster, app)
-	return err == nil && latest.Manifest != nil && (s.Manifest == nil || latest.At != s.At) && !latest.undoes(s.Manifest)
+	if err == nil && latest.Manifest != nil && (s.Manifest == nil || latest.At != s.At && !latest.undoes(s.Manifest)) {
+		return ErrOvertaken
+	}
+	return err
 }
 
 func (a *Admission) admit(ctx context.Context, stored *Snapshot) error {

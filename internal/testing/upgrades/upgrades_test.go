@@ -136,11 +136,9 @@ func (s *story) switchTo(v version) error {
 
 func (s *story) end() {
 	s.begin(s.running, s.now)
+	closedBy := 10 * (s.lastID + 50)
 	s.lastID += 100
-	for range 40 { // enough to move every partition's time past the windows so far
-		s.feed(1)
-	}
-	closedBy := 10 * (s.lastID - 40 - 50)
+	s.feed(150) // enough to move every partition's time past the windows so far
 	s.lookUp()
 	s.finishWork()
 
