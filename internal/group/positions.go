@@ -115,7 +115,7 @@ func eachPosition(topic kmsg.OffsetFetchResponseGroupTopic, visit func(partition
 	return nil
 }
 
-// Move sets the offsets of a group that has no members. A position that is Bare gets no metadata.
+// Move sets the offsets of a group that has no members.
 func Move(ctx context.Context, cluster kmsg.Requestor, appID string, positions grouptime.Snapshot) error {
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group = appID
@@ -124,9 +124,7 @@ func Move(ctx context.Context, cluster kmsg.Requestor, appID string, positions g
 		for i, p := range positions[topic] {
 			partition := kmsg.NewOffsetCommitRequestTopicPartition()
 			partition.Partition, partition.Offset = int32(i), p.Offset
-			if !p.Bare {
-				partition.Metadata = new(p.Metadata())
-			}
+			partition.Metadata = new(p.Metadata())
 			moved.Partitions = append(moved.Partitions, partition)
 		}
 		request.Topics = append(request.Topics, moved)

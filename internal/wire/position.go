@@ -32,6 +32,8 @@ type Position struct {
 	Generation int
 	// Bare means that it has only an offset, as Kafka's own tools leave it.
 	Bare bool
+	// Shown means that it is bare, and that a replay left it only for those tools to show.
+	Shown bool
 }
 
 // Status is what a task tells the rest of the group through its position.
@@ -63,6 +65,7 @@ func (p *Position) CopyFrom(q *Position) {
 
 const (
 	metadataPrefix = "weir/"
+	shownMetadata  = "weir replay"
 	// withGeneration is the version that has one. The first generation keeps to version
 	// 1, so that its instances can be upgraded one at a time.
 	withGeneration = 2
@@ -74,6 +77,9 @@ const (
 
 // Metadata encodes all but the offset.
 func (p *Position) Metadata() string {
+	if p.Shown {
+		return shownMetadata
+	}
 	var flags byte
 	for bit, set := range [...]bool{p.Idle, p.Busy, p.Draining, p.Failing} {
 		if set {
@@ -102,7 +108,7 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	const what = "a committed offset"
 	rest, ours := strings.CutPrefix(metadata, metadataPrefix)
 	if !ours {
-		return Position{Offset: offset, Watermark: record.NoTime, Bare: true}, nil
+		return Position{Offset: offset, Watermark: record.NoTime, Bare: true, Shown: metadata == shownMetadata}, nil
 	}
 	number, rest, _ := strings.Cut(rest, "/")
 	version, _ := strconv.Atoi(number) // anything else reads as 0, which is refused

@@ -55,14 +55,14 @@ func (p *Plan) endTransactions(ctx context.Context) error {
 	return err
 }
 
-// move gives the positions no watermark. After a switch they are bare, so that if the app
-// has somehow run first, it sees that they were moved.
+// move gives the positions no watermark. After a switch they say that they are only for
+// show, since nothing keeps the request from arriving after the app has run.
 func (p *Plan) move(ctx context.Context) error {
 	positions := grouptime.Snapshot{}
 	for topic, starts := range p.starts {
 		for _, start := range starts {
 			position := wire.At(start)
-			position.Generation, position.Bare = p.graph.App.Generation, !p.KeepState
+			position.Generation, position.Shown = p.graph.App.Generation, !p.KeepState
 			positions[topic] = append(positions[topic], position)
 		}
 	}

@@ -34,6 +34,9 @@ func (r Resumption) moved(p wire.Position) (wire.Position, error) {
 	const rebuild = "run `replay`, which rebuilds the state from where it is told"
 	backup, err := wire.ParseBackup(r.Backup)
 	switch none := r.Backup == ""; {
+	case r.Graph.Backups == nil && p.Shown && r.Topic.Feeds == nil:
+		return p, kafka.Permanent{Err: fmt.Errorf("the offset of %s, partition %d, was moved by a replay after the app had gone on: "+
+			"run `replay` with where it is to go on", r.Topic.Kafka, r.Partition)}
 	case r.Graph.Backups == nil, r.Topic.Feeds != nil:
 		return p, nil
 	case none && r.Manifest.Unbacked:
@@ -41,19 +44,29 @@ func (r Resumption) moved(p wire.Position) (wire.Position, error) {
 			r.Topic.Kafka, r.Partition, rebuild)}
 	case none && r.Topic.IsQueue():
 		return wire.At(r.Start), nil
+	case none && p.Shown:
+		return wire.At(r.first()), nil
 	case none:
 		return p, nil
 	case err != nil:
 		return p, err
 	case r.Topic.IsQueue() && backup.Offset < r.Start:
 		p.Offset = r.Start
-	case r.Topic.IsQueue(), p.Offset == backup.Offset:
+	case r.Topic.IsQueue(), p.Shown, p.Offset == backup.Offset:
 		return backup, nil
 	case p.Offset < backup.Offset:
 		return p, kafka.Permanent{Err: fmt.Errorf("the offset of %s, partition %d, was moved back to %d, but the state holds its records up to %d, "+
 			"so they would count twice: move it to %[4]d again, or %[5]s", r.Topic.Kafka, r.Partition, p.Offset, backup.Offset, rebuild)}
 	}
 	return wire.Position{Offset: p.Offset, Watermark: backup.Watermark, Taken: backup.Taken, Dead: backup.Dead}, nil
+}
+
+// first returns the offset at which the generation began.
+func (r Resumption) first() int64 {
+	if starts := r.Manifest.Input(r.Topic).Start; int(r.Partition) < len(starts) {
+		return starts[r.Partition]
+	}
+	return r.Start
 }
 
 // From returns the position to go on from, given the committed one. It reports whether
@@ -66,8 +79,8 @@ func (r Resumption) From(p wire.Position) (_ wire.Position, recommit bool, gap s
 	switch missing, begun := p.Offset == group.NoOffset || input.IsVoid(r.Partition, p), input.HasCommitted(r.Partition); {
 	case missing && begun && r.Topic.Feeds == nil:
 		err = manifest.Expired(r.Graph, r.Topic)
-	case missing && int(r.Partition) < len(input.Start) && !begun:
-		p.Offset = input.Start[r.Partition]
+	case (missing || p.Shown) && !begun:
+		p.Offset = r.first()
 	case missing:
 		p.Offset = r.Start
 	case p.Bare && begun:
@@ -76,7 +89,7 @@ func (r Resumption) From(p wire.Position) (_ wire.Position, recommit bool, gap s
 	if err != nil {
 		return p, false, "", err
 	}
-	p.Bare = false
+	p.Bare, p.Shown = false, false
 	switch {
 	case p.Offset < r.Start:
 		gap = fmt.Sprintf("offsets %d to %d of %s, partition %d, were removed before the app read them", p.Offset, r.Start-1, r.Topic.Kafka, r.Partition)

@@ -66,7 +66,7 @@ func inOneGeneration(a, b offset) bool {
 	}
 	p, _ := wire.ParsePosition(a.offset, *a.metadata)
 	q, _ := wire.ParsePosition(b.offset, *b.metadata)
-	return p.Generation == q.Generation
+	return !p.Bare && !q.Bare && p.Generation == q.Generation
 }
 
 func (c *Cluster) settleOffsets(t *transaction) {
