@@ -4,6 +4,7 @@ package config
 
 import (
 	"log/slog"
+	"math"
 	"runtime"
 	"time"
 
@@ -77,7 +78,7 @@ type Settings struct {
 	SessionTimeout time.Duration
 
 	// IdleTimeout is how long a silent partition holds event time back. Zero is
-	// for ever.
+	// for ever, and the default is [AutoIdle]. A topic may have its own.
 	IdleTimeout time.Duration
 	// IdleAdvance makes event time follow the wall clock while input is idle.
 	IdleAdvance bool
@@ -93,6 +94,11 @@ type Settings struct {
 	Logger *slog.Logger
 }
 
+// AutoIdle is the idle timeout that tells a quiet partition from a paused backfill. After
+// 10 seconds a silent partition follows the others, if it is empty or its silence explains
+// how far behind it is. Any other holds event time back for 5 minutes.
+const AutoIdle time.Duration = math.MinInt64
+
 // Default returns the default settings for an app.
 func Default(appID string) Settings {
 	return Settings{
@@ -104,7 +110,7 @@ func Default(appID string) Settings {
 		BacklogCommitInterval: time.Second,
 		CheckpointInterval:    5 * time.Second,
 		SessionTimeout:        10 * time.Second,
-		IdleTimeout:           10 * time.Second,
+		IdleTimeout:           AutoIdle,
 		MaxFuture:             24 * time.Hour,
 		HTTP:                  HTTP{Addr: "127.0.0.1:0"},
 	}

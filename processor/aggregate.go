@@ -5,6 +5,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/kstore"
 )
 
@@ -28,7 +29,8 @@ func Sum[N Number](a, b N) N {
 }
 
 // Aggregate merges each key's values into a store, and returns the running
-// results: the latest for each key, once a commit. Null keys and values are ignored.
+// results: the latest for each key, once a commit, with its last record's headers.
+// Null keys and values are ignored.
 //
 // If the key has changed, values are first combined and repartitioned, through a
 // topic named after the store. So merge must be associative and commutative; it
@@ -38,7 +40,7 @@ func Aggregate[K, V any](s Stream[K, V], store *kstore.Definition[K, V], merge f
 		s = s.Route(store.Name(), store.Keys(), store.Values()).Combine(merge).ByKey()
 	}
 	vet := value.Vetter(merge)
-	return accumulate(s, store, store.Values(), func(total V, found bool, value V) (V, error) {
+	return accumulate(s, store, store.Values(), plan.Asking(plan.Versions, plan.Merges), func(total V, found bool, value V) (V, error) {
 		if found {
 			return merge(total, value), nil
 		}
@@ -58,13 +60,17 @@ func Count[K, V any](s Stream[K, V], store *kstore.Definition[K, int64]) Stream[
 // It returns the running results as [Aggregate] does. The stream must be partitioned.
 func Fold[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], add func(A, V) (A, error)) Stream[K, A] {
 	values, _ := any(store.Values()).(codec.Codec[V]) // if they are of the result's type
-	return accumulate(s, store, values, func(total A, _ bool, value V) (A, error) { return add(total, value) })
+	return accumulate(s, store, values, plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), func(total A, _ bool, value V) (A, error) { return add(total, value) })
 }
 
 // accumulate gives add values that it may keep. Their codec is nil if they have none.
-func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], values codec.Codec[V], add func(total A, found bool, value V) (A, error)) Stream[K, A] {
+func accumulate[K, V, A any](
+	s Stream[K, V], store *kstore.Definition[K, A], values codec.Codec[V], manner Resource,
+	add func(total A, found bool, value V) (A, error),
+) Stream[K, A] {
+	var times *kstore.Definition[K, int64]
 	results := Process(s, "aggregate "+store.Name(), func(c *Context, emit Emit[K, A]) (Handler[K, V], error) {
-		totals, clone := store.Open(c), cloner(c.op, values)
+		totals, clone, latest := store.Open(c), cloner(c.op, values), openTimes(c, times)
 		return func(r Record[K, V]) error {
 			if ignoreNulls(c.op, r.NullKey, r.NullValue) {
 				return nil
@@ -76,11 +82,12 @@ func accumulate[K, V, A any](s Stream[K, V], store *kstore.Definition[K, A], val
 			total, err := add(total, found, r.Value)
 			if err == nil {
 				totals.Put(r.Key, total)
-				emit(Record[K, A]{Key: r.Key, Value: total, Time: r.Time})
+				emit(Record[K, A]{Key: r.Key, Value: total, Time: latest.of(r.Key, r.Time, found), Headers: r.Headers})
 			}
 			return err
 		}, nil
-	}, store, keyedByRecord(store.Name(), plan.Values), plan.Folding, KeepsKey)
+	}, store, keyedByRecord(store.Name(), plan.Values), plan.Folding, manner, keepsTime, KeepsKey)
+	results.node.Complete = func() { times = keepResultTimes(results, store) }
 	return results.latest(store.Keys(), store.Values())
 }
 
@@ -91,7 +98,7 @@ func (s Stream[K, V]) Latest(keys codec.Codec[K]) Stream[K, V] { return s.latest
 // latest copies each value as it comes, unless it is given the codec of totals. Those stay
 // in their store and grow, so they are copied only as they are passed on.
 func (s Stream[K, V]) latest(keys codec.Codec[K], totals codec.Codec[V]) Stream[K, V] {
-	return transform(s, "latest", s.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
+	out := transform(s, "latest", s.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
 		var (
 			key               []byte
 			cloneIn, cloneOut func(V) V
@@ -122,9 +129,14 @@ func (s Stream[K, V]) latest(keys codec.Codec[K], totals codec.Codec[V]) Stream[
 			if cloneIn != nil {
 				r.Value = cloneIn(r.Value)
 			}
+			if totals == nil && len(r.Headers) > 0 { // an aggregate has no further use for its own
+				r.Headers = record.CloneHeaders(r.Headers)
+			}
 			kept, added := latest.Find(appendOrFail(op, &key, keys, r.Key))
 			*kept = r
 			op.Reserve(added)
 		}
 	})
+	out.node.Temper = plan.Conflates
+	return out
 }

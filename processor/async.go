@@ -32,7 +32,8 @@ type AsyncStep[K, V any] struct {
 // Async is [MapValues] for a slow function, such as a call to another service.
 // Calls run in goroutines, many at once, but one at a time and in order for each
 // key. Records with a null key have no order. A tombstone keeps its place, and is
-// passed on with no call.
+// passed on with no call. If a later step needs it, results go on in the order that their
+// records came, whatever their keys.
 //
 // A call that fails is made again at once, and then with backoff; see [Retry] and
 // [Permanent] for the errors that are tried without limit or only once. Pending

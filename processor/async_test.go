@@ -291,6 +291,12 @@ func TestAsyncCallsAreNotRepeatedForAnotherRecordsFailure(t *testing.T) {
 }
 
 func TestPendingRecordsHoldTheWatermark(t *testing.T) {
+	expectReminders(t, nil, []string{"slow=judged by 10", "slow=reminder", "fast=judged by 20", "fast=reminder", "faster=judged by 100"})
+	expectReminders(t, []string{"fast=judged by 20", "faster=judged by 100"}, []string{"slow=judged by 10", "slow=reminder", "fast=reminder"}, processor.AnyOrder)
+}
+
+func expectReminders(t *testing.T, meanwhile, then []string, uses ...processor.Resource) {
+	t.Helper()
 	var up atomic.Bool
 	timers := processor.NewTimerSet("timers", codec.String, processor.EventTime)
 	d := processortest.New(t, func(t *processor.Topology) {
@@ -310,14 +316,14 @@ func TestPendingRecordsHoldTheWatermark(t *testing.T) {
 				emit(text{Key: r.Key, Value: fmt.Sprint("judged by ", c.RecordWatermark())})
 				return nil
 			}, nil
-		}, timers).To(output)
+		}, append(uses, timers)...).To(output)
 	})
 	processortest.Send(d, input, text{Key: "slow", Time: 10}, text{Key: "fast", Time: 20}, text{Key: "faster", Time: 100})
 	d.Crash()
-	expectAnyOrder(t, processortest.Read(d, output), "fast=judged by 20", "faster=judged by 100")
+	expectAnyOrder(t, processortest.Read(d, output), meanwhile...)
 	up.Store(true)
 	d.Advance(time.Second)
-	expect(t, processortest.Read(d, output), "slow=judged by 10", "slow=reminder", "fast=reminder")
+	expect(t, processortest.Read(d, output), then...)
 }
 
 func TestFullAsyncStepHoldsUpTheTimersThatFeedIt(t *testing.T) {

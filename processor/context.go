@@ -18,6 +18,10 @@ type Context struct {
 	handle
 	op    *task.Op
 	hooks task.Hooks
+	// early has the sets of timers that records may fire.
+	early []earlyTimers
+
+	onRecord []func()
 }
 
 // A MessageID says where a task read a record.
@@ -85,8 +89,9 @@ func (c *Context) OnClose(hook func()) { c.hooks.OnClose(hook) }
 
 // Retry marks an error as one that may pass, such as an outside service being
 // down. The record is undone and tried again, at once and then with backoff, for
-// as long as it takes. Its partition waits, and the others go on. From an [Async]
-// call it lifts the limit on attempts, and only that record's key waits.
+// as long as it takes. Its partition waits, and what keeps order behind it. From an
+// [Async] call it lifts the limit on attempts, and only that record's key waits, unless
+// the results must keep their order.
 func Retry(err error) error {
 	if err == nil {
 		return nil

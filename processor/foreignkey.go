@@ -11,7 +11,7 @@ import (
 // the left key's new result or, if that ends it, a tombstone. The time is the later
 // of the two rows'. Headers are not kept.
 //
-// The tables need not be partitioned alike. The name is for the join's own stores
+// The name is for the join's own stores
 // and topics. Results follow changes by two commits, so a row that changes faster
 // may skip or repeat some; its last result is always that of the last changes.
 func JoinForeignKey[K, L, FK, R, O any](name string, left Table[K, L], right Table[FK, R], foreignKey func(K, L) (FK, bool), join func(K, L, R) (O, error)) Stream[K, O] {
@@ -77,14 +77,14 @@ func joinForeignKey[K, L, FK, R, O any](name string, left Table[K, L], right Tab
 		fanOuts:     NewTimerSet(name+"-fan-out", codec.PairOf(codec.Int64, subscriberCodec), WallClock),
 		unlinked:    NewOutput[K, answer[R]]("unlinked"),
 	}
-	subscribing := Process(follow(left), "subscribe "+name, j.subscribe, j.links, keyedByRecord(j.links.Name(), plan.Rows), j.unlinked)
+	subscribing := Process(follow(left), "subscribe "+name, j.subscribe, j.links, keyedByRecord(j.links.Name(), plan.Rows), j.unlinked, plan.Following(0, plan.Relays))
 	subscriptions := subscribing.Repartition(name+"-subscriptions", right.store.Keys(), codec.PairOf(flag, codec.String))
-	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, right.store, right.keepTimes()).
+	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, right.store, right.keepTimes(), plan.Following(0, plan.Relays)).
 		Repartition(name+"-answers", left.store.Keys(), codec.PairOf(keyCodec, optionalOf(right.store.Values())))
 	answers.node.Topic.Feedback = true
 	unlinked := OutputOf(subscribing, j.unlinked)
 	unlinked.placement = left.changes.placement
-	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.store, inOrder(j.links.Name()), KeepsKey)
+	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.store, inOrder(j.links.Name()), plan.Following(0, plan.Settles), KeepsKey)
 }
 
 func byForeignKey(store string) Resource {

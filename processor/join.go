@@ -1,6 +1,9 @@
 package processor
 
-import "github.com/weirstream/weir/kstore"
+import (
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/kstore"
+)
 
 // An Optional is one side of a join that may have nothing to offer.
 type Optional[V any] struct {
@@ -40,8 +43,9 @@ func (j joiner[K, L, R, O]) emit(next Emit[K, O], r Record[K, O], left Optional[
 // at that moment. The result has the record's time and headers. A record with no
 // row or a null key is ignored, and so is a tombstone unless a table follows.
 //
-// Where both have a backlog the oldest record goes first, and the table's on a tie.
-// The stream must be partitioned as the table is.
+// Where both have a backlog the oldest record goes first, and the table's on a tie. A record
+// waits for older changes that are on their way to the table, and the table for older
+// records. If the stream's key has changed, it must be repartitioned first.
 func JoinTable[K, L, R, O any](s Stream[K, L], table Table[K, R], join func(K, L, R) (O, error)) Stream[K, O] {
 	return joinTable(s, table, innerJoiner(join))
 }
@@ -53,9 +57,6 @@ func LeftJoinTable[K, L, R, O any](s Stream[K, L], table Table[K, R], join func(
 }
 
 func joinTable[K, L, R, O any](s Stream[K, L], table Table[K, R], j joiner[K, L, R, O]) Stream[K, O] {
-	for _, topic := range table.changes.origins {
-		topic.WinsTies = true
-	}
 	return lookUp(s, table.store, table.store, j, func(r Record[K, L]) (K, bool) { return r.Key, !r.NullKey })
 }
 
@@ -110,7 +111,7 @@ func lookUp[K, L, SK, R, O any](s Stream[K, L], store *kstore.Definition[SK, R],
 // either gives the key's new result or, if that ends it, a tombstone. The time is
 // the later of the change's and the other row's.
 //
-// The tables must be partitioned alike. [Stream.ToTable] makes the results a table.
+// [Stream.ToTable] makes the results a table.
 func JoinTables[K, L, R, O any](left Table[K, L], right Table[K, R], join func(K, L, R) (O, error)) Stream[K, O] {
 	return joinTables(left, right, innerJoiner(join))
 }
@@ -155,5 +156,5 @@ func joinTables[K, L, R, O any](left Table[K, L], right Table[K, R], j joiner[K,
 			}
 			return nil
 		}, nil
-	}, left.store, left.keepTimes(), right.store, right.keepTimes(), KeepsKey)
+	}, left.store, left.keepTimes(), right.store, right.keepTimes(), plan.Following(0, plan.Relays), KeepsKey)
 }

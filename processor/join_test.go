@@ -10,19 +10,18 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
 )
 
 // refusal returns why a driver cannot start, or fails the test if it can.
-func refusal(t *testing.T, define func(*processor.Topology), with ...processortest.Option) string {
+func refusal(t *testing.T, define func(*processor.Topology)) string {
 	t.Helper()
 	caught, done := &catcher{T: t}, make(chan struct{})
 	go func() {
 		defer close(done)
-		processortest.New(caught, define, with...)
+		processortest.New(caught, define)
 	}()
 	<-done
 	if caught.message == "" {
@@ -66,18 +65,6 @@ func partitioners(by map[string]config.Partitioner) processortest.Option {
 	return processortest.Settings(func(s *config.Settings) { s.Partitioners = by })
 }
 
-func TestJoinOfTopicsThatAreNotPartitionedAlikeIsRefused(t *testing.T) {
-	for _, define := range []func(*processor.Topology){streamTableJoin, tableTableJoin} {
-		message := refusal(t, define, processortest.Partitions(400, "left"), processortest.Partitions(50, "right"))
-		expectMentions(t, message, "test-left has 400 partitions and test-right has 50", "Repartition")
-		if strings.Count(message, "400") != 1 {
-			t.Errorf("the mistake is reported more than once: %s", message)
-		}
-		message = refusal(t, define, processortest.Partitions(4), partitioners(map[string]config.Partitioner{"left": config.CRC32}))
-		expectMentions(t, message, "test-left is partitioned by crc32 and test-right by murmur2", "Repartition")
-	}
-}
-
 // sendEach sends a record for each of 30 keys, and returns what joining gives.
 func sendEach(d *processortest.Driver, left func(key string) string) (want []string) {
 	for i := range 30 {
@@ -103,19 +90,6 @@ func TestJoinsFollowEachProducersPartitioner(t *testing.T) {
 			partitioners(map[string]config.Partitioner{"left": partitioner, "right": config.CRC32}))
 		want = sendEach(d, pointing)
 		expect(t, processortest.Read(d, output), want...)
-	}
-}
-
-func TestMisplacedKeyInAJoinIsReported(t *testing.T) {
-	wrong := int(1 - partition.Of(config.Murmur2, []byte("k"), 2))
-	for _, define := range []func(*processor.Topology){streamTableJoin, tableTableJoin, foreignKeyJoin} {
-		for _, topic := range []processor.Topic[string, string]{leftTopic, rightTopic} {
-			d := processortest.New(t, define, processortest.Partitions(2), onError(config.DeadLetter))
-			processortest.SendTo(d, topic, wrong, text{Key: "k", Value: "v"})
-			letters := processortest.Read(d, processortest.DeadLetters)
-			expect(t, letters, "k=v")
-			expectMentions(t, header(letters[0], "weir-reason"), "misplaced key", "--partitioner "+topic.Name()+"=")
-		}
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 type Handler[K, V any] func(Record[K, V]) error
 
 // A Resource is something that a processor uses: a kstore.Definition, a
-// [GlobalStore], an [Output], a [TimerSet], a [Ticker], [KeepsKey] or [ReportsLate].
+// [GlobalStore], an [Output], a [TimerSet], a [Ticker], [KeepsKey], [AnyOrder] or [ReportsLate].
 type Resource interface{ plan.Resource }
 
 type declaration = plan.Declaration
@@ -21,6 +21,11 @@ type declaration = plan.Declaration
 // emits has the key of the record or timer being handled. Keyed state may then
 // follow with no repartition.
 var KeepsKey Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
+
+// AnyOrder is a resource by which a processor with state promises that its results are the
+// same however the records of different tasks upstream interleave. They then do not wait
+// for each other, and running results upstream may leave versions out.
+var AnyOrder Resource = plan.Asking(0, plan.Relays)
 
 // ReportsLate is a resource that lets a processor call [Context.Late]
 // though nothing in the topology has windows or timers on event time.
@@ -46,7 +51,9 @@ func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context
 	var results *task.ResultCodecs[K2, V2]
 	node := s.then(plan.Step, name, func(op *task.Op) (Emit[K, V], error) {
 		return task.Process[K, V](op, func(hooks task.Hooks) (func(Record[K, V]) error, error) {
-			return open(&Context{stores: op.Store, handle: op.Handle(), op: op, hooks: hooks}, emitter(op, "", results))
+			c := &Context{stores: op.Store, handle: op.Handle(), op: op, hooks: hooks}
+			handler, err := open(c, emitter(op, "", results))
+			return watched(c, firingEarly(c, handler)), err
 		})
 	})
 	node.Rekeys, node.Expands = !slices.Contains(uses, KeepsKey), true

@@ -6,6 +6,7 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/combine"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -44,8 +45,8 @@ func (r Route[K, V]) Partitions(n int) Route[K, V] {
 // commit crosses for each key, however hot it is. Merge must be associative, and
 // may change and return either argument.
 //
-// The result has the latest of the times and no headers. Null keys and values are
-// ignored. Whether a record is late must be decided before it is combined.
+// The result has the latest of the times, and the last record's headers. Null keys and
+// values are ignored. Whether a record is late must be decided before it is combined.
 func (r Route[K, V]) Combine(merge func(V, V) V) Route[K, V] {
 	r.merge = merge
 	return r
@@ -117,7 +118,7 @@ func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 	topic := topology.graph().UseTopic(plan.Repartition, r.via.name)
 	topic.Width, topic.Keys, topic.Values = int32(r.partitions), plan.CodecOf(r.via.keys), plan.CodecOf(r.via.values)
 	topic.Grouping = name
-	r.from.write(topic, func(op *task.Op) Emit[K, V] {
+	writer := r.from.write(topic, func(op *task.Op) Emit[K, V] {
 		w := newShuffler(op, r.via.serde, group)
 		if r.merge != nil {
 			return w.combining(r.merge)
@@ -129,21 +130,27 @@ func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 			}
 		}
 	})
+	if r.merge != nil {
+		writer.Temper = plan.Combines
+	}
 	return r.via.read(topology, topic)
 }
 
 // A shuffler writes one task's records to a repartition.
 type shuffler[K, V any] struct {
 	encoder[K, V]
-	byKey bool
+	headers *combine.Headers // of the partials, if it combines
+	// byBytes means that dispatch needs no decoded key.
+	byBytes bool
 	// dispatch sends the record that was last encoded.
 	dispatch func(K, V)
 }
 
 func newShuffler[K, V any](op *task.Op, s serde[K, V], group grouping[K, V]) *shuffler[K, V] {
-	w := &shuffler[K, V]{encoder: encoder[K, V]{serde: s.audited(), op: op}, byKey: group == nil}
-	if w.byKey {
-		w.dispatch = func(K, V) { op.Write(partitionOf(op, w.raw.Key), &w.raw) }
+	w := &shuffler[K, V]{encoder: encoder[K, V]{serde: s.audited(), op: op}}
+	if group == nil {
+		homeOf := homeFinder(op, s.keys)
+		w.byBytes, w.dispatch = spellsOwnKeys(op.Node().Topic), func(key K, _ V) { op.Write(homeOf(key, w.raw.Key), &w.raw) }
 		return w
 	}
 	tasks := int(op.Node().Topic.Partitions)
@@ -165,6 +172,7 @@ type partial[V any] struct {
 func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 	op, partials, clone := w.op, task.NewBuffer(w.op, w.sendPartial), cloner(w.op, w.values)
 	vet := value.Vetter(merge)
+	w.headers = combine.NewHeaders[K]()
 	return func(r Record[K, V]) {
 		op.In++
 		if ignoreNulls(op, r.NullKey, r.NullValue) {
@@ -181,8 +189,12 @@ func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 			}
 			op.Reserve(added + len(w.value)) // the last value sent is the best guess at this one's size
 		} else {
-			p.value, p.time = merge(p.value, r.Value), max(p.time, r.Time)
+			p.value = merge(p.value, r.Value)
 		}
+		if w.headers.Matter(r.Headers) {
+			op.Reserve(w.headers.Note(w.key, r.Headers, r.Time, p.time))
+		}
+		p.time = max(p.time, r.Time)
 	}
 }
 
@@ -190,9 +202,9 @@ func (w *shuffler[K, V]) sendPartial(encodedKey []byte, p *partial[V]) {
 	if encodedKey == nil {
 		encodedKey = []byte{}
 	}
-	w.raw = record.Raw{Key: encodedKey, Value: appendOrFail(w.op, &w.value, w.values, p.value), Time: p.time}
+	w.raw = record.Raw{Key: encodedKey, Value: appendOrFail(w.op, &w.value, w.values, p.value), Time: p.time, Headers: w.headers.Take(encodedKey)}
 	var key K
-	if !w.byKey {
+	if !w.byBytes {
 		var err error
 		key, err = w.keys.Decode(encodedKey)
 		w.op.Fail(err)

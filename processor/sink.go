@@ -106,7 +106,7 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 			c.op.Reserve(max(size, int(c.op.BufferBytes()/sinkFlush)))
 			return nil
 		}, nil
-	}, acknowledged, byTask).node.Commits = true
+	}, acknowledged, byTask, AnyOrder).node.Commits = true
 }
 
 func cursorOf(op *task.Op, name string, topic *plan.Topic) Cursor {

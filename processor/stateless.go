@@ -16,7 +16,7 @@ const (
 
 // Filter keeps the records that match, and all tombstones.
 func (s Stream[K, V]) Filter(keep func(K, V) bool) Stream[K, V] {
-	return transform(s, "filter", s.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
+	kept := transform(s, "filter", s.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
 		return func(r Record[K, V]) {
 			op.In++
 			if r.NullValue || keep(r.Key, r.Value) {
@@ -25,6 +25,8 @@ func (s Stream[K, V]) Filter(keep func(K, V) bool) Stream[K, V] {
 			}
 		}
 	})
+	kept.node.Drops = true
+	return kept
 }
 
 // Branch gives each record to the first case that matches it. It returns a stream
@@ -49,6 +51,7 @@ func (s Stream[K, V]) Branch(cases ...func(K, V) bool) []Stream[K, V] {
 			}
 		}
 	})
+	split.node.Drops = true
 	branches := make([]Stream[K, V], len(cases)+1)
 	for i := range branches {
 		branches[i] = split

@@ -114,7 +114,7 @@ type Either[L, R any] struct {
 }
 
 // Connect merges two streams with different values, so that one processor can
-// take both. If that processor has state, their topics must be partitioned alike.
+// take both.
 func Connect[K, L, R any](left Stream[K, L], right Stream[K, R]) Stream[K, Either[L, R]] {
 	return side(left, func(v L) Either[L, R] { return Either[L, R]{Left: v} }).
 		Merge(side(right, func(v R) Either[L, R] { return Either[L, R]{Right: v, IsRight: true} }))

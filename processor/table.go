@@ -37,7 +37,8 @@ func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) Table[K, V] {
 		s = s.Repartition(store.Name(), store.Keys(), store.Values())
 	}
 	t := Table[K, V]{store: store, times: kstore.Define(store.Name()+"-times", store.Keys(), codec.Varint)}
-	t.changes = Process(s, "table "+store.Name(), t.open, store, keyedByRecord(store.Name(), plan.Rows), inOrder(store.Name()), KeepsKey)
+	t.changes = Process(s, "table "+store.Name(), t.open, store, keyedByRecord(store.Name(), plan.Rows), inOrder(store.Name()),
+		plan.Asking(plan.KeyOrder|plan.LastVersion, plan.Relays), keepsTime, KeepsKey)
 	return t
 }
 

@@ -1,13 +1,10 @@
 package processor
 
 import (
-	"time"
-
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/value"
-	"github.com/weirstream/weir/internal/wire/letter"
 )
 
 // A Clock is what a timer runs on.
@@ -16,7 +13,8 @@ type Clock int
 // The clocks.
 const (
 	// EventTime fires a timer when the watermark reaches it, and before the record
-	// that brings the watermark there.
+	// that brings the watermark there. Behind a repartition, a record with the timer's key
+	// fires it as soon as that record's own watermark has, unless the processor has a hold.
 	EventTime Clock = iota
 	// WallClock fires a timer when its time has come, or as soon after as its task runs.
 	WallClock
@@ -69,6 +67,9 @@ func (s *TimerSet[K]) Open(c *Context, fire func(key K, at int64) error) *Timers
 		}
 		c.op.Fail(err)
 	})
+	if timers.FiresEarly() {
+		c.early = append(c.early, earlyTimers{timers, plan.CodecOf(s.keys)})
+	}
 	return &Timers[K]{op: c.op, timers: timers, keys: value.AuditedFor(s.name, s.keys)}
 }
 
@@ -86,64 +87,4 @@ func (t *Timers[K]) Set(key K, at int64) { t.timers.Set(appendOrFail(t.op, &t.ke
 // Cancel removes a timer, if it is set.
 func (t *Timers[K]) Cancel(key K, at int64) {
 	t.timers.Cancel(appendOrFail(t.op, &t.key, t.keys, key), at)
-}
-
-// A Ticker calls a processor at each multiple of an interval, in every task.
-type Ticker struct {
-	*declaration
-	name  string
-	every int64
-	clock Clock
-}
-
-// NewTicker describes a ticker. List it among the processor's resources.
-//
-// On event time no tick is missed, from the first watermark on. On the wall clock,
-// the ticks that fell while the task was not running come as one.
-func NewTicker(name string, every time.Duration, clock Clock) *Ticker {
-	return &Ticker{name: name, every: every.Milliseconds(), clock: clock, declaration: declareTimers(name, clock, plan.Ticks, plan.Codec{}, func(g *plan.Graph) {
-		if every < time.Millisecond {
-			g.Refuse("the ticker %q has an interval of %v: it must be at least 1ms", name, every)
-		}
-	})}
-}
-
-// Open starts the ticks.
-func (t *Ticker) Open(c *Context, tick func(at int64) error) {
-	const firstWatermark = NoTime + 1
-	var timers *task.Timers
-	after := func(time int64) { timers.Set(nil, time-(time%t.every+t.every)%t.every+t.every) }
-	rearm := func(at int64) {
-		switch {
-		case at == firstWatermark:
-			after(c.Watermark())
-		case t.clock == WallClock:
-			after(c.Now())
-		default:
-			after(at)
-		}
-	}
-	timers = c.op.Timers(t.name, t.clock == WallClock, func(_ []byte, at int64) {
-		rearm(at)
-		if at != firstWatermark {
-			c.op.Fail(tick(at))
-		}
-	})
-	c.op.Mend(t.name, task.Mending{
-		Dropped: rearm, // a tick that fails must not take the next with it
-		Again: func(l *letter.Letter) error {
-			if l.Action == letter.Discard {
-				return nil
-			}
-			return tick(l.Time)
-		},
-	})
-	timers.Background = true
-	switch {
-	case !timers.Empty():
-	case t.clock == WallClock:
-		after(c.Now())
-	default:
-		timers.Set(nil, firstWatermark)
-	}
 }

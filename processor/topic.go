@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -21,6 +21,7 @@ type Topic[K, V any] struct {
 	eventTime func(K, V) int64
 	watermark func(K, V) (int64, bool)
 	lag       time.Duration
+	idle      *time.Duration
 	stamped   bool
 }
 
@@ -55,7 +56,8 @@ func (t Topic[K, V]) decode(raw *record.Raw, r *Record[K, V]) error {
 
 // WithEventTime returns the topic read with each record's event time taken from
 // its contents, and not from its Kafka timestamp. A tombstone has no contents, so
-// it takes the time of its partition's watermark.
+// it keeps its Kafka timestamp, or takes the time of the next record in its partition if
+// that is earlier. It moves no watermark.
 func (t Topic[K, V]) WithEventTime(time func(K, V) int64) Topic[K, V] {
 	t.eventTime = time
 	return t
@@ -65,6 +67,14 @@ func (t Topic[K, V]) WithEventTime(time func(K, V) int64) Topic[K, V] {
 // its highest event time.
 func (t Topic[K, V]) WithLag(lag time.Duration) Topic[K, V] {
 	t.lag = lag
+	return t
+}
+
+// WithIdleTimeout returns the topic read with an idle timeout of its own, in place of the
+// setting. A partition that is silent for so long takes the others' time. Zero is for
+// ever, and [config.AutoIdle] is the setting's default.
+func (t Topic[K, V]) WithIdleTimeout(timeout time.Duration) Topic[K, V] {
+	t.idle = &timeout
 	return t
 }
 
@@ -93,12 +103,22 @@ func (t Topic[K, V]) use(topology *Topology) *plan.Topic {
 	return topic
 }
 
-// Read returns the topic's records. They are taken to be partitioned by key.
+// Read returns the topic's records. Where keyed state follows, all of a key's come to one
+// task, whatever has put them in their partitions.
 func (t Topic[K, V]) Read(topology *Topology) Stream[K, V] {
 	if t.lag < 0 {
 		topology.graph().Refuse("topic %q has a negative lag, %v", t.name, t.lag)
 	}
-	return t.read(topology, t.use(topology))
+	if t.idle != nil && *t.idle < 0 && *t.idle != config.AutoIdle {
+		topology.graph().Refuse("topic %q has a negative idle timeout, %v", t.name, *t.idle)
+	}
+	topic := t.use(topology)
+	topic.IdleTimeout = t.idle
+	if t.watermark == nil {
+		topic.Lag = t.lag
+	}
+	topic.Spell, topic.OpenCarrier = spellRead(topic, t.keys), openCarrier[K, V](t.keys)
+	return t.read(topology, topic)
 }
 
 func (t Topic[K, V]) read(topology *Topology, topic *plan.Topic) Stream[K, V] {
@@ -120,17 +140,23 @@ func (t Topic[K, V]) read(topology *Topology, topic *plan.Topic) Stream[K, V] {
 func (t Topic[K, V]) source(op *task.Op) task.Source {
 	var r Record[K, V]
 	next := downstream[K, V](op, "")
+	topic := op.Node().Topic
+	if topic.Carries != nil { // the carrier has seen to these
+		t.accept, t.eventTime, t.watermark = nil, nil, nil
+	}
+	var spell func([]byte) ([]byte, error)
+	if topic.IsChecked() {
+		s := newSpeller(topic.Home, t.keys)
+		spell = func(asRead []byte) ([]byte, error) { return s.spell(r.Key, asRead) }
+	}
 	return task.Source{
+		Spell:         spell,
 		Lag:           t.lag.Milliseconds(),
 		SetsWatermark: t.watermark != nil,
 		SetsTime:      t.eventTime != nil,
 		Decode: func(raw *record.Raw) (int64, error) {
 			err := t.decode(raw, &r)
-			switch {
-			case err != nil || t.eventTime == nil:
-			case r.NullValue:
-				r.Time = max(op.Watermark(), 0)
-			default:
+			if err == nil && t.eventTime != nil && !r.NullValue {
 				r.Time = t.eventTime(r.Key, r.Value)
 			}
 			return r.Time, err
@@ -151,8 +177,8 @@ func (t Topic[K, V]) source(op *task.Op) task.Source {
 // the key is null, to the one with its task's number.
 func (s Stream[K, V]) To(to Topic[K, V]) {
 	topic := to.use(s.topology)
-	s.write(topic, func(op *task.Op) Emit[K, V] {
-		e := encoder[K, V]{serde: to.serde, op: op}
+	writer := s.write(topic, func(op *task.Op) Emit[K, V] {
+		e, homeOf := encoder[K, V]{serde: to.serde, op: op}, homeFinder(op, to.keys)
 		return func(r Record[K, V]) {
 			op.In++
 			if !to.stamped {
@@ -161,21 +187,17 @@ func (s Stream[K, V]) To(to Topic[K, V]) {
 				op.Fail(fmt.Errorf("the event time %d is before 1970, which a Kafka timestamp cannot be", r.Time))
 			}
 			if raw := e.encode(&r); raw != nil {
-				op.Write(partitionOf(op, raw.Key), raw)
+				op.Write(homeOf(r.Key, raw.Key), raw)
 			}
 		}
 	})
+	if to.stamped {
+		s.topology.graph().Use(writer, readsTime)
+	}
 }
 
-func (s Stream[K, V]) write(topic *plan.Topic, bind func(*task.Op) Emit[K, V]) {
+func (s Stream[K, V]) write(topic *plan.Topic, bind func(*task.Op) Emit[K, V]) *plan.Node {
 	node := s.then(plan.Sink, "write "+topic.Name, func(op *task.Op) (Emit[K, V], error) { return bind(op), nil })
 	node.Topic, topic.Writers = topic, append(topic.Writers, node)
-}
-
-func partitionOf(op *task.Op, key []byte) int32 {
-	topic := op.Node().Topic
-	if key == nil {
-		return op.Partition() % topic.Partitions
-	}
-	return partition.Of(topic.Partitioner, key, topic.Partitions)
+	return node
 }

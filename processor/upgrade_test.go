@@ -95,13 +95,16 @@ func TestAStoredFieldCannotMoveOrShrink(t *testing.T) {
 	expectRefusal(t, d.TryUpgrade(keeping(shorter{})), "array-of-3", "array-of-2")
 }
 
-func TestAnInputKeepsItsPartitioner(t *testing.T) {
+func TestStateStaysWhereItLiesWhateverThePartitionerIsSaidToBe(t *testing.T) {
 	crc32 := partitioners(map[string]config.Partitioner{"input": config.CRC32})
 	d := processortest.New(t, countingIn(counts), processortest.Partitions(4))
-	for i := range 20 {
-		processortest.Send(d, input, text{Key: fmt.Sprint(i)})
+	for _, round := range []string{"=1", "=2"} {
+		for i := range 20 {
+			processortest.Send(d, input, text{Key: fmt.Sprint(i)})
+			expect(t, processortest.Read(d, totals), fmt.Sprint(i)+round)
+		}
+		d.Upgrade(countingIn(counts), crc32) // which is how the driver writes from now on
 	}
-	expectRefusal(t, d.TryUpgrade(countingIn(counts), crc32), "partitioned by murmur2", "crc32", "replay")
 
 	// The flag was wrong, and the producers have not changed. CRC-32 of "a" is 0xe8b7be43.
 	d = processortest.New(t, countingIn(counts), processortest.Partitions(4))

@@ -7,9 +7,9 @@ import (
 	"github.com/weirstream/weir/processor"
 )
 
-// Aggregate merges each key's values in each window. A result's time is the latest
-// of its records'. Late records go to the late topic, and to the second stream.
-// Null keys and values are ignored.
+// Aggregate merges each key's values in each window. A result has the time and the
+// headers of its latest record. Late records go to the late topic, and to the second
+// stream. Null keys and values are ignored.
 //
 // Merge must be associative and commutative; it may change and return either
 // argument. Values that hold slices, maps or pointers are copied, so those without
@@ -135,10 +135,17 @@ func openLate[K, V any](c *processor.Context, output *processor.Output[K, V]) pr
 }
 
 // emitCopy emits a result that stays in its store, where it may yet be changed.
-func emitCopy[K, A any](emit processor.Emit[Key[K], A], c *copier[A], key Key[K], result cell[A]) error {
-	value, err := c.copy(result.value)
+func emitCopy[K, A any](emit processor.Emit[Key[K], A], c *copier[A], key Key[K], result cell[A]) (err error) {
+	if result.value, err = c.copy(result.value); err != nil {
+		return err
+	}
+	return emitCell(emit, key, result)
+}
+
+func emitCell[K, A any](emit processor.Emit[K, A], key K, result cell[A]) error {
+	headers, err := result.headers.unpack()
 	if err == nil {
-		emit(processor.Record[Key[K], A]{Key: key, Value: value, Time: result.time})
+		emit(processor.Record[K, A]{Key: key, Value: result.value, Time: result.time, Headers: headers})
 	}
 	return err
 }

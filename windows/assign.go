@@ -45,6 +45,8 @@ func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], open func(*proce
 			case err != nil:
 			case late:
 				reject(r)
+			case len(r.Headers) > 0:
+				emit(processor.Record[paneKey[K], V]{Key: paneKey[K]{span, r.Key}, Value: r.Value, Time: r.Time, Headers: ranked(c, r.Headers)})
 			default:
 				emit(processor.Record[paneKey[K], V]{Key: paneKey[K]{span, r.Key}, Value: r.Value, Time: r.Time})
 			}

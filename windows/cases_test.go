@@ -194,15 +194,14 @@ func matchInAnyOrder(want, got []caseRow) bool {
 
 // quirks turn a case's expected rows into those that docs/windows.md promises.
 var quirks = map[string]func(c behaviourCase) []caseRow{
-	// A record whose own window has closed is late, and joins nothing.
+	// A record is late, and joins nothing, once the window of every possible match has closed.
 	"joins-after-close": func(c behaviourCase) []caseRow {
 		var (
 			now     int64
 			dropped []any
 		)
 		for _, in := range c.Input {
-			ahead := map[string]int64{"left": c.Params.After, "right": c.Params.Before}[in.Side]
-			if now = max(now, in.TS); in.Value != nil && now > in.TS+ahead+c.Params.Grace {
+			if now = max(now, in.TS); in.Value != nil && now > in.TS+c.Params.Before+c.Params.After+c.Params.Grace {
 				dropped = append(dropped, *in.Value)
 			}
 		}

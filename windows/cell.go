@@ -10,6 +10,12 @@ import (
 
 // A cell is a stored aggregate. The zero cell has had no record.
 type cell[A any] struct {
+	part[A]
+	headers packedHeaders // its latest record's
+}
+
+// A part is a cell without its headers.
+type part[A any] struct {
 	value  A
 	time   int64 // the latest of its records'
 	filled bool
@@ -20,13 +26,27 @@ func (cell[A]) GuardedByOperator()     {}
 func (entry[K, V]) GuardedByOperator() {}
 func (*cursor) GuardedByOperator()     {}
 
+// withHeaders begins a cell that has some. It overflows a varint, so no time is taken for
+// it, and a release that knows no headers refuses the cell.
+const withHeaders = "\x80\x80\x80\x80\x80\x80\x80\x80\x80\x02"
+
 func cellCodec[A any](values codec.Codec[A]) codec.Codec[cell[A]] {
 	return codec.Func(func(dst []byte, c cell[A]) ([]byte, error) {
+		if c.headers != "" {
+			dst = appendSized(append(dst, withHeaders...), string(c.headers))
+		}
 		if !c.filled {
 			return dst, nil
 		}
 		return values.Append(binary.AppendVarint(dst, c.time), c.value)
 	}, func(src []byte) (c cell[A], err error) {
+		if len(src) > len(withHeaders) && string(src[:len(withHeaders)]) == withHeaders {
+			var headers []byte
+			if headers, src, err = readSized(src[len(withHeaders):]); err != nil {
+				return c, err
+			}
+			c.headers = packedHeaders(headers)
+		}
 		if c.filled = len(src) > 0; !c.filled {
 			return c, nil
 		}
@@ -48,7 +68,14 @@ type reducer[V, A any] struct {
 	*copier[A]
 }
 
-func (r *reducer[V, A]) addTo(c *cell[A], value V, time int64) (err error) {
+func (r *reducer[V, A]) addTo(c *cell[A], value V, time int64, headers packedHeaders) error {
+	if c.yieldsTo(c.headers, headers, time) {
+		c.headers = headers
+	}
+	return r.addToPart(&c.part, value, time)
+}
+
+func (r *reducer[V, A]) addToPart(c *part[A], value V, time int64) (err error) {
 	if !c.filled || time > c.time {
 		c.time = time
 	}
@@ -58,6 +85,13 @@ func (r *reducer[V, A]) addTo(c *cell[A], value V, time int64) (err error) {
 }
 
 func (r *reducer[V, A]) mergeInto(c *cell[A], other cell[A]) {
+	if c.yieldsTo(c.headers, other.headers, other.time) {
+		c.headers = other.headers
+	}
+	r.mergeParts(&c.part, other.part)
+}
+
+func (r *reducer[V, A]) mergeParts(c *part[A], other part[A]) {
 	if c.filled {
 		c.value, c.time = r.merge(c.value, other.value), max(c.time, other.time)
 	} else {

@@ -3,8 +3,6 @@ package windows
 import (
 	"bytes"
 	"math"
-
-	"github.com/weirstream/weir/processor"
 )
 
 // Closing a window merges, key by key, the panes that count in it.
@@ -171,13 +169,15 @@ func (h *hopper[K, V, A]) mergeRun(c closeTimer, window, at int64) (err error) {
 		case c.mode == rescue:
 			h.timers.Set(closeTimer{c.phase, oneKey, slot{key: r.key}}, at)
 		case block.level > 0:
-			h.panes.Put(block.slot(r.key), stored[A]{cell: r.cell})
+			h.panes.Put(block.slot(r.key), stored[A]{cell: h.merged.cellOf(r)})
 		default:
 			key, err := h.aggregation.keys.Decode(r.key)
+			if err == nil {
+				err = emitCell(h.out, h.keyOf(key, window), h.merged.cellOf(r))
+			}
 			if err != nil {
 				return err
 			}
-			h.out(processor.Record[Key[K], A]{Key: h.keyOf(key, window), Value: r.value, Time: r.time})
 		}
 	}
 	clear(h.rows)
@@ -186,20 +186,21 @@ func (h *hopper[K, V, A]) mergeRun(c closeTimer, window, at int64) (err error) {
 
 type row[A any] struct {
 	key []byte
-	cell[A]
+	part[A]
 }
 
 // gather merges the segments' keys in [from, to) into h.rows, in order. It lowers to
 // as far as it must to keep the work bounded, and returns it. Nil is no bound.
 func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues bool) (_ []byte, err error) {
 	h.merged.Reset()
+	clear(h.merged.headers)
 	for _, seg := range segments {
 		rowsLeft, bytesLeft := max(rowsPerTimer/len(segments), minSegmentRows), bytesPerTimer/len(segments)
 		if seg.level >= firstPile {
 			rowsLeft *= pileAdvantage
 		}
 		var unread error
-		for r := range h.panes.rows(seg, from, to, withValues, &unread) {
+		for r, headers := range h.panes.rows(seg, from, to, withValues, &unread) {
 			if rowsLeft == 0 || bytesLeft < 0 {
 				to = r.key
 				break
@@ -213,7 +214,10 @@ func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues
 				if r.value, size, err = h.weigh(r.value); err != nil {
 					return nil, err
 				}
-				h.mergeInto(total, r.cell)
+				if headers != "" || len(h.merged.headers) > 0 {
+					size += h.merged.note(r.key, total, headers, r.time)
+				}
+				h.mergeParts(total, r.part)
 			}
 			rowsLeft, bytesLeft = rowsLeft-1, bytesLeft-size-len(r.key)
 		}

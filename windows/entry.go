@@ -24,9 +24,7 @@ type entryCodec[K, V any] struct {
 
 func (c entryCodec[K, V]) Append(dst []byte, e entry[K, V]) (_ []byte, err error) {
 	dst = appendVarints(dst, e.Time, e.topic, e.partition, e.offset, e.index, bit(e.NullKey), bit(e.NullValue), int64(len(e.Headers)))
-	for _, h := range e.Headers {
-		dst = appendSized(appendSized(appendVarints(dst, bit(h.Value == nil)), h.Key), h.Value)
-	}
+	dst = appendHeaders(dst, e.Headers)
 	keyStart := len(dst)
 	if !e.NullKey {
 		dst, err = c.keys.Append(dst, e.Key)
@@ -58,6 +56,13 @@ func (c entryCodec[K, V]) Decode(src []byte) (e entry[K, V], err error) {
 		e.Value, err = c.values.Decode(src[keySize:end])
 	}
 	return e, err
+}
+
+func appendHeaders(dst []byte, headers []processor.Header) []byte {
+	for _, h := range headers {
+		dst = appendSized(appendSized(appendVarints(dst, bit(h.Value == nil)), h.Key), h.Value)
+	}
+	return dst
 }
 
 func readHeader(src []byte) (h processor.Header, rest []byte, err error) {

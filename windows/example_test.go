@@ -176,6 +176,23 @@ func ExampleOuterJoin() {
 	// bob ordered: false, paid: true
 }
 
+// The sales are read after both prices, and each still meets the price of its own time.
+func ExampleJoinAsOf() {
+	prices, priceStore := processor.NewTopic("prices", codec.String, codec.Int64), kstore.Define("prices", codec.String, codec.Int64)
+	d := processortest.New(nil, func(t *processor.Topology) {
+		priced, _ := windows.JoinAsOf(sales.Read(t), prices.Read(t), kstore.Define("unpriced", codec.String, codec.Int64), priceStore, windows.AsOf{},
+			func(_ string, cups, price int64) (string, error) { return fmt.Sprint(cups, " at ", price), nil })
+		priced.To(notes)
+	})
+	processortest.Send(d, prices, sale{Key: "tea", Value: 30, Time: 1000}, sale{Key: "tea", Value: 35, Time: 5000})
+	processortest.Send(d, sales, sale{Key: "tea", Value: 1, Time: 4000}, sale{Key: "tea", Value: 2, Time: 5000})
+	d.Drain()
+	show(d, notes)
+	// Output:
+	// tea 1 at 30
+	// tea 2 at 35
+}
+
 // A running total needs only the records that are new and those that have expired.
 func ExampleEvaluate() {
 	recent := kstore.Define("recent", codec.String, codec.Int64)

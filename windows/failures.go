@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/weirstream/weir/internal/wire/letter"
-	"github.com/weirstream/weir/processor"
 )
 
 // Merging a key's panes can fail as its window closes, as when their sum overflows. The
@@ -54,8 +53,8 @@ func (h *hopper[K, V, A]) park(l *letter.Letter) error {
 	l.Value = []byte{}
 	for _, seg := range h.panesOf(span{window, window}) {
 		var unread error
-		for r := range h.panes.rows(seg, c.from.key, justAfter(c.from.key), true, &unread) {
-			encoded, err := h.panes.cells.Append(nil, r.cell)
+		for r, headers := range h.panes.rows(seg, c.from.key, justAfter(c.from.key), true, &unread) {
+			encoded, err := h.panes.cells.Append(nil, cell[A]{r.part, headers})
 			if err != nil {
 				return err
 			}
@@ -79,12 +78,11 @@ func (h *hopper[K, V, A]) again(l *letter.Letter) error {
 		if encoded, rest, err = readSized(rest); err != nil {
 			return err
 		}
-		part, err := h.panes.cells.Decode(encoded)
+		pane, err := h.panes.cells.Decode(encoded)
 		if err != nil {
 			return err
 		}
-		h.mergeInto(&total, part)
+		h.mergeInto(&total, pane)
 	}
-	h.out(processor.Record[Key[K], A]{Key: key, Value: total.value, Time: total.time})
-	return nil
+	return emitCell(h.out, key, total)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
-	"github.com/weirstream/weir/internal/task/combine"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -40,10 +39,11 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 	serve(s.Topology(), a, store, a.findInPanes(g))
 	timers := processor.NewTimerSet(a.name+"-timers", closeTimerCodec{}, processor.EventTime)
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
-		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared, merged: combine.New[cell[A]]()}
+		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared, merged: newRowMap[A]()}
 		h.panes = panes[A]{store.Open(c), cellCodec(a.values)}
 		if a.merge != nil && a.emit == Final && h.fixed {
-			h.intake = &intake[A]{rows: map[span]*combine.Map[cell[A]]{}}
+			h.intake = &intake[A]{rows: map[span]*rowMap[A]{}}
+			task.OpOf(c).FlushesToStore = true
 			c.OnFlush(func() error {
 				h.storeIntake(math.MaxInt64)
 				return nil
@@ -77,7 +77,7 @@ type hopper[K, V, A any] struct {
 	anyListed bool
 	key       []byte
 	rows      []row[A]
-	merged    *combine.Map[cell[A]]
+	merged    *rowMap[A]
 }
 
 func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) (err error) {
@@ -108,14 +108,17 @@ func (h *hopper[K, V, A]) addToPane(pane span, r *processor.Record[paneKey[K], V
 		}
 		total, added := rows.Find(h.key)
 		h.c.Reserve(2 * added) // it is sorted beside itself
-		return h.addTo(total, r.Value, r.Time)
+		if len(r.Headers) > 0 || len(rows.headers) > 0 {
+			h.c.Reserve(rows.note(h.key, total, packedIn(r.Headers), r.Time))
+		}
+		return h.addToPart(total, r.Value, r.Time)
 	}
 	at := segment{span: pane}.slot(h.key)
 	total, found := h.panes.Get(at)
 	if !found {
 		h.notePane(pane)
 	}
-	if err := h.addTo(&total.cell, r.Value, r.Time); err != nil {
+	if err := h.addTo(&total.cell, r.Value, r.Time, packedIn(r.Headers)); err != nil {
 		return err
 	}
 	h.panes.Put(at, total)

@@ -18,14 +18,15 @@ import (
 // it is from Before earlier until After later, both included.
 //
 // A record's window closes when the watermark is more than Grace past the last time
-// that a match could have. A record whose own window has closed is late.
+// that a match could have. A record is late if the window of every match that it could
+// have has closed: if the watermark is more than Before, After and Grace past it.
 type Within struct{ Before, After, Grace time.Duration }
 
 // Join gives a result for each left and right record that match. It has the later
 // of their times, and the headers of the one that came second. Null keys and values
 // are ignored. Late records go to the late topic, and to the second stream.
 //
-// The streams may come from two topics that are partitioned alike, or be branches
+// The streams may come from two topics, or be branches
 // of one. One whose key has changed is repartitioned through a topic named after
 // its store.
 func Join[K, L, R, O any](
@@ -37,8 +38,10 @@ func Join[K, L, R, O any](
 }
 
 // LeftJoin is [Join] that also gives a result for a left record with no match, when
-// its window closes. That result has the record's time and no headers. A record
-// with a null key can have no match, and so gives it at once.
+// its window closes. That result has the record's time and headers, and a match that
+// comes after it gives a result as well. A record that comes after its own window has
+// closed waits for as long as it would not be late. One with a null key can have no
+// match, and so gives its result at once.
 func LeftJoin[K, L, R, O any](
 	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
 	w Within, join func(K, L, processor.Optional[R]) (O, error),
@@ -75,8 +78,8 @@ func (c pairCodec[L, R]) Encoding() encoding.Name {
 }
 
 func (c pairCodec[L, R]) Append(dst []byte, p pair[L, R]) ([]byte, error) {
-	left, leftErr := cellCodec(c.lefts).Append(nil, cell[L]{value: p.Left.Value, filled: p.Left.Present})
-	dst, rightErr := cellCodec(c.rights).Append(appendSized(dst, left), cell[R]{value: p.Right.Value, filled: p.Right.Present})
+	left, leftErr := cellCodec(c.lefts).Append(nil, cell[L]{part: part[L]{value: p.Left.Value, filled: p.Left.Present}})
+	dst, rightErr := cellCodec(c.rights).Append(appendSized(dst, left), cell[R]{part: part[R]{value: p.Right.Value, filled: p.Right.Present}})
 	return dst, errors.Join(leftErr, rightErr)
 }
 
@@ -98,9 +101,7 @@ func pairUp[K, L, R any](
 	check.duration("time before", w.Before, 0)
 	check.duration("time after", w.After, 0)
 	check.duration("grace", w.Grace, 0)
-	if name == rights.Name() {
-		check.refuse("each side of a join needs a store of its own")
-	}
+	check.apart(rights.Name())
 	before, after, grace := w.Before.Milliseconds(), w.After.Milliseconds(), w.Grace.Milliseconds()
 	layout := func(keeps bool) kstore.Option {
 		return kstore.Layout(fmt.Sprintf("a side of a join, before %v, after %v, grace %v, emitting the unmatched: %t", w.Before, w.After, w.Grace, keeps))
@@ -114,17 +115,18 @@ func pairUp[K, L, R any](
 	pairs := processor.Process(both, "join "+name, func(c *processor.Context, emit processor.Emit[K, pair[L, R]]) (processor.Handler[K, processor.Either[L, R]], error) {
 		j := &joiner[K, L, R]{keyEncoder: keyEncoder[K]{keys: lefts.Keys()}, c: c, out: emit, reject: openLate(c, late)}
 		t := timers.Open(c, j.fire)
-		j.left = side[L]{leftStore.Open(c), newCopier(lefts.Values()), t, reach{before, after, grace}, expireLeft, keepLeft}
-		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, keepRight}
-		c.Hold(func(watermark int64) int64 { return watermark - max(before, after) - grace })
+		j.left = side[L]{leftStore.Open(c), newCopier(lefts.Values()), t, reach{before, after, grace}, expireLeft, overdueLeft, keepLeft}
+		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, overdueRight, keepRight}
+		j.inherited = processor.NoTime
+		if watermark := plan.GraphOf(left.Topology()).Store(name).Inherited; watermark != nil {
+			j.inherited = *watermark
+		}
+		c.Hold(j.hold)
 		return j.handle, nil
 	}, leftStore, holding(name, plan.ByJoinSide, false, lefts.Keys(), lefts.Values()),
 		rightStore, holding(rights.Name(), plan.ByJoinSide, false, lefts.Keys(), rights.Values()),
-		timers, plan.About(name+"-timers", func(s *plan.Store) {
-			if s.Split != plan.ByTask {
-				s.Split = plan.ByJoinTimer
-			}
-		}), task.Results(lefts.Keys(), pairCodec[L, R]{lefts.Values(), rights.Values()}), late, plan.Folding, processor.KeepsKey)
+		timers, joinTiming(name+"-timers"), task.Results(lefts.Keys(), pairCodec[L, R]{lefts.Values(), rights.Values()}), late,
+		plan.Asking(plan.Versions, plan.Relays), plan.Folding, processor.KeepsKey)
 	return pairs, processor.OutputOf(pairs, late)
 }
 

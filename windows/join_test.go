@@ -73,19 +73,33 @@ func joinModel(kind string, events []sided, before, after, grace int64) (rows, l
 		}
 		return e.time + after + grace
 	}
-	events = slices.DeleteFunc(slices.Clone(events), func(e sided) bool {
+	// A record is accepted for as long as the window of its latest possible match is open.
+	lastAccepted := func(e sided) int64 {
+		latest := sided{event{time: e.time + after}, true}
+		if e.right {
+			latest = sided{event{time: e.time + before}, false}
+		}
+		return lastOpen(latest)
+	}
+	waitsUntil := func(e sided) int64 {
 		if e.watermark > lastOpen(e) {
+			return lastAccepted(e)
+		}
+		return lastOpen(e)
+	}
+	events = slices.DeleteFunc(slices.Clone(events), func(e sided) bool {
+		if e.watermark > lastAccepted(e) {
 			late = append(late, e.value())
 		}
-		return e.watermark > lastOpen(e)
+		return e.watermark > lastAccepted(e)
 	})
 	matched := map[sided]bool{}
 	for _, l := range events {
 		for _, r := range events {
 			if !l.right && r.right && l.key == r.key && l.time-before <= r.time && r.time <= l.time+after {
 				rows = append(rows, fmt.Sprint(l.key, " ", l.value(), "+", r.value(), " ", max(l.time, r.time)))
-				matched[l] = matched[l] || r.watermark <= lastOpen(l)
-				matched[r] = matched[r] || l.watermark <= lastOpen(r)
+				matched[l] = matched[l] || r.watermark <= waitsUntil(l)
+				matched[r] = matched[r] || l.watermark <= waitsUntil(r)
 			}
 		}
 	}
@@ -167,4 +181,31 @@ func TestUnmatchedRecordsOutliveOneThatFails(t *testing.T) {
 	if n := len(processortest.Read(d, processortest.DeadLetters)); n != 1 {
 		t.Fatalf("%d dead letters, want 1", n)
 	}
+}
+
+func TestARecordJoinsWhileItsMatchesWindowIsOpen(t *testing.T) {
+	for kind, unmatched := range map[string][]string{"inner": nil, "left": {"other X+ 1003"}, "outer": {"lone +b 1000", "other X+ 1003"}} {
+		d := processortest.New(t, func(t *processor.Topology) {
+			joinStreams(kind, clicks.Read(t), others.Read(t), windows.Within{After: ms(100)}, plus).To(joined)
+		})
+		processortest.Send(d, clicks, click{Key: "k", Value: "A", Time: 1000}, click{Key: "other", Value: "X", Time: 1003})
+		d.AdvanceWatermark(1003)
+		processortest.Send(d, others, click{Key: "k", Value: "a", Time: 1000}, click{Key: "lone", Value: "b", Time: 1000}, click{Key: "k", Value: "old", Time: 902})
+		d.Drain()
+		sameElements(t, kind, readJoined(d), append(unmatched, "k A+a 1000"))
+		same(t, "late records", lateValues(d), "old")
+	}
+}
+
+func TestAJoinsResultsAreNotLateForTheNextWindow(t *testing.T) {
+	d := processortest.New(t, func(t *processor.Topology) {
+		pairs := joinStreams("outer", clicks.Read(t), others.Read(t), windows.Within{Before: ms(10), After: ms(10)}, plus)
+		results, _ := windows.Count(pairs, counts, windows.Tumbling{Size: ms(1)})
+		results.To(totals)
+	})
+	d.AdvanceWatermark(120)
+	processortest.Send(d, clicks, slices.Concat(at("k", 100), at("lone", 100))...)
+	processortest.Send(d, others, at("k", 100)...)
+	d.Drain()
+	same(t, "results", readTotals(d), "k 100..101: 1", "lone 100..101: 1")
 }

@@ -5,8 +5,8 @@ import "github.com/weirstream/weir/processor"
 // A join's results must not depend on how its inputs interleave. Two rules see to it.
 // A record is kept until all that it could match would be late, so each pair of
 // records that are on time is found, by whichever comes second. And a record counts
-// as matched only if its window was open by the other's own watermark, which is
-// stored for that: any such match comes before the window closes here.
+// as matched only if it was still waiting by the other's own watermark, which is
+// stored for that: any such match comes before the wait ends here.
 
 // A joiner is one task's share of a join.
 type joiner[K, L, R any] struct {
@@ -16,6 +16,18 @@ type joiner[K, L, R any] struct {
 	reject processor.Emit[K, processor.Either[L, R]]
 	left   side[L]
 	right  side[R]
+	// inherited is how far time had come under a release that kept records for less long.
+	// A record whose own window had closed by then may have lost its matches.
+	inherited int64
+}
+
+// oldest returns the lowest time of a record that is not late.
+func (j *joiner[K, L, R]) oldest(own reach, watermark int64) int64 {
+	return max(watermark-own.back, min(watermark, j.inherited)) - own.ahead - own.grace
+}
+
+func (j *joiner[K, L, R]) hold(watermark int64) int64 {
+	return min(j.oldest(j.left.reach, watermark), j.oldest(j.right.reach, watermark))
 }
 
 func present[V any](value V) processor.Optional[V] {
@@ -34,7 +46,7 @@ func (j *joiner[K, L, R]) handle(r processor.Record[K, processor.Either[L, R]]) 
 		return nil
 	case ignoreNulls(j.c, r.NullKey, r.NullValue):
 		return nil
-	case watermark >= own.closesAt(r.Time):
+	case r.Time < j.oldest(own, watermark):
 		j.reject(r)
 		return nil
 	}
@@ -46,25 +58,25 @@ func (j *joiner[K, L, R]) handle(r processor.Record[K, processor.Either[L, R]]) 
 		j.out(processor.Record[K, pair[L, R]]{Key: r.Key, Value: p, Time: max(time, r.Time), Headers: r.Headers})
 	}
 	if r.Value.IsRight {
-		return arrive(&j.right, &j.left, moment{key, r.Time}, r.Value.Right, watermark, func(match L, time int64) {
+		return arrive(&j.right, &j.left, moment{key, r.Time}, r.Value.Right, r.Headers, watermark, func(match L, time int64) {
 			p.Left = present(match)
 			emit(time)
 		})
 	}
-	return arrive(&j.left, &j.right, moment{key, r.Time}, r.Value.Left, watermark, func(match R, time int64) {
+	return arrive(&j.left, &j.right, moment{key, r.Time}, r.Value.Left, r.Headers, watermark, func(match R, time int64) {
 		p.Right = present(match)
 		emit(time)
 	})
 }
 
 // arrive finds a record's matches, oldest first, and then stores it.
-func arrive[V, W any](own *side[V], other *side[W], at moment, value V, watermark int64, found func(match W, time int64)) error {
+func arrive[V, W any](own *side[V], other *side[W], at moment, value V, headers []processor.Header, watermark int64, found func(match W, time int64)) error {
 	matched := false
 	from, to := moment{at.key, at.time - own.back}, moment{at.key, at.time + own.ahead + 1}
 	for where, match := range other.Range(place{moment: from}, place{moment: to}) {
-		matched = matched || match.time < own.closesAt(at.time)
-		if other.keeps && watermark < other.closesAt(where.time) {
-			other.settle(where)
+		matched = matched || match.time < own.waitsUntil(at.time, watermark)
+		if other.keeps && watermark < other.waitsUntil(where.time, match.time) {
+			other.settle(where, match.time)
 		}
 		value, err := other.copy(match.value)
 		if err != nil {
@@ -72,15 +84,17 @@ func arrive[V, W any](own *side[V], other *side[W], at moment, value V, watermar
 		}
 		found(value, where.time)
 	}
-	return own.keep(at, value, watermark, matched)
+	return own.keep(at, value, headers, watermark, matched)
 }
 
 func (j *joiner[K, L, R]) fire(e joinTimer, at int64) error {
 	switch e.kind {
 	case expireLeft:
-		j.left.Delete(e.place)
+		j.left.expire(e, at)
 	case expireRight:
-		j.right.Delete(e.place)
+		j.right.expire(e, at)
+	case overdueLeft, overdueRight:
+		return j.emitAlone(e.place, e.kind == overdueRight)
 	default:
 		return j.emitUnmatched(at)
 	}
@@ -98,22 +112,36 @@ func (j *joiner[K, L, R]) emitUnmatched(at int64) error {
 			j.left.timers.Set(joinTimer{}, at)
 			break
 		}
-		var (
-			p     pair[L, R]
-			where place
-		)
-		if anyLeft && (!anyRight || left.time <= right.time) {
-			where, p.Left = left, present(j.left.release(left))
-			left, anyLeft = j.left.nextClosed(left, watermark)
+		where, isRight := left, !anyLeft || anyRight && right.time < left.time
+		if isRight {
+			where = right
+			j.right.Delete(where)
+			right, anyRight = j.right.nextClosed(where, watermark)
 		} else {
-			where, p.Right = right, present(j.right.release(right))
-			right, anyRight = j.right.nextClosed(right, watermark)
+			j.left.Delete(where)
+			left, anyLeft = j.left.nextClosed(where, watermark)
 		}
-		key, err := j.keys.Decode([]byte(where.key))
-		if err != nil {
+		where.waiting = false
+		if err := j.emitAlone(where, isRight); err != nil {
 			return err
 		}
-		j.out(processor.Record[K, pair[L, R]]{Key: key, Value: p, Time: where.time})
 	}
 	return nil
+}
+
+// emitAlone emits a stored record as unmatched.
+func (j *joiner[K, L, R]) emitAlone(where place, isRight bool) (err error) {
+	r := processor.Record[K, pair[L, R]]{Time: where.time}
+	if isRight {
+		r.Value.Right, r.Headers, err = j.right.unmatched(where)
+	} else {
+		r.Value.Left, r.Headers, err = j.left.unmatched(where)
+	}
+	if err != nil {
+		return err
+	}
+	if r.Key, err = j.keys.Decode([]byte(where.key)); err == nil {
+		j.out(r)
+	}
+	return err
 }

@@ -108,22 +108,22 @@ func (p panes[A]) entries(seg segment, from, to []byte) iter.Seq2[slot, stored[A
 }
 
 // rows yields a segment's rows in [from, to), and with withValues their cells.
-func (p panes[A]) rows(seg segment, from, to []byte, withValues bool, failure *error) iter.Seq[row[A]] {
-	return func(yield func(row[A]) bool) {
+func (p panes[A]) rows(seg segment, from, to []byte, withValues bool, failure *error) iter.Seq2[row[A], packedHeaders] {
+	return func(yield func(row[A], packedHeaders) bool) {
 		if seg.level < firstPile {
 			for at, s := range p.entries(seg, from, to) {
-				if !yield(row[A]{at.key, s.cell}) {
+				if !yield(row[A]{at.key, s.part}, s.headers) {
 					return
 				}
 			}
 			return
 		}
 		for key, encoded := range p.piled(seg, from, to, failure) {
-			r := row[A]{key: key}
+			var c cell[A]
 			if withValues {
-				r.cell, *failure = p.cells.Decode(encoded)
+				c, *failure = p.cells.Decode(encoded)
 			}
-			if *failure != nil || !yield(r) {
+			if *failure != nil || !yield(row[A]{key, c.part}, c.headers) {
 				return
 			}
 		}

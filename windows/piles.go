@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/task/combine"
 )
 
 // A backlog brings a pane thousands of keys in one commit, and the window soon reads
@@ -31,7 +30,7 @@ const (
 // A stored is a value of the store: a row's cell, or else a chunk or a count of piles.
 type stored[A any] struct {
 	cell[A]
-	packed []byte
+	packed *[]byte // a pointer, to keep rows small
 }
 
 func storedCodec[A any](values codec.Codec[A]) codec.Codec[stored[A]] {
@@ -39,7 +38,7 @@ func storedCodec[A any](values codec.Codec[A]) codec.Codec[stored[A]] {
 	return codec.Func(func(dst []byte, s stored[A]) ([]byte, error) {
 		dst = append(dst, byte(bit(s.packed != nil)))
 		if s.packed != nil {
-			return append(dst, s.packed...), nil
+			return append(dst, *s.packed...), nil
 		}
 		return cells.Append(dst, s.cell)
 	}, func(src []byte) (s stored[A], err error) {
@@ -49,15 +48,15 @@ func storedCodec[A any](values codec.Codec[A]) codec.Codec[stored[A]] {
 		case src[0] == 0:
 			s.cell, err = cells.Decode(src[1:])
 		default:
-			s.packed = bytes.Clone(src[1:])
+			s.packed = new(bytes.Clone(src[1:]))
 		}
 		return s, err
 	})
 }
 
 func (p panes[A]) countPiles(pane span) byte {
-	if count, _ := p.Get(segment{pane, pileCount}.slot(nil)); len(count.packed) > 0 {
-		return count.packed[0]
+	if count, _ := p.Get(segment{pane, pileCount}.slot(nil)); count.packed != nil && len(*count.packed) > 0 {
+		return (*count.packed)[0]
 	}
 	return 0
 }
@@ -72,7 +71,7 @@ func (p panes[A]) withPiles(segments []segment, pane span) []segment {
 }
 
 // pile reports whether it could store the sorted rows so. A chunk is under its last key.
-func (p panes[A]) pile(pane span, rows []row[A]) bool {
+func (p panes[A]) pile(pane span, rows []row[A], from *rowMap[A]) bool {
 	count := p.countPiles(pane)
 	if count == maxPiles || len(rows) < minPileRows<<(count/2) {
 		return false
@@ -85,7 +84,8 @@ func (p panes[A]) pile(pane span, rows []row[A]) bool {
 	)
 	for i, r := range rows {
 		// As an entry, a row that cannot be stored is blamed on its record.
-		if value, err = p.cells.Append(value[:0], r.cell); err != nil || len(r.key) > chunkBytes {
+		c := from.cellOf(r)
+		if value, err = p.cells.Append(value[:0], c); err != nil || len(r.key)+len(c.headers) > chunkBytes {
 			return false
 		}
 		if chunk = appendSized(appendSized(chunk, r.key), value); len(chunk) >= chunkBytes || i == len(rows)-1 {
@@ -93,9 +93,9 @@ func (p panes[A]) pile(pane span, rows []row[A]) bool {
 		}
 	}
 	for i, last := range chunks {
-		p.Put(segment{pane, firstPile + count}.slot(last.key), stored[A]{packed: packed[i]})
+		p.Put(segment{pane, firstPile + count}.slot(last.key), stored[A]{packed: new(packed[i])})
 	}
-	p.Put(segment{pane, pileCount}.slot(nil), stored[A]{packed: []byte{count + 1}})
+	p.Put(segment{pane, pileCount}.slot(nil), stored[A]{packed: &[]byte{count + 1}})
 	return true
 }
 
@@ -103,7 +103,11 @@ func (p panes[A]) pile(pane span, rows []row[A]) bool {
 func (p panes[A]) piled(seg segment, from, to []byte, failure *error) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, cell []byte) bool) {
 		for _, chunk := range p.entries(seg, from, nil) {
-			for rest := chunk.packed; len(rest) > 0; {
+			if chunk.packed == nil {
+				*failure = errMalformed
+				return
+			}
+			for rest := *chunk.packed; len(rest) > 0; {
 				var key, cell []byte
 				if key, rest, *failure = readSized(rest); *failure == nil {
 					cell, rest, *failure = readSized(rest)
@@ -123,22 +127,22 @@ func (p panes[A]) piled(seg segment, from, to []byte, failure *error) iter.Seq2[
 // An intake has the rows that a task's panes have been given since they were last stored.
 type intake[A any] struct {
 	panes  []span // in the order that they came
-	rows   map[span]*combine.Map[cell[A]]
-	spare  []*combine.Map[cell[A]]
+	rows   map[span]*rowMap[A]
+	spare  []*rowMap[A]
 	sorted []row[A]
 }
 
 // Spare maps keep their size, so only a few are kept.
 const maxSpareMaps = 4
 
-func (in *intake[A]) of(pane span) (rows *combine.Map[cell[A]], isNew bool) {
+func (in *intake[A]) of(pane span) (rows *rowMap[A], isNew bool) {
 	if rows = in.rows[pane]; rows != nil {
 		return rows, false
 	}
 	if last := len(in.spare) - 1; last >= 0 {
 		rows, in.spare = in.spare[last], in.spare[:last]
 	} else {
-		rows = combine.New[cell[A]]()
+		rows = newRowMap[A]()
 	}
 	in.panes, in.rows[pane] = append(in.panes, pane), rows
 	return rows, true
@@ -150,21 +154,22 @@ func (in *intake[A]) store(p panes[A], window int64, merge func(into *cell[A], o
 		if pane.first > window {
 			return false
 		}
-		rows := in.sorted[:0]
-		for key, c := range in.rows[pane].DrainSorted() {
+		rows, from := in.sorted[:0], in.rows[pane]
+		for key, c := range from.DrainSorted() {
 			rows = append(rows, row[A]{key, *c})
 		}
-		if len(rows) < minPileRows || !p.pile(pane, rows) {
+		if len(rows) < minPileRows || !p.pile(pane, rows, from) {
 			for _, r := range rows {
 				at := segment{span: pane}.slot(r.key)
 				total, _ := p.Get(at)
-				merge(&total.cell, r.cell)
+				merge(&total.cell, from.cellOf(r))
 				p.Put(at, total)
 			}
 		}
 		in.sorted = rows
+		clear(from.headers)
 		if len(in.spare) < maxSpareMaps {
-			in.spare = append(in.spare, in.rows[pane])
+			in.spare = append(in.spare, from)
 		}
 		delete(in.rows, pane)
 		return true

@@ -79,8 +79,8 @@ func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, stor
 }
 
 // totalsOf steps from pane to pane, and adds a key's rows in each to its windows.
-func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (totals map[int64]cell[A], failure error) {
-	totals, reduce := map[int64]cell[A]{}, a.newReducer()
+func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (totals map[int64]part[A], failure error) {
+	totals, reduce := map[int64]part[A]{}, a.newReducer()
 	for next := (slot{window: wanted.first}); len(totals) <= maxQueriedWindows && failure == nil; {
 		at, _, found := first(p.Range(next, slot{area: byFirst, window: math.MinInt64}))
 		if !found {
@@ -96,7 +96,7 @@ func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (to
 						return nil, err
 					}
 					total := totals[window]
-					reduce.mergeInto(&total, cell[A]{value, r.time, true})
+					reduce.mergeParts(&total, part[A]{value, r.time, true})
 					totals[window] = total
 				}
 			}

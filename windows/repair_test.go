@@ -82,6 +82,9 @@ func TestOneResultFailsAloneAndIsResent(t *testing.T) {
 				})
 			showAfterState(joined, mended)
 		},
+		"bad=+5": func(s processor.Stream[string, string], mended *bool) {
+			showAfterState(joinStreams("outer", s.Filter(func(string, string) bool { return false }), s, windows.Within{Before: 10 * ms}, plus), mended)
+		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			mended := false
@@ -92,12 +95,54 @@ func TestOneResultFailsAloneAndIsResent(t *testing.T) {
 			if len(results) != 99 || len(letters) != 1 || !strings.HasSuffix(letters[0].Key, "bad") {
 				t.Fatalf("there are %d results, and the letters %v", len(results), letters)
 			}
+			if n := d.StoredEntries(); n != 99 {
+				t.Errorf("%d entries wait for the letter, with those of seen", n)
+			}
 			mended = true
 			d.Resend()
 			expectShown(t, d, want)
 			if n := d.StoredEntries(); n != 100 {
 				t.Errorf("%d entries are left, and only those of seen should be", n)
 			}
+		})
+	}
+}
+
+// Each key's records are in several windows, which share panes or steps.
+func TestEachOverlappingWindowOfAKeyFailsAlone(t *testing.T) {
+	for name, c := range map[string]struct {
+		windows.Windows
+		starts []int64
+	}{
+		"hopping": {windows.Hopping{Size: ms(30), Advance: ms(10)}, []int64{80, 90, 100}},
+		"sliding": {windows.Sliding{Size: ms(30)}, []int64{70, 75, 101}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			mended, times := false, []int64{100, 105}
+			d := processortest.New(t, func(t *processor.Topology) {
+				results, _ := windows.Count(clicks.Read(t), counts, c.Windows)
+				showAfterState(results, &mended)
+			})
+			rowsOf := func(keys ...string) (rows []string) {
+				for _, key := range keys {
+					for _, start := range c.starts {
+						held := slices.DeleteFunc(slices.Clone(times), func(time int64) bool { return time < start || time > start+30 })
+						rows = append(rows, fmt.Sprintf("{%s %d %d}=%d", key, start, start+30, len(held)))
+					}
+				}
+				return slices.Sorted(slices.Values(rows))
+			}
+			for _, time := range times {
+				processortest.Send(d, clicks, slices.Concat(at("a", time), at("bad", time), at("c", time))...)
+			}
+			d.Drain()
+			expectShown(t, d, rowsOf("a", "c")...)
+			if letters := processortest.Read(d, processortest.DeadLetters); len(letters) != len(c.starts) || d.StoredEntries() != 2*len(c.starts) {
+				t.Fatalf("%d entries are left, and the letters are %v", d.StoredEntries(), letters)
+			}
+			mended = true
+			d.Resend()
+			expectShown(t, d, rowsOf("bad")...)
 		})
 	}
 }

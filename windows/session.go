@@ -103,7 +103,7 @@ func (w *sessionKeeper[K, V, A]) handle(r processor.Record[paneKey[K], V]) error
 		w.mergeInto(&merged.cell, s.cell)
 		merged.start = min(merged.start, s.start)
 	}
-	if err := w.addTo(&merged.cell, r.Value, r.Time); err != nil {
+	if err := w.addTo(&merged.cell, r.Value, r.Time, packedIn(r.Headers)); err != nil {
 		return err
 	}
 	for _, old := range w.replaced {
@@ -169,8 +169,8 @@ func (w *sessionKeeper[K, V, A]) close(encoded string, closedAt int64) error {
 		return nil
 	}
 	key, err := w.keys.Decode([]byte(encoded))
-	if err == nil {
-		w.out(processor.Record[Key[K], A]{Key: Key[K]{key, s.start, at.time}, Value: s.value, Time: at.time})
+	if err != nil {
+		return err
 	}
-	return err
+	return emitCell(w.out, Key[K]{key, s.start, at.time}, s.cell)
 }

@@ -59,27 +59,28 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	}
 }
 
-// Partitions that do not line up would put a key's two sides in different tasks.
-func TestJoinRefusesTopicsOfDifferentWidths(t *testing.T) {
-	defer func() {
-		if message := fmt.Sprint(recover()); !strings.Contains(message, "clicks") || !strings.Contains(message, "others") {
-			t.Fatalf("the failure is %q, want one that names both topics", message)
-		}
-	}()
-	processortest.New(nil, joinOfTwoTopics, processortest.Partitions(8, "clicks"), processortest.Partitions(2, "others"))
+func TestJoinTakesTopicsOfDifferentWidths(t *testing.T) {
+	d := processortest.New(t, joinOfTwoTopics, processortest.Partitions(8, "clicks"), processortest.Partitions(2, "others"))
+	for _, key := range strings.Fields("a b c d e f g h") {
+		processortest.Send(d, clicks, at(key, 1)...)
+		processortest.Send(d, others, at(key, 1)...)
+	}
+	if got := processortest.Read(d, joined); len(got) != 8 {
+		t.Errorf("the results are %v, want one for each of 8 keys", got)
+	}
 }
 
 func joinOfTwoTopics(t *processor.Topology) {
 	joinStreams("inner", clicks.Read(t), others.Read(t), windows.Within{}, plus).To(joined)
 }
 
-func TestJoinReportsAMisplacedKey(t *testing.T) {
+func TestJoinFindsAKeyInAnyPartition(t *testing.T) {
 	d := processortest.New(t, joinOfTwoTopics, processortest.Partitions(2))
+	processortest.Send(d, clicks, at("a", 1)...)
 	for partition := range 2 {
 		processortest.SendTo(d, others, partition, at("a", 1)...)
 	}
-	letters := processortest.Read(d, processortest.DeadLetters)
-	if len(letters) != 1 || !strings.Contains(reasonOf(letters[0]), "misplaced key") {
-		t.Fatalf("the dead letters are %v, want one for the misplaced key", letters)
+	if got := processortest.Read(d, joined); len(got) != 2 {
+		t.Errorf("the results are %v, want one for each partition's record", got)
 	}
 }

@@ -1,6 +1,8 @@
 package windows
 
 import (
+	"errors"
+
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -10,44 +12,79 @@ type reach struct{ back, ahead, grace int64 }
 
 func (r reach) closesAt(time int64) int64 { return time + r.ahead + r.grace + 1 }
 
+// lateAt is when the window of a record's latest possible match closes.
+func (r reach) lateAt(time int64) int64 { return r.closesAt(time) + r.back }
+
+// expiresAt is when a record's latest possible match would be late, and after its own wait.
+func (r reach) expiresAt(time int64) int64 { return r.lateAt(time) + max(r.ahead, 1) }
+
+// waitsUntil returns the watermark from which a match is too late to keep a record from
+// being emitted as unmatched. One that came after its window had closed waits for longer.
+func (r reach) waitsUntil(time, cameAt int64) int64 {
+	if cameAt < r.closesAt(time) {
+		return r.closesAt(time)
+	}
+	return r.lateAt(time)
+}
+
 // closingAt returns the first waiting place whose window closes at a time or later.
 func (r reach) closingAt(at int64) place {
 	return place{waiting: true, moment: moment{time: at - r.ahead - r.grace - 1}}
 }
 
 // A side is the store of one side of a join. A record's cell has, for its time, the
-// watermark that it came with.
+// watermark that it came with. It has headers only if it may be emitted as unmatched.
 type side[V any] struct {
 	*kstore.Store[place, cell[V]]
 	*copier[V]
 	timers *processor.Timers[joinTimer]
 	reach
-	expiry byte
-	keeps  bool // its unmatched records are emitted
+	expiry, overdue byte // its kinds of timer
+	keeps           bool // its unmatched records are emitted
 }
 
-func (s *side[V]) keep(at moment, value V, watermark int64, matched bool) error {
+func (s *side[V]) keep(at moment, value V, headers []processor.Header, watermark int64, matched bool) error {
 	value, err := s.copy(value)
 	if err != nil {
 		return err
 	}
 	where := place{moment: at}
 	if _, taken := s.Get(where); taken {
-		where, _, _ = first(s.Backward(where, place{moment: moment{at.key, at.time + 1}}))
-		where.turn++
+		where = nextTurn(s.Store, at)
 	}
-	s.Put(where, cell[V]{value, watermark, true})
-	s.timers.Set(joinTimer{s.expiry, where}, s.closesAt(at.time)+s.back)
-	where.waiting = true
+	record := cell[V]{part: part[V]{value, watermark, true}}
 	if s.keeps && !matched {
+		record.headers = pack(headers)
+	}
+	s.Put(where, record)
+	s.timers.Set(joinTimer{s.expiry, where}, s.expiresAt(at.time))
+	switch {
+	case !s.keeps || matched:
+	case watermark < s.closesAt(at.time):
+		where.waiting = true
 		s.Put(where, cell[V]{})
 		s.timers.Set(joinTimer{}, s.closesAt(at.time))
+	default:
+		s.timers.Set(joinTimer{s.overdue, where}, s.lateAt(at.time))
 	}
 	return nil
 }
 
+// expire puts off a timer that an earlier release has set too soon.
+func (s *side[V]) expire(e joinTimer, at int64) {
+	if at < s.expiresAt(e.time) {
+		s.timers.Set(e, s.expiresAt(e.time))
+	} else {
+		s.Delete(e.place)
+	}
+}
+
 // settle notes that a record has been matched.
-func (s *side[V]) settle(where place) {
+func (s *side[V]) settle(where place, cameAt int64) {
+	if cameAt >= s.closesAt(where.time) {
+		s.timers.Cancel(joinTimer{s.overdue, where}, s.lateAt(where.time))
+		return
+	}
 	where.waiting = true
 	if _, waits := s.Get(where); waits {
 		s.Delete(where)
@@ -62,12 +99,16 @@ func (s *side[V]) nextClosed(from place, watermark int64) (next place, found boo
 	return next, found
 }
 
-// release ends a record's wait, and returns its value.
-func (s *side[V]) release(where place) V {
-	s.Delete(where)
-	where.waiting = false
-	record, _ := s.Get(where)
-	return record.value
+var errExpired = errors.New("the unmatched record is no longer kept")
+
+// unmatched returns what a record's result needs.
+func (s *side[V]) unmatched(where place) (processor.Optional[V], []processor.Header, error) {
+	record, kept := s.Get(where)
+	if !kept {
+		return processor.Optional[V]{}, nil, errExpired
+	}
+	headers, err := record.headers.unpack()
+	return present(record.value), headers, err
 }
 
 // A place is a key of a side's store. Records sort by key and then time. Those that
@@ -76,6 +117,12 @@ type place struct {
 	waiting bool
 	moment
 	turn int64 // tells apart a key's records of one time
+}
+
+// nextTurn returns the place after those that a moment has.
+func nextTurn[V any](store *kstore.Store[place, V], at moment) place {
+	last, _, found := first(store.Backward(place{moment: at}, place{moment: moment{at.key, at.time + 1}}))
+	return place{moment: at, turn: last.turn + bit(found)}
 }
 
 type placeCodec struct{}
@@ -113,6 +160,9 @@ type joinTimer struct {
 const (
 	expireLeft = 1 + iota
 	expireRight
+	// These end the wait of a record that came after its own window had closed.
+	overdueLeft
+	overdueRight
 )
 
 const unmatchedPerTimer = 128

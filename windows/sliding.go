@@ -112,8 +112,9 @@ func (w *slider[K, V, A]) handle(r processor.Record[paneKey[K], V]) error {
 	if err != nil {
 		return err
 	}
+	headers := packedIn(r.Headers)
 	for at, s := range w.steps.Range(from, to) {
-		if err := w.addTo(&s.cell, r.Value, r.Time); err != nil {
+		if err := w.addTo(&s.cell, r.Value, r.Time, headers); err != nil {
 			return err
 		}
 		w.steps.Put(at, s)

@@ -29,6 +29,29 @@ func noting[K any](store string, split plan.Split, keys codec.Codec[K]) processo
 	})
 }
 
+func joinTiming(timers string) processor.Resource {
+	return plan.About(timers, func(s *plan.Store) {
+		if s.Split != plan.ByTask {
+			s.Split = plan.ByJoinTimer
+		}
+	})
+}
+
+// tabled makes a step the one that a table's changes reach, with a store for their IDs.
+func tabled[V any](rows, ids string, values codec.Codec[V]) processor.Resource {
+	var d *plan.Declaration
+	d = plan.Declare(func(g *plan.Graph, n *plan.Node) {
+		s := g.Store(rows)
+		s.Kind, s.Values.Encoding, n.Table = plan.Rows, encoding.Of(values), true
+		if s.Split != plan.ByTask {
+			s.Split = plan.ByKey
+		}
+		order := g.UseStore(n, ids, d)
+		order.Kind, order.Split = plan.Upkeep, plan.ByTaggedKey
+	})
+	return d
+}
+
 // resources returns an aggregate's store and timers, with what the manifest and its dead
 // letters need to know of them.
 func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split plan.Split) []processor.Resource {
@@ -50,6 +73,17 @@ func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split
 				s.Emits = "final results"
 			}
 		}),
-		plan.Folding, task.Results(KeyCodec(a.keys), a.values),
+		a.manner(), plan.Folding, task.Results(KeyCodec(a.keys), a.values),
 	}
+}
+
+// manner says how far the aggregate's results depend on the order of its records.
+func (a *aggregation[K, V, A]) manner() processor.Resource {
+	switch {
+	case a.inputs == nil:
+		return plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays)
+	case a.emit == Final:
+		return plan.Asking(plan.Versions, plan.Settles)
+	}
+	return plan.Asking(plan.Versions, plan.Merges)
 }

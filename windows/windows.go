@@ -164,6 +164,12 @@ func (c checker) codecs(present bool) {
 	}
 }
 
+func (c checker) apart(otherSide string) {
+	if c.name == otherSide {
+		c.refuse("each side of a join needs a store of its own")
+	}
+}
+
 // ignoreNulls counts a record that has no key to group by or no value to add.
 func ignoreNulls(c *processor.Context, nullKey, nullValue bool) bool {
 	switch {

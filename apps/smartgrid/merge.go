@@ -67,7 +67,7 @@ func merge(window time.Duration, layout kstore.Option, summaries processor.Strea
 			}
 			return nil
 		}, nil
-	}, medians, sizes, histograms, closings)
+	}, medians, sizes, histograms, closings, processor.AnyOrder)
 }
 
 func (m *merger) judgeHouse(house uint64, end int64) error {

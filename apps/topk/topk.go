@@ -125,5 +125,5 @@ func (s *settings) merge(rankings processor.Stream[int64, ranking]) processor.St
 			timers.Set(r.Key, r.Key+1)
 			return nil
 		}, nil
-	}, merged, closings)
+	}, merged, closings, processor.AnyOrder)
 }

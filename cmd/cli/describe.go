@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/feed"
+	"github.com/weirstream/weir/internal/kafka/franz"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
 )
@@ -19,7 +21,10 @@ import (
 func (p *program) describeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "describe APP", Short: "Print an app's topology, stores, topics and parameters"}
 	format := cmd.Flags().String("format", "text", "`KIND` of description: text or mermaid")
-	return p.onApp(appCommand{Command: cmd, run: func(_ context.Context, c *call) error {
+	return p.onApp(appCommand{Command: cmd, run: func(ctx context.Context, c *call) error {
+		if err := c.locateIfRun(ctx); err != nil {
+			return err
+		}
 		var out strings.Builder
 		switch *format {
 		case "text":
@@ -36,6 +41,39 @@ func (p *program) describeCommand() *cobra.Command {
 		}
 		return nil
 	}})
+}
+
+// locateIfRun gives the graph the arrangement that it has on a cluster, if one is given.
+func (c *call) locateIfRun(ctx context.Context) error {
+	if len(c.Brokers) == 0 {
+		return nil
+	}
+	client, err := franz.Connect(ctx, &c.Settings)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	stored, err := manifest.Read(ctx, client, c.graph.App)
+	if err == nil && stored.Manifest != nil {
+		_, err = manifest.Locate(ctx, client, c.graph, c.Abandon)
+	}
+	return err
+}
+
+func placementOf(t *plan.Topic) string {
+	switch {
+	case t.Carrier != nil:
+		return "carried through " + t.Carrier.Kafka + ": " + t.WhyCarried
+	case t.IsChecked() && t.Home.Width == 0:
+		return "direct for as long as each key is at its home"
+	case t.IsChecked():
+		return "direct: its keys are placed by " + t.Home.Rules().String()
+	case t.Shelf != nil && t.Loops():
+		return "read in order, by a stage that also feeds it, which is slow"
+	case t.Shelf != nil:
+		return "read in order"
+	}
+	return ""
 }
 
 func (c *call) describeAsText(out io.Writer) {
@@ -62,7 +100,7 @@ func (c *call) describeAsText(out io.Writer) {
 		}
 		return []string{s.Name, "in stage " + s.Stage.Name, s.Settings}
 	}))
-	section("Topics", rowsOf(c.graph.Topics, func(t *plan.Topic) []string { return []string{t.Kafka, c.purposeOf(t)} }))
+	section("Topics", rowsOf(c.graph.Topics, func(t *plan.Topic) []string { return []string{t.Kafka, c.purposeOf(t), placementOf(t)} }))
 	section("Parameters, with their defaults", rowsOf(c.app.Params, func(p feed.Param) []string { return []string{p.Name, p.Default, p.Help} }))
 }
 

@@ -62,6 +62,7 @@ type shell struct {
 	*testing.T
 	env   map[string]string
 	stdin io.Reader
+	apps  []App // beside the usual ones
 }
 
 func newShell(t *testing.T) *shell {
@@ -102,7 +103,7 @@ type job struct {
 func (s *shell) start(args ...string) *job {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	j := &job{T: s.T, signal: cancel, done: make(chan struct{})}
-	p := &program{name: "weir", apps: []App{sums(), bare()}, stdin: s.stdin, stdout: &j.stdout, stderr: &j.stderr,
+	p := &program{name: "weir", apps: append([]App{sums(), bare()}, s.apps...), stdin: s.stdin, stdout: &j.stdout, stderr: &j.stderr,
 		getenv: func(name string) string { return s.env[name] }}
 	go func() {
 		defer close(j.done)

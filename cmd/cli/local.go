@@ -21,6 +21,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
 	"github.com/weirstream/weir/internal/wire/letter"
+	"github.com/weirstream/weir/processor"
 )
 
 const (
@@ -71,6 +72,7 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 	output.keyed = c.app.LastPerKey && c.isOutput(output.topic)
 	// The results must not depend on how fast the machine is.
 	c.drain, c.IdleTimeout, c.IdleAdvance = true, 0, false
+	c.app.Topology = neverIdle(c.app.Topology)
 	if c.given["http"].text == "" {
 		c.HTTP = config.HTTP{}
 	}
@@ -92,6 +94,16 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 			c.reportRejects(ctx, c.graph.DeadLetters, "could not be processed"),
 			c.reportRejects(ctx, c.graph.Late, "came too late"))
 	})
+}
+
+// neverIdle takes away the idle timeouts that topics have of their own.
+func neverIdle(define func(*processor.Topology)) func(*processor.Topology) {
+	return func(t *processor.Topology) {
+		define(t)
+		for _, topic := range plan.GraphOf(t).Topics {
+			topic.IdleTimeout = nil
+		}
+	}
 }
 
 func (c *call) runDemo(ctx context.Context, f *runFlags) error {

@@ -102,9 +102,6 @@ func (q *asker) get(ctx context.Context, store, key string) error {
 	if err != nil {
 		return err
 	}
-	if entry.Warning != "" {
-		q.say("%s", entry.Warning)
-	}
 	return printRows(q.program, api.Entry{Key: entry.Key, Value: entry.Value})
 }
 

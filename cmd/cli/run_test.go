@@ -9,9 +9,15 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/testing/testrig"
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/windows"
 )
 
 func TestRunOnFilesPrintsTheLastResultOfEachKey(t *testing.T) {
@@ -44,6 +50,21 @@ func TestRunOnFilesAccountsForWhatItCouldNotUse(t *testing.T) {
 	s.same(j.exits(exitSuccess, "skipped 1 of 4 rows", path+":2: not valid UTF-8", "--encoding",
 		"1 record could not be processed", `"a \u001b[2Jmany"`, "expected integer"), `{"key":"a","value":3}`)
 	s.start("run", "sums", "--input", path, "--on-error", "stop").exits(exitFailure, "expected integer")
+}
+
+func TestRunOnFilesLetsNoTopicFallIdle(t *testing.T) {
+	graph, err := plan.Build(neverIdle(func(t *processor.Topology) {
+		lines := processor.NewTopic("input", codec.String, codec.String).WithIdleTimeout(time.Second).Read(t)
+		windows.Count(lines, kstore.Define("counts", codec.String, codec.Int64), windows.Tumbling{Size: time.Second})
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, topic := range graph.Topics {
+		if timeout := topic.IdleTimeoutUnder(0); timeout != 0 {
+			t.Errorf("%s is idle after %v", topic.Name, timeout)
+		}
+	}
 }
 
 func TestRunOnAnEmptyFilePrintsNothing(t *testing.T) {

@@ -66,7 +66,7 @@ func (o *options) settings() []setting {
 		{"http-ca", everyCommand, scalar(&o.HTTP.CAFile), "`FILE` of the certificates to trust for instances' HTTPS"},
 
 		{"partitions", writers, scalar(&o.Partitions), "`N` partitions for inputs and outputs that are created"},
-		{"partitioner", writers, pairs(o.setPartitioner), "how producers place an input's keys, as `TOPIC=NAME`: murmur2, crc32 or fnv"},
+		{"partitioner", writers, pairs(o.setPartitioner), "how producers place an input's keys, as `TOPIC=NAME`: murmur2, crc32 or fnv (default learned)"},
 
 		{"until-end", runOnly, scalar(&o.untilEnd), "exit once the input that was there at the start is processed and committed"},
 		{"drain", runOnly, scalar(&o.drain), "--until-end, then close every open window"},
@@ -88,7 +88,7 @@ func (o *options) settings() []setting {
 		{"redis", runOnly, choice(&o.Redis), "`URL` of a Redis for checkpoints, from which an empty disk is restored quickly"},
 		{"standbys", runOnly, scalar(&o.Standbys), "`N` other instances keep a copy of each task's state"},
 		{"session-timeout", runOnly, scalar(&o.SessionTimeout), "`TIME` until a dead instance is noticed"},
-		{"idle-timeout", runOnly, scalar(&o.IdleTimeout), "`TIME` that a silent partition holds event time back; 0 is for ever"},
+		{"idle-timeout", runOnly, idleTimeout(&o.IdleTimeout), "`TIME` that a silent partition holds event time back; 0 is for ever, and auto waits longer for a backfill"},
 		{"idle-advance", runOnly, scalar(&o.IdleAdvance), "when all input is idle, event time follows the wall clock"},
 		{"max-future", runOnly, scalar(&o.MaxFuture), "a record stamped more than this `TIME` ahead is a dead letter"},
 		{"http", runOnly, listenAddress(&o.HTTP.Addr), "`HOST:PORT` for the dashboard, metrics and queries, or off"},
@@ -150,6 +150,21 @@ func byteSize(field *int64) value {
 			return fmt.Errorf("%q is not a size such as 512MiB or 1.5GB", text)
 		}
 		*field = int64(size)
+		return nil
+	}}
+}
+
+func idleTimeout(field *time.Duration) value {
+	duration := scalar(field)
+	if *field == config.AutoIdle {
+		duration.initial = "auto"
+	}
+	return value{initial: duration.initial, set: func(text string) error {
+		if strings.EqualFold(strings.TrimSpace(text), "auto") {
+			*field = config.AutoIdle
+		} else if err := duration.set(text); err != nil {
+			return fmt.Errorf("%w, or auto", err)
+		}
 		return nil
 	}}
 }

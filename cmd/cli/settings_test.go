@@ -71,6 +71,22 @@ func TestFlagsWinOverTheEnvironmentAndThatOverTheFile(t *testing.T) {
 	}
 }
 
+func TestTheIdleTimeoutIsATimeOrAuto(t *testing.T) {
+	s := newShell(t)
+	s.env["WEIR_IDLE_TIMEOUT"] = "1m"
+	for text, want := range map[string]time.Duration{"auto": config.AutoIdle, "10s": 10 * time.Second, "0": 0} {
+		if got, err := s.settings("--idle-timeout", text); err != nil || got.IdleTimeout != want || got.Validate() != nil {
+			t.Errorf("%s gives %v, %v", text, got.IdleTimeout, err)
+		}
+	}
+	if _, err := s.settings("--idle-timeout", "soon"); err == nil || !strings.Contains(err.Error(), "or auto") {
+		t.Errorf("a word gives %v", err)
+	}
+	if got, _ := s.settings("--idle-timeout", "-1ns"); got.Validate() == nil {
+		t.Error("a negative time is taken")
+	}
+}
+
 func TestAFaultInTheFileIsPlaced(t *testing.T) {
 	s := newShell(t)
 	for content, want := range map[string]string{

@@ -22,6 +22,6 @@ func (p *program) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return errors.Join(printRows(p, report.App), printRows(p, report.Members...), printRows(p, report.Inputs...))
+		return errors.Join(printRows(p, report.App), printRows(p, report.Members...), printRows(p, report.Carried...), printRows(p, report.Inputs...))
 	}})
 }

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -105,6 +106,7 @@ type Engine struct {
 	member    *group.Member
 	mailbox   mailbox
 	judged    host.Signal   // an entry has passed its trial
+	waiting   host.Signal   // a task waits for others upstream
 	stopAt    kafka.Offsets // where the inputs ended at the start, if the run is to end
 	warm      sync.Map      // of the plan.TaskID of each standby that has caught up
 	backlog   atomic.Bool
@@ -127,7 +129,7 @@ func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 	}
 	e := &Engine{
 		Parts: parts, config: c, log: parts.Cluster.Log(), admission: admitted, order: commit.OrderFor(c.Guarantee, parts.Graph),
-		mailbox: mailbox{filled: host.NewSignal()}, judged: host.NewSignal(), runners: map[plan.TaskID]*runner{},
+		mailbox: mailbox{filled: host.NewSignal()}, judged: host.NewSignal(), waiting: host.NewSignal(), runners: map[plan.TaskID]*runner{},
 	}
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	e.env = &task.Env{Graph: e.Graph, Policy: c.Policy, Host: e.Cluster, DB: e.DB, Reloads: admitted.Latest().Reloads, AnnounceInterval: announceInterval(e.Graph)}
@@ -186,10 +188,14 @@ func (e *Engine) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	e.logCarried()
 	e.log.Info("joining the group", "app", e.Graph.App.ID, "instance", e.member.InstanceID)
 	e.watch(e.member.Run)
 	e.watch(e.watchTopics)
-	if e.Graph.UsesTime() && e.config.Policy.IdleTimeout > 0 {
+	if slices.ContainsFunc(e.Graph.Topics, func(t *plan.Topic) bool { return t.Shelf != nil }) {
+		e.watch(e.clearLanes)
+	}
+	if e.mayIdle() {
 		e.watch(e.followGroup)
 	}
 	if e.config.Until != config.UntilCancelled {

@@ -120,6 +120,9 @@ func (e *Engine) loop(ctx context.Context) error {
 		if stopped != nil {
 			return stopped
 		}
+		if e.core.AnyWaiting() {
+			e.waiting.Send()
+		}
 		e.publish(now, view)
 		_ = e.Cluster.Wait(ctx, e.mailbox.filled, min(next.Sub(now), e.nextPublish.Sub(now)))
 	}

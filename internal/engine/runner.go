@@ -132,6 +132,7 @@ func prepare(t *task.Task, turn core.Turn) (wroteBack bool, err error) {
 	if turn.Follow != nil {
 		t.Follow(turn.Follow)
 	}
+	t.Clear(turn.Clear)
 	if !turn.WriteBack || !t.Settled() {
 		return false, nil
 	}

@@ -74,7 +74,7 @@ func (e *Engine) report() assign.Report {
 	}
 	report := assign.Report{
 		Fingerprint: manifest.Fingerprint(e.Graph), Stages: assign.StagesOf(e.Graph), Stores: assign.StoresOf(e.Graph),
-		Standbys: e.config.Standbys, URL: e.config.URL,
+		Standbys: e.config.Standbys, URL: e.config.URL, Arranges: true,
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(progress), plan.TaskID.Compare) {
 		_, warm := e.warm.Load(id)

@@ -41,6 +41,9 @@ func (s *survey) take(ctx context.Context) error {
 
 func (s *survey) try(ctx context.Context) (err error) {
 	commit.AbortOrphans(ctx, s.Cluster, s.Graph)
+	if err := s.noteHandovers(ctx); err != nil {
+		return err
+	}
 	// Before the offsets, so that those it expects have been committed.
 	stored := s.admission.Latest()
 	if s.positions, err = group.Stable(ctx, s.Cluster, s.Graph, s.ids); err != nil {

@@ -29,7 +29,7 @@ func TestAGapInTheInputStopsTheAppUnlessSkipped(t *testing.T) {
 	a.expectExact()
 }
 
-func TestPartitionsAddedUnderStateAreRefused(t *testing.T) {
+func TestPartitionsMayBeAddedUnderState(t *testing.T) {
 	a := newApp(t)
 	a.send("a b")
 	a.runToEnd()
@@ -39,7 +39,9 @@ func TestPartitionsAddedUnderStateAreRefused(t *testing.T) {
 		ends, _ := a.admin.ListEndOffsets(t.Context(), a.topic("input"))
 		return len(ends[a.topic("input")]) == 3
 	})
-	a.expectRefusal([]string{a.topic("input"), "has 2 partitions", "needs 3", "replay"})
+	testrig.ProduceTo(t, a.brokers, a.topic("input"), 2, a.enter("b c"))
+	a.runToEnd()
+	a.expectExact()
 }
 
 func TestExpiredOffsetsOverStateAreRefused(t *testing.T) {
@@ -119,7 +121,7 @@ func TestDataOfANewerReleaseIsRefusedAndKept(t *testing.T) {
 			t.Error("the state was deleted")
 		}
 	})
-	for topic, value := range map[string]string{changelog: "\x02", "counts-repartition": "\x02", "manifest": `{"version":3}`} {
+	for topic, value := range map[string]string{changelog: "\x02", "counts-repartition": "\x03", "manifest": `{"version":3}`} {
 		t.Run(topic, func(t *testing.T) {
 			a := newApp(t)
 			a.send("a")

@@ -19,14 +19,22 @@ type Offsets map[*plan.Topic][]int64
 // The timestamps by which ListOffsets is asked for a log's bounds.
 const latest, earliest = -1, -2
 
+// The isolation levels.
+const readUncommitted, readCommitted = 0, 1
+
 // Starts returns the logs' first offsets.
 func Starts(ctx context.Context, cluster kmsg.Requestor, topics []*plan.Topic) (Offsets, error) {
-	return list(ctx, cluster, topics, earliest)
+	return list(ctx, cluster, topics, earliest, readUncommitted)
 }
 
 // Ends returns the logs' high watermarks.
 func Ends(ctx context.Context, cluster kmsg.Requestor, topics []*plan.Topic) (Offsets, error) {
-	return list(ctx, cluster, topics, latest)
+	return list(ctx, cluster, topics, latest, readUncommitted)
+}
+
+// StableEnds returns the offsets below which no transaction is open.
+func StableEnds(ctx context.Context, cluster kmsg.Requestor, topics []*plan.Topic) (Offsets, error) {
+	return list(ctx, cluster, topics, latest, readCommitted)
 }
 
 // OffsetsAfter returns the offsets of the first records stamped at or after a time,
@@ -36,7 +44,7 @@ func OffsetsAfter(ctx context.Context, cluster kmsg.Requestor, topics []*plan.To
 	if err != nil {
 		return nil, err
 	}
-	found, err := list(ctx, cluster, topics, max(at.UnixMilli(), 0))
+	found, err := list(ctx, cluster, topics, max(at.UnixMilli(), 0), readUncommitted)
 	for topic, offsets := range found {
 		for partition, offset := range offsets {
 			if offset < 0 {
@@ -47,8 +55,9 @@ func OffsetsAfter(ctx context.Context, cluster kmsg.Requestor, topics []*plan.To
 	return found, err
 }
 
-func list(ctx context.Context, cluster kmsg.Requestor, topics []*plan.Topic, timestamp int64) (Offsets, error) {
+func list(ctx context.Context, cluster kmsg.Requestor, topics []*plan.Topic, timestamp int64, isolation int8) (Offsets, error) {
 	request, listed := kmsg.NewPtrListOffsetsRequest(), Offsets{}
+	request.IsolationLevel = isolation
 	byName, missing := map[string][]int64{}, 0
 	for _, topic := range topics {
 		asked := kmsg.ListOffsetsRequestTopic{Topic: topic.Kafka}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -33,9 +34,42 @@ func EnsureExternal(ctx context.Context, cluster Cluster, g *plan.Graph) error {
 // EnsureInternal creates those of a sized graph's own topics that are missing.
 func EnsureInternal(ctx context.Context, cluster Cluster, g *plan.Graph) error {
 	for _, t := range g.TopicsWhere((*plan.Topic).IsInternal) {
-		if err := Ensure(ctx, cluster, t, InternalConfigs(g, t)); err != nil {
+		needed := t.Partitions
+		err := Ensure(ctx, cluster, t, InternalConfigs(g, t))
+		if err == nil && t.Partitions < needed {
+			err = grow(ctx, cluster, t, needed)
+		}
+		if err != nil {
 			return err
 		}
+		if t.Role == plan.Repartition { // any more are not used
+			t.Partitions = needed
+		}
+	}
+	return nil
+}
+
+// grow gives a topic partitions for the tasks that its stage has gained.
+func grow(ctx context.Context, cluster Cluster, t *plan.Topic, partitions int32) error {
+	request := kmsg.NewPtrCreatePartitionsRequest()
+	request.Topics, request.TimeoutMillis = []kmsg.CreatePartitionsRequestTopic{{Topic: t.Kafka, Count: partitions}}, 15_000
+	err := Persist(ctx, cluster, "add partitions to "+t.Kafka, func() error {
+		response, err := request.RequestWith(ctx, cluster)
+		if err != nil {
+			return err
+		}
+		for _, topic := range response.Topics {
+			if err := kerr.ErrorForCode(topic.ErrorCode); err != nil && !errors.Is(err, kerr.InvalidPartitions) { // it has them
+				return err
+			}
+		}
+		if err := describe(ctx, cluster, t); err != nil || t.Partitions >= partitions {
+			return err
+		}
+		return errors.New("the broker does not show them yet")
+	})
+	if err != nil {
+		return fmt.Errorf("%s needs %d partitions, as an input has that many: add them, or allow the app Alter on the topic: %w", t.Kafka, partitions, err)
 	}
 	return nil
 }
@@ -48,8 +82,17 @@ func InternalConfigs(g *plan.Graph, t *plan.Topic) map[string]string {
 	if t.IsQueue() {
 		configs["cleanup.policy"] = "delete"
 	}
-	if t.Role == plan.Resend { // a letter gains some headers on its way back
-		configs["max.message.bytes"] = strconv.Itoa(g.DeadLetters.MaxRecordBytes + 4<<10)
+	var holds *plan.Topic // whose largest record it must take, with what that gains on the way
+	switch {
+	case t.Role == plan.Resend:
+		holds = g.DeadLetters
+	case t.Carries != nil:
+		holds = t.Carries
+	case t.Backs != nil:
+		holds = t.Backs.Shelves
+	}
+	if holds != nil {
+		configs["max.message.bytes"] = strconv.Itoa(holds.MaxRecordBytes + 4<<10)
 	}
 	return configs
 }

@@ -1,12 +1,14 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"sync/atomic"
 
+	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task/trial"
@@ -14,12 +16,12 @@ import (
 
 // An Admission is a graph's leave to run, for one term. Any goroutine may use it.
 type Admission struct {
-	cluster   kafka.Cluster
-	graph     *plan.Graph
-	applicant Applicant
-	term      int
-	version   string
-	latest    atomic.Pointer[Snapshot]
+	cluster           kafka.Cluster
+	graph             *plan.Graph
+	applicant         Applicant
+	term, arrangement int
+	version           string
+	latest            atomic.Pointer[Snapshot]
 }
 
 // ErrNewTerm means that an instance must be admitted again.
@@ -32,11 +34,14 @@ func (a *Admission) keep(s *Snapshot) error {
 	for was := a.latest.Load(); was.end < s.end && !a.latest.CompareAndSwap(was, s); {
 		was = a.latest.Load()
 	}
-	return a.inTerm(s.Manifest)
+	if err := a.inTerm(s.Manifest); err != nil || s.Teach(a.graph) {
+		return err
+	}
+	return kafka.Permanent{Err: ErrNewTerm}
 }
 
 func (a *Admission) inTerm(m *Manifest) error {
-	if m.Term != a.term {
+	if m.Term != a.term || m.Arrangement != a.arrangement {
 		return kafka.Permanent{Err: ErrNewTerm}
 	}
 	return nil
@@ -98,6 +103,33 @@ func (a *Admission) NoteCommitted(ctx context.Context, ids []plan.TaskID) error 
 	})
 }
 
+// Place lets a task go on past a stray. It returns ErrNewTerm if that takes a new arrangement.
+func (a *Admission) Place(ctx context.Context, stray *plan.Stray) error {
+	if err := a.Confirm(ctx); err != nil {
+		return err
+	}
+	trial, e := a.Latest().clone(), a.evidence(ctx)
+	trial.Place(stray)
+	if trial.Arrangement != a.arrangement && (e.earlierReleaseRuns() || e.err != nil) {
+		return cmp.Or(e.err, errEarlierRelease)
+	}
+	return a.update(ctx, func(m *Manifest) { m.Place(stray) })
+}
+
+// NoteHandovers records how far time had come in inputs that are now carried.
+func (a *Admission) NoteHandovers(ctx context.Context, carriers []plan.TaskID, positions grouptime.Snapshot) error {
+	return a.update(ctx, func(m *Manifest) {
+		for _, id := range carriers {
+			input := a.graph.Stage(id.Stage).Inputs[0]
+			m.NoteHandover(input, id.Partition, positions[input][id.Partition].Watermark)
+		}
+	})
+}
+
+func (a *Admission) evidence(ctx context.Context) *evidence {
+	return newEvidence(clusterLogs{ctx, a.cluster, a.graph.App.ID}, a.applicant.InstanceID, a.graph.App)
+}
+
 // keptTrials covers a rolling upgrade, and a rollback of it.
 const keptTrials = 4
 
@@ -127,12 +159,16 @@ func (a *Admission) ShareVerdicts(ctx context.Context, trials *trial.Trials) err
 	})
 }
 
-// CheckOwed refuses to go on if the graph is owed work that no other member will do. Any
-// other error means that it cannot tell yet.
+// CheckOwed refuses to go on if the graph is owed work that no other member will do, or if it
+// must be reviewed again now that an earlier release has gone. Any other error means that it cannot tell yet.
 func (a *Admission) CheckOwed(ctx context.Context) error {
 	m := a.Latest()
 	r := &review{Applicant: a.applicant, graph: a.graph, was: m, is: m.clone()}
-	r.evidence = newEvidence(clusterLogs{ctx, a.cluster, a.graph.App.ID}, a.applicant.InstanceID, m.Generation)
+	r.evidence = a.evidence(ctx)
+	unsorted := slices.ContainsFunc(a.graph.Topics, func(t *plan.Topic) bool { return t.WantsShelf && t.Shelf == nil })
+	if (unsorted || m.Unchecked) && !r.earlierReleaseRuns() && r.err == nil {
+		return kafka.Permanent{Err: ErrNewTerm}
+	}
 	r.noteAbandoned()
 	r.checkOwed()
 	return r.result()

@@ -65,7 +65,7 @@ func (a *Admission) admit(ctx context.Context, stored *Snapshot) error {
 			return err
 		}
 	}
-	a.term, a.version = m.Term, versionOf(g)
+	a.term, a.arrangement, a.version = m.Term, m.Arrangement, versionOf(g)
 	a.latest.Store(latest)
 	return nil
 }

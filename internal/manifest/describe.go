@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -19,18 +18,23 @@ func describeStore(g *plan.Graph, s *plan.Store) *Store {
 		Inputs: map[string]Placement{}, Way: wayOf(g, usersOf(s)),
 	}
 	for _, t := range inputsOf(usersOf(s)) {
-		described.Inputs[t.Kafka] = Placement{}
-		if t.Role == plan.Repartition && s.Kind != plan.Ticks || s.Follows(t) {
-			described.Inputs[t.Kafka] = Placement{t.Partitions, ruleOf(t), t.Keys.Encoding}
+		var placement Placement
+		switch follows := s.Follows(t) || t.Carried().Role == plan.Repartition && s.Kind != plan.Ticks && s.Kind != plan.Shelf; {
+		case follows && t.Home != nil:
+			placement = placementOf(t.Home)
+		case follows:
+			placement = Placement{Width: t.Partitions, Grouping: t.Grouping, Keys: t.Keys.Encoding}
 		}
+		described.Inputs[t.Carried().Kafka] = placement
 	}
 	return described
 }
 
-func ruleOf(t *plan.Topic) string { return cmp.Or(t.Grouping, t.Partitioner.String()) }
-
 // usersOf returns the nodes that have a store. For a table the first is its writer.
 func usersOf(s *plan.Store) []*plan.Node {
+	if s.Kind == plan.Shelf {
+		return []*plan.Node{s.Shelves.Reader}
+	}
 	return slices.DeleteFunc(slices.Clone(s.Stage.Nodes), func(n *plan.Node) bool { return !slices.Contains(n.Stores, s) })
 }
 
@@ -48,7 +52,12 @@ func Fingerprint(g *plan.Graph) string {
 			fmt.Fprintln(hash, t.Kafka, t.Partitions, t.IsReadBack())
 		}
 		for _, s := range stage.Stores {
-			_ = json.NewEncoder(hash).Encode(map[string]*Store{s.Name: describeStore(g, s)})
+			described := describeStore(g, s)
+			for name, placement := range described.Inputs {
+				placement.Rules = 0 // they are learned while the instances run
+				described.Inputs[name] = placement
+			}
+			_ = json.NewEncoder(hash).Encode(map[string]*Store{s.Name: described})
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
@@ -65,7 +74,7 @@ func versionOf(g *plan.Graph) string {
 		switch t := n.Topic; {
 		case t == nil:
 			fmt.Fprintln(hash, n.Label)
-		case t.Role != plan.Resend:
+		case t.Role != plan.Resend && t.Carries == nil:
 			fmt.Fprintln(hash, t.Kafka, t.Keys.Encoding, t.Values.Encoding)
 		}
 	}

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"hash/maphash"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/group/assign"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/plan/partition"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -20,7 +21,7 @@ import (
 type evidence struct {
 	logs       Logs
 	instanceID string
-	generation int
+	app        plan.App
 	err        error
 
 	topics    map[string]*plan.Topic
@@ -30,8 +31,8 @@ type evidence struct {
 	described bool
 }
 
-func newEvidence(logs Logs, instanceID string, generation int) *evidence {
-	return &evidence{logs: logs, instanceID: instanceID, generation: generation, topics: map[string]*plan.Topic{}, bounds: map[string][2][]int64{}}
+func newEvidence(logs Logs, instanceID string, app plan.App) *evidence {
+	return &evidence{logs: logs, instanceID: instanceID, app: app, topics: map[string]*plan.Topic{}, bounds: map[string][2][]int64{}}
 }
 
 func (e *evidence) fail(err error) { e.err = cmp.Or(e.err, err) }
@@ -63,6 +64,20 @@ func (e *evidence) ends(name string) []int64 {
 	return ends
 }
 
+func (e *evidence) stableEnds(name string) (ends []int64) {
+	if topic := e.topic(name); kafka.Exists(topic) {
+		ends, e.err = e.logs.StableEnds(topic)
+	}
+	return ends
+}
+
+func (e *evidence) after(name string, at time.Time) (offsets []int64) {
+	if topic := e.topic(name); kafka.Exists(topic) {
+		offsets, e.err = e.logs.After(topic, at)
+	}
+	return offsets
+}
+
 // written reports whether a topic has ever had a record.
 func (e *evidence) written(name string) bool {
 	return slices.ContainsFunc(e.ends(name), func(end int64) bool { return end > 0 })
@@ -91,7 +106,7 @@ func (e *evidence) allPositions() map[string]map[int32]wire.Position {
 // position returns what the group has for a partition in this generation.
 func (e *evidence) position(name string, partition int32) (p wire.Position, ok bool) {
 	p, ok = e.allPositions()[name][partition]
-	return p, ok && (p.Bare || p.Generation == e.generation)
+	return p, ok && (p.Bare || p.Generation == e.app.Generation)
 }
 
 // next returns where each partition of an input would be read from.
@@ -117,14 +132,15 @@ func (e *evidence) unread(name string, input *Input) (found bool) {
 			return !found
 		})
 	}
-	return found
+	shelf := input.Queue.Shelf
+	return found || shelf != "" && e.holds(e.app.TopicName(plan.Changelog, shelf), task.IsShelved)
 }
 
 // maxTracked bounds the keys that holds keeps in memory.
 const maxTracked = 1 << 20
 
 // holds reports whether a changelog has an entry that has not been deleted, and that counts.
-func (e *evidence) holds(changelog string, counts func(key []byte) bool) bool {
+func (e *evidence) holds(changelog string, counts func(key, value []byte) bool) bool {
 	starts, ends := e.boundsOf(changelog)
 	seed := maphash.MakeSeed()
 	// among looks at the keys whose hashes end in some bits. Where those are too many, it
@@ -134,10 +150,10 @@ func (e *evidence) holds(changelog string, counts func(key []byte) bool) bool {
 		live := map[uint64]bool{}
 		e.scan(changelog, int32(partition), starts[partition], ends[partition], func(raw *record.Raw) bool {
 			switch hash := maphash.Bytes(seed, raw.Key); {
-			case hash&mask != bits || !counts(raw.Key):
+			case hash&mask != bits:
 			case raw.Value == nil:
 				delete(live, hash)
-			default:
+			case counts(raw.Key, raw.Value[min(1, len(raw.Value)):]):
 				live[hash] = true
 			}
 			return len(live) <= maxTracked
@@ -155,26 +171,7 @@ func (e *evidence) holds(changelog string, counts func(key []byte) bool) bool {
 	return false
 }
 
-func everyKey([]byte) bool { return true }
-
-// placementSample is how many keys of each partition show what placed them.
-const placementSample = 1000
-
-// placedBy reports whether what the app has read of an input lies as its partitioner says.
-func (e *evidence) placedBy(t *plan.Topic, input *Input) bool {
-	starts, _ := e.boundsOf(t.Kafka)
-	atHome, seen := true, 0
-	for i, to := range e.next(t.Kafka, input) {
-		left := placementSample
-		e.scan(t.Kafka, int32(i), starts[i], to, func(raw *record.Raw) bool {
-			if raw.Key != nil {
-				atHome, seen, left = atHome && partition.Of(t.Partitioner, raw.Key, t.Partitions) == int32(i), seen+1, left-1
-			}
-			return atHome && left > 0
-		})
-	}
-	return atHome && (seen > 0 || !slices.ContainsFunc(starts, func(start int64) bool { return start > 0 }))
-}
+func everyEntry(_, _ []byte) bool { return true }
 
 func (e *evidence) others() []group.Described {
 	if !e.described && e.err == nil {

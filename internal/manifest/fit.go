@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,37 +11,54 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// fit sizes a bound graph whose inputs are found, and gives it what the manifest has
-// pinned: the generation, the repartitions' widths, the stages' names and the first TTLs.
-func (m *Manifest) fit(g *plan.Graph, e *evidence) error {
-	g.SetReturns(nil)
-	g.SetGeneration(m.Generation)
-	g.App.SinkGeneration = m.SinkGeneration
-	// In an input that has grown, a key's records may lie in two partitions, in no order.
-	grown := m.Migrating() || slices.ContainsFunc(g.Topics, func(t *plan.Topic) bool {
-		return t.IsInput() && m.Input(t).Partitions != 0 && m.Input(t).Partitions != t.Partitions
-	})
+// of returns a graph's app in the manifest's generation.
+func (m *Manifest) of(g *plan.Graph) plan.App {
+	return plan.App{ID: g.App.ID, Generation: m.Generation}
+}
+
+// A teacher knows more of a graph's arrangement than the manifest does.
+type teacher struct {
+	learn func(h *plan.Home, recorded bool)
+	sorts func(repartition *plan.Topic, needed bool) bool
+}
+
+// fit arranges and sizes a bound graph whose inputs are found, and gives it what the manifest
+// has pinned: the generation, the homes, the repartitions' widths, the stages' names and the
+// first TTLs. It notes the inputs that must now be carried.
+func (m *Manifest) fit(g *plan.Graph, e *evidence, with teacher) error {
+	g.App.Generation, g.App.SinkGeneration = m.Generation, m.SinkGeneration
+	g.Arrange(plan.Arrangement{})
 	for _, t := range g.Topics {
-		t.Pinned, t.Leftovers, t.Floors = 0, m.Input(t).Leftovers, m.Input(t).Floors
-		if t.Role == plan.Repartition && m.Inputs[t.Kafka] != nil && !grown {
-			t.Pinned = e.topic(t.Kafka).Partitions
+		t.Pinned = 0
+		if t.Role == plan.Repartition && m.Inputs[t.Kafka] != nil {
+			t.Pinned = cmp.Or(m.Input(t).Partitions, e.topic(t.Kafka).Partitions)
 		}
 	}
+	m.pinHomes(g, e, with.learn)
+	g.Arrange(plan.Arrangement{Carried: m.carried(g), Sorts: with.sorts})
+	for _, t := range g.Topics {
+		t.Leftovers, t.Floors = m.Input(t).Leftovers, m.Input(t).Floors
+	}
 	for _, s := range g.Stores {
-		s.FirstTTL = s.TTL
+		s.FirstTTL, s.Inherited = s.TTL, nil
+		if stored := m.Stores[s.Name]; stored != nil {
+			s.Inherited = stored.Inherited
+		}
 		if stored := m.Stores[s.Name]; stored != nil && stored.TTL > 0 {
 			s.FirstTTL = stored.TTL
 		}
 	}
 	m.nameStages(g)
-	if e.err != nil {
-		return e.err
-	}
-	if err := g.Size(); err != nil {
-		return kafka.Permanent{Err: err}
-	}
+	g.Size()
 	g.SetReturns(m.Returns)
-	return nil
+	return e.err
+}
+
+// FitAfresh arranges and sizes a located graph as a new generation would begin.
+func FitAfresh(g *plan.Graph) {
+	m := newManifest()
+	m.Generation, m.SinkGeneration = g.App.Generation, g.App.SinkGeneration
+	_ = m.fit(g, new(evidence), teacher{}) // with nothing recorded, it asks nothing
 }
 
 // nameStages lets each stage keep the name under which one of its inputs was read, so that
@@ -50,17 +68,20 @@ func (m *Manifest) nameStages(g *plan.Graph) {
 		stage.Name = ""
 	}
 	for _, stage := range g.Stages {
-		i := slices.IndexFunc(stage.Inputs, func(t *plan.Topic) bool { return g.Stage(m.Input(t).Stage) == nil && m.Input(t).Stage != "" })
-		if i >= 0 {
-			stage.Name = m.Input(stage.Inputs[i]).Stage
+		for _, t := range stage.Inputs {
+			// The stage that a carried input leaves has the state, and so keeps the name.
+			name := cmp.Or(m.Input(t).Stage, m.Input(t.Carried()).Stage)
+			if stage.Name == "" && name != "" && g.Stage(name) == nil && (t.Carrier == nil || m.Input(t.Carrier).Stage != "") {
+				stage.Name = name
+			}
 		}
 	}
 	for _, stage := range g.Stages {
-		for n, name := 2, stage.Inputs[0].Name; stage.Name == ""; n++ {
+		for n, name := 2, stage.FirstName(); stage.Name == ""; n++ {
 			if g.Stage(name) == nil {
 				stage.Name = name
 			}
-			name = stage.Inputs[0].Name + "." + strconv.Itoa(n)
+			name = stage.FirstName() + "." + strconv.Itoa(n)
 		}
 	}
 }
@@ -93,7 +114,8 @@ func Locate(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, abandon [
 			return nil, fmt.Errorf("topic %s does not exist: run the app first, or check --app-id and --topics", t.Kafka)
 		}
 	}
-	if err := m.fit(g, newEvidence(clusterLogs{ctx, cluster, g.App.ID}, "", m.Generation)); err != nil {
+	recorded := teacher{sorts: func(t *plan.Topic, needed bool) bool { return m.sorts(t) || needed && m.Input(t).Stage == "" }}
+	if err := m.fit(g, newEvidence(clusterLogs{ctx, cluster, g.App.ID}, "", m.of(g)), recorded); err != nil {
 		return nil, err
 	}
 	return s, kafka.Find(ctx, cluster, g.TopicsWhere((*plan.Topic).IsInternal)...)

@@ -35,6 +35,9 @@ func (m *Manifest) Next(g *plan.Graph, positions map[string]map[int32]wire.Posit
 		if known := next.Inputs[t.Kafka]; known == nil || known.ID != idOf(t) {
 			next.Inputs[t.Kafka] = &Input{ID: idOf(t)}
 		}
+		if former := was.Input(t); former.ID == idOf(t) {
+			next.Inputs[t.Kafka].Stray = former.Stray
+		}
 		if t.IsReadBack() && (m == nil || m.Migrating()) || slices.Contains(was.Outputs, t.Kafka) {
 			next.Inputs[t.Kafka].Unmarked = new(Unmarked)
 			next.Outputs = slices.DeleteFunc(next.Outputs, func(name string) bool { return name == t.Kafka })

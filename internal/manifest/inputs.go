@@ -47,11 +47,22 @@ func (r *review) checkInternalTopics() {
 		case !known && !r.was.Migrating() && r.written(t.Kafka):
 			r.refuse("%s holds data that %s does not account for, which may be another app's: give %q another name, or %s",
 				t.Kafka, r.graph.App.Manifest, t.Name, rebuild)
+		case t.Role == plan.Changelog && found.Partitions <= t.Partitions: // the tasks that are new have no keys' homes
+		case t.Role == plan.Changelog && !r.hasWorkBeyond(t):
+			t.Partitions = found.Partitions
+		case t.Role == plan.Repartition && (!known && !r.written(t.Kafka) || r.was.Input(t).Partitions == t.Partitions):
+			// A start that was not admitted has sized it for other inputs.
 		case found.Partitions != t.Partitions:
 			r.refuse("%s has %d partitions, but with the inputs %v it needs %d, and keys would no longer find their state: %s",
 				t.Kafka, found.Partitions, inputNames(r.graph), t.Partitions, rebuild)
 		}
 	}
+}
+
+// hasWorkBeyond reports whether a changelog may have work for tasks that its stage has not.
+func (r *review) hasWorkBeyond(t *plan.Topic) bool {
+	ends := r.ends(t.Kafka)
+	return t.Backs.Kind.IsWork() && r.err == nil && slices.Max(ends[t.Partitions:]) > 0 && r.holds(t.Kafka, everyEntry)
 }
 
 func inputNames(g *plan.Graph) (inputs []string) {
@@ -66,17 +77,15 @@ func (r *review) checkInputs() {
 		r.learnCommitted()
 	}
 	for _, t := range r.graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil }) {
-		if r.is.Inputs[t.Kafka] == nil {
-			r.is.Inputs[t.Kafka] = new(Input)
-		}
-		input := r.is.Inputs[t.Kafka]
+		input := r.is.input(t)
 		if t.IsInput() && input.ID != "" && input.ID != idOf(t) {
 			r.checkReplaced(t, input)
 		}
-		if stage := t.Reader.Stage.Name; input.Stage != "" && input.Stage != stage {
+		if stage := t.Reader.Stage; input.Stage != "" && input.Stage != stage.Name && !stage.IsCarrier() {
 			r.needSolitude("reads %s in another stage", t.Kafka)
 		}
-		input.Stage, input.Partitions, input.Rule = t.Reader.Stage.Name, t.Partitions, ruleOf(t)
+		input.Stage, input.Partitions, input.Grouping = t.Reader.Stage.Name, t.Partitions, t.Grouping
+		r.noteHome(t, input)
 		for _, partition := range input.Committed {
 			if _, ok := r.position(t.Kafka, partition); !ok && t.Feeds == nil {
 				r.refuse("%w", Expired(r.graph, t))
@@ -86,6 +95,17 @@ func (r *review) checkInputs() {
 	if len(r.problems) == 0 && len(r.allPositions()) == 0 && r.hasRun() {
 		r.refuse("%w", Expired(r.graph, r.graph.TopicsWhere((*plan.Topic).IsInput)[0]))
 	}
+}
+
+func (r *review) noteHome(t *plan.Topic, input *Input) {
+	if t.Home == nil {
+		return
+	}
+	home := placementOf(t.Home)
+	if was := input.Home; was != nil && was.differs(home) != "" {
+		r.needSolitude("places the keys of %s otherwise", t.Kafka)
+	}
+	input.Home = &home
 }
 
 // Expired returns the refusal of a topic whose offsets are gone.
@@ -100,7 +120,7 @@ func (r *review) checkReplaced(t *plan.Topic, input *Input) {
 		r.refuse("the input %s was deleted after the app had read it, so the state may hold records that are gone, or that will come again: "+
 			"run with --on-gap skip to read the new topic from its start, or %s", t.Kafka, rebuild)
 	}
-	*input = Input{Stage: input.Stage, Floors: input.Floors}
+	*input = Input{Stage: input.Stage, Floors: input.Floors, Home: input.Home, Carried: input.Carried, Handover: input.Handover}
 	t.Leftovers = plan.Leftovers{}
 }
 

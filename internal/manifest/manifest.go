@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/encoding"
@@ -35,9 +36,14 @@ type Manifest struct {
 	SinkGeneration int `json:"sinkGeneration,omitempty"`
 	// Term rises with each change for which the instances that are running must start again.
 	Term int `json:"term,omitempty"`
+	// Arrangement does so too, for an input that is carried or a repartition that is sorted
+	// from then on. Those are safe while the instances are at it.
+	Arrangement int `json:"arrangement,omitempty"`
 	// Reloads counts the times that the global stores have had to be loaded afresh.
 	Reloads   int        `json:"reloads,omitempty"`
 	Migration *Migration `json:"migration,omitempty"`
+	// Unchecked means that an instance of an earlier release, which checks no key, may be running.
+	Unchecked bool `json:"unchecked,omitempty"`
 
 	// BackupsID is that of the topic of backups. Where positions have been committed without
 	// it, Unbacked is set, and Backups has them as they were found.
@@ -72,10 +78,17 @@ type Input struct {
 	// Floors has the watermarks that its stage had reached when it was added.
 	Floors []int64 `json:"floors,omitempty"`
 	// Void has the bare offsets that the generation before left in the group.
-	Void map[int32]int64 `json:"void,omitempty"`
-	// Partitions and Rule are how keys are placed in it.
-	Partitions int32  `json:"partitions,omitempty"`
-	Rule       string `json:"rule,omitempty"`
+	Void       map[int32]int64 `json:"void,omitempty"`
+	Partitions int32           `json:"partitions,omitempty"`
+	// Grouping is that of a repartition that is not by key.
+	Grouping string `json:"grouping,omitempty"`
+	// Home says which task has each of its keys, and Carried why they must be brought there.
+	Home    *Placement `json:"home,omitempty"`
+	Carried string     `json:"carried,omitempty"`
+	// Stray is the record for which it was carried, in this generation or one before.
+	Stray *Stray `json:"stray,omitempty"`
+	// Handover has the watermarks that it had when it was last read directly.
+	Handover map[int32]int64 `json:"handover,omitempty"`
 
 	// Unmarked is set if the app may have written to it without saying so.
 	Unmarked  *Unmarked      `json:"unmarked,omitempty"`
@@ -83,6 +96,12 @@ type Input struct {
 
 	// Queue is set on a repartition or a plan.Return.
 	Queue *Queue `json:"queue,omitempty"`
+}
+
+// A Stray is where a record lies that is not at its home.
+type Stray struct {
+	Partition int32 `json:"partition"`
+	Offset    int64 `json:"offset"`
 }
 
 // Unmarked says where an app's own records may lack wire.WriterHeader.
@@ -93,11 +112,13 @@ type Unmarked struct {
 
 // A Queue is one of Weir's own topics, whose records are half processed.
 type Queue struct {
-	Name      string        `json:"name"`
-	Keys      encoding.Name `json:"keys,omitzero"`
-	Values    encoding.Name `json:"values,omitzero"`
-	Way       *Way          `json:"way,omitempty"` // nil if it is not known
-	Abandoned bool          `json:"abandoned,omitempty"`
+	Name   string        `json:"name"`
+	Keys   encoding.Name `json:"keys,omitzero"`
+	Values encoding.Name `json:"values,omitzero"`
+	Way    *Way          `json:"way,omitempty"` // nil if it is not known
+	// Shelf is the store in which its records wait, if it is read in order.
+	Shelf     string `json:"shelf,omitempty"`
+	Abandoned bool   `json:"abandoned,omitempty"`
 }
 
 // A Store is a store with a changelog. A field that is empty takes the first value that it meets.
@@ -111,6 +132,8 @@ type Store struct {
 	Emits       string         `json:"emits,omitempty"`
 	// TTL is the one that its deadlines are reckoned by, or zero if its keys have none.
 	TTL time.Duration `json:"ttl,omitempty"`
+	// Inherited is plan.Store's.
+	Inherited *int64 `json:"inherited,omitempty"`
 
 	// Inputs has the topics of its stage whose records reach it, and how they place keys.
 	Inputs map[string]Placement `json:"inputs"`
@@ -127,9 +150,10 @@ type Store struct {
 
 // A Placement is what decides which task has a key. It is zero where a store does not depend on it.
 type Placement struct {
-	Width int32         `json:"width,omitempty"`
-	Rule  string        `json:"rule,omitempty"`
-	Keys  encoding.Name `json:"keys,omitzero"`
+	Width    int32           `json:"width,omitempty"`
+	Rules    partition.Rules `json:"rules,omitempty"`
+	Grouping string          `json:"grouping,omitempty"`
+	Keys     encoding.Name   `json:"keys,omitzero"`
 }
 
 // A Source is an input, or a store of results, that a table is made from.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A Migration has what is left of a manifest of version 1, until a version has been admitted
@@ -68,6 +69,24 @@ func kindOf(settings string) plan.StoreKind {
 		return plan.Upkeep
 	}
 	return plan.Values
+}
+
+// noteInherited tells a join how far the release that wrote version 1 had let its records go.
+// While an instance of that release runs, there is no end to it.
+func (r *review) noteInherited(s *plan.Store, was, is *Store) {
+	const unbounded = -record.NoTime
+	switch open := was.Inherited != nil && *was.Inherited == unbounded; {
+	case !open && (was.Split != "" || !strings.HasPrefix(was.Settings, "a side of a join")):
+	case r.earlierReleaseRuns():
+		s.Inherited = new(int64(unbounded))
+	default:
+		inputs, highest := inputsOf(usersOf(s)), int64(record.NoTime)
+		for task := range s.Partitions() {
+			highest = max(highest, r.watermarkOf(inputs, task))
+		}
+		s.Inherited = &highest
+	}
+	is.Inherited = s.Inherited
 }
 
 // Migrating reports whether no version has been admitted since version 1 was written.

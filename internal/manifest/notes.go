@@ -60,7 +60,9 @@ func (r *review) noteSinks() {
 // noteFloors keeps an operator's watermark from falling when it gains an input, which has
 // none or an old one. That input begins at the watermark that the others had reached.
 func (r *review) noteFloors() {
-	isOld := func(t *plan.Topic) bool { return r.was.Input(t).Stage != "" && !r.was.Input(t).Dropped }
+	isOld := func(t *plan.Topic) bool {
+		return r.was.Input(t.Carried()).Stage != "" && !r.was.Input(t.Carried()).Dropped
+	}
 	for name, input := range r.is.Inputs {
 		input.Dropped = !r.reads(name)
 	}
@@ -77,6 +79,22 @@ func (r *review) noteFloors() {
 			}
 			r.is.Inputs[t.Kafka].Floors, t.Floors = floors, floors
 		}
+	}
+}
+
+// noteGrowth has the partitions that an input has gained begin at the lowest watermark of
+// the others. Windows have closed by that.
+func (r *review) noteGrowth() {
+	for _, t := range r.graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && t.Reader.Timed }) {
+		had := r.was.Input(t).Partitions
+		if had == 0 || had >= t.Partitions {
+			continue
+		}
+		floors := slices.Repeat([]int64{record.NoTime}, int(had))
+		copy(floors, t.Floors)
+		lowest := r.watermarkOf([]*plan.Topic{{Kafka: t.Kafka, Partitions: had}}, -1)
+		t.Floors = append(floors, slices.Repeat([]int64{lowest}, int(t.Partitions-had))...)
+		r.is.Inputs[t.Kafka].Floors = t.Floors
 	}
 }
 

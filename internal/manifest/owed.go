@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,13 +31,22 @@ func (r *review) checkQueues() {
 			continue
 		}
 		is.Keys, is.Values, is.Way = t.Keys.Encoding, t.Values.Encoding, wayOf(r.graph, []*plan.Node{t.Reader})
+		if t.Shelf != nil {
+			is.Shelf = t.Shelf.Name
+		}
+		if was.Queue != nil && was.Queue.Shelf != is.Shelf {
+			r.is.Arrangement++
+		}
 		var change string
 		switch {
 		case was.Queue == nil || was.Queue.Way == nil:
+		case was.Home != nil && t.Home != nil && t.Home.Rules()&^was.Home.Rules != 0:
+			change = fmt.Sprintf("places keys by %v, and not by %v, in", t.Home.Rules(), was.Home.Rules)
+		case t.Carries != nil: // its records are as they were read
 		case !is.Keys.Writes(was.Queue.Keys), !is.Values.Reads(was.Queue.Values):
 			change = fmt.Sprintf("has the codecs %v and %v, and not %v and %v, in", is.Keys, is.Values, was.Queue.Keys, was.Queue.Values)
-		case was.Rule != ruleOf(t):
-			change = fmt.Sprintf("groups by %s, and not by %s, in", ruleOf(t), was.Rule)
+		case was.Grouping != t.Grouping:
+			change = fmt.Sprintf("groups by %s, and not by %s, in", cmp.Or(t.Grouping, "key"), cmp.Or(was.Grouping, "key"))
 		case moved(was.Queue.Way, is.Way) != "":
 			change = fmt.Sprintf("moves %s across", moved(was.Queue.Way, is.Way))
 		}
@@ -69,7 +79,7 @@ func (r *review) checkDropped() {
 			continue
 		}
 		r.needSolitude("has the store %q in place of %q", successor, name)
-		if was.Kind == plan.Values && !is.Abandoned && r.holds(r.changelog(name), everyKey) {
+		if was.Kind == plan.Values && !is.Abandoned && r.holds(r.changelog(name), everyEntry) {
 			r.refuse("this version has the store %q in place of %q, so its results would begin again from nothing: "+
 				"keep the name, or start with --abandon %s if that is meant, or %s", successor, name, name, rebuild)
 		}
@@ -154,9 +164,9 @@ func (r *review) mayBeOwed(name string, input *Input) bool {
 }
 
 func (r *review) hasWork(name string, store *Store) bool {
-	ends, counts := r.ends(r.changelog(name)), everyKey
+	ends, counts := r.ends(r.changelog(name)), everyEntry
 	if store.Kind == plan.Timers && store.Split == "" { // version 1 did not tell a ticker from other timers
-		counts = func(key []byte) bool { return !task.IsTick(key) }
+		counts = func(key, _ []byte) bool { return !task.IsTick(key) }
 	}
 	if slices.Equal(ends, store.EmptyAt) || !r.holds(r.changelog(name), counts) {
 		r.is.Stores[name].EmptyAt = ends

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,14 +46,14 @@ type review struct {
 // new topics. An error that is no refusal means that it cannot tell yet.
 func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*Manifest, error) {
 	r := &review{Applicant: applicant, graph: g, was: stored.clone(), is: stored.clone()}
-	r.evidence = newEvidence(logs, applicant.InstanceID, r.was.Generation)
+	r.evidence = newEvidence(logs, applicant.InstanceID, r.was.of(g))
 	if stored.Replaying() {
 		return nil, refuse("a replay of this app did not finish: run the same `replay` command again")
 	}
 	if err := r.was.checkName(g, applicant.Abandon); err != nil {
 		return nil, err
 	}
-	if err := r.was.fit(g, r.evidence); err != nil {
+	if err := cmp.Or(r.is.fit(g, r.evidence, teacher{r.learn, r.sorts}), r.result()); err != nil {
 		return nil, err
 	}
 	if g.App.Name != "" {
@@ -65,8 +66,8 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 	for _, checks := range [][]func(){
 		{r.checkInternalTopics, r.checkInputs},
 		{r.checkStores, r.checkTables, r.checkQueues, r.noteAbandoned, r.checkDropped, r.checkOwed},
-		{r.noteUnmarked, r.noteSinks, r.noteFloors, r.noteBackups},
-		{r.checkAlone},
+		{r.noteUnmarked, r.noteSinks, r.noteFloors, r.noteGrowth, r.noteBackups, r.noteUnchecked},
+		{r.checkAlone, r.checkArrangement},
 	} {
 		for _, check := range checks {
 			check()
@@ -107,6 +108,13 @@ func (r *review) checkAlone() {
 	r.is.Term++
 	if len(r.others()) > 0 {
 		r.refuse("this version %s, so it cannot run beside the one that is running: stop every instance first", r.solitary)
+	}
+}
+
+// checkArrangement has the instances that are running take up a new one.
+func (r *review) checkArrangement() {
+	if r.is.Arrangement != r.was.Arrangement && r.earlierReleaseRuns() {
+		r.fail(errEarlierRelease)
 	}
 }
 

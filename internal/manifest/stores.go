@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,7 @@ func (r *review) checkStores() {
 		}
 		r.checkMeaning(s, was, is)
 		r.checkPlacement(s, was, is)
+		r.noteInherited(s, was, is)
 		is.Sources = maps.Clone(was.Sources)
 		if is.TTL > 0 {
 			is.TTL = s.FirstTTL
@@ -39,7 +41,7 @@ func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
 			r.refuse("the store %q holds %s, but this version has %s: %s", r.mainStore(s.Name), from, to, fix)
 		}
 	}
-	holds := func(changelog string) bool { return r.holds(changelog, everyKey) }
+	holds := func(changelog string) bool { return r.holds(changelog, everyEntry) }
 	hadTTL := was.TTL > 0 || r.was.Migrating() && r.was.Stores[s.Name+"-expiry"] != nil
 	switch {
 	case was.Emits != "" && is.Emits != "" && was.Emits != is.Emits && holds(s.Changelog.Kafka):
@@ -81,12 +83,26 @@ func (r *review) awaited(s *Store) bool {
 	})
 }
 
+// differs says how a key could come to another task by a later placement, or is empty.
+func (p Placement) differs(later Placement) string {
+	switch {
+	case p.Width == 0, later.Width == 0, p.Width == 1 && later.Width == 1:
+	case p.Width != later.Width:
+		return fmt.Sprintf("when it had %d partitions, and that now has %d", p.Width, later.Width)
+	case p.Grouping != later.Grouping, p.Rules != 0 && later.Rules&^p.Rules != 0:
+		return fmt.Sprintf("as partitioned by %s, and this version has %s", cmp.Or(p.Grouping, p.Rules.String()), cmp.Or(later.Grouping, later.Rules.String()))
+	case !later.Keys.Writes(p.Keys):
+		return fmt.Sprintf("with keys encoded as %v, and this version has %v", p.Keys, later.Keys)
+	}
+	return ""
+}
+
 // checkPlacement refuses a change after which a key could come to another task than its state.
 func (r *review) checkPlacement(s *plan.Store, was, is *Store) {
 	moves := func(format string, args ...any) {
 		change := fmt.Sprintf(format, args...)
 		r.needSolitude("places the keys of the store %q otherwise", s.Name)
-		if r.holds(s.Changelog.Kafka, everyKey) {
+		if r.holds(s.Changelog.Kafka, everyEntry) {
 			r.refuse("the store %q %s, so keys would no longer find their state: go back to how it was, or %s", s.Name, change, rebuild)
 		}
 	}
@@ -94,21 +110,15 @@ func (r *review) checkPlacement(s *plan.Store, was, is *Store) {
 	if s.Kind == plan.Rows {
 		writers = writers[:1]
 	}
-	if !slices.ContainsFunc(inputsOf(writers), func(t *plan.Topic) bool { _, had := was.Inputs[t.Kafka]; return had }) {
+	if !slices.ContainsFunc(inputsOf(writers), func(t *plan.Topic) bool { _, had := was.Inputs[t.Carried().Kafka]; return had }) {
 		if s.Kind != plan.Ticks {
 			moves("is partitioned like %v, but is now fed from %v", sortedKeys(was.Inputs), sortedKeys(is.Inputs))
 		}
 		return
 	}
-	for _, t := range inputsOf(usersOf(s)) {
-		switch from, to := was.Inputs[t.Kafka], is.Inputs[t.Kafka]; {
-		case from.Width == 0, to.Width == 0, from.Width == 1 && to.Width == 1:
-		case from.Width != to.Width:
-			moves("follows %s when it had %d partitions, and that now has %d", t.Kafka, from.Width, to.Width)
-		case from.Rule != to.Rule && (t.IsInternal() || !r.placedBy(t, r.is.Inputs[t.Kafka])):
-			moves("follows %s as partitioned by %s, and this version has %s", t.Kafka, from.Rule, to.Rule)
-		case !to.Keys.Reads(from.Keys), t.IsInternal() && !to.Keys.Writes(from.Keys):
-			moves("follows %s with keys encoded as %v, and this version has %v", t.Kafka, from.Keys, to.Keys)
+	for _, name := range sortedKeys(is.Inputs) {
+		if change := was.Inputs[name].differs(is.Inputs[name]); change != "" {
+			moves("follows %s %s", name, change)
 		}
 	}
 	for name, placement := range was.Inputs {

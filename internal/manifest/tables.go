@@ -16,11 +16,11 @@ const storeSource = "store:"
 
 func sourcesOf(table *plan.Store) (sources []string) {
 	stops := func(n *plan.Node) bool { return n.Folds && len(n.Stores) > 0 }
-	for _, n := range reach(usersOf(table)[:1], func(n *plan.Node) []*plan.Node {
+	for _, n := range plan.Reach(usersOf(table)[:1], func(n *plan.Node) []*plan.Node {
 		if stops(n) {
 			return nil
 		}
-		return parents(n)
+		return n.Previous()
 	}) {
 		if stops(n) {
 			sources = append(sources, storeSource+n.Stores[0].Name)

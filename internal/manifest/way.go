@@ -19,39 +19,10 @@ type Way struct {
 	After  []string `json:"after,omitempty"`
 }
 
-func children(n *plan.Node) (next []*plan.Node) {
-	for _, edge := range n.Edges {
-		next = append(next, edge.To)
-	}
-	if n.Kind == plan.Sink && n.Topic.Role == plan.Repartition {
-		next = append(next, n.Topic.Reader)
-	}
-	return next
-}
-
-func parents(n *plan.Node) []*plan.Node {
-	if n.Kind == plan.Source && n.Topic.Role == plan.Repartition {
-		return n.Topic.Writers
-	}
-	return n.Parents
-}
-
-// reach returns some nodes and all that follow from them, through repartitions too.
-func reach(from []*plan.Node, next func(*plan.Node) []*plan.Node) []*plan.Node {
-	var found []*plan.Node
-	seen := map[*plan.Node]bool{}
-	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
-		if n := queue[0]; !seen[n] {
-			seen[n], found, queue = true, append(found, n), append(queue, next(n)...)
-		}
-	}
-	return found
-}
-
 // wayOf returns the way of a repartition's reader, or of a store's users.
 func wayOf(g *plan.Graph, at []*plan.Node) *Way {
-	beyond := func(next func(*plan.Node) []*plan.Node) []*plan.Node { return reach(at, next)[len(at):] }
-	way := &Way{Behind: destinations(beyond(children))}
+	beyond := func(next func(*plan.Node) []*plan.Node) []*plan.Node { return plan.Reach(at, next)[len(at):] }
+	way := &Way{Behind: destinations(beyond((*plan.Node).Next))}
 	if first := at[0]; first.Kind != plan.Source && first.Stores[0].Kind != plan.Calls {
 		return way // no record waits there half processed
 	}
@@ -59,10 +30,10 @@ func wayOf(g *plan.Graph, at []*plan.Node) *Way {
 	for _, t := range g.TopicsWhere((*plan.Topic).IsInput) {
 		sources = append(sources, t.Reader)
 	}
-	way.Bypass = destinations(reach(sources, func(n *plan.Node) []*plan.Node {
-		return slices.DeleteFunc(children(n), func(child *plan.Node) bool { return slices.Contains(at, child) })
+	way.Bypass = destinations(plan.Reach(sources, func(n *plan.Node) []*plan.Node {
+		return slices.DeleteFunc(n.Next(), func(child *plan.Node) bool { return slices.Contains(at, child) })
 	}))
-	way.Before, way.After = statelessSteps(beyond(parents)), statelessSteps(beyond(children))
+	way.Before, way.After = statelessSteps(beyond((*plan.Node).Previous)), statelessSteps(beyond((*plan.Node).Next))
 	return way
 }
 
@@ -72,7 +43,7 @@ func destinations(nodes []*plan.Node) []string {
 		for _, store := range n.Stores {
 			found[store.Changelog.Kafka] = true
 		}
-		if n.Kind == plan.Sink {
+		if n.Kind == plan.Sink && n.Topic.Carries == nil {
 			found[n.Topic.Kafka] = true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/names"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -61,17 +62,20 @@ func Build[T any, P interface {
 	}
 	g.checkFunctions()
 	g.checkCodecs()
-	g.cutStages()
-	g.markTimed()
-	g.markTables()
+	g.checkReserved()
+	for _, n := range g.Nodes {
+		if n.Complete != nil {
+			n.Complete()
+		}
+	}
+	if len(g.problems) == 0 {
+		g.findHomes()
+		g.Arrange(Arrangement{})
+	}
 	g.labelNodes()
 	g.DeadLetters = g.reserve(names.DeadLetters)
 	if slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.UsesTime || n.ReportsLate }) {
 		g.Late = g.reserve(names.Late)
-	}
-	if slices.ContainsFunc(g.Topics, func(t *Topic) bool { return t.Role == Changelog }) {
-		g.Backups = g.UseTopic(Backup, names.Backups)
-		g.Backups.Partitions = 1
 	}
 	if g.Topic(External, names.Manifest) != nil {
 		g.Refuse("the topic name %q is Weir's own: choose another", names.Manifest)
@@ -172,8 +176,19 @@ func (g *Graph) UseStore(n *Node, name string, definition Resource) *Store {
 	return s
 }
 
-// A Loader returns the function that applies a topic's records to a global store.
-type Loader func(state.Scope) func(*record.Raw) error
+// A Loader applies a topic's records to a global store. It holds one for each partition,
+// from Decode until Apply.
+type Loader interface {
+	Decode(partition int32, raw *record.Raw) (wire.Stamp, error)
+	Apply(partition int32) error
+}
+
+// A LoaderFunc opens a loader. Notes is nil unless the store takes AnyOrder, and its topic
+// has several partitions.
+type LoaderFunc func(scope state.Scope, notes *state.Store) Loader
+
+// NotesPartition is the copy of a global store that has its loader's notes.
+const NotesPartition = 1
 
 // Undecodable is a Loader's error for a record that the topic's reader refuses too.
 type Undecodable struct{ Err error }
@@ -182,7 +197,7 @@ func (u Undecodable) Error() string { return u.Err.Error() }
 func (u Undecodable) Unwrap() error { return u.Err }
 
 // AddGlobal adds a store that every instance loads from a topic.
-func (g *Graph) AddGlobal(name string, definition Resource, source *Topic, load Loader) *Store {
+func (g *Graph) AddGlobal(name string, definition Resource, source *Topic, load LoaderFunc) *Store {
 	g.checkName("a store's name", name)
 	if g.Store(name) != nil {
 		g.Refuse("two stores are named %q: rename one", name)

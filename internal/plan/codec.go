@@ -10,7 +10,9 @@ import (
 // Codec is none.
 type Codec struct {
 	Encoding encoding.Name
-	Decode   func([]byte) (any, error)
+	// Typed is the codec itself.
+	Typed  any
+	Decode func([]byte) (any, error)
 	// Parse encodes a value that is written as an argument.
 	Parse func(text string) ([]byte, error)
 }
@@ -19,6 +21,7 @@ type Codec struct {
 func CodecOf[T any](c codec.Codec[T]) Codec {
 	return Codec{
 		Encoding: encoding.Of(c),
+		Typed:    c,
 		Decode:   func(src []byte) (any, error) { return c.Decode(src) },
 		Parse: func(text string) ([]byte, error) {
 			value, err := argument.Parse[T](text)

@@ -22,6 +22,7 @@ type EntryKind string
 const (
 	InputEntry       EntryKind = "input"
 	RepartitionEntry EntryKind = "repartition"
+	CarriedEntry     EntryKind = "carried" // an input's record that has been brought to its home
 	CallEntry        EntryKind = "async"
 	TimerEntry       EntryKind = "timer"
 	ResultEntry      EntryKind = "result" // one record that a timer emitted
@@ -40,7 +41,10 @@ func ParseEntry(text string) Entry {
 
 // Entry returns that of an input or a repartition.
 func (t *Topic) Entry() Entry {
-	if t.Role == Repartition {
+	switch {
+	case t.Carries != nil:
+		return Entry{Kind: CarriedEntry, Name: t.Carries.Name}
+	case t.Role == Repartition:
 		return Entry{Kind: RepartitionEntry, Name: t.Name}
 	}
 	return Entry{Kind: InputEntry, Name: t.Name}
@@ -73,6 +77,8 @@ func (g *Graph) Entrance(e Entry) Entrance {
 	switch {
 	case e.Kind == InputEntry:
 		return ofTopic(g.Topic(External, e.Name))
+	case e.Kind == CarriedEntry:
+		return ofTopic(g.Topic(Repartition, e.Name+carriedSuffix))
 	case e.Kind == RepartitionEntry:
 		return ofTopic(g.Topic(Repartition, e.Name))
 	case e.Kind == CallEntry && node != nil && store.Kind == Calls:
@@ -105,9 +111,10 @@ func (g *Graph) SetReturns(returns []Return) {
 	}
 	for _, r := range returns {
 		entered := g.Entrance(ParseEntry(r.Entry)).Node
-		if entered == nil || entered.Stage.Partitions < r.Partitions {
+		if entered == nil || entered.Stage.Partitions < r.Partitions && !entered.Stage.IsCarrier() {
 			continue
 		}
+		entered.Stage.widen(r.Partitions)
 		topic, reader := g.UseTopic(Resend, r.Name), g.AddNode(Source, r.Name+" to "+r.Entry)
 		topic.Kafka, topic.Partitions, topic.Reader = g.App.TopicName(Resend, r.Name), r.Partitions, reader
 		reader.Topic, reader.Open = topic, func(Operator) error { return nil }

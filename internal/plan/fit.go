@@ -35,7 +35,7 @@ func (g *Graph) Bind(settings *config.Settings) error {
 	}
 	for name, partitioner := range settings.Partitioners {
 		if t := cmp.Or(g.Topic(External, name), byKafkaName[name]); t != nil && t.Role == External {
-			t.Partitioner = partitioner
+			t.Partitioner, t.Told = partitioner, true
 		} else {
 			problems = append(problems, fmt.Errorf("--partitioner names %q, but the app's topics are %q", name, g.externalNames()))
 		}
@@ -60,67 +60,44 @@ func (g *Graph) externalNames() (external []string) {
 	return external
 }
 
-// Size works out the stages' and the internal topics' partition counts from the
-// inputs', and refuses joins whose keys could not meet.
-func (g *Graph) Size() error {
+// Size works out the stages' and the internal topics' partition counts, from the inputs'
+// and from the widths that are pinned.
+func (g *Graph) Size() {
 	widest := int32(1)
 	for _, t := range g.TopicsWhere(func(t *Topic) bool { return t.IsInput() && t.Feeds == nil }) {
 		widest = max(widest, t.Partitions)
 	}
-	var problems []error
 	for _, s := range g.Stages {
 		s.size(widest)
-		for _, store := range s.Stores {
-			err := checkJoin(store.origins)
-			if err != nil && !slices.ContainsFunc(problems, func(known error) bool { return known.Error() == err.Error() }) {
-				problems = append(problems, err)
-			}
-		}
 	}
-	return errors.Join(problems...)
 }
 
 func (s *Stage) size(widest int32) {
 	s.Partitions = 0
-	var model *Topic             // the input whose placement the stage's repartitions copy
-	for _, t := range s.Inputs { // the external ones come first
+	for _, t := range s.Inputs {
 		switch {
-		case t.Role == External:
-			s.Partitions = max(s.Partitions, t.Partitions)
-			if model == nil && t.Joined {
-				model = t
-			}
-		case t.Role != Repartition:
-		case model != nil && t.Joined:
-			t.Partitions, t.Partitioner = cmp.Or(t.Width, model.Partitions), model.Partitioner
-			s.Partitions = max(s.Partitions, t.Partitions)
-		default:
+		case t.Role == Repartition && t.Home != nil:
+			t.Partitions = t.Home.Width
+		case t.Role == Repartition:
 			t.Partitions = cmp.Or(t.Width, t.Pinned)
-			s.Partitions = max(s.Partitions, t.Partitions)
 		}
+		s.Partitions = max(s.Partitions, t.Partitions)
 	}
 	s.Partitions = cmp.Or(s.Partitions, widest)
 	for _, t := range s.Inputs {
 		t.Partitions = cmp.Or(t.Partitions, s.Partitions)
+		if t.Role == Repartition && t.Home != nil {
+			t.Home.Width = t.Partitions
+		}
 	}
 	for _, store := range s.Stores {
 		store.Changelog.Partitions = s.Partitions
 	}
 }
 
-func checkJoin(topics []*Topic) error {
-	const fix = "so equal keys would not meet: add a Repartition to one of them before the join"
-	for i := 1; i < len(topics); i++ {
-		a, b := topics[i-1], topics[i]
-		if a.Kafka > b.Kafka {
-			a, b = b, a
-		}
-		if a.Partitions != b.Partitions {
-			return fmt.Errorf("%s has %d partitions and %s has %d, %s, or give both the same count", a.Kafka, a.Partitions, b.Kafka, b.Partitions, fix)
-		}
-		if a.Partitioner != b.Partitioner && a.Partitions > 1 {
-			return fmt.Errorf("%s is partitioned by %s and %s by %s, %s", a.Kafka, a.Partitioner, b.Kafka, b.Partitioner, fix)
-		}
+func (s *Stage) widen(partitions int32) {
+	s.Partitions = max(s.Partitions, partitions)
+	for _, store := range s.Stores {
+		store.Changelog.Partitions = max(store.Changelog.Partitions, s.Partitions)
 	}
-	return nil
 }

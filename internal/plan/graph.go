@@ -17,7 +17,8 @@ type Graph struct {
 	Topics    []*Topic
 	Stores    []*Store
 	Functions []*Function
-	Stages    []*Stage // set by Build
+	Stages    []*Stage // set by Build, and again by Arrange
+	Homes     []*Home  // set by Build
 	// DeadLetters is always set by Build; Late only if a record can be late.
 	DeadLetters, Late *Topic
 	// Backups has a copy of each position that the state depends on, if there is state.
@@ -88,6 +89,8 @@ type Node struct {
 	// Rekeys is set on a node that may change keys, and Expands on one that may make many
 	// records of one.
 	Rekeys, Expands bool
+	// Drops is set on a step of the DSL that passes only some records on.
+	Drops bool
 	// Commits is set on a node that writes to an outside store.
 	Commits bool
 	// UsesTime is set on a node with timers on event time.
@@ -97,10 +100,27 @@ type Node struct {
 	// Timed is set by Build if the node uses time or passes it to one that does.
 	Timed bool
 
+	// Asks and Temper are what an operator that Declares them has said of itself.
+	Asks     Needs
+	Temper   Temper
+	Declares bool
+	// Follower is set on a node that reads a table only as that changes, or its own records do.
+	Follower bool
+	// Needs is worked out from all that. An Eager node is flushed after each step.
+	Needs Needs
+	Eager bool
+	// Rank orders records that have one cause, and wait at different nodes.
+	Rank int
+	// Awaits has, for a source or an asynchronous step, those whose older records must go
+	// first, since they meet its own where order counts.
+	Awaits []*Node
+
 	// ResultKeys and ResultValues encode what its timers emit, for a dead letter. Without
 	// them that is JSON.
 	ResultKeys, ResultValues Codec
 
+	// Complete, if set, is called once the whole topology is known.
+	Complete func()
 	// Open sets the operator up in one task. It is called on children first.
 	Open func(Operator) error
 }

@@ -50,24 +50,25 @@ func (g *Graph) cutStages() {
 		stages[root].add(n)
 	}
 	for _, s := range g.Stages {
-		slices.SortFunc(s.Inputs, func(a, b *Topic) int {
-			return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name))
-		})
-		if len(s.Inputs) == 0 {
-			continue // reading the topic was refused
-		}
-		name := s.Inputs[0].Name
-		if g.Stage(name) != nil {
+		slices.SortFunc(s.Inputs, func(a, b *Topic) int { return byRoleAndName(a.Carried(), b.Carried()) })
+		name := s.FirstName()
+		if g.Stage(name) != nil && g.App.ID == "" { // later, the manifest names them
 			g.Refuse("a topic and a repartition are both named %q: rename one", name)
 		}
 		s.Name = name
 	}
-	for _, store := range g.Stores {
-		for _, topic := range store.origins {
-			topic.Joined = topic.Joined || len(store.origins) > 1
-		}
-	}
 }
+
+// FirstName returns the name that a stage has unless the manifest has another.
+func (s *Stage) FirstName() string {
+	if s.IsCarrier() {
+		return s.Inputs[0].Name + "-carrier"
+	}
+	return s.Inputs[0].Carried().Name
+}
+
+// IsCarrier reports whether the stage carries an input.
+func (s *Stage) IsCarrier() bool { return s.Inputs[0].Carrier != nil }
 
 func (s *Stage) add(n *Node) {
 	n.Stage, s.Nodes = s, append(s.Nodes, n)
@@ -94,11 +95,7 @@ func (g *Graph) markTimed() {
 		if n.Timed = n.Timed || n.UsesTime; !n.Timed {
 			continue
 		}
-		upstream := n.Parents
-		if n.Kind == Source && n.Topic.Role == Repartition {
-			upstream = n.Topic.Writers
-		}
-		for _, from := range upstream {
+		for _, from := range n.Previous() {
 			from.Timed = true
 			clocks.unite(from, n)
 		}

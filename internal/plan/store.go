@@ -21,10 +21,13 @@ type Store struct {
 
 	Changelog *Topic // nil for a global store
 	Stage     *Stage // nil for a global store
-	// Source is the topic that a global store is loaded from, and Load returns
-	// the function that applies each of its records.
+	// Source is the topic that a global store is loaded from, and Load opens what
+	// applies its records.
 	Source *Topic
-	Load   Loader
+	Load   LoaderFunc
+	// AnyOrder means that a global store ends the same however its topic's partitions
+	// interleave, and ByEventTime that the records' times are in their contents.
+	AnyOrder, ByEventTime bool
 
 	// Expiry holds the deadlines of a store with a time to live. They are reckoned by
 	// FirstTTL, which the manifest keeps, so that a new TTL moves them all at once.
@@ -32,10 +35,19 @@ type Store struct {
 	TTL, FirstTTL   time.Duration
 	ExpiresOnEvents bool
 
+	// Inherited is set on a side of a join that was kept under version 1 of the manifest.
+	// It is the highest watermark that its tasks had then.
+	Inherited *int64
+
 	// Definition is the typed definition that the store was declared with.
 	Definition Resource
 
+	// Shelves is the repartition of a Shelf.
+	Shelves *Topic
+
 	origins []*Topic // whose placement of keys the store relies on
+	// lookedUp means that one node reads it at moments that another's records choose.
+	lookedUp bool
 }
 
 // A StoreKind says what a store's entries are, and so what it would mean to lose them.
@@ -51,6 +63,7 @@ const (
 	Calls   StoreKind = "calls" // the records that an asynchronous step has pending
 	Ticks   StoreKind = "ticks"
 	Upkeep  StoreKind = "upkeep" // Weir's notes on another store
+	Shelf   StoreKind = "shelf"  // a repartition's records that wait for older ones
 )
 
 // IsWork reports whether each entry is something that the app has yet to do.
@@ -91,17 +104,18 @@ func (s *Store) Queryable() bool {
 	return s.Kind == Values || s.Kind == Rows || s.Kind == Global || s.Kind == Windows
 }
 
-// Home returns a topic whose partitioner says which task has each of the store's
-// keys, or nil if none does.
-func (s *Store) Home() *Topic {
+// Home returns what says which task has each of the store's keys, or nil if nothing does.
+func (s *Store) Home() *Home {
 	if s.Split != ByKey || len(s.origins) == 0 {
 		return nil
 	}
-	return s.origins[0]
+	return s.origins[0].Home
 }
 
 // Follows reports whether the store relies on where a topic has its keys.
-func (s *Store) Follows(t *Topic) bool { return s.Split != ByTask && slices.Contains(s.origins, t) }
+func (s *Store) Follows(t *Topic) bool {
+	return s.Split != ByTask && slices.Contains(s.origins, t.Carried())
+}
 
 // Partitions returns how many a store of a sized graph has.
 func (s *Store) Partitions() int32 {

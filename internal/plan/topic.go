@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weirstream/weir/config"
@@ -37,19 +38,36 @@ type Topic struct {
 	// Feedback marks a repartition that leads back to an earlier stage. Its
 	// reader's other inputs do not wait for its backlog.
 	Feedback bool
-	// Joined means that the topic's keys must meet those of another topic.
-	Joined bool
-	// WinsTies puts the topic's record first when two inputs' have one time, so
-	// that a table is up to date for the stream that is joined to it.
-	WinsTies bool
+	// Home is set by Build on a repartition by key, and on an input that keyed state follows.
+	Home *Home
+	// Spell returns an input's key as its Home spells it.
+	Spell func(key []byte) ([]byte, error)
+	// OpenCarrier is the Open of the node that carries an input.
+	OpenCarrier func(Operator) error
+	// Rank orders the records of different inputs that have one time.
+	Rank int
 	// Clock groups the inputs whose times meet in some operator. It is set by
 	// Build, for inputs whose Reader is Timed.
 	Clock int
+	// Lag is how far an input's watermarks are kept behind its event times.
+	Lag time.Duration
+	// IdleTimeout, unless nil, takes the place of the setting.
+	IdleTimeout *time.Duration
 
 	// Set by Bind.
-	Kafka       string
+	Kafka string
+	// Partitioner is how Weir's own writes place keys, and Told says that the settings give it.
 	Partitioner config.Partitioner
+	Told        bool
 	UsersOwn    bool // the settings name it
+
+	// Set by Arrange. Carrier is the repartition through which an input is carried, and
+	// Carries leads back. Shelf is set on a repartition that is read in order.
+	Carrier, Carries *Topic
+	WhyCarried       string
+	Shelf            *Store
+	WantsShelf       bool
+	sources          int // the inputs upstream
 
 	// Set from the manifest. Pinned is the partition count that a repartition has had.
 	Pinned    int32
@@ -68,6 +86,24 @@ type Topic struct {
 
 // IsInput reports whether the topic is read, and is not one of Weir's own.
 func (t *Topic) IsInput() bool { return t.Role == External && t.Reader != nil }
+
+// Carried returns the input that a repartition carries, and else the topic itself.
+func (t *Topic) Carried() *Topic { return cmp.Or(t.Carries, t) }
+
+// IsChecked reports whether the topic is an input whose records must be at their homes.
+func (t *Topic) IsChecked() bool { return t.IsInput() && t.Home != nil && t.Carrier == nil }
+
+// IdleTimeoutUnder returns the topic's idle timeout, given the app's. It is zero if no
+// time is taken from the topic's records.
+func (t *Topic) IdleTimeoutUnder(setting time.Duration) time.Duration {
+	switch {
+	case !t.IsInput() || !t.Reader.Timed:
+		return 0
+	case t.IdleTimeout != nil:
+		return *t.IdleTimeout
+	}
+	return setting
+}
 
 // IsInternal reports whether the topic is one of Weir's own, which a replay replaces.
 func (t *Topic) IsInternal() bool { return t.Role != External }

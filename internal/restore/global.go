@@ -19,18 +19,19 @@ import (
 )
 
 // A Global is the one writer of a global store in an instance. The store has no
-// changelog: its data and its source offsets are written in one batch.
+// changelog: its data, its loader's notes and its source offsets are written in one batch.
 type Global struct {
 	env     *task.Env
 	store   *plan.Store
-	cache   *state.Store
+	caches  []*state.Store // the store's, and then that of the notes if there are any
 	owner   state.Owner
-	apply   func(*record.Raw) error
+	loader  plan.Loader
 	failure error
 	meaning string
-	retries int // of the record that is next
-	offsets []int64
-	readers []record.Reader
+	retries int     // of the record that is next
+	offsets []int64 // as last written
+	sources []source
+	turn    int
 }
 
 // Changes are written, and so shown to the tasks, at least this often.
@@ -43,22 +44,44 @@ func OpenGlobal(env *task.Env, store *plan.Store, starts, ends []int64, read fun
 	if err != nil {
 		return nil, err
 	}
-	g := &Global{env: env, store: store, offsets: slices.Clone(starts)}
-	g.meaning = fmt.Sprint(store.Keys.Encoding, store.Values.Encoding, store.Source.Keys.Encoding, store.Source.Values.Encoding, store.Settings)
-	if mark := local.Mark(); mark.Reloads == env.Reloads && cmp.Or(mark.Meaning, g.meaning) == g.meaning && usable(mark, store.Source, ends) {
+	notes, err := env.DB.Copy(store.Name, plan.NotesPartition)
+	if err != nil {
+		return nil, err
+	}
+	encodings := fmt.Sprint(store.Keys.Encoding, store.Values.Encoding, store.Source.Keys.Encoding, store.Source.Values.Encoding, store.Settings)
+	g := &Global{env: env, store: store, offsets: slices.Clone(starts), meaning: encodings + orderOf(store, len(starts))}
+	if mark := local.Mark(); mark.Reloads == env.Reloads && cmp.Or(mark.Meaning, encodings) == g.meaning && usable(mark, store.Source, ends) {
 		for p, offset := range mark.Sources {
 			g.offsets[p] = max(offset, starts[p])
 		}
-	} else if err := local.Wipe(); err != nil {
+	} else if err := errors.Join(local.Wipe(), notes.Wipe()); err != nil {
 		return nil, err
 	}
 	g.owner.Fail = func(err error) { g.failure = errors.Join(g.failure, err) }
-	g.cache = state.NewStore(local, &g.owner)
-	g.apply = store.Load(state.Stores(func(string) *state.Store { return g.cache }))
+	g.caches = []*state.Store{state.NewStore(local, &g.owner)}
+	var noted *state.Store
+	if store.AnyOrder && len(starts) > 1 {
+		noted = state.NewStore(notes, &g.owner)
+		g.caches = append(g.caches, noted)
+	}
+	g.loader = store.Load(state.Stores(func(string) *state.Store { return g.caches[0] }), noted)
 	for p, offset := range g.offsets {
-		g.readers = append(g.readers, env.Graph.Sieve(store.Source, int32(p), read(int32(p), offset)))
+		partition := int32(p)
+		g.sources = append(g.sources, source{Reader: env.Graph.Sieve(store.Source, partition, read(partition, offset)), partition: partition})
 	}
 	return g, g.failure
+}
+
+// orderOf names the times that a copy's contents depend on, so that one which was made
+// without them is loaded afresh.
+func orderOf(store *plan.Store, partitions int) string {
+	switch {
+	case store.ByEventTime && (partitions > 1 || !store.AnyOrder):
+		return " by event time"
+	case partitions > 1:
+		return " by timestamp"
+	}
+	return ""
 }
 
 func usable(mark state.Mark, source *plan.Topic, ends []int64) bool {
@@ -86,41 +109,42 @@ func (g *Global) Reached(ends []int64) bool {
 // Load applies the records that have arrived. If one must be tried again, it returns how
 // long to wait, and else host.Forever.
 func (g *Global) Load() (wait time.Duration, err error) {
-	wait = host.Forever
-	for p, reader := range g.readers {
-		err := g.loadPartition(p, reader)
-		if !errors.As(err, new(retryable.Error)) {
-			if err != nil {
-				return 0, err
-			}
-			continue
-		}
-		wait = task.RetryDelay(g.retries)
-		g.retries++
-		if g.retries&(g.retries-1) == 0 {
-			g.env.Policy.Log.Warn("holding a global store to try again", "store", g.store.Name, "tries", g.retries, "error", err)
-		}
+	err = g.applyAll()
+	if err := g.publish(); err != nil {
+		return 0, err
 	}
-	if wait == host.Forever {
+	if !errors.As(err, new(retryable.Error)) {
 		g.retries = 0
+		return host.Forever, err
+	}
+	wait = task.RetryDelay(g.retries)
+	g.retries++
+	if g.retries&(g.retries-1) == 0 {
+		g.env.Policy.Log.Warn("holding a global store to try again", "store", g.store.Name, "tries", g.retries, "error", err)
 	}
 	return wait, nil
 }
 
-func (g *Global) loadPartition(p int, reader record.Reader) error {
-	for changed := 0; ; {
-		raw, err := reader.Next()
-		if raw == nil {
-			return cmp.Or(err, g.publish(p, reader.Position()))
+func (g *Global) applyAll() error {
+	changed := 0
+	count := func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) }
+	for {
+		s, err := g.next()
+		if s == nil || err != nil {
+			return err
 		}
-		offset := raw.Offset
-		n, err := g.applyRecord(p, raw)
-		if err != nil {
-			reader.Rewind(offset)
-			return cmp.Or(g.publish(p, offset), err)
+		if !g.try(func() error { return g.apply(s) }) {
+			if err := g.passOver(s); err != nil {
+				return err
+			}
+			continue
 		}
-		if changed += n; changed > batchBytes {
-			if err := g.publish(p, reader.Position()); err != nil {
+		for _, cache := range g.caches {
+			cache.Save(count)
+		}
+		s.advance()
+		if changed > batchBytes {
+			if err := g.publish(); err != nil {
 				return err
 			}
 			changed = 0
@@ -128,59 +152,83 @@ func (g *Global) loadPartition(p int, reader record.Reader) error {
 	}
 }
 
-// applyRecord returns about how many bytes the record changed.
-func (g *Global) applyRecord(partition int, raw *record.Raw) (changed int, err error) {
+func (g *Global) apply(s *source) error {
+	err := g.loader.Apply(s.partition)
+	for _, cache := range g.caches {
+		if err == nil && g.failure == nil {
+			err = cache.Prepare()
+		}
+	}
+	return err
+}
+
+// try runs the user's code, and reports whether it passed.
+func (g *Global) try(step func() error) (passed bool) {
 	g.failure = nil
-	func() {
-		defer func() {
-			if r := recover(); r != nil {
-				g.owner.Fail(task.Recovered(r))
-			}
-		}()
-		if err := g.apply(raw); err != nil || g.failure != nil {
-			g.owner.Fail(err)
-		} else if err := g.cache.Prepare(); err != nil {
-			g.owner.Fail(err)
+	defer func() {
+		if r := recover(); r != nil {
+			g.owner.Fail(task.Recovered(r))
 		}
 	}()
-	if g.failure == nil {
-		g.cache.Save(func(key string, change []byte) { changed += state.RecordOverhead + len(key) + len(change) })
-		return changed, nil
+	if err := step(); err != nil {
+		g.owner.Fail(err)
 	}
-	g.cache.Rollback()
-	err = fmt.Errorf("the record in %s, partition %d, offset %d: %w", g.store.Source.Kafka, partition, raw.Offset, g.failure)
+	return g.failure == nil
+}
+
+// passOver undoes a head that has failed, and goes past it if the error policy allows.
+func (g *Global) passOver(s *source) error {
+	for _, cache := range g.caches {
+		cache.Rollback()
+	}
+	s.decoded = false // apply may have changed its value
+	err := g.judge(fmt.Errorf("the record in %s, partition %d, offset %d: %w", g.store.Source.Kafka, s.partition, s.head.Offset, g.failure))
+	if err == nil {
+		s.advance()
+	}
+	return err
+}
+
+// judge returns nil if the store may do without a record that has failed.
+func (g *Global) judge(err error) error {
 	undecodable := errors.As(err, new(plan.Undecodable))
 	switch policy := g.env.Policy.OnError; {
 	case task.Fatal(err), errors.As(err, new(retryable.Error)):
-		return 0, err
+		return err
 	case undecodable && (policy == config.DeadLetter || policy == config.SkipOnError):
-		return 0, nil // the task that reads its partition reports it, once for the app
+		return nil // the task that reads its partition reports it, once for the app
 	case policy == config.SkipOnError:
 		g.env.Policy.Log.Warn("a record was left out of a global store", "store", g.store.Name, "error", err)
-		return 0, nil
+		return nil
 	case undecodable:
-		return 0, fmt.Errorf("%w; %w, or run with --on-error dlq to set the record aside", err, ErrStale)
+		return fmt.Errorf("%w; %w, or run with --on-error dlq to set the record aside", err, ErrStale)
 	}
-	return 0, fmt.Errorf("%w; %w, or run with --on-error skip to go past it", err, ErrStale)
+	return fmt.Errorf("%w; %w, or run with --on-error skip to go past it", err, ErrStale)
 }
 
 // ErrStale is in the error of a record that a global store cannot do without.
 var ErrStale = errors.New("the store would miss it, and give stale answers from then on: mend the cause")
 
-func (g *Global) publish(partition int, offset int64) error {
-	if g.offsets[partition] == offset {
+func (g *Global) publish() error {
+	offsets := make([]int64, len(g.sources))
+	for p := range offsets {
+		offsets[p] = g.sources[p].offset()
+	}
+	if slices.Equal(offsets, g.offsets) {
 		return nil
 	}
-	g.offsets[partition] = offset
-	changed := g.cache.Unwritten()
-	if err := g.cache.WriteBack(state.Mark{TopicID: g.store.Source.ID, Sources: slices.Clone(g.offsets), Reloads: g.env.Reloads, Meaning: g.meaning}); err != nil {
+	g.offsets = offsets
+	changed := g.caches[0].Unwritten()
+	if err := state.WriteBackTogether(state.Mark{TopicID: g.store.Source.ID, Sources: offsets, Reloads: g.env.Reloads, Meaning: g.meaning}, g.caches); err != nil {
 		return err
 	}
 	if changed {
 		g.env.GlobalVersion.Add(1)
 	}
 	if g.owner.CachedBytes > g.env.CacheBytes.Load() {
-		g.cache.Evict(0.5)
+		for _, cache := range g.caches {
+			cache.Evict(0.5)
+		}
 	}
 	return nil
 }

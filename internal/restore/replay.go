@@ -23,7 +23,7 @@ func Begin(local *state.Copy, log Log) (*Replay, error) {
 	if reason == "" {
 		return r, nil
 	}
-	if !r.mark.AsOf.IsZero() {
+	if !r.mark.AsOf.IsZero() || r.mark.Sources != nil { // a global store may have had the name
 		r.Discarded = reason
 		if err := local.Wipe(); err != nil {
 			return nil, err

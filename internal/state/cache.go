@@ -132,6 +132,9 @@ func (c *cache) touch(e *entry) {
 
 // get returns a key's entry, decoded, or nil if it has no value.
 func (c *cache) get(key []byte) *entry {
+	if c.hidden(key) {
+		return nil
+	}
 	e := c.entries[string(key)]
 	if e != nil || c.complete {
 		c.owner.Hits++
@@ -147,6 +150,8 @@ func (c *cache) get(key []byte) *entry {
 	e.notInCopy = saved == nil
 	return c.read(e)
 }
+
+func (c *cache) hidden(key []byte) bool { return c.store.Hides != nil && c.store.Hides(key) }
 
 func (c *cache) read(e *entry) *entry {
 	if e == nil || !e.present {

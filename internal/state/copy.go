@@ -34,7 +34,7 @@ type Mark struct {
 	// Reloads ties a global store to one life of the app's state. A replay leaves
 	// its topic as it is, so the topic's ID cannot.
 	Reloads int `json:"replays,omitempty"`
-	// Meaning has a global store's encodings and layout, if they were recorded.
+	// Meaning has a global store's encodings, layout and order, if they were recorded.
 	Meaning string `json:"meaning,omitempty"`
 }
 
@@ -163,11 +163,19 @@ func (w *Writer) Set(key, value []byte) {
 	}
 }
 
+func (w *Writer) setMark(mark Mark) {
+	encoded, err := json.Marshal(mark)
+	if w.err = errors.Join(w.err, err); w.err == nil {
+		w.err = w.batch.set(append(w.copy.prefix, markTag), encoded)
+	}
+}
+
 // Close writes the rest of the changes, and then the mark.
 func (w *Writer) Close(mark Mark) error {
-	encoded, err := json.Marshal(mark)
-	if err = errors.Join(w.err, err); err == nil {
-		err = errors.Join(w.batch.set(append(w.copy.prefix, markTag), encoded), w.batch.commit())
+	w.setMark(mark)
+	err := w.err
+	if err == nil {
+		err = w.batch.commit()
 	}
 	if err == nil {
 		w.copy.mark = mark

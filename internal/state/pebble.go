@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -177,6 +178,16 @@ func (l pebbleLog) Errorf(format string, args ...any) {
 
 // Fatalf must not return, and a library must not exit.
 func (l pebbleLog) Fatalf(format string, args ...any) {
-	l.db.fail(fmt.Errorf(format, args...))
+	l.db.fail(fatalError(format, args))
 	select {}
+}
+
+// fatalError keeps the cause that Pebble prints, or a full disk would pass for a damaged one.
+func fatalError(format string, args []any) error {
+	for _, arg := range args {
+		if cause, ok := arg.(error); ok {
+			return fmt.Errorf("%s%w", strings.TrimSuffix(fmt.Sprintf(format, args...), cause.Error()), cause)
+		}
+	}
+	return fmt.Errorf(format, args...)
 }

@@ -50,6 +50,9 @@ func (c *cache) scan(span Span, yield func(key []byte, e *entry) bool) {
 		chunk, more = c.gather(chunk[:0], span, size)
 		for _, f := range chunk {
 			key = append(key[:0], f.key...)
+			if c.hidden(key) {
+				continue
+			}
 			if e := c.resolve(f); e != nil && !yield(key, e) {
 				return
 			}

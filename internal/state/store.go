@@ -32,6 +32,8 @@ type Store struct {
 	Table bool
 	// OnWrite, if set, is told of each key that is put or deleted.
 	OnWrite func(key []byte, deleted bool)
+	// Hides, if set, says which keys reads are not to find.
+	Hides func(key []byte) bool
 
 	owner *Owner
 	cache cache
@@ -63,9 +65,29 @@ func (s *Store) Unwritten() bool { return s.cache.unwritten() }
 // WriteBack moves the saved changes to the copy. All must be committed.
 func (s *Store) WriteBack(mark Mark) error {
 	w := s.Copy.Writer()
-	w.whole = mark.Sources != nil // a global store's records must not be applied twice
 	s.cache.writeBack(w)
 	return w.Close(mark)
+}
+
+// WriteBackTogether is WriteBack for stores whose changes must not be applied twice, as a
+// global store's. One batch has all of them, and a mark for each.
+func WriteBackTogether(mark Mark, stores []*Store) error {
+	w := stores[0].Copy.Writer()
+	w.whole = true
+	for i, s := range stores {
+		if i > 0 {
+			w.setMark(mark)
+			w.copy = s.Copy
+		}
+		s.cache.writeBack(w)
+	}
+	err := w.Close(mark)
+	if err == nil {
+		for _, s := range stores {
+			s.Copy.mark = mark
+		}
+	}
+	return err
 }
 
 // Evict drops about that share of the cache, if so much has been written back.

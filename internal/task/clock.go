@@ -41,6 +41,7 @@ type clock struct {
 type opTime struct {
 	incoming, outgoing int64
 
+	op      *Op
 	input   *input    // nil unless this is a source with a partition in this task
 	parents []*opTime // those whose watermark it waits for
 	timers  []*Timers
@@ -57,15 +58,16 @@ func (c *clock) watch(ops []*Op) {
 }
 
 func (c *clock) raise(in *input, watermark int64) {
-	if in.timed && watermark > in.position.Watermark {
-		in.position.Watermark, c.moved = watermark, true
+	if in.tracked && watermark > in.position.Watermark {
+		in.position.Watermark, c.moved = watermark, c.moved || in.timed
 	}
 }
 
 // reach moves time on to an input's next record.
 func (c *clock) reach(in *input) {
-	if source := &in.op.Source; in.timed && !in.packed && !source.SetsWatermark {
-		c.raise(in, in.headTime-source.Lag)
+	if in.tracked && !in.packed && !in.op.Source.SetsWatermark && !in.headIsUndated() && !in.reached {
+		in.reached = true
+		c.moveOn(in, max(in.headTime, -timeLimit))
 	}
 }
 
@@ -75,7 +77,7 @@ func (c *clock) propagate(flushed bool) {
 	c.moved = false
 	for _, op := range c.timed {
 		op.time.receive()
-		if flushed || len(op.onFlush) == 0 {
+		if flushed || len(op.onFlush) == 0 || op.node.Eager || op.FlushesToStore {
 			op.time.outgoing = max(op.time.outgoing, op.held(op.time.firedThrough()))
 		}
 	}
@@ -127,7 +129,9 @@ func (op *Op) Watermark() int64 { return op.time.incoming }
 
 // RecordWatermark returns the watermark that the step's record is judged by.
 // The operator's own is the higher only where time was moved on without input.
-func (op *Op) RecordWatermark() int64 { return max(op.task.step.origin, op.time.incoming) }
+func (op *Op) RecordWatermark() int64 {
+	return max(op.task.step.origin, op.time.incoming, op.keyWatermark)
+}
 
 // Resume gives a job the event time and the watermark of the record it is for.
 func (op *Op) Resume(time, origin int64) { op.task.step.time, op.task.step.origin = time, origin }
@@ -138,7 +142,7 @@ func (op *Op) Advance(watermark int64) {
 		op.Fail(err)
 	} else if !op.Failed() {
 		op.task.step.effects++
-		op.task.clock.raise(op.time.input, watermark)
+		op.task.clock.moveOn(op.time.input, watermark)
 	}
 }
 

@@ -27,6 +27,9 @@ func (op *Op) openExpiry() {
 		e := &expiry{task: op.task, store: store, values: op.Store(store.Name)}
 		e.timers = op.shiftedTimers(store.Expiry.Name, !store.ExpiresOnEvents, store.TTL.Milliseconds()-store.FirstTTL.Milliseconds(), e.fire)
 		e.timers.Background, e.values.OnWrite = true, e.written
+		if store.ExpiresOnEvents && store.Queryable() {
+			e.values.Hides = e.hasPassed
+		}
 	}
 }
 
@@ -42,6 +45,17 @@ func (e *expiry) get(tag byte, key []byte) (at int64, ok bool) {
 
 func (e *expiry) put(tag byte, key []byte, at int64) {
 	e.timers.cache.Put(e.tagged(tag, key), at-e.timers.shift)
+}
+
+// hasPassed reports whether a key has expired for the step's record. Behind a repartition or
+// a merge, that may have come from a partition that is ahead of the operator's watermark.
+func (e *expiry) hasPassed(key []byte) bool {
+	s := &e.task.step
+	if s.input == nil && s.job == nil || s.origin < e.timers.next || s.origin <= e.timers.op.time.incoming {
+		return false
+	}
+	deadline, ok := e.get(deadlineTag, key)
+	return ok && deadline <= s.origin
 }
 
 func (e *expiry) written(key []byte, deleted bool) {

@@ -2,11 +2,9 @@ package task
 
 import (
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -18,11 +16,16 @@ type input struct {
 	partition int32
 	reader    record.Reader
 	op        *Op
+	siblings  []*input // all of the task's
+	openedAt  int64    // its offset when the operators were opened
 	stopAt    int64
-	packed    bool // it is a repartition
-	returns   bool // it is a plan.Return
-	timed     bool
+	packed    bool  // it is a repartition
+	returns   bool  // it is a plan.Return
+	timed     bool  // something waits for its watermark
+	tracked   bool  // it keeps one, for that or for its records' causes
+	checked   bool  // its records must be at their homes
 	heardAt   int64 // when it last gave a record, by the wall clock
+	idleAfter int64 // the silence that makes it idle, or 0 if none does
 	sentAt    int64 // the Kafka timestamp of the record or pack that was last read
 	taken     int64 // records since the last undo point
 
@@ -43,24 +46,37 @@ type input struct {
 	headErr  error       // why head cannot be read
 	decoded  bool        // op holds head's typed form, and headTime is set
 	headTime int64
+	ticket   Ticket
+	origin   int64     // of a head that came in a pack
+	carried  MessageID // of a head that was carried
+	reached  bool      // time has been moved on to the head
+	placed   bool      // the head is known to be at its home
 	pack     *record.Raw
 	unpacker wire.Unpacker
+	entry    record.Raw // a copy of the pack's, which is the head
+
+	shelf  *shelf // nil unless the topic has one
+	future future
+
+	// These place a head whose own time is missing or wrong.
+	lookahead           *lookahead
+	kept                *record.Raw // the head, in memory of its own
+	writtenAt, lastTime int64
 }
 
-func newInput(from Input, partition int32, now int64, mayIdle bool) *input {
+func newInput(from Input, partition int32, now, idleAfter int64) *input {
 	in := &input{
 		topic: from.Topic, partition: partition, reader: from.Reader, stopAt: math.MaxInt64, heardAt: now,
 		packed: from.Topic.Role == plan.Repartition, returns: from.Topic.Role == plan.Resend,
-		timed: from.Topic.Reader.Timed, followed: record.NoTime,
+		timed: from.Topic.Reader.Timed, followed: record.NoTime, idleAfter: idleAfter,
 	}
+	in.tracked = in.timed || !in.packed && !in.returns && from.Topic.Reader.Needs&plan.TaskOrder != 0
+	in.checked, in.lastTime = from.Topic.IsChecked() && from.Topic.Home.Width > 1, record.NoTime
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)
-	in.position.Status = wire.Status{Idle: from.Position.Idle && mayIdle, Failing: from.Position.Failing}
-	if floors := from.Topic.Floors; in.timed && int(partition) < len(floors) && floors[partition] > in.position.Watermark {
-		in.position.Watermark = floors[partition]
-		for i, upstream := range in.position.Upstream {
-			in.position.Upstream[i] = max(upstream, in.position.Watermark)
-		}
+	in.position.Status = wire.Status{Idle: from.Position.Idle && idleAfter > 0, Failing: from.Position.Failing}
+	if floors := from.Topic.Floors; in.timed && int(partition) < len(floors) {
+		in.position.Raise(floors[partition])
 	}
 	if in.packed && in.timed {
 		for writers := int(from.Topic.Writers[0].Stage.Partitions); len(in.position.Upstream) < writers; {
@@ -73,7 +89,10 @@ func newInput(from Input, partition int32, now int64, mayIdle bool) *input {
 
 // setHead takes Weir's own headers off a record.
 func (in *input) setHead(raw *record.Raw) {
-	in.head, in.change = raw, nil
+	in.head, in.change, in.placed, in.reached = raw, nil, !in.checked, false
+	if in.topic.Carries != nil {
+		in.uncarry()
+	}
 	switch {
 	case len(raw.Headers) == 0, in.returns:
 	case in.packed:
@@ -89,9 +108,21 @@ func (in *input) setHead(raw *record.Raw) {
 }
 
 func (in *input) letter() letter.Letter {
-	l := letter.Letter{Raw: *in.head, Topic: in.topic.Kafka, Partition: in.partition, Index: in.position.Index}
-	l.Offset = in.position.Offset
+	id := in.id()
+	l := letter.Letter{Raw: *in.head, Topic: id.Topic, Partition: id.Partition, Index: id.Index}
+	l.Offset = id.Offset
 	return l
+}
+
+// id returns the head's.
+func (in *input) id() MessageID {
+	switch {
+	case in.topic.Carries != nil && in.headErr == nil:
+		return in.carried
+	case in.shelf != nil:
+		return MessageID{in.topic.Kafka, in.partition, in.shelf.first.pack.Offset, in.shelf.first.index}
+	}
+	return MessageID{in.topic.Kafka, in.partition, in.position.Offset, in.position.Index}
 }
 
 // The status shows a partition as failing from this many failures in a row.
@@ -117,7 +148,13 @@ func (in *input) stopped() bool {
 func (in *input) external() bool { return len(in.topic.Writers) == 0 }
 
 // behind reports whether records are known to be waiting, or may be.
-func (in *input) behind() bool { return !in.stopped() && (in.head != nil || !in.reader.AtEnd()) }
+func (in *input) behind() bool {
+	return !in.stopped() && (in.head != nil || !in.reader.AtEnd() || in.hasShelved())
+}
+
+func (in *input) hasShelved() bool {
+	return in.shelf != nil && (in.shelf.first != nil || in.shelf.stale)
+}
 
 func (in *input) moveTo(offset int64) {
 	if offset != in.position.Offset {
@@ -142,9 +179,12 @@ func (in *input) openPack(raw *record.Raw) error {
 
 func (in *input) advance() {
 	in.head, in.headErr, in.decoded = nil, nil, false
-	if in.unpacker.More() {
+	switch {
+	case in.shelf != nil:
+		in.shelf.advance()
+	case in.unpacker.More():
 		in.position.Index++
-	} else {
+	default:
 		in.moveTo(in.position.Offset + 1)
 	}
 }
@@ -153,9 +193,16 @@ func (in *input) advance() {
 // task single-steps, nothing has to be fetched again.
 func (in *input) rewind() {
 	if in.position.Offset != in.saved.Offset || in.position.Index != in.saved.Index {
-		in.head, in.headErr, in.unpacker = nil, nil, wire.Unpacker{}
+		if in.shelf == nil || in.shelf.moved {
+			in.head, in.headErr = nil, nil
+		}
+		in.unpacker = wire.Unpacker{}
 		in.reader.Rewind(in.saved.Offset)
 	}
+	if in.shelf != nil && in.shelf.moved {
+		in.head, in.headErr, in.shelf.stale, in.shelf.moved = nil, nil, true, false
+	}
+	in.reached = false
 	draining := in.position.Draining
 	in.position.CopyFrom(&in.saved)
 	in.position.Draining = draining
@@ -173,12 +220,6 @@ func (in *input) decode(c *clock) (err error) {
 // typed gives a record to the source and returns its time, or refuses it before it can
 // move a watermark.
 func (in *input) typed(raw *record.Raw, c *clock) (time int64, err error) {
-	if in.topic.Joined && !in.packed && raw.Key != nil {
-		if want := partition.Of(in.topic.Partitioner, raw.Key, in.topic.Partitions); want != in.partition {
-			return 0, fmt.Errorf("misplaced key: %s puts it in partition %d, so it cannot be joined; name the producer's hash with --partitioner %s=NAME",
-				in.topic.Partitioner, want, in.topic.Name)
-		}
-	}
 	time, err = in.op.Source.Decode(raw)
 	if err == nil && (in.timed || in.op.Source.SetsTime) && !in.packed {
 		err = c.check(time)

@@ -3,6 +3,7 @@ package task
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -11,21 +12,31 @@ import (
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
-// inputs reads a task's partitions, and decides whose record is next.
+// inputs reads a task's partitions.
 type inputs struct {
-	all         []*input
-	clock       *clock
-	idleTimeout int64
-	stamps      stamps
-	hasReturns  bool
+	all        []*input
+	clock      *clock
+	stamps     stamps
+	hasReturns bool
+	// stray is what the task has last stopped short of.
+	stray *plan.Stray
 }
 
 func (s *inputs) open(env *Env, from []Input, partition int32, c *clock) {
-	s.clock, s.idleTimeout = c, env.Policy.IdleTimeout.Milliseconds()
+	s.clock = c
 	for _, in := range from {
 		s.hasReturns = s.hasReturns || in.Topic.Role == plan.Resend
 		in.Reader = env.Graph.Sieve(in.Topic, partition, in.Reader)
-		s.all = append(s.all, newInput(in, partition, c.now, s.idleTimeout > 0))
+		s.all = append(s.all, newInput(in, partition, c.now, env.Policy.idleAfter(in.Topic)))
+		s.all[len(s.all)-1].ticket.input = len(s.all) - 1
+	}
+}
+
+func (s *inputs) openShelves(stores *stores) {
+	for _, in := range s.all {
+		if store := in.topic.Shelf; store != nil {
+			in.shelf = newShelf(stores.named(store.Name), in.topic.Writers[0].Stage.Partitions)
+		}
 	}
 }
 
@@ -33,7 +44,7 @@ func (s *inputs) open(env *Env, from []Input, partition int32, c *clock) {
 func (s *inputs) attach(ops map[*plan.Node]*Op, takeLetter func(*record.Raw)) {
 	for _, in := range s.all {
 		in.op, in.decoded = ops[in.topic.Reader], false
-		in.op.time.input = in
+		in.op.time.input, in.siblings, in.openedAt = in, s.all, in.position.Offset
 		if in.returns {
 			in.op.Source = Source{
 				Decode: func(*record.Raw) (int64, error) { return record.NoTime, nil }, // so it goes first
@@ -43,36 +54,78 @@ func (s *inputs) attach(ops map[*plan.Node]*Op, takeLetter func(*record.Raw)) {
 	}
 }
 
-// oldest returns the input whose next record is the oldest. It returns nil
-// while an input with a backlog has nothing loaded, as that may be older still.
-// A record that cannot be decoded fails the step.
-func (s *inputs) oldest(step *step) (oldest *input, err error) {
-	for _, in := range s.all {
-		if err := s.load(in); err != nil {
-			return nil, err
-		}
-		if in.followed > in.position.Watermark && in.position.Offset >= in.followedAt {
-			s.clock.raise(in, in.followed)
-		}
-		if in.head == nil || in.stopped() {
-			if in.behind() && !in.topic.Feedback {
-				return nil, nil
-			}
-			continue
-		}
-		if !in.decoded {
-			step.input = in // so that a codec's panic is blamed on the record
-			in.op.Fail(in.decode(s.clock))
-			if step.failure != nil {
-				return nil, nil
-			}
-			step.input = nil
-		}
-		if oldest == nil || in.headTime < oldest.headTime || in.headTime == oldest.headTime && in.topic.WinsTies {
-			oldest = in
+// look reports whether an input has a head, and gives that its ticket. Known is false while
+// one may be there that cannot be seen or taken, or after a pack has been shelved.
+func (s *inputs) look(in *input, step *step) (filled, known bool, err error) {
+	if in.shelf != nil {
+		return in.lookAtShelf()
+	}
+	if err := s.load(in); err != nil {
+		return false, false, err
+	}
+	if in.followed > in.position.Watermark && in.position.Offset >= in.followedAt {
+		s.clock.raise(in, in.followed)
+	}
+	if in.head == nil || in.stopped() {
+		s.clock.catchUp(in)
+		return false, !in.behind() || in.topic.Feedback, nil
+	}
+	if in.headIsUndated() {
+		if known, err := in.dateTombstone(); !known {
+			return false, false, err
 		}
 	}
-	return oldest, nil
+	if !in.decoded || !in.placed {
+		step.input = in // so that a codec's panic is blamed on the record
+		in.op.Fail(s.examine(in))
+		if step.failure != nil {
+			return false, false, nil
+		}
+		step.input = nil
+	}
+	if in.headTime > s.clock.now+usualSkew && !in.packed && !in.returns && (in.tracked || len(s.all) > 1) {
+		time, known, err := s.clock.placeInTime(in)
+		in.ticket.Cause.Time = max(time, in.highest())
+		return true, known && in.placed, err
+	}
+	return true, in.placed, nil
+}
+
+func (s *inputs) examine(in *input) (err error) {
+	if err := in.decode(s.clock); err != nil {
+		return err
+	}
+	in.ticket.offset = in.position.Offset
+	in.ticket.Cause = wire.Cause{Time: max(in.headTime, in.highest()), Source: int64(in.topic.Rank)<<32 | int64(in.partition), Offset: in.position.Offset}
+	if in.packed {
+		in.ticket.Cause = wire.Cause{Time: max(in.headTime, in.origin), Source: math.MaxInt32 << 32}
+	}
+	if !in.placed {
+		s.stray, err = in.strayOf(in.head, in.position.Offset)
+		in.placed = s.stray == nil && err == nil
+	}
+	return err
+}
+
+func (in *input) lookAtShelf() (filled, known bool, err error) {
+	if in.shelf.stale {
+		in.shelf.reload()
+	}
+	if in.shelf.first == nil {
+		shelved, err := in.shelve()
+		return false, !shelved && err == nil, err
+	}
+	if in.head == nil {
+		in.showFirst()
+	}
+	return true, true, nil
+}
+
+// hear takes the announcement that is first on a shelf.
+func (s *inputs) hear(in *input) {
+	s.applyAnnouncement(in, in.shelf.first.unpacker.Announcement)
+	s.stamps.note(in.sentAt)
+	in.advance()
 }
 
 // load reads until there is a head or nothing more has arrived. An error is the
@@ -108,7 +161,8 @@ func (s *inputs) unpack(in *input) {
 		s.stamps.note(in.sentAt)
 		in.advance()
 	default:
-		in.setHead(&in.unpacker.Raw)
+		in.entry, in.origin = in.unpacker.Raw, in.unpacker.Origin
+		in.setHead(&in.entry)
 	}
 }
 
@@ -121,6 +175,9 @@ func (s *inputs) applyAnnouncement(in *input, announcement wire.Announcement) {
 
 // take moves an input past the record that was handled.
 func (s *inputs) take(in *input) {
+	if in.head.Value != nil && in.decoded && in.headTime <= s.clock.now+usualSkew {
+		in.lastTime = in.headTime
+	}
 	in.advance()
 	s.stamps.note(in.sentAt)
 	in.taken++
@@ -138,10 +195,21 @@ func (s *inputs) reportPasses(trials *trial.Trials) {
 	}
 }
 
+func (s *inputs) noteShelves() {
+	for _, in := range s.all {
+		if in.shelf != nil {
+			in.shelf.note()
+		}
+	}
+}
+
 func (s *inputs) save() {
 	for _, in := range s.all {
 		in.saved.CopyFrom(&in.position)
 		in.op.In, in.taken = in.taken, 0
+		if in.shelf != nil {
+			in.shelf.moved = false
+		}
 	}
 }
 
@@ -185,33 +253,4 @@ func (s *inputs) behind() bool { return slices.ContainsFunc(s.all, (*input).behi
 // returning reports whether letters are on their way back, or may be.
 func (s *inputs) returning() bool {
 	return s.hasReturns && slices.ContainsFunc(s.all, func(in *input) bool { return in.returns && in.behind() })
-}
-
-func (s *inputs) idle() bool {
-	return slices.ContainsFunc(s.all, func(in *input) bool { return in.position.Idle })
-}
-
-// setStatus sets what the positions tell the group, and returns when an input may next fall idle.
-func (s *inputs) setStatus(busy bool, short int64) (idleAt int64) {
-	idleAt = never
-	for _, in := range s.all {
-		in.position.Busy, in.position.Short = busy, short
-		if in.timed && !in.packed && s.idleTimeout > 0 && !in.position.Idle && !in.behind() {
-			in.position.Idle = s.clock.now-in.heardAt >= s.idleTimeout
-			if !in.position.Idle {
-				idleAt = min(idleAt, in.heardAt+s.idleTimeout)
-			}
-		}
-	}
-	return idleAt
-}
-
-func (s *inputs) follow(clocks map[int]int64) {
-	for _, in := range s.all {
-		resting := in.position.Draining || in.position.Idle && !in.behind()
-		if watermark, ok := clocks[in.topic.Clock]; ok && resting && !in.packed {
-			in.followed, in.followedAt = max(in.followed, watermark), in.position.Offset
-			s.clock.raise(in, watermark)
-		}
-	}
 }

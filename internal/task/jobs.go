@@ -20,10 +20,14 @@ type Job interface {
 
 // Background is work that an operator has going on in other goroutines.
 type Background interface {
-	// Next returns a job that is ready, or nil. It must go on returning that job
-	// until the job has run.
-	Next() Job
-	// Full pauses the task's input, and the jobs whose results would come here.
+	// As a Job it passes on one result.
+	Job
+	// Ready starts what is due, and reports whether there is a result that may go out of
+	// its place. It must go on saying so until the job has run.
+	Ready() bool
+	// Oldest returns the first record of an operator that keeps order, and whether it is done.
+	Oldest() (_ Ticket, found, done bool)
+	// Full pauses the inputs and the jobs whose records would come here.
 	Full() bool
 	Progress() Progress
 	// Saved says that no rollback will undo the jobs that have run.
@@ -61,28 +65,25 @@ func jobsOf(ops []*Op) (j jobs) {
 	return j
 }
 
-// blocked reports whether the operator's jobs must wait for room downstream.
+// blocked reports whether the operator's records and jobs must wait for room downstream.
 func (op *Op) blocked() bool { return slices.ContainsFunc(op.downstream, Background.Full) }
 
 // next returns a job that is ready, or nil.
-func (j *jobs) next(c *clock) Job {
-	if c.moved {
-		c.propagate(false)
-	}
+func (j *jobs) next() Job {
 	for _, timers := range j.timers {
 		if timers.due() && !timers.op.blocked() {
 			return timers
 		}
 	}
 	for _, op := range j.background {
-		if job := op.Background.Next(); job != nil && !op.blocked() {
-			return job
+		if op.Background.Ready() && !op.blocked() {
+			return op.Background
 		}
 	}
 	return nil
 }
 
-// full reports whether the task's input must pause.
+// full reports whether any background work has no room.
 func (j *jobs) full() bool {
 	return slices.ContainsFunc(j.background, func(op *Op) bool { return op.Background.Full() })
 }

@@ -1,7 +1,6 @@
 package task
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -49,8 +48,7 @@ func describe(l *letter.Letter) string {
 // AsRead returns the step's record as it was read, in memory of its own.
 func (op *Op) AsRead() letter.Letter {
 	l := op.task.asRead()
-	raw := record.Raw{Key: bytes.Clone(l.Key), Value: bytes.Clone(l.Value), Headers: record.CloneHeaders(l.Headers), Time: l.Time, Offset: l.Offset}
-	return letter.Letter{Raw: raw, Topic: l.Topic, Partition: l.Partition, Index: l.Index}
+	return letter.Letter{Raw: *cloneRaw(&l.Raw), Topic: l.Topic, Partition: l.Partition, Index: l.Index}
 }
 
 // Late sends the step's record to the late topic, once however many of the
@@ -76,6 +74,7 @@ func (op *Op) Late() {
 func (t *Task) postDead(l *letter.Letter, cause error) {
 	g, entry := t.env.Graph, plan.ParseEntry(l.Step)
 	l.Reason, l.Writer, l.Action = cause.Error(), g.App.Writer(), ""
+	l.Task = t.ID.Partition
 	if entry.Kind != plan.InputEntry {
 		l.Encoding = g.Entrance(entry).Encoding()
 	}

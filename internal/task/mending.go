@@ -60,7 +60,7 @@ func (ts *Timers) AsRead() letter.Letter { return ts.Letter() }
 
 // Discard removes the timer that last fired.
 func (ts *Timers) Discard() {
-	ts.cache.Delete(ts.firing)
+	ts.erase(ts.firing)
 	if ts.mending.Dropped != nil {
 		ts.mending.Dropped(ts.timeOf(ts.firing))
 	}

@@ -25,6 +25,8 @@ type Op struct {
 	// Background is set by an operator with work outside the task. After a
 	// rollback, Open finds it as it was left.
 	Background Background
+	// FlushesToStore says that the operator's flush emits nothing, so it holds no watermark back.
+	FlushesToStore bool
 	// In and Out count records since the last undo point.
 	In, Out int64
 
@@ -34,6 +36,8 @@ type Op struct {
 	onFlush, onClose []func()
 	downstream       []Background // those that its records reach
 	turns            uint64
+	keyWatermark     int64  // how far the timers of the record's key have fired early
+	carried          []byte // Carry's memory
 	entries          map[plan.Entry]func(*letter.Letter)
 }
 
@@ -42,6 +46,8 @@ type Source struct {
 	// Decode keeps the typed record for Emit, and returns its event time.
 	Decode func(*record.Raw) (int64, error)
 	Emit   func()
+	// Spell returns the key that was last decoded, as the topic's plan.Home spells it.
+	Spell func(asRead []byte) ([]byte, error)
 	// Lag is how far the watermark stays behind the highest event time.
 	Lag int64
 	// SetsWatermark means that only Op.Advance moves the watermark.
@@ -97,7 +103,7 @@ func (op *Op) MessageID() (MessageID, bool) {
 		return MessageID{l.Topic, l.Partition, l.Offset, l.Index}, l.Offset != letter.NoOffset
 	}
 	if in := s.input; in != nil {
-		return MessageID{in.topic.Kafka, in.partition, in.position.Offset, in.position.Index}, true
+		return in.id(), true
 	}
 	return MessageID{}, false
 }
@@ -133,9 +139,12 @@ func (op *Op) Turn() uint64 {
 }
 
 // Count counts an event. The count is undone with the step.
-func (op *Op) Count(kind EventKind, reason string) {
+func (op *Op) Count(kind EventKind, reason string) { op.CountMany(kind, reason, 1) }
+
+// CountMany is Count for several at once.
+func (op *Op) CountMany(kind EventKind, reason string, n int64) {
 	op.task.step.effects++
-	op.task.work.tally.count(Event{Kind: kind, Step: op.node.Label, Reason: reason})
+	op.task.work.tally.events[Event{Kind: kind, Step: op.node.Label, Reason: reason}] += n
 }
 
 // Reserve tells the task of memory that the operator holds until its next flush.

@@ -11,15 +11,17 @@ import (
 type operators struct {
 	stage  *plan.Stage
 	byNode map[*plan.Node]*Op // the latest, open or not
-	open   []*Op              // parents first; nil while opening must be tried again
+	eager  []*Op
+	open   []*Op // parents first; nil while opening must be tried again
 }
 
 // renew returns operators that have yet to be opened.
 func (o *operators) renew(t *Task) []*Op {
 	former := o.byNode
-	o.open, o.byNode = nil, map[*plan.Node]*Op{}
+	o.open, o.eager, o.byNode = nil, nil, map[*plan.Node]*Op{}
 	for _, node := range o.stage.Nodes {
-		op := &Op{task: t, node: node, time: opTime{incoming: record.NoTime, outgoing: record.NoTime}}
+		op := &Op{task: t, node: node, time: opTime{incoming: record.NoTime, outgoing: record.NoTime}, keyWatermark: record.NoTime}
+		op.time.op = op
 		for _, parent := range node.Parents {
 			if o.fed(parent, t.ID.Partition) {
 				op.time.parents = append(op.time.parents, &o.byNode[parent].time)
@@ -55,6 +57,23 @@ func (o *operators) flush(s *step, which func(*Op) bool) {
 		}
 	}
 	s.time, s.origin = time, origin
+}
+
+// noteEager takes operators that have been opened.
+func (o *operators) noteEager() {
+	o.eager = slices.DeleteFunc(slices.Clone(o.open), func(op *Op) bool { return !op.node.Eager || len(op.onFlush) == 0 || op.FlushesToStore })
+}
+
+// flushEager has what the step has put in buffers go on as part of it.
+func (o *operators) flushEager(s *step) {
+	for _, op := range o.eager {
+		for _, flush := range op.onFlush {
+			if s.failure == nil {
+				s.flushing = true
+				flush()
+			}
+		}
+	}
 }
 
 // close runs every close hook, whichever of them fail.

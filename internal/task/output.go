@@ -89,13 +89,34 @@ func (op *Op) Write(partition int32, r *record.Raw) {
 	op.Out++
 	t.step.effects++
 	if topic.Role == plan.Repartition {
-		t.work.out.pack(topic, partition, r, size, t.step.origin)
+		t.pack(topic, partition, r, size)
 	} else {
 		t.work.out.add(topic, partition, r)
 	}
 }
 
-func (o *output) pack(topic *plan.Topic, partition int32, r *record.Raw, size int, origin int64) {
+func (t *Task) pack(topic *plan.Topic, partition int32, r *record.Raw, size int) {
+	o := &t.work.out
+	p, before := o.packFor(topic, partition, size, t.ID.Partition)
+	if topic.Shelf == nil {
+		p.bytes = p.packer.AppendRecord(p.bytes, r, t.step.origin)
+	} else {
+		p.bytes = p.packer.AppendCaused(p.bytes, r, t.step.origin, t.merge.current.Cause)
+	}
+	o.bytes += int64(len(p.bytes) - before)
+}
+
+// announce adds an announcement to the packs of every partition.
+func (o *output) announce(topic *plan.Topic, a wire.Announcement) {
+	for partition := range topic.Partitions {
+		p, before := o.packFor(topic, partition, new(record.Raw).Size(), a.Task)
+		p.bytes = p.packer.AppendAnnouncement(p.bytes, a)
+		o.bytes += int64(len(p.bytes) - before)
+	}
+}
+
+// packFor returns packs whose last has room for an entry, and the size that they had.
+func (o *output) packFor(topic *plan.Topic, partition int32, size int, lane int32) (p *packs, before int) {
 	destinations := o.packs[topic]
 	if destinations == nil {
 		if o.packs == nil {
@@ -104,16 +125,19 @@ func (o *output) pack(topic *plan.Topic, partition int32, r *record.Raw, size in
 		destinations = make([]packs, topic.Partitions)
 		o.packs[topic] = destinations
 	}
-	p := &destinations[partition]
-	before := len(p.bytes)
+	p = &destinations[partition]
+	before = len(p.bytes)
 	if before == p.saved.bytes {
 		o.open = append(o.open, p)
 	}
-	if before == 0 || before-p.starts[len(p.starts)-1]+size > min(packBytes, topic.MaxRecordBytes) {
+	switch {
+	case before > 0 && before-p.starts[len(p.starts)-1]+size <= min(packBytes, topic.MaxRecordBytes):
+	case topic.Shelf == nil:
 		p.starts, p.bytes = append(p.starts, before), p.packer.Begin(p.bytes)
+	default:
+		p.starts, p.bytes = append(p.starts, before), p.packer.BeginLane(p.bytes, lane)
 	}
-	p.bytes = p.packer.AppendRecord(p.bytes, r, origin)
-	o.bytes += int64(len(p.bytes) - before)
+	return p, before
 }
 
 func (o *output) save() {

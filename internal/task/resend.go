@@ -53,8 +53,16 @@ func (in *input) takeLetter(l *letter.Letter, t *Task) (err error) {
 		return errMovedOn
 	}
 	in.decoded = false // the source has room for one record
-	if t.step.time, err = in.typed(&l.Raw, &t.clock); err == nil {
-		in.op.Source.Emit()
+	t.step.time, err = in.typed(&l.Raw, &t.clock)
+	if err == nil && in.checked {
+		t.inputs.stray, err = in.strayOf(&l.Raw, l.Offset)
 	}
-	return err
+	switch {
+	case err != nil:
+		return err
+	case t.inputs.stray != nil:
+		return errStrayLetter
+	}
+	in.op.Source.Emit()
+	return nil
 }

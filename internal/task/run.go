@@ -4,6 +4,8 @@ import (
 	"math"
 	"sync/atomic"
 	"time"
+
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A Slice bounds one call of Run.
@@ -21,7 +23,7 @@ const Unlimited = math.MaxInt64
 // Run does steps until the slice ends or nothing can be done. After an error the
 // task can only be closed.
 func (t *Task) Run(slice *Slice) (status Status, err error) {
-	t.clock.now = slice.Now.UnixMilli()
+	t.clock.now, t.inputs.stray = slice.Now.UnixMilli(), nil
 	t.work.stores.seeGlobals(t.env)
 	for {
 		t.step.guard(func() { err = t.runSteps(slice, &status) })
@@ -59,42 +61,71 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 		if status.Full || status.More {
 			return nil
 		}
-		// Letters go before timers, which may be waiting for the room that they hold.
-		if job := t.jobs.next(&t.clock); job != nil && (!t.inputs.returning() || t.jobs.full()) {
-			t.perform(nil, job)
-			continue
-		}
-		var in *input
-		if !t.jobs.full() {
-			var err error
-			if in, err = t.inputs.oldest(&t.step); err != nil {
-				return err
-			}
-		}
-		if in != nil && !in.packed && slice.Quota <= 0 {
-			in, status.Throttled = nil, true
-		}
-		switch {
-		case t.step.failure != nil:
-		case in == nil && !t.clock.moved:
-			return nil
-		case in != nil && in.returns && !t.recovery.singleStepping():
-			t.recovery.single() // so that a flush is part of its step
-		case in != nil && (in.returns || !t.timersComeFirst(in)):
-			t.perform(in, nil)
-			if !in.packed {
-				slice.Quota--
-			}
+		if did, err := t.stepOnce(slice, status); err != nil || !did && !t.clock.moved && t.step.failure == nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// stepOnce does the next job or record, or something that leads to one, if it can.
+func (t *Task) stepOnce(slice *Slice, status *Status) (did bool, _ error) {
+	job := t.nextJob()
+	// Letters go before timers, which may be waiting for the room that they hold.
+	if job != nil && (!t.inputs.returning() || t.jobs.full()) {
+		if did = t.mayStep(); did {
+			t.perform(nil, job)
+		}
+		return did, nil
+	}
+	f, err := t.nextFeed()
+	if f == nil {
+		return t.merge.again, err
+	}
+	in := f.in
+	if in != nil && !in.packed && slice.Quota <= 0 {
+		status.Throttled = true
+		return false, nil
+	}
+	if !t.mayStep() {
+		return false, nil
+	}
+	t.merge.current = f.head
+	switch {
+	case in == nil:
+		t.perform(nil, f.op.Background)
+	case in.head == nil:
+		t.inputs.hear(in)
+		f.head.Cause = later(f.head.Cause, f.lastTaken) // word from one lane takes back nothing of another's
+	case in.returns && !t.recovery.singleStepping():
+		t.recovery.single() // so that a flush is part of its step
+		return true, nil
+	case !in.returns && t.timersComeFirst(in):
+		return true, nil
+	default:
+		t.perform(in, nil)
+		if !in.packed {
+			slice.Quota--
+		}
+	}
+	f.lastTaken, f.filled = f.head.Cause, false
+	return true, nil
+}
+
+// nextJob also passes on what has become of the watermarks.
+func (t *Task) nextJob() Job {
+	if t.clock.moved {
+		t.clock.propagate(false)
+		t.announcer.tick(t)
+	}
+	return t.jobs.next()
 }
 
 // timersComeFirst moves time on to the input's next record, and reports whether
 // that has made a timer due.
 func (t *Task) timersComeFirst(in *input) bool {
 	t.clock.reach(in)
-	return t.clock.moved && t.jobs.next(&t.clock) != nil
+	return t.clock.moved && t.nextJob() != nil
 }
 
 // perform does one step. While single-stepping, it takes an undo point before and after,
@@ -110,15 +141,12 @@ func (t *Task) perform(in *input, job Job) {
 	}
 	t.step = step{input: in, job: job}
 	if in != nil {
-		t.step.time, t.step.origin = in.headTime, in.position.Watermark
-		if in.packed {
-			t.step.origin = in.unpacker.Origin
-		}
-		in.op.Source.Emit()
+		t.emitHead(in)
 	} else {
 		t.step.effects, t.clock.moved = 1, true
 		job.Run()
 	}
+	t.operators.flushEager(&t.step)
 	if alone && t.step.failure == nil {
 		t.step.flushing = true
 		t.prepare()
@@ -131,8 +159,27 @@ func (t *Task) perform(in *input, job Job) {
 	}
 	t.finishStep()
 	t.recovery.passed()
-	if alone {
+	if alone && in != nil && in.shelf != nil { // it has only now moved on
+		t.step = step{}
+		t.prepare()
+	}
+	if alone && t.step.failure == nil {
 		t.save()
+	}
+}
+
+func (t *Task) emitHead(in *input) {
+	if !in.decoded { // it waited on a shelf, or others were read to place it
+		in.op.Fail(in.decode(&t.clock))
+	}
+	t.step.time, t.step.origin = in.headTime, in.position.Watermark
+	if in.packed {
+		t.step.origin = in.origin
+	} else if !in.timed {
+		t.step.origin = record.NoTime
+	}
+	if t.step.failure == nil {
+		in.op.Source.Emit()
 	}
 }
 

@@ -1,6 +1,10 @@
 package task
 
-import "time"
+import (
+	"time"
+
+	"github.com/weirstream/weir/internal/plan"
+)
 
 // Status says why Run returned, and what the task needs.
 type Status struct {
@@ -10,7 +14,10 @@ type Status struct {
 	Behind    bool // an input has a backlog
 	Changed   bool // Seal has something to give
 	Idle      bool // an input is idle, and needs Follow
+	Waiting   bool // a record waits for others that may be on their way, and needs Clear
 	Calling   bool // a call is out, and the task will be woken for its outcome
+	// Stray is what the task has stopped short of, until its plan.Home has changed.
+	Stray *plan.Stray
 	// WakeAt, unless zero, is when it needs a Run though nothing arrives.
 	WakeAt time.Time
 	// Stopped is the record's failure that the error policy stops at. What came
@@ -23,9 +30,7 @@ type Status struct {
 func (t *Task) refreshPositions() Progress {
 	progress := t.jobs.progress()
 	owed := t.announcer.pending()
-	if owed && t.clock.now < t.announcer.nextAt {
-		progress.WakeAt = min(progress.WakeAt, t.announcer.nextAt)
-	}
+	progress.WakeAt = min(progress.WakeAt, t.announcer.wakeAt(t.clock.now))
 	// While the operators are closed, nothing says what work the stores hold.
 	progress.Pending = progress.Pending || owed || t.operators.open == nil
 	var short int64
@@ -34,6 +39,12 @@ func (t *Task) refreshPositions() Progress {
 	}
 	idleAt := t.inputs.setStatus(progress.Pending, short)
 	progress.WakeAt = min(progress.WakeAt, idleAt)
+	for _, in := range t.inputs.all {
+		in.position.Busy = in.position.Busy || in.hasShelved()
+		if !in.behind() {
+			progress.WakeAt = min(progress.WakeAt, t.clock.catchUpAt(in))
+		}
+	}
 	return progress
 }
 
@@ -45,10 +56,10 @@ func (t *Task) describe(status *Status) {
 	}
 	status.Stopped = t.recovery.stopped
 	status.Changed = t.work.changed() || t.epoch.saved || t.announcer.due(t.clock.now) || t.inputs.changed()
-	status.Idle = t.inputs.idle()
+	status.Idle, status.Waiting, status.Stray = t.inputs.idle(), t.merge.waiting, t.inputs.stray
 	status.Calling = progress.Calling && !held && status.Stopped == nil
 	// A backlog that the task cannot work off is no reason for long epochs.
-	status.Behind = t.inputs.behind() && !held && !status.Throttled && !t.jobs.full()
+	status.Behind = t.inputs.behind() && !held && !status.Throttled && !t.jobs.full() && !status.Waiting && status.Stray == nil
 	if progress.WakeAt != never && !status.Full && status.Stopped == nil {
 		status.WakeAt = time.UnixMilli(progress.WakeAt)
 	}

@@ -56,6 +56,8 @@ type Task struct {
 	inputs    inputs
 	operators operators
 	jobs      jobs
+	merge     merge
+	unsettled unsettled
 	clock     clock
 	announcer announcer
 	step      step
@@ -76,13 +78,19 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 		ID: id, env: env, wake: wake,
 		operators: operators{stage: env.Graph.Stage(id.Stage)},
 		clock:     clock{now: now.UnixMilli(), maxFuture: env.Policy.MaxFuture},
-		announcer: announcer{task: id.Partition, interval: env.AnnounceInterval.Milliseconds(), sent: map[*plan.Topic]int64{}},
+		announcer: announcer{task: id.Partition, interval: env.AnnounceInterval.Milliseconds(), sent: map[*plan.Topic]wire.Announcement{}},
 		recovery:  recovery{retryAt: record.NoTime},
 	}
+	t.announcer.merge = &t.merge
 	t.inputs.open(env, inputs, id.Partition, &t.clock)
 	if err := t.work.open(env, id, &t.step); err != nil {
 		return nil, err
 	}
+	t.inputs.openShelves(&t.work.stores)
+	if t.step.failure != nil {
+		return nil, t.step.failure
+	}
+	t.unsettled = unsettledOf(t.operators.stage)
 	if err := t.openOperators(); err != nil {
 		t.Close()
 		return nil, err
@@ -92,7 +100,7 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 
 // openOperators opens children first, since a parent binds their handlers.
 func (t *Task) openOperators() error {
-	t.step, t.jobs = step{}, jobs{}
+	t.step, t.jobs, t.merge = step{}, jobs{}, merge{}
 	t.clock.watch(nil)
 	t.announcer.watch(nil)
 	ops := t.operators.renew(t)
@@ -108,6 +116,8 @@ func (t *Task) openOperators() error {
 	}
 	t.recovery.opened()
 	t.jobs = jobsOf(ops)
+	t.operators.noteEager()
+	t.merge.watch(ops)
 	t.announcer.watch(ops)
 	t.clock.watch(ops)
 	t.clock.propagate(true)
@@ -155,6 +165,5 @@ func (t *Task) Drain(on bool) {
 	}
 }
 
-// Follow moves the watermarks of idle or draining inputs up to those given for
-// their clocks.
-func (t *Task) Follow(clocks map[int]int64) { t.inputs.follow(clocks) }
+// Follow moves the watermarks of idle or draining inputs up to their targets.
+func (t *Task) Follow(targets Targets) { t.inputs.follow(targets) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -15,14 +16,17 @@ const (
 	timerTag    = iota // then the time and the user's key
 	deadlineTag        // then a key of the store that this one expires
 	armedTag           // likewise, for the time of its timer if that is before its deadline
+	indexTag           // then the user's key after its length, and the time
+	lastMarkTag        // alone, for the latest timer that has fired early
 )
 
 const timerKeyStart = 1 + 8
 
-// A timer's value says whether a drain moves time on to fire it.
+// The bits of a timer's value.
 const (
-	drained = iota
-	notDrained
+	notDrained = 1 << iota // a drain does not move time on to fire it
+	indexed
+	fired // early, so that it is only a mark
 )
 
 // Timers are (time, key) pairs in a store, so they commit and recover with the
@@ -40,6 +44,9 @@ type Timers struct {
 	mending Mending
 	// shift is how much later each timer fires than its key says.
 	shift int64
+	// These are for timers that fire early.
+	mayIndex                 bool
+	indexedThrough, lastMark int64
 
 	next    int64  // the earliest timer's time, or never
 	nextKey []byte // and its key in the store
@@ -53,7 +60,7 @@ func (op *Op) Timers(store string, wall bool, fire func(key []byte, at int64)) *
 }
 
 func (op *Op) shiftedTimers(store string, wall bool, shift int64, fire func(key []byte, at int64)) *Timers {
-	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Store(store), codec.Varint), wall: wall, fire: fire, shift: shift}
+	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Store(store), codec.Varint), wall: wall, fire: fire, shift: shift, indexedThrough: record.NoTime, lastMark: record.NoTime}
 	op.OnResend(ts.entry(), ts.again)
 	ts.findNext([]byte{timerTag})
 	op.time.timers = append(op.time.timers, ts)
@@ -87,6 +94,9 @@ func (ts *Timers) findNext(from []byte) {
 // Empty reports whether no timer is set.
 func (ts *Timers) Empty() bool { return ts.next == never }
 
+// Next returns the earliest timer's time, or the highest number if none is set.
+func (ts *Timers) Next() int64 { return ts.next }
+
 // Set sets a timer, unless it is set.
 func (ts *Timers) Set(userKey []byte, at int64) {
 	if at <= record.NoTime || at >= -record.NoTime {
@@ -94,16 +104,20 @@ func (ts *Timers) Set(userKey []byte, at int64) {
 		return
 	}
 	key := ts.key(userKey, at)
-	if _, set := ts.cache.Get(key); set {
+	value, set := ts.cache.Get(key)
+	if set && value&fired == 0 {
 		return
 	}
+	value &= indexed
 	// A timer that sets the next would keep a drain going for ever. A window's
 	// do end, and it is known by holding the watermark.
 	if ts.Background || ts.op.Firing() && ts.op.Hold == nil {
-		ts.cache.Put(key, notDrained)
-	} else {
-		ts.cache.Put(key, drained)
+		value |= notDrained
 	}
+	if at <= ts.indexedThrough {
+		value |= indexed
+	}
+	ts.put(key, value)
 	if ts.Empty() || bytes.Compare(key, ts.nextKey) < 0 {
 		ts.next, ts.nextKey = at, append(ts.nextKey[:0], key...)
 	}
@@ -112,10 +126,32 @@ func (ts *Timers) Set(userKey []byte, at int64) {
 // Cancel removes a timer, if it is set.
 func (ts *Timers) Cancel(userKey []byte, at int64) {
 	key := ts.key(userKey, at)
-	if _, set := ts.cache.Get(key); !set {
-		return
+	if value, set := ts.cache.Get(key); set && value&fired == 0 {
+		ts.remove(key)
+	}
+}
+
+func (ts *Timers) put(key []byte, value int64) {
+	ts.cache.Put(key, value)
+	if value&indexed != 0 {
+		ts.cache.Put(indexKey(key), value)
+	}
+}
+
+// erase returns the value that the timer had, if it may have any but notDrained.
+func (ts *Timers) erase(key []byte) (value int64) {
+	if ts.mayIndex {
+		value, _ = ts.cache.Get(key)
 	}
 	ts.cache.Delete(key)
+	if value&indexed != 0 {
+		ts.cache.Delete(indexKey(key))
+	}
+	return value
+}
+
+func (ts *Timers) remove(key []byte) {
+	ts.erase(key)
 	if bytes.Equal(key, ts.nextKey) {
 		ts.findNext(key)
 		ts.op.task.clock.moved = true
@@ -134,7 +170,7 @@ func (ts *Timers) lastToDrain() (last int64, found bool) {
 		return 0, false
 	}
 	ts.cache.Scan(state.Span{From: ts.nextKey, To: timersEnd, Backward: true}, func(key []byte, value int64) bool {
-		last, found = ts.timeOf(key), value == drained
+		last, found = ts.timeOf(key), value&notDrained == 0
 		return !found
 	})
 	return last, found
@@ -148,9 +184,16 @@ func (ts *Timers) Run() {
 		ts.op.Resume(at, ts.op.time.incoming)
 	} else {
 		ts.op.Resume(at, at-1)
+		if m := &ts.op.task.merge; m.anyUnsorted { // then what made it due is a matter of luck
+			m.current.Cause = wire.Cause{Time: at}
+		}
 	}
 	ts.firing = append(ts.firing[:0], ts.nextKey...)
-	ts.cache.Delete(ts.firing)
+	value := ts.erase(ts.firing)
 	ts.findNext(ts.firing)
-	ts.fire(ts.firing[timerKeyStart:], at)
+	ts.op.keyWatermark = record.NoTime
+	ts.dropMarks()
+	if value&fired == 0 {
+		ts.fire(ts.firing[timerKeyStart:], at)
+	}
 }

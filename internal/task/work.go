@@ -54,6 +54,7 @@ func (w *work) take(into *Epoch, stage *plan.Stage) {
 // of an undo point that can fail, and it can be rolled back.
 func (t *Task) prepare() {
 	t.step.effects++
+	t.inputs.noteShelves()
 	t.flushAndEncode(func(op *Op) bool { return !op.node.Commits })
 	// Last, since no rollback takes back what an outside store has been sent.
 	if slices.ContainsFunc(t.operators.stage.Nodes, func(n *plan.Node) bool { return n.Commits }) && t.step.failure == nil {

@@ -16,13 +16,26 @@ const (
 	hasTime                    // else the time is that of the entry before
 	hasOrigin                  // likewise
 	hasHeaders                 //
+	hasCause                   // else the cause is that of the entry before
 	knownBits      = 1<<iota - 1
+)
+
+// withCauses is the version of a pack for a reader that keeps order. Others keep to
+// version 1, so that instances can be upgraded one at a time.
+const withCauses = 2
+
+// The lane of a pack is the task that wrote it, or one of these.
+const (
+	NoLane    = -1 // its entries have no causes
+	ManyLanes = -2 // it has only announcements, which name their tasks
 )
 
 // An Announcement tells a downstream task how far an upstream task's time has come.
 type Announcement struct {
 	Task      int32
 	Watermark int64
+	// Cause is how far its input has come, in a pack that has causes.
+	Cause Cause
 }
 
 // An Entry is a record or, if IsAnnouncement, a watermark.
@@ -31,12 +44,16 @@ type Entry struct {
 	// Origin is the watermark that the record met where it came from. Lateness
 	// is judged by it, so that it does not depend on how tasks interleave.
 	Origin         int64
+	Cause          Cause
 	Announcement   Announcement
 	IsAnnouncement bool
 }
 
 // A Packer writes packs.
-type Packer struct{ time, origin int64 }
+type Packer struct {
+	time, origin int64
+	cause        Cause
+}
 
 // Begin starts a pack.
 func (p *Packer) Begin(dst []byte) []byte {
@@ -44,10 +61,38 @@ func (p *Packer) Begin(dst []byte) []byte {
 	return append(dst, Version)
 }
 
+// BeginLane starts a pack whose entries have causes.
+func (p *Packer) BeginLane(dst []byte, lane int32) []byte {
+	*p = Packer{}
+	return binary.AppendVarint(append(dst, withCauses), int64(lane))
+}
+
+func (p *Packer) beginEntry(dst []byte, flags byte, cause Cause) []byte {
+	if cause == p.cause {
+		return append(dst, flags)
+	}
+	dst = binary.AppendVarint(append(dst, flags|hasCause), cause.Time-p.cause.Time)
+	dst = binary.AppendVarint(binary.AppendVarint(dst, cause.Source-p.cause.Source), cause.Offset-p.cause.Offset)
+	p.cause = cause
+	return dst
+}
+
+// AppendAnnouncement adds one to the pack that was last begun.
+func (p *Packer) AppendAnnouncement(dst []byte, a Announcement) []byte {
+	return binary.AppendVarint(binary.AppendUvarint(p.beginEntry(dst, isAnnouncement, a.Cause), uint64(a.Task)), a.Watermark)
+}
+
 // AppendRecord adds a record to the pack that was last begun.
 func (p *Packer) AppendRecord(dst []byte, r *record.Raw, origin int64) []byte {
-	flags := len(dst)
-	dst = append(dst, 0)
+	return p.appendFields(append(dst, 0), len(dst), r, origin)
+}
+
+// AppendCaused is AppendRecord for a pack that has a lane.
+func (p *Packer) AppendCaused(dst []byte, r *record.Raw, origin int64, cause Cause) []byte {
+	return p.appendFields(p.beginEntry(dst, 0, cause), len(dst), r, origin)
+}
+
+func (p *Packer) appendFields(dst []byte, flags int, r *record.Raw, origin int64) []byte {
 	if r.Time != p.time {
 		dst[flags] |= hasTime
 		dst, p.time = binary.AppendVarint(dst, r.Time-p.time), r.Time
@@ -68,12 +113,18 @@ func (p *Packer) AppendRecord(dst []byte, r *record.Raw, origin int64) []byte {
 	return dst
 }
 
-// PackAnnouncements returns a pack of watermarks.
-func PackAnnouncements(announcements []Announcement) []byte {
-	pack := new(Packer).Begin(nil)
-	for _, m := range announcements {
-		pack = binary.AppendUvarint(append(pack, isAnnouncement), uint64(m.Task))
-		pack = binary.AppendVarint(pack, m.Watermark)
+// PackAnnouncements returns a pack of watermarks, with their causes or without.
+func PackAnnouncements(announcements []Announcement, caused bool) []byte {
+	var p Packer
+	pack := p.Begin(nil)
+	if caused {
+		pack = p.BeginLane(nil, ManyLanes)
+	}
+	for _, a := range announcements {
+		if !caused {
+			a.Cause = Cause{}
+		}
+		pack = p.AppendAnnouncement(pack, a)
 	}
 	return pack
 }
@@ -93,15 +144,20 @@ func OnlyAnnounces(value []byte) bool {
 // An Unpacker reads a pack. Its Entry shares memory with the pack.
 type Unpacker struct {
 	Entry
+	Lane   int32
 	cursor cursor
 }
 
 // Reset starts on a pack.
 func (u *Unpacker) Reset(pack []byte) error {
-	*u = Unpacker{cursor: cursor{rest: pack}}
-	err := CheckVersion("a repartition record", int(u.cursor.byte()), Version)
-	if err != nil {
+	*u = Unpacker{Lane: NoLane, cursor: cursor{rest: pack}}
+	version := int(u.cursor.byte())
+	err := CheckVersion("a repartition record", version, withCauses)
+	switch {
+	case err != nil:
 		u.cursor.rest = nil
+	case version == withCauses:
+		u.Lane = int32(u.cursor.varint())
 	}
 	return err
 }
@@ -113,8 +169,12 @@ func (u *Unpacker) More() bool { return len(u.cursor.rest) > 0 }
 func (u *Unpacker) Next() error {
 	c := &u.cursor
 	flags := c.byte()
+	if flags&hasCause != 0 {
+		u.Cause = Cause{u.Cause.Time + c.varint(), u.Cause.Source + c.varint(), u.Cause.Offset + c.varint()}
+		c.broken = c.broken || u.Lane == NoLane
+	}
 	if u.IsAnnouncement = flags&isAnnouncement != 0; u.IsAnnouncement {
-		u.Announcement = Announcement{Task: int32(c.uvarint()), Watermark: c.varint()}
+		u.Announcement = Announcement{Task: int32(c.uvarint()), Watermark: c.varint(), Cause: u.Cause}
 	} else {
 		u.readRecord(flags)
 	}

@@ -56,6 +56,14 @@ func (p *Position) Equal(q *Position) bool {
 		p.Dead == q.Dead && p.Status == q.Status && slices.Equal(p.Upstream, q.Upstream)
 }
 
+// Raise sets a floor under the watermarks.
+func (p *Position) Raise(floor int64) {
+	p.Watermark = max(p.Watermark, floor)
+	for i, upstream := range p.Upstream {
+		p.Upstream[i] = max(upstream, floor)
+	}
+}
+
 // CopyFrom makes p equal to q, sharing no memory with it.
 func (p *Position) CopyFrom(q *Position) {
 	upstream := append(p.Upstream[:0], q.Upstream...)

@@ -23,7 +23,7 @@ func pack(entries []wire.Entry) []byte {
 	packed := p.Begin(nil)
 	for _, e := range entries {
 		if e.IsAnnouncement {
-			packed = append(packed, wire.PackAnnouncements([]wire.Announcement{e.Announcement})[1:]...)
+			packed = p.AppendAnnouncement(packed, e.Announcement)
 		} else {
 			packed = p.AppendRecord(packed, &e.Raw, e.Origin)
 		}
@@ -65,7 +65,7 @@ func TestStoredBytesDoNotChange(t *testing.T) {
 
 func TestNewerFormatsAreToldFromDamage(t *testing.T) {
 	for version, want := range map[byte]error{0: wire.ErrMalformed, wire.Version + 1: wire.ErrNewer} {
-		_, packErr := unpack([]byte{version})
+		_, packErr := unpack([]byte{2 * version})
 		_, changeErr := wire.ChangedValue([]byte{version})
 		_, positionErr := wire.ParsePosition(0, "weir/"+string('0'+2*version)+"/me/AAAAAA")
 		for _, err := range []error{packErr, changeErr, positionErr} {
@@ -123,4 +123,18 @@ func FuzzPosition(f *testing.F) {
 			t.Fatalf("%v came back as %v, %v", position, again, err)
 		}
 	})
+}
+
+func TestAPackWithCausesDoesNotChange(t *testing.T) {
+	var p wire.Packer
+	cause := wire.Cause{Time: 5, Source: 1, Offset: 2}
+	packed := p.AppendAnnouncement(p.BeginLane(nil, 3), wire.Announcement{Task: 3, Watermark: 4, Cause: cause})
+	packed = p.AppendCaused(packed, &record.Raw{Key: []byte("k"), Time: 5}, 0, cause)
+	if want := []byte("\x02\x06\x11\x0a\x02\x04\x03\x08\x02\x0a\x02k\x00"); !bytes.Equal(packed, want) {
+		t.Errorf("the pack is %q, want %q", packed, want)
+	}
+	var u wire.Unpacker
+	if err := errors.Join(u.Reset(packed), u.Next(), u.Next()); err != nil || u.Lane != 3 || u.Cause != cause || string(u.Key) != "k" || u.More() {
+		t.Errorf("it reads as %+v, %v", u, err)
+	}
 }

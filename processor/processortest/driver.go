@@ -76,7 +76,7 @@ func New(t T, define func(*processor.Topology), with ...Option) *Driver {
 		option.apply(&d.options)
 	}
 	d.check(settings.Validate())
-	d.now, d.idler.Advance = d.options.start, settings.IdleAdvance
+	d.now = d.options.start
 	d.cluster = memkafka.New(d.Now)
 	d.t.Cleanup(d.close)
 	d.open(d.build(define))
@@ -113,6 +113,7 @@ func (d *Driver) open(graph *plan.Graph) {
 		verdicts = d.last.Trials.Exchange(nil)
 	}
 	d.env, d.stopped = &task.Env{Host: host.Real, Graph: graph, Policy: task.PolicyOf(settings), DB: db, Reloads: d.cluster.Manifest.Reloads}, nil
+	d.idler = grouptime.Idler{Timeout: settings.IdleTimeout, Advance: settings.IdleAdvance}
 	d.env.Trials.Exchange(verdicts)
 	d.env.Share(settings.Memory, graph.Tasks())
 	if d.options.tiny {

@@ -68,17 +68,30 @@ func SendTo[K, V any](d *Driver, topic processor.Topic[K, V], to int, records ..
 	for _, r := range records {
 		raw := record.Raw{Time: r.Time, Headers: r.Headers}
 		raw.Key, raw.Value = encode(d, topic.Keys(), r.Key, r.NullKey), encode(d, topic.Values(), r.Value, r.NullValue)
+		in := int32(to)
 		switch {
 		case to >= 0:
-			d.cluster.Append(input, int32(to), raw)
 		case r.NullKey:
-			d.cluster.Append(input, d.turn%input.Partitions, raw)
+			in = d.turn % input.Partitions
 			d.turn++
 		default:
-			d.cluster.Append(input, partition.Of(input.Partitioner, raw.Key, input.Partitions), raw)
+			in = partition.Of(input.Partitioner, raw.Key, input.Partitions)
 		}
+		d.notice(input, in, raw.Key)
+		d.cluster.Append(input, in, raw)
 	}
 	d.settle()
+}
+
+// notice finds a stray before any task has run, as an instance does in the backlog that it
+// starts on.
+func (d *Driver) notice(input *plan.Topic, in int32, key []byte) {
+	if home := input.Home; key != nil && input.IsChecked() {
+		spelt, err := input.Spell(key)
+		if fits := home.Rules().Placing(spelt, in, home.Width); err == nil && fits != home.Rules() {
+			d.cluster.Place(d.env.Graph, &plan.Stray{Topic: input, Partition: in, Offset: d.cluster.End(input, in), Fits: fits})
+		}
+	}
 }
 
 // Together processes nothing until send has returned. So the app meets all that
@@ -128,7 +141,7 @@ func Read[K, V any](d *Driver, topic processor.Topic[K, V]) (records []processor
 // Contents returns the entries of a store, partition by partition, as records.
 func Contents[K, V any](d *Driver, store *kstore.Definition[K, V]) (entries []processor.Record[K, V]) {
 	d.t.Helper()
-	d.scan(func(name string) bool { return name == store.Name() }, func(key, value []byte) {
+	d.scan(func(name string, isNotes bool) bool { return name == store.Name() && !isNotes }, func(key, value []byte) {
 		var r processor.Record[K, V]
 		r.Key, _ = decode(d, store.Keys(), key)
 		r.Value, _ = decode(d, store.Values(), append([]byte{}, value...))
@@ -141,11 +154,11 @@ func Contents[K, V any](d *Driver, store *kstore.Definition[K, V]) (entries []pr
 // does not pile up.
 func (d *Driver) StoredEntries() (entries int) {
 	d.t.Helper()
-	d.scan(func(string) bool { return true }, func(_, _ []byte) { entries++ })
+	d.scan(func(string, bool) bool { return true }, func(_, _ []byte) { entries++ })
 	return entries
 }
 
-func (d *Driver) scan(wanted func(store string) bool, visit func(key, value []byte)) {
+func (d *Driver) scan(wanted func(store string, isNotes bool) bool, visit func(key, value []byte)) {
 	for _, t := range d.tasks {
 		_, err := t.WriteBack()
 		d.check(err)
@@ -153,7 +166,9 @@ func (d *Driver) scan(wanted func(store string) bool, visit func(key, value []by
 	copies, err := d.env.DB.Copies()
 	d.check(err)
 	for _, c := range copies {
-		if wanted(c.Store) {
+		store := d.env.Graph.Store(c.Store)
+		isNotes := store != nil && store.Source != nil && c.Partition == plan.NotesPartition
+		if wanted(c.Store, isNotes) {
 			d.check(c.Scan(state.Span{}, func(key, value []byte) bool {
 				visit(key, value)
 				return true

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/wire/letter"
 )
 
@@ -31,20 +30,23 @@ func (d *Driver) sendBack(action letter.Action) {
 		if node == nil || l.Truncated {
 			continue
 		}
-		to := l.Partition
 		if from := node.Topic; entry.Kind == plan.InputEntry && from.Feeds != nil {
 			stored.ReloadGlobals()
 			if action == letter.Discard {
 				stored.PassOver(from, l.Partition, l.Offset)
 			}
-		} else if entry.Kind == plan.InputEntry && from.Joined && l.Key != nil {
-			to = partition.Of(from.Partitioner, l.Key, from.Partitions)
 		}
 		l.Action = action
 		way := stored.AddReturn(entry, node.Stage.Partitions)
-		d.cluster.Append(&plan.Topic{Kafka: graph.App.TopicName(plan.Resend, way.Name)}, to, l.Record(math.MaxInt))
+		d.cluster.Append(&plan.Topic{Kafka: graph.App.TopicName(plan.Resend, way.Name)}, l.Task, l.Record(math.MaxInt))
 	}
 	d.letters = nil
+	d.readmit()
+}
+
+func (d *Driver) readmit() {
+	d.t.Helper()
+	graph := d.env.Graph
 	d.stop()
 	d.admit(graph)
 	d.open(graph)

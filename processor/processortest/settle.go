@@ -3,7 +3,6 @@ package processortest
 import (
 	"errors"
 	"math/rand/v2"
-	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/host"
@@ -14,7 +13,11 @@ import (
 // settle runs and commits until nothing changes.
 func (d *Driver) settle() {
 	d.t.Helper()
-	for progress := !d.holding; progress; {
+	for progress := !d.holding; progress; progress = progress || d.cluster.Stale {
+		if d.cluster.Stale {
+			d.readmit()
+			return
+		}
 		for _, loader := range d.globals {
 			if !d.load(loader) {
 				return
@@ -86,7 +89,7 @@ func (d *Driver) runShuffled(random *rand.Rand) {
 func (d *Driver) runEpoch(t *task.Task, quota int64) (progress bool) {
 	d.t.Helper()
 	run := func() task.Status {
-		status, err := t.Run(&task.Slice{Now: d.now, Yield: new(atomic.Bool), Quota: quota})
+		status, err := d.cluster.Run(d.env.Graph, t, quota)
 		d.check(err)
 		return status
 	}

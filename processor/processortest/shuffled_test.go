@@ -21,8 +21,15 @@ var (
 // trail returns the order in which two partitions' backlogs reach one key.
 func trail(t *testing.T, options ...processortest.Option) string {
 	d := processortest.New(t, func(t *processor.Topology) {
-		together := processor.KeyBy(input.Read(t), func(_, _ string) string { return "all" }).Repartition("together", codec.String, codec.String)
-		processor.Fold(together, trails, func(trail, letter string) (string, error) { return trail + letter, nil })
+		together := processor.KeyBy(input.Read(t), func(_, _ string) string { return "all" }).Route("together", codec.String, codec.String).ByKey()
+		processor.Process(together, "trail", func(c *processor.Context, _ processor.Emit[string, string]) (processor.Handler[string, string], error) {
+			store := trails.Open(c)
+			return func(r processor.Record[string, string]) error {
+				trail, _ := store.Get(r.Key)
+				store.Put(r.Key, trail+r.Value)
+				return nil
+			}, nil
+		}, trails, processor.AnyOrder) // which is not true of it
 	}, append(options, processortest.Partitions(2))...)
 	d.Together(func() {
 		for partition, letters := range []string{"abcdef", "UVWXYZ"} {

@@ -13,6 +13,7 @@ func (d *Driver) Now() time.Time { return d.now }
 // Advance moves the wall clock on.
 func (d *Driver) Advance(by time.Duration) {
 	d.t.Helper()
+	d.idler.Targets(d.snapshot(), d.now) // so that it knows when each silence began
 	d.now = d.now.Add(by)
 	d.settle()
 }

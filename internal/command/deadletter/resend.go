@@ -8,11 +8,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -237,16 +235,8 @@ func (r *repair) add(s *sender, h *held) error {
 // address returns a letter on its way back, in memory of its own.
 func (r *repair) address(h *held) (plan.Out, error) {
 	i := slices.IndexFunc(r.manifest.Returns, func(ret plan.Return) bool { return ret.Entry == h.Step && ret.Partitions == h.Node.Stage.Partitions })
-	out := plan.Out{Topic: r.graph.Topic(plan.Resend, r.manifest.Returns[i].Name), Partition: h.Partition, Raw: h.Record(math.MaxInt)}
+	out := plan.Out{Topic: r.graph.Topic(plan.Resend, r.manifest.Returns[i].Name), Partition: h.Task, Raw: h.Record(math.MaxInt)}
 	out.Key, out.Value, out.Headers = bytes.Clone(out.Key), bytes.Clone(out.Value), record.CloneHeaders(out.Headers)
-	if from := h.Node.Topic; h.Node.Kind == plan.Source && from.IsInput() && from.Joined && h.Key != nil {
-		// Being in the wrong partition may be what killed it.
-		rule := from.Partitioner
-		if rule == config.Murmur2 {
-			_ = rule.UnmarshalText([]byte(r.manifest.Input(from).Rule)) // else it is the default
-		}
-		out.Partition = partition.Of(rule, h.Key, from.Partitions)
-	}
 	if out.Size() > out.Topic.MaxRecordBytes {
 		return out, fmt.Errorf("the letter %s takes %d bytes: raise the max.message.bytes of %s", h.id(), out.Size(), out.Topic.Kafka)
 	}

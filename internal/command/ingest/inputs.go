@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/feed"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/kafka/franz"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
 )
@@ -52,6 +53,12 @@ func openInputs(ctx context.Context, settings *config.Settings, graph *plan.Grap
 	if err := kafka.EnsureExternal(ctx, admin, graph); err != nil {
 		admin.Close()
 		return nil, nil, err
+	}
+	// Keys go where the app has found its other producers to put them, so that it need not carry them.
+	if stored, err := manifest.Read(ctx, admin, graph.App); err == nil {
+		for _, t := range graph.TopicsWhere(func(t *plan.Topic) bool { return !t.Told && stored.Input(t).Home != nil }) {
+			t.Partitioner = stored.Input(t).Home.Rules.First()
+		}
 	}
 	in := &inputs{byName: map[string]*input{}}
 	for _, topic := range graph.TopicsWhere((*plan.Topic).IsInput) {

@@ -9,7 +9,6 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/group"
-	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
@@ -114,12 +113,7 @@ func (p *Plan) planRebuilds(ctx context.Context) error {
 		return err
 	}
 	p.next.Retired, p.Rebuilds = retired, nil
-	for _, t := range p.graph.TopicsWhere((*plan.Topic).IsInternal) {
-		t.Pinned = 0
-	}
-	if err := p.graph.Size(); err != nil {
-		return kafka.Permanent{Err: err}
-	}
+	manifest.FitAfresh(p.graph)
 	remade := map[string]Rebuild{}
 	for _, name := range retired {
 		remade[name] = Rebuild{Action: "delete", Topic: name}

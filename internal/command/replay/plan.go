@@ -180,17 +180,7 @@ func (p *Plan) checkKeptState() error {
 	if p.stored.Replaying() {
 		return errors.New("--keep-state is refused, as an unfinished replay has cleared some of the state: run that replay again")
 	}
-	had := map[*plan.Topic]int32{}
-	for _, t := range p.graph.TopicsWhere(kafka.Exists) {
-		had[t] = t.Partitions
-	}
-	err := p.graph.Size()
-	for _, t := range p.graph.Topics {
-		if had[t] != 0 && had[t] != t.Partitions {
-			return fmt.Errorf("--keep-state is refused, as %s has %d partitions and the input now needs %d: leave it out to rebuild the state", t.Kafka, had[t], t.Partitions)
-		}
-	}
-	return err
+	return nil
 }
 
 // Effects says in words what carrying out the plan does.

@@ -167,8 +167,11 @@ func TestKeepStateOnlyMovesTheOffsets(t *testing.T) {
 	a.expect(plan, totals(map[string]int{"b": 3, "c": 2}))
 
 	a.grow(3)
-	_, err = a.prepare("earliest", true)
-	a.Refused(err, "--keep-state is refused", "has 2 partitions", "needs 3")
+	plan, err = a.tryReplay(a.Context(), "earliest", true)
+	a.Check(err)
+	a.run()
+	a.expect(plan, totals(map[string]int{"a": 2, "b": 5, "c": 3}))
+
 	a.Topology = topk.App().Topology
 	_, err = a.prepare("earliest", true)
 	a.Refused(err, "--keep-state is refused", "event time")

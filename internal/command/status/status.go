@@ -23,6 +23,7 @@ import (
 type Report struct {
 	App     App
 	Members []Member
+	Carried []Carried
 	Inputs  []Input
 }
 
@@ -49,6 +50,13 @@ type Member struct {
 	Standby int    `json:"standby"`
 	// Topology is a fingerprint, which differs between members during an upgrade.
 	Topology string `json:"topology"`
+}
+
+// A Carried is an input that takes a hop to its keys' homes.
+type Carried struct {
+	Carried string `json:"carried"`
+	Through string `json:"through"`
+	Why     string `json:"why"`
 }
 
 // An Input is one partition that a task reads.
@@ -94,6 +102,9 @@ func survey(ctx context.Context, client *franz.Client, appID string, g *plan.Gra
 	r := &Report{App: App{App: appID, State: stateOf(described, stored), Members: len(described.Members), Tasks: len(g.Tasks())}}
 	for _, m := range described.Members {
 		r.Members = append(r.Members, Member{m.Instance, strings.TrimPrefix(m.Host, "/"), len(m.Assignment.Active), len(m.Assignment.Standby), m.Report.Fingerprint})
+	}
+	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Carrier != nil }) {
+		r.Carried = append(r.Carried, Carried{t.Kafka, t.Carrier.Kafka, t.WhyCarried})
 	}
 	for _, id := range g.Tasks() {
 		for _, t := range g.Stage(id.Stage).InputsOf(id.Partition) {

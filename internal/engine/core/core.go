@@ -49,6 +49,9 @@ type Shell interface {
 	// Close closes a task, after a last turn if there is one: Closed.
 	Close(id plan.TaskID, last *Turn)
 
+	// Place changes the manifest so that a task can go on past a stray: Placed.
+	Place(stray *plan.Stray)
+
 	// RenewWriter waits, and replaces the writer with one for a tenure: WriterRenewed.
 	RenewWriter(tenure group.Tenure, wait time.Duration)
 	// Commit commits epochs together: Committed, or CommitFailed.
@@ -82,6 +85,7 @@ type Core struct {
 	janitor   janitor
 	shutdown  shutdown
 	draining  bool
+	placing   bool
 }
 
 // New returns the core of an instance that has no tasks yet.
@@ -103,6 +107,7 @@ func (c *Core) Tick(now time.Time) { c.alarm.reset(now) }
 // nothing has happened, or else why the instance has stopped.
 func (c *Core) Decide(view group.View) (next time.Time, stopped error) {
 	c.reconcile(view)
+	c.place()
 	c.advanceCommit()
 	c.flush()
 	c.tidy()

@@ -3,7 +3,6 @@ package core
 import (
 	"time"
 
-	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 )
@@ -62,7 +61,11 @@ type Notices struct {
 	CommitBegan time.Time
 	Drain       bool
 	// Follow, unless nil, is where its idle or draining inputs must move to.
-	Follow grouptime.Clocks
+	Follow task.Targets
+	// Clear, unless nil, says which of the lanes that it waits for have nothing to give.
+	Clear task.Clearances
 }
 
-func (n *Notices) pending() bool { return n.Committed != nil || n.Drain || n.Follow != nil }
+func (n *Notices) pending() bool {
+	return n.Committed != nil || n.Drain || n.Follow != nil || n.Clear != nil
+}

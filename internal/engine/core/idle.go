@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 )
 
 // resting reports whether a task waits for the group to move its time on. One with
@@ -17,10 +18,10 @@ func (c *Core) resting(e *entry) bool {
 func (c *Core) AnyIdle() bool { return slices.ContainsFunc(c.roster.entries, c.resting) }
 
 // Follow moves the idle partitions on to the group's time.
-func (c *Core) Follow(clocks grouptime.Clocks) {
+func (c *Core) Follow(targets task.Targets) {
 	for _, e := range c.roster.entries {
 		if c.resting(e) {
-			e.notices.Follow = clocks
+			e.notices.Follow = targets
 		}
 	}
 }

@@ -90,6 +90,7 @@ func (r Resumption) From(p wire.Position) (_ wire.Position, recommit bool, gap s
 		return p, false, "", err
 	}
 	p.Bare, p.Shown = false, false
+	r.Manifest.HandOver(r.Topic, r.Partition, &p)
 	switch {
 	case p.Offset < r.Start:
 		gap = fmt.Sprintf("offsets %d to %d of %s, partition %d, were removed before the app read them", p.Offset, r.Start-1, r.Topic.Kafka, r.Partition)

@@ -161,3 +161,5 @@ func (r recorder) Commit(epochs []*task.Epoch) {
 	}
 	r.note("commit", ids)
 }
+
+func (r recorder) Place(stray *plan.Stray) { r.note("place", stray.Topic.Name) }

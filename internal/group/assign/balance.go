@@ -47,7 +47,9 @@ func Balance(reports []Report) []Assignment {
 		}
 		targets := spread(tasks, able, owners)
 		for _, id := range tasks {
-			place(id, owners[id], targets[id], able, standbys)
+			if !readElsewhere(id, targets[id], owners) {
+				place(id, owners[id], targets[id], able, standbys)
+			}
 		}
 	}
 	for _, m := range members {
@@ -69,6 +71,22 @@ func findOwners(members []*member) map[plan.TaskID]*member {
 		}
 	}
 	return owners
+}
+
+// readElsewhere reports whether one of a task's partitions is claimed under another stage,
+// by a member that has yet to hear that its topic is carried. It will join again when it has.
+func readElsewhere(id plan.TaskID, target *member, owners map[plan.TaskID]*member) bool {
+	for claimed, owner := range owners {
+		if claimed.Partition != id.Partition || claimed.Stage == id.Stage || owners[id] != nil {
+			continue
+		}
+		for topic := range owner.stage(claimed.Stage).Inputs {
+			if target.stage(id.Stage).Inputs[topic] > id.Partition {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // spread returns where each task of one stage should end up.

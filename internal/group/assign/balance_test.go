@@ -115,3 +115,18 @@ func TestMembersSpeakTheLowestVersionAndRefuseANewerAnswer(t *testing.T) {
 		t.Errorf("a newer assignment gave %v", err)
 	}
 }
+
+func TestACarrierWaitsUntilItsPartitionIsNoLongerReadDirectly(t *testing.T) {
+	home := plan.TaskID{Stage: "in", Partition: 0}
+	direct := assign.Report{Version: 1, Instance: "a", Active: []plan.TaskID{home}, Stages: []assign.Stage{{Name: "in", Partitions: 1, Inputs: map[string]int32{"in": 1}}}}
+	carrying := assign.Report{Version: 1, Instance: "b", Stages: []assign.Stage{
+		{Name: "in", Partitions: 1, Inputs: map[string]int32{"carried": 1}}, {Name: "in-carrier", Partitions: 1, Inputs: map[string]int32{"in": 1}},
+	}}
+	if got := assign.Balance([]assign.Report{direct, carrying})[1].Active; len(got) > 0 {
+		t.Errorf("%v are given out while another reads their input", got)
+	}
+	direct.Stages = carrying.Stages
+	if got := assign.Balance([]assign.Report{direct, carrying})[1].Active; len(got) != 1 || got[0].Stage != "in-carrier" {
+		t.Errorf("got %v, want the carrier", got)
+	}
+}

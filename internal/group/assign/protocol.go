@@ -34,6 +34,8 @@ type Report struct {
 	Stages      []Stage  `json:"stages"`
 	Stores      []string `json:"stores,omitempty"`
 	Standbys    int      `json:"standbys,omitempty"`
+	// Arranges says that it follows the manifest in carrying inputs and sorting repartitions.
+	Arranges bool `json:"arranges,omitempty"`
 	// Active has the tasks that the member may still commit for, as of Generation.
 	Active     []plan.TaskID `json:"active,omitempty"`
 	Generation int32         `json:"generation"`

@@ -148,7 +148,7 @@ func packAnnouncements(epochs []*task.Epoch) (records []plan.Out) {
 		}
 	}
 	for _, topic := range topics {
-		pack := record.Raw{Value: wire.PackAnnouncements(byTopic[topic]), Time: oldest}
+		pack := record.Raw{Value: wire.PackAnnouncements(byTopic[topic], topic.Shelf != nil), Time: oldest}
 		for partition := range topic.Partitions {
 			records = append(records, plan.Out{Topic: topic, Partition: partition, Raw: pack})
 		}

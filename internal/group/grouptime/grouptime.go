@@ -14,15 +14,25 @@
 // follows the lowest that the active partitions have committed or, if all are idle, the
 // highest. Windows close in a quiet task too, no stage is ever ahead of its inputs, and
 // a late record is found while it is still itself.
+// A topic with a longer lag than theirs stays behind them by the difference.
+//
+// A timeout that the user has set is their word that silence means no more old records.
+// The default, config.AutoIdle, has no such word, and takes silence as evidence for only
+// as much time as it lasted. On live data the others gain a second each second, so the
+// silence explains the gap, and the partition follows at that pace. A wider gap is taken
+// for a backfill that has paused: the partition is held where it is, and holds the other
+// idle ones as an active one would, until its patience runs out and it jumps. An empty
+// partition has no gap to judge, and jumps. Either moves only once another has been ahead
+// of it for a while, since partitions that have all been waiting do not wake at once.
+//
+// Each instance dates the silences for itself, from the snapshots that it has seen. To
+// commit them would change the format for little: a new instance only waits longer.
 //
 // The group's time is read some moments before it is applied, so it can only be too low.
 // The task applies it only if the partition is still idle and still has nothing waiting.
 package grouptime
 
 import (
-	"math"
-	"time"
-
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -33,62 +43,12 @@ import (
 type Snapshot map[*plan.Topic][]wire.Position
 
 // Clocks has a watermark for each plan.Topic.Clock.
-type Clocks = map[int]int64
+type Clocks map[int]int64
 
-type extent struct{ lowest, lowestActive, highest int64 }
-
-const none = math.MaxInt64
-
-func (s Snapshot) extents() map[int]extent {
-	extents := map[int]extent{}
-	for topic, positions := range s {
-		if !topic.IsInput() || !topic.Reader.Timed {
-			continue
-		}
-		e, ok := extents[topic.Clock]
-		if !ok {
-			e = extent{lowest: none, lowestActive: none, highest: record.NoTime}
-		}
-		for _, p := range positions {
-			e.lowest, e.highest = min(e.lowest, p.Watermark), max(e.highest, p.Watermark)
-			if !p.Idle {
-				e.lowestActive = min(e.lowestActive, p.Watermark)
-			}
-		}
-		extents[topic.Clock] = e
-	}
-	return extents
-}
-
-// An Idler works out where idle partitions should be.
-type Idler struct {
-	// Advance keeps time going at the wall clock's pace while all are idle.
-	Advance bool
-	// offsets has, for each such clock, its distance from the wall clock. It is
-	// fixed at the start, or instances would add up each other's advances.
-	offsets map[int]int64
-}
-
-// Targets returns the lowest watermark of the active partitions or, if there are
-// none, the highest of all.
-func (i *Idler) Targets(s Snapshot, now time.Time) Clocks {
-	targets, offsets := Clocks{}, map[int]int64{}
-	for clock, e := range s.extents() {
-		targets[clock] = e.lowestActive
-		if e.lowestActive != none {
-			continue
-		}
-		targets[clock] = e.highest
-		if i.Advance && e.highest != record.NoTime {
-			offset, ok := i.offsets[clock]
-			if !ok {
-				offset = e.highest - now.UnixMilli()
-			}
-			offsets[clock], targets[clock] = offset, max(e.highest, now.UnixMilli()+offset)
-		}
-	}
-	i.offsets = offsets
-	return targets
+// Of returns the watermark of a partition's clock.
+func (c Clocks) Of(topic *plan.Topic, _ int32) (watermark int64, ok bool) {
+	watermark, ok = c[topic.Clock]
+	return watermark, ok
 }
 
 // A Drainer moves time on in rounds, until no task has a window open.
@@ -107,7 +67,7 @@ func (d *Drainer) Next(s Snapshot) Clocks {
 		return nil
 	}
 	targets, level := Clocks{}, true
-	for clock, e := range s.extents() {
+	for clock, e := range s.byClock() {
 		if e.highest != record.NoTime {
 			targets[clock], level = e.highest, level && e.lowest == e.highest
 		}

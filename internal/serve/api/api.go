@@ -50,7 +50,6 @@ type Entry struct {
 	Value json.RawMessage `json:"value"`
 	// Partition is given in a Page.
 	Partition *int32 `json:"partition,omitempty"`
-	Warning   string `json:"warning,omitempty"`
 }
 
 // A Page is a run of entries. Next, unless empty, is the "cursor" of the page after it.

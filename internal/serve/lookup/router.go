@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/serve/api"
 	"github.com/weirstream/weir/internal/state"
 )
@@ -35,32 +33,27 @@ type Engine interface {
 }
 
 // Get returns a key's entry. It asks the partition that the key hashes to and, if the
-// key is not there, all the others: the warning says that it was found in one of those.
-func (r *Router) Get(ctx context.Context, store *plan.Store, key []byte) (found *Entry, warning string, err error) {
+// key is not there, all the others, since the store may spell it otherwise than its home does.
+func (r *Router) Get(ctx context.Context, store *plan.Store, key []byte) (*Entry, error) {
 	q := Question{Store: store.Name, Span: state.Span{From: key, To: after(key)}, Limit: 1}
-	home := store.Home()
-	if home != nil {
-		q.Partitions = []int32{partition.Of(home.Partitioner, key, home.Partitions)}
+	if home := store.Home(); home != nil {
+		q.Partitions = []int32{home.Of(key)}
 		parts, err := r.ask(ctx, store, q)
 		if err != nil {
-			return nil, "", err
+			return nil, err
 		}
 		if len(parts[0].Entries) > 0 {
-			return &parts[0].Entries[0], "", nil
+			return &parts[0].Entries[0], nil
 		}
 	}
 	parts, err := r.askAll(ctx, store, q)
 	switch entries := entriesOf(parts); {
 	case err != nil || len(entries) == 0:
-		return nil, "", err
+		return nil, err
 	case len(entries) > 1:
-		return nil, "", api.Errorf(http.StatusConflict, "the key is in %d partitions of %s: ask for a range to see each", len(entries), store.Name)
-	case home != nil && home.IsInput() && entries[0].Partition != q.Partitions[0]:
-		warning = fmt.Sprintf("misplaced key: %s puts it in partition %d, and it is in %d; name the producer's hash with --partitioner %s=NAME",
-			home.Partitioner, q.Partitions[0], entries[0].Partition, home.Name)
-		fallthrough
+		return nil, api.Errorf(http.StatusConflict, "the key is in %d partitions of %s: ask for a range to see each", len(entries), store.Name)
 	default:
-		return &entries[0], warning, nil
+		return &entries[0], nil
 	}
 }
 

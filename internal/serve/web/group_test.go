@@ -154,10 +154,10 @@ func TestStormsFiguresAreTheWholeGroups(t *testing.T) {
 	first.expect("/api/v1/topology/"+a.AppID+"?window=5", http.StatusBadRequest)
 }
 
-func TestAMisplacedKeyIsAnsweredAndReported(t *testing.T) {
+func TestAKeyIsAnsweredWhereverItWasWritten(t *testing.T) {
 	a := newApp(t, counting)
 	wrong := 1 - partition.Of(config.Murmur2, []byte("k"), 2)
 	a.Send("input", wrong, kgo.KeyStringRecord("k", "v"))
-	i := a.start()
-	i.await("/api/v1/stores/by-key/k", `"value":1`, "misplaced key", "--partitioner input=NAME")
+	a.Send("input", 1-wrong, kgo.KeyStringRecord("k", "v"))
+	a.start().await("/api/v1/stores/by-key/k", `"value":2`)
 }

@@ -100,13 +100,11 @@ func (a *app) get(r *http.Request) (shown api.Entry, err error) {
 	if err != nil {
 		return shown, err
 	}
-	found, warning, err := a.Get(r.Context(), s.Store, key)
+	found, err := a.Get(r.Context(), s.Store, key)
 	if found == nil {
 		return shown, cmp.Or(err, absent(s.Store))
 	}
-	shown = s.show(*found)
-	shown.Warning = warning
-	return shown, nil
+	return s.show(*found), nil
 }
 
 func (a *app) scan(r *http.Request) (page api.Page, err error) {

@@ -123,7 +123,7 @@ func TestOpenWindowsAreAnsweredWhole(t *testing.T) {
 				for other := range at / 50 { // the later panes have enough to be packed
 					records = append(records, &kgo.Record{Key: fmt.Append(nil, "k", other), Value: []byte{}, Timestamp: time.UnixMilli(at)})
 				}
-				a.Send("input", 0, records...)
+				testrig.Produce(t, a.Brokers, a.Topic("input"), records...)
 			}
 			i := a.start()
 			testrig.Eventually(t, livetest.Patience, func() error {

@@ -128,6 +128,7 @@ func (s *Step[O]) giveTurn(c *call[O]) {
 	c.itsTurn = true
 	switch {
 	case c.cancel != nil: // it has been running since before a rollback
+	case c.done && s.inOrder:
 	case c.done:
 		s.finished = append(s.finished, c)
 	case c.retryAt > s.op.Now():

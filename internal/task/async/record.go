@@ -20,10 +20,14 @@ type Record struct {
 	// origin is the watermark that its result is judged by. watermark was the
 	// step's own when it came, so it never falls from one record to the next.
 	origin, watermark int64
+	ticket            task.Ticket
 }
 
 func newRecord(op *task.Op, raw *record.Raw) *Record {
 	r := &Record{Read: op.AsRead(), origin: op.RecordWatermark(), watermark: op.Watermark()}
+	if op.Node().KeepsOrder() {
+		r.ticket = op.Ticket()
+	}
 	r.Read.Index = op.CallIndex(r.Read.Index)
 	r.Raw = record.Raw{Key: bytes.Clone(raw.Key), Value: r.Read.Value, Headers: record.CloneHeaders(raw.Headers), Time: raw.Time}
 	if !same(raw.Value, r.Read.Value) {
@@ -66,6 +70,9 @@ func (recordCodec) Append(dst []byte, r *Record) ([]byte, error) {
 	for _, n := range [...]int64{int64(r.Read.Partition), r.Read.Offset, int64(r.Read.Index), shared} {
 		source.Value = binary.AppendVarint(source.Value, n)
 	}
+	if cause := r.ticket.Cause; cause != (wire.Cause{}) {
+		source.Value = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(source.Value, cause.Time), cause.Source), cause.Offset)
+	}
 	var p wire.Packer
 	dst = p.AppendRecord(p.Begin(dst), &r.Raw, r.origin)
 	return p.AppendRecord(p.AppendRecord(dst, &read, r.watermark), &source, r.watermark), nil
@@ -75,7 +82,7 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 	var (
 		u       wire.Unpacker
 		entries [3]wire.Entry
-		numbers [4]int64
+		numbers [7]int64 // the last three are its cause, if it has one
 	)
 	if err := u.Reset(bytes.Clone(src)); err != nil {
 		return nil, err
@@ -87,7 +94,7 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 		entries[i] = u.Entry
 		entries[i].Headers = record.CloneHeaders(u.Headers)
 	}
-	for i, rest := 0, entries[2].Value; i < len(numbers); i++ {
+	for i, rest := 0, entries[2].Value; i < 4 || i < len(numbers) && len(rest) > 0; i++ {
 		n, length := binary.Varint(rest)
 		if length <= 0 {
 			return nil, fmt.Errorf("a pending record is %w", wire.ErrMalformed)
@@ -96,7 +103,7 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 	}
 	r := &Record{Raw: entries[0].Raw, origin: entries[0].Origin, watermark: entries[1].Origin}
 	r.Read = letter.Letter{Raw: entries[1].Raw, Topic: string(entries[2].Key), Partition: int32(numbers[0]), Index: int(numbers[2])}
-	r.Read.Offset = numbers[1]
+	r.Read.Offset, r.ticket = numbers[1], task.TicketOf(wire.Cause{Time: numbers[4], Source: numbers[5], Offset: numbers[6]})
 	if numbers[3] == 1 {
 		r.Read.Value = r.Value
 	}

@@ -35,7 +35,7 @@ type Config[O any] struct {
 }
 
 // A Step is the asynchronous step in one task. It is that task's Background, and
-// as a Job it passes on the call that finished first.
+// as a Job it passes on the call that finished first, or else the oldest.
 type Step[O any] struct {
 	Config[O]
 	ctx     context.Context
@@ -43,6 +43,7 @@ type Step[O any] struct {
 	mailbox mailbox[O]
 	running int // attempts whose outcome has not been taken in
 	retries int
+	inOrder bool   // results go out as their records came
 	proven  bool   // a call has succeeded
 	serial  uint64 // the next record's key in the store
 
@@ -76,7 +77,7 @@ type queue[O any] struct {
 func Open[O any](op *task.Op, config Config[O], deliver func(*record.Raw, O)) *Step[O] {
 	s, reopened := op.Background.(*Step[O])
 	if !reopened {
-		s = &Step[O]{Config: config, spare: map[identity][]*call[O]{}}
+		s = &Step[O]{Config: config, inOrder: op.Node().KeepsOrder(), spare: map[identity][]*call[O]{}}
 		s.Call = guarded(config.Call)
 		s.ctx, s.stop = context.WithCancel(context.Background())
 	}
@@ -177,24 +178,35 @@ func (s *Step[O]) dequeue(c *call[O]) {
 }
 
 func (s *Step[O]) hold(watermark int64) int64 {
-	if oldest := s.pending.Front(); oldest != nil {
-		return oldest.Value.(*call[O]).watermark
+	if s.pending.Len() > 0 {
+		return s.oldest().watermark
 	}
 	return watermark
 }
 
-// Next starts the calls that are due, and returns the step if one has finished.
-func (s *Step[O]) Next() task.Job {
+// Ready starts the calls that are due, and reports whether one has finished.
+func (s *Step[O]) Ready() bool {
 	s.advance()
-	if len(s.finished) == 0 {
-		return nil
-	}
-	return s
+	return len(s.finished) > 0
 }
+
+// Oldest returns the first record that is pending.
+func (s *Step[O]) Oldest() (_ task.Ticket, found, done bool) {
+	if s.pending.Len() == 0 {
+		return task.Ticket{}, false, false
+	}
+	c := s.oldest()
+	return c.ticket, true, c.done
+}
+
+func (s *Step[O]) oldest() *call[O] { return s.pending.Front().Value.(*call[O]) }
 
 // Run passes a finished call's result on, or its record to the error policy.
 func (s *Step[O]) Run() {
-	c := pop(&s.finished)
+	c := s.oldest()
+	if !s.inOrder {
+		c = pop(&s.finished)
+	}
 	s.delivered = append(s.delivered, c)
 	s.op.Reserve(c.size())
 	s.dequeue(c)

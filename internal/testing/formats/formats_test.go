@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/internal/group/assign"
 	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/processor"
 )
 
@@ -69,6 +70,22 @@ func TestTheManifestAndTheGroupsMessagesStillFit(t *testing.T) {
 		s.check(err)
 		if !reflect.DeepEqual(report.Stages, assign.StagesOf(s.Graph)) || len(report.Copies) != 1 || len(assignment.Active) != len(s.Graph.Tasks()) {
 			t.Errorf("a member of that version says %+v, and is told %+v", report, assignment)
+		}
+	})
+}
+
+func TestOnlyAJoinOfVersion1InheritsAWatermark(t *testing.T) {
+	eachSample(t, func(t *testing.T, app subject, stored *sample) {
+		old, err := manifest.Decode(stored.Manifest)
+		s := newSite(t, app.App)
+		s.check(err)
+		s.loadTopics(stored, true)
+		s.check(s.cluster.Admit(s.Graph, s.Settings, nil)) // it outlasts the migration
+		for _, store := range s.Graph.Stores {
+			want := old.Migrating() && store.Split == plan.ByJoinSide
+			if got := store.Inherited; (got != nil) != want || want && *got <= processor.NoTime {
+				t.Errorf("%s inherits %v", store.Name, got)
+			}
 		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -113,7 +112,7 @@ func (s *site) run(which func(plan.TaskID) bool) {
 }
 
 func (s *site) epoch(t *task.Task) (busy bool) {
-	status, err := t.Run(&task.Slice{Now: now, Yield: new(atomic.Bool), Quota: task.Unlimited})
+	status, err := s.cluster.Run(s.Graph, t, task.Unlimited)
 	s.check(err)
 	epoch, err := t.Seal(now)
 	s.check(err)

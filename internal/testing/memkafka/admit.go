@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"crypto/md5"
 	"iter"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
@@ -32,8 +35,16 @@ func (c *Cluster) Admit(g *plan.Graph, settings *config.Settings, partitions map
 		c.Create(t)
 	}
 	m.NoteIDs(g)
-	c.Manifest = m
-	return nil
+	c.Manifest, c.Stale, c.watcher.Graph = m, false, nil
+	positions, err := c.Snapshot(g)
+	for topic, partitions := range positions {
+		for partition, p := range partitions {
+			if topic.Carrier != nil {
+				m.NoteHandover(topic, int32(partition), p.Watermark)
+			}
+		}
+	}
+	return err
 }
 
 // Create makes a topic of its size, and gives it the facts that a real cluster would.
@@ -55,6 +66,11 @@ func (l logs) Bounds(topic *plan.Topic) (starts, ends []int64, _ error) {
 	return starts, ends, nil
 }
 
+func (l logs) StableEnds(topic *plan.Topic) ([]int64, error) {
+	_, ends, err := l.Bounds(topic)
+	return ends, err
+}
+
 func (l logs) Records(topic *plan.Topic, partition int32, from, to int64) iter.Seq2[*record.Raw, error] {
 	return func(yield func(*record.Raw, error) bool) {
 		for _, raw := range (*l.log(place{topic.Kafka, partition}))[from:to] {
@@ -63,6 +79,26 @@ func (l logs) Records(topic *plan.Topic, partition int32, from, to int64) iter.S
 			}
 		}
 	}
+}
+
+func (l logs) After(topic *plan.Topic, at time.Time) (offsets []int64, _ error) {
+	for partition := range topic.Partitions {
+		log := *l.log(place{topic.Kafka, partition})
+		first := slices.IndexFunc(append(slices.Clip(log), record.Raw{Time: math.MaxInt64}), func(r record.Raw) bool { return r.Time >= at.UnixMilli() })
+		offsets = append(offsets, int64(first))
+	}
+	return offsets, nil
+}
+
+func (l logs) Sample(topic *plan.Topic, spans []kafka.Span, visit func(int32, *record.Raw) bool) error {
+	for i, span := range spans {
+		for raw := range l.Records(topic, int32(i), min(span.From, span.To), span.To) {
+			if !visit(int32(i), raw) {
+				return nil
+			}
+		}
+	}
+	return nil
 }
 
 func (l logs) Positions() (all map[string]map[int32]wire.Position, err error) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/weirstream/weir/internal/group/clearance"
 	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/manifest"
@@ -21,7 +22,10 @@ type Cluster struct {
 	Now func() time.Time
 	// Manifest is nil until a graph has been admitted.
 	Manifest *manifest.Manifest
+	// Stale means that the graph must be admitted again, as an input is to be carried.
+	Stale bool
 
+	watcher clearance.Watcher
 	topics  map[string]*plan.Topic
 	logs    map[place]*[]record.Raw
 	offsets map[place]committed

@@ -21,6 +21,9 @@ func (c *Cluster) OpenTask(env *task.Env, id plan.TaskID, wake func()) (*task.Ta
 		if err != nil {
 			return nil, err
 		}
+		if c.Manifest != nil {
+			c.Manifest.HandOver(topic, id.Partition, &position)
+		}
 		inputs = append(inputs, task.Input{Topic: topic, Position: position, Reader: c.Read(topic, id.Partition, position.Offset)})
 	}
 	return task.Open(env, id, inputs, c.Now(), wake)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/testing/sim/batch"
 	"github.com/weirstream/weir/internal/testing/sim/simrig"
 	"github.com/weirstream/weir/kstore"
@@ -20,8 +21,16 @@ type app struct {
 	// upgraded, if set, is a second version that may run beside the first.
 	define, upgraded func(*processor.Topology, surroundings)
 	idleTimeout      time.Duration
-	repaired         bool // an operator resends its letters, and replays it
-	check            func(*run)
+	// rightAhead is added to the times of the second input, and pause is how long all input
+	// stops for after the storm.
+	rightAhead, pause time.Duration
+	repaired          bool // an operator resends its letters, and replays it
+	// rising gives the events times in the order that they are sent, and holds no
+	// transaction open, so that there is one order for the results to follow.
+	rising bool
+	// unsettled has the producers change their rule and add partitions.
+	unsettled bool
+	check     func(*run)
 }
 
 type (
@@ -71,9 +80,8 @@ var apps = []*app{{
 		}).To(simrig.Numbers("out"))
 	},
 	check: func(r *run) {
-		bucket := func(e batch.Event) string { return batch.Bucket(e.ID) }
-		r.expectRows("out", batch.Each(r.sent, func(e batch.Event) bool { return !poisoned(e) }, bucket))
-		r.expectRows("dlq", batch.Each(r.sent, poisoned, bucket))
+		r.expectRows("out", batch.Each(r.sent, func(e batch.Event) bool { return !poisoned(e) }, bucketOf))
+		r.expectRows("dlq", batch.Each(r.sent, poisoned, bucketOf))
 	},
 }, {
 	name: "totals, and a version with another count", inputs: one,
@@ -102,7 +110,7 @@ var apps = []*app{{
 		sums, _ := windows.Aggregate(inBuckets(read(t, s, "left")), store("sums"), windows.Hopping{Size: 40 * ms, Advance: 20 * ms}, processor.Sum)
 		writeWindows(sums)
 	},
-	check: func(r *run) { r.expectRows("out", batch.Windows(r.sent, 40, 20)) },
+	check: func(r *run) { r.expectRows("out", batch.Windows(r.sent, bucketOf, 40, 20)) },
 }, {
 	name: "windows on partitions that go idle", inputs: one, idleTimeout: 300 * ms,
 	define: func(t *processor.Topology, s surroundings) {
@@ -110,8 +118,16 @@ var apps = []*app{{
 		writeWindows(sums)
 	},
 	check: func(r *run) {
-		r.expectOnTimeOrLate(func(onTime []batch.Event) batch.Rows { return batch.Windows(onTime, 10, 10) })
+		r.expectOnTimeOrLate(func(onTime []batch.Event) batch.Rows { return batch.Windows(onTime, bucketOf, 10, 10) })
 	},
+}, {
+	name: "windows on a backfill that pauses", inputs: two, idleTimeout: config.AutoIdle, rightAhead: time.Hour, pause: 13 * time.Second,
+	define: func(t *processor.Topology, s surroundings) {
+		both := read(t, s, "left").Merge(read(t, s, "right"))
+		sums, _ := windows.Aggregate(inBuckets(both), store("sums"), windows.Tumbling{Size: 10 * ms}, processor.Sum)
+		writeWindows(sums)
+	},
+	check: func(r *run) { r.expectRows("out", batch.Windows(r.sent, bucketOf, 10, 10)) },
 }, {
 	name: "sessions", inputs: one,
 	define: func(t *processor.Topology, s surroundings) {
@@ -164,10 +180,11 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}, repaired, repaired}
+}, repaired, repaired, carriedCounts, carriedWindows, carriedChains, lookups, lookups}
 
-func poisoned(e batch.Event) bool { return batch.Poisoned(e.ID) }
-func keyOf(e batch.Event) string  { return e.Key }
+func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
+func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }
+func keyOf(e batch.Event) string    { return e.Key }
 
 // chain deletes some keys, and fails on some records once it has written and emitted.
 func chain(links *kstore.Store[string, int64], emit processor.Emit[string, int64]) processor.Handler[string, int64] {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
-	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/testing/sim/batch"
 	"github.com/weirstream/weir/internal/testing/sim/simhost"
 	"github.com/weirstream/weir/internal/testing/sim/simkafka"
@@ -38,6 +37,7 @@ type run struct {
 	// commands are running, and repairs counts the resends.
 	commands, repairs int
 
+	rule     config.Partitioner // the producers'
 	sent     []batch.Event
 	journal  journal
 	problems []string
@@ -55,11 +55,12 @@ func simulate(seed uint64, recording bool) (r *run) {
 		}
 	}()
 	r.Note("seed", "%d: %s", seed, r.scenario)
+	r.rule = oneOf(w, config.Murmur2, config.Murmur2, config.CRC32, config.FNV)
 	r.kafka.EpochPerTransaction, r.kafka.DeleteRetention = r.epochPerTransaction, r.deleteRetention
 	for _, input := range r.app.inputs {
 		r.kafka.Create(topic(input), int32(r.partitions), false)
 	}
-	for _, phase := range []func(){r.weatherStorm, r.catchUp, r.stopAll, r.repair, r.drain, func() { r.app.check(r) }} {
+	for _, phase := range []func(){r.weatherStorm, r.catchUp, r.rest, r.stopAll, r.repair, r.drain, func() { r.app.check(r) }} {
 		phase()
 		r.problems = append(r.problems, r.kafka.Violations...)
 		if len(r.problems) > 0 {
@@ -88,15 +89,22 @@ func (r *run) send(n int) {
 	for range n {
 		id := int64(len(r.sent) + 1)
 		e := batch.Event{Key: oneOf(r.World, "k0", "k0", "k1", "k2", "k3", "k4"), ID: id, Time: 1000 + 4*id + r.Random.Int64N(lag)}
+		if r.app.rising {
+			e.Time = 1000 + 4*id
+		}
 		input := r.Random.IntN(len(r.app.inputs))
 		e.Right = input == 1
+		if e.Right {
+			e.Time += r.app.rightAhead.Milliseconds()
+		}
 		r.sent = append(r.sent, e)
 
 		value, _ := codec.Int64.Append(nil, id)
 		raw, name := record.Raw{Key: []byte(e.Key), Value: value, Time: e.Time}, topic(r.app.inputs[input])
-		to := partition.Of(config.Murmur2, raw.Key, int32(r.partitions))
+		to := r.partitionFor(name, raw.Key)
 		r.Note("input", "%s/%d gets %s=%d at %d", name, to, e.Key, e.ID, e.Time)
 		switch {
+		case r.app.rising:
 		case r.stormy && r.Chance(0.02):
 			r.kafka.AppendHeld(name, to, raw, r.Within(time.Second), true)
 			continue
@@ -119,6 +127,9 @@ func (r *run) weatherStorm() {
 	for range min(len(r.mishaps), 1) * (1 + r.Random.IntN(8)) {
 		mishap := oneOf(r.World, r.mishaps...)
 		r.After(r.Within(storm), func() { r.strike(mishap) })
+	}
+	for range r.changes {
+		r.After(r.Within(storm), r.unsettle)
 	}
 	for range r.resends {
 		r.After(r.Within(storm), r.resend)
@@ -153,6 +164,12 @@ func (r *run) catchUp() {
 		return r.kafka.Quiet() && !slices.ContainsFunc(r.nodes, func(n *node) bool { return !n.ready }) &&
 			!slices.ContainsFunc(r.app.inputs, func(input string) bool { return r.kafka.Lag(topic(input)) > 0 })
 	})
+}
+
+func (r *run) rest() {
+	if r.app.pause > 0 {
+		r.Run(r.app.pause)
+	}
 }
 
 func (r *run) stopAll() {

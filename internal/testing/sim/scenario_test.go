@@ -27,6 +27,7 @@ type scenario struct {
 	epochPerTransaction  bool
 	deleteRetention      time.Duration
 	compactions, resends int
+	changes              int // to how the producers place keys
 	network              simkafka.Faults
 	stalls, slowHandler  float64
 	mishaps              []func(*run, *node)
@@ -54,6 +55,9 @@ func chooseScenario(w *simhost.World) *scenario {
 	}
 	if s.app.repaired {
 		s.resends, s.mishaps = oneOf(w, 0, 3, 10), append(s.mishaps, (*run).replayAmidRestarts)
+	}
+	if s.app.unsettled {
+		s.changes = oneOf(w, 1, 1, 3)
 	}
 	if s.app.upgraded != nil {
 		s.mishaps = append(s.mishaps, (*run).changeVersion, (*run).changeVersion)

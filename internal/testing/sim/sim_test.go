@@ -80,7 +80,7 @@ func TestSeedsReachTheHardPlaces(t *testing.T) {
 		"the group went on without", "a commit failed", "aborting a former member's", "restored task=", "rebuilding a store",
 		"deleting a copy", "calling again", "sim-late/", "sim-dlq/", "is taking tasks over",
 		"input:left is resent", "repartition:items is resent", "async:calls is resent", "timer:alarms is resent", "result:alarms is resent",
-		"has switched the generation", "starts again",
+		"has switched the generation", "starts again", "gains a partition", "is not where", "and the state that it meets has",
 	}
 	for seed := uint64(1); seed <= 1000 && len(unseen) > 0; seed++ {
 		transcript := strings.Join(simulate(seed, true).Transcript, "\n")

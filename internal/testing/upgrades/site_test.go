@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"runtime"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -83,7 +82,7 @@ func (s *site) run(halfway bool) {
 	for busy := true; busy; {
 		busy = false
 		for _, t := range tasks {
-			status, err := t.Run(&task.Slice{Now: s.now, Yield: new(atomic.Bool), Quota: task.Unlimited})
+			status, err := s.cluster.Run(s.graph, t, task.Unlimited)
 			s.check(errors.Join(err, status.Stopped))
 			epoch, err := t.Seal(s.now)
 			s.check(err)

@@ -26,6 +26,7 @@ const TruncatedHeader = "weir-truncated"
 const (
 	indexHeader    = "weir-index"
 	stepHeader     = "weir-step"
+	taskHeader     = "weir-task"
 	appHeader      = "weir-app"
 	encodingHeader = "weir-encoding"
 	actionHeader   = "weir-action"
@@ -34,7 +35,7 @@ const (
 
 var ownHeaders = []string{
 	ReasonHeader, TopicHeader, PartitionHeader, OffsetHeader, TimestampHeader, TruncatedHeader,
-	indexHeader, stepHeader, appHeader, encodingHeader, actionHeader, checkedHeader,
+	indexHeader, stepHeader, taskHeader, appHeader, encodingHeader, actionHeader, checkedHeader,
 }
 
 // NoOffset is the offset of a letter that no record caused, such as a timer's.
@@ -56,6 +57,8 @@ type Letter struct {
 	// version 1 of the format.
 	Step   string
 	Writer wire.Writer
+	// Task is the number of the one that failed, which for a carried record is not Partition.
+	Task int32
 	// Encoding outlines the codecs of a key and a value that Weir encoded itself.
 	Encoding string
 
@@ -107,6 +110,9 @@ func (l *Letter) headers(limit int) []record.Header {
 			headers = append(headers, header(optional[0], optional[1]))
 		}
 	}
+	if l.Step != "" && l.Task != l.Partition {
+		headers = append(headers, header(taskHeader, strconv.Itoa(int(l.Task))))
+	}
 	return headers
 }
 
@@ -129,12 +135,13 @@ func Parse(raw *record.Raw) Letter {
 		}
 		return missing
 	}
+	partition := number(PartitionHeader, 32, -1)
 	return Letter{
 		Raw: record.Raw{
 			Key: raw.Key, Value: raw.Value, Headers: withoutOurs(raw.Headers),
 			Time: number(TimestampHeader, 64, raw.Time), Offset: number(OffsetHeader, 64, NoOffset),
 		},
-		Topic: headers[TopicHeader], Partition: int32(number(PartitionHeader, 32, -1)), Index: int(number(indexHeader, 0, 0)),
+		Topic: headers[TopicHeader], Partition: int32(partition), Task: int32(number(taskHeader, 32, partition)), Index: int(number(indexHeader, 0, 0)),
 		Reason: headers[ReasonHeader], Truncated: headers[TruncatedHeader] != "",
 		Step: headers[stepHeader], Writer: wire.ParseWriter(headers[appHeader]), Encoding: headers[encodingHeader],
 		Action: Action(headers[actionHeader]), Checked: number(checkedHeader, 64, 0),

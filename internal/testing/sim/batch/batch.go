@@ -57,6 +57,39 @@ func Totals(events []Event) map[string]int64 {
 	return totals
 }
 
+// Sums sums each key's events that are not poisoned.
+func Sums(events []Event) map[string]int64 {
+	sums := map[string]int64{}
+	for _, e := range events {
+		if !Poisoned(e.ID) {
+			sums[e.Key] += e.ID
+		}
+	}
+	return sums
+}
+
+// InBuckets returns the events with their new keys.
+func InBuckets(events []Event) []Event {
+	events = slices.Clone(events)
+	for i, e := range events {
+		events[i].Key = Bucket(e.ID)
+	}
+	return events
+}
+
+// Lookups pairs each left event that is not poisoned with the sum of its key's right ones so far.
+func Lookups(events []Event) Rows {
+	rows, sums := Rows{}, map[string]int64{}
+	for _, e := range events {
+		if e.Right {
+			sums[e.Key] += e.ID
+		} else if !Poisoned(e.ID) {
+			rows.Add(e.Key, Pair(sums[e.Key], e.ID))
+		}
+	}
+	return rows
+}
+
 // Chains hashes each key's events in order. Every fourth ID starts its key afresh.
 func Chains(events []Event) Rows {
 	rows, links := Rows{}, map[string]int64{}
@@ -73,12 +106,12 @@ func Chains(events []Event) Rows {
 	return rows
 }
 
-// Windows sums each bucket in each window of that size, which start that far apart.
-func Windows(events []Event, size, advance int64) Rows {
+// Windows sums each group in each window of that size, which start that far apart.
+func Windows(events []Event, group func(Event) string, size, advance int64) Rows {
 	sums := map[string]int64{}
 	for _, e := range events {
 		for start := e.Time - e.Time%advance; start+size > e.Time; start -= advance {
-			sums[fmt.Sprintf("%s@%d", Bucket(e.ID), start)] += e.ID
+			sums[fmt.Sprintf("%s@%d", group(e), start)] += e.ID
 		}
 	}
 	return rowsOf(sums)

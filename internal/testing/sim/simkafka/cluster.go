@@ -68,6 +68,8 @@ func (c *Cluster) answer(request kmsg.Request) kmsg.Response {
 		return c.describeConfigs()
 	case *kmsg.CreateTopicsRequest:
 		return c.createTopics(r)
+	case *kmsg.CreatePartitionsRequest:
+		return c.createPartitions(r)
 	case *kmsg.DeleteTopicsRequest: // as a broker with delete.topic.enable=false does
 		return &kmsg.DeleteTopicsResponse{Topics: []kmsg.DeleteTopicsResponseTopic{{ErrorCode: kerr.TopicDeletionDisabled.Code}}}
 	case *kmsg.ListOffsetsRequest:

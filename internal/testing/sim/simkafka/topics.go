@@ -31,11 +31,32 @@ func (c *Cluster) Create(name string, partitions int32, compacted bool) {
 		return
 	}
 	c.names = append(c.names, name)
-	t := &topic{id: [16]byte{byte(len(c.names))}, compacted: compacted}
-	for partition := range partitions {
-		t.partitions = append(t.partitions, &log{place: place{name, partition}})
+	c.topics[name] = &topic{id: [16]byte{byte(len(c.names))}, compacted: compacted}
+	c.Grow(name, partitions)
+}
+
+// Grow gives a topic that many partitions, unless it has them.
+func (c *Cluster) Grow(name string, partitions int32) {
+	for t := c.topics[name]; int32(len(t.partitions)) < partitions; {
+		t.partitions = append(t.partitions, &log{place: place{name, int32(len(t.partitions))}})
 	}
-	c.topics[name] = t
+}
+
+// Forget empties a topic, and has its offsets begin again.
+func (c *Cluster) Forget(name string) {
+	partitions := c.Partitions(name)
+	c.topics[name].partitions = nil
+	c.Grow(name, partitions)
+}
+
+// Partitions returns how many a topic has.
+func (c *Cluster) Partitions(name string) int32 { return int32(len(c.topics[name].partitions)) }
+
+func (c *Cluster) createPartitions(r *kmsg.CreatePartitionsRequest) kmsg.Response {
+	for _, t := range r.Topics {
+		c.Grow(t.Topic, t.Count)
+	}
+	return new(kmsg.CreatePartitionsResponse)
 }
 
 func (c *Cluster) log(at place) *log { return c.topics[at.topic].partitions[at.partition] }

@@ -1,0 +1,162 @@
+package task
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// Without a repartition, a record finds every timer fired that its partition's watermark has
+// passed. Behind one, the operator's watermark is the lowest of all partitions, so a payment
+// could find its order still open, hours after the deadline. There a record first fires the
+// timers of its own key, up to the watermark that it carries.
+//
+// A timer that has fired so stays, as a mark, until the watermark comes. A record of that
+// key from a partition that is behind is judged by it, just as if both had come through one
+// partition. Windows need none of this, as they hold the watermark and judge each record.
+
+// FiresEarly readies the timers for FireFor, and reports whether that is needed. It may
+// have been under another version.
+func (ts *Timers) FiresEarly() bool {
+	needed := !ts.wall && ts.op.node.RunsAhead()
+	ts.mayIndex = needed
+	ts.cache.Scan(state.Span{From: []byte{indexTag}, Backward: true}, func(key []byte, at int64) bool {
+		ts.mayIndex = true
+		if key[0] == lastMarkTag {
+			ts.lastMark = at
+		}
+		return false
+	})
+	return needed
+}
+
+// index lets the timers up to a time be found by their keys. Most never need to be.
+func (ts *Timers) index(through int64) {
+	if through <= ts.indexedThrough {
+		return
+	}
+	from := bytes.Clone(ts.key(nil, max(ts.indexedThrough+1, ts.next)))
+	ts.cache.Scan(state.Span{From: from, To: bytes.Clone(ts.key(nil, through+1))}, func(key []byte, value int64) bool {
+		if value&indexed == 0 {
+			ts.put(key, value|indexed)
+		}
+		return true
+	})
+	ts.indexedThrough = through
+}
+
+var lastMarkKey = []byte{lastMarkTag}
+
+func indexPrefix(userKey []byte) []byte {
+	return append(binary.AppendUvarint([]byte{indexTag}, uint64(len(userKey))), userKey...)
+}
+
+// indexKey turns a timer's key in the store round, so that a key's timers are side by side.
+func indexKey(timerKey []byte) []byte {
+	return append(indexPrefix(timerKey[timerKeyStart:]), timerKey[1:timerKeyStart]...)
+}
+
+// An earlyTimer is one that the step's record may fire.
+type earlyTimer struct {
+	timers *Timers
+	key    []byte // the user's
+	at     int64
+}
+
+// FireFor comes before the handler of each record. KeyFor encodes the record's key for one of
+// the sets.
+func (op *Op) FireFor(sets []*Timers, keyFor func(set int) []byte) {
+	s := &op.task.step
+	op.keyWatermark = record.NoTime
+	if op.Hold != nil {
+		return
+	}
+	through := op.time.incoming
+	if s.origin > through {
+		through = op.time.aheadFor(s)
+	}
+	for s.failure == nil {
+		first := earlyTimer{at: never}
+		for i, ts := range sets {
+			if ts.next <= max(through, ts.lastMark) {
+				ts.index(through)
+				if e := ts.firstOf(keyFor(i)); e.at < first.at {
+					first = e
+				}
+			}
+		}
+		if first.at > through || first.at <= op.time.incoming { // that one is about to fire anyway
+			return
+		}
+		first.timers.fireEarly(first.key, first.at)
+	}
+}
+
+// aheadFor returns the watermark that an operator would have if the step's record had
+// crossed no repartition.
+func (o *opTime) aheadFor(s *step) int64 {
+	watermark := int64(never)
+	for _, parent := range o.parents {
+		switch from := parent.op; {
+		case s.input != nil && s.input.op == from && from.node.Topic.HasOneSource(), s.job != nil && s.job == Job(from.Background):
+			watermark = min(watermark, s.origin)
+		case from.Hold != nil || len(parent.parents) == 0:
+			watermark = min(watermark, parent.outgoing)
+		default:
+			watermark = min(watermark, parent.aheadFor(s))
+		}
+	}
+	return watermark
+}
+
+// firstOf returns a key's first timer that has not fired, and notes the key's mark.
+func (ts *Timers) firstOf(userKey []byte) earlyTimer {
+	first, prefix := earlyTimer{ts, bytes.Clone(userKey), never}, indexPrefix(userKey)
+	ts.cache.Scan(state.Span{From: prefix, To: append(slices.Clip(prefix), 0xff)}, func(key []byte, value int64) bool {
+		at := ts.timeOf(key[len(prefix)-1:])
+		if value&fired != 0 {
+			ts.op.keyWatermark = max(ts.op.keyWatermark, at)
+		} else {
+			first.at = at
+		}
+		return value&fired != 0
+	})
+	return first
+}
+
+func (ts *Timers) fireEarly(userKey []byte, at int64) {
+	op, t := ts.op, ts.op.task
+	if mark := op.keyWatermark; mark != record.NoTime && mark < at { // a key needs only its last
+		if value, _ := ts.cache.Get(ts.key(userKey, mark)); value&fired != 0 {
+			ts.remove(ts.key(userKey, mark))
+		}
+	}
+	ts.firing = append(ts.firing[:0], ts.key(userKey, at)...)
+	ts.put(ts.firing, indexed|fired)
+	if at > ts.lastMark {
+		ts.lastMark = at
+		ts.cache.Put(lastMarkKey, at)
+	}
+	outer := t.step
+	t.step.timers, t.step.results, op.keyWatermark = ts, 0, record.NoTime
+	op.Resume(at, at-1)
+	ts.fire(userKey, at)
+	if t.step.failure != nil {
+		return
+	}
+	if t.recovery.suspect.is(ts) {
+		t.recovery.suspect = suspect{}
+	}
+	t.step.timers, t.step.results, t.step.time, t.step.origin = outer.timers, outer.results, outer.time, outer.origin
+}
+
+// dropMarks forgets the last mark, once the watermark has come to it.
+func (ts *Timers) dropMarks() {
+	if ts.lastMark != record.NoTime && ts.next > ts.lastMark {
+		ts.lastMark = record.NoTime
+		ts.cache.Delete(lastMarkKey)
+	}
+}

@@ -1,0 +1,85 @@
+package task
+
+import (
+	"bytes"
+
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// A lookahead is a reader that can show what comes next.
+type lookahead struct {
+	record.Reader
+	ahead []peeked
+}
+
+type peeked struct {
+	*record.Raw
+	time int64 // record.NoTime if it has none of its own
+}
+
+func (l *lookahead) Next() (*record.Raw, error) {
+	if len(l.ahead) == 0 {
+		return l.Reader.Next()
+	}
+	next := l.ahead[0]
+	l.ahead = l.ahead[1:]
+	return next.Raw, nil
+}
+
+func (l *lookahead) Position() int64 {
+	if len(l.ahead) == 0 {
+		return l.Reader.Position()
+	}
+	return l.ahead[0].Offset
+}
+
+func (l *lookahead) AtEnd() bool { return len(l.ahead) == 0 && l.Reader.AtEnd() }
+
+func (l *lookahead) Rewind(offset int64) {
+	l.ahead = nil
+	l.Reader.Rewind(offset)
+}
+
+// peek returns the first event time after the head's that is wanted, among so many records.
+// Known is false while one may be on its way. The head must then be decoded again.
+func (in *input) peek(limit int, wanted func(time int64) bool) (time int64, found, known bool, _ error) {
+	if in.lookahead == nil {
+		in.lookahead = &lookahead{Reader: in.reader}
+		in.reader = in.lookahead
+	}
+	if in.head != in.kept { // reading on takes its memory
+		in.kept = cloneRaw(in.head)
+		in.head, in.writtenAt, in.change = in.kept, in.head.Time, bytes.Clone(in.change)
+	}
+	in.decoded = false
+	for l, i := in.lookahead, 0; i < limit; i++ {
+		if i == len(l.ahead) {
+			raw, err := l.Reader.Next()
+			if raw == nil {
+				return record.NoTime, false, err == nil && l.Reader.AtEnd(), err
+			}
+			l.ahead = append(l.ahead, peeked{cloneRaw(raw), in.timeOf(raw)})
+		}
+		if time := l.ahead[i].time; time != record.NoTime && wanted(time) {
+			return time, true, true, nil
+		}
+	}
+	return record.NoTime, false, true, nil
+}
+
+// timeOf leaves a record that cannot be read to fail in its own turn.
+func (in *input) timeOf(raw *record.Raw) int64 {
+	time := int64(record.NoTime)
+	if raw.Value != nil || !in.op.Source.SetsTime {
+		new(step).guard(func() {
+			if decoded, err := in.op.Source.Decode(raw); err == nil {
+				time = decoded
+			}
+		})
+	}
+	return time
+}
+
+func cloneRaw(r *record.Raw) *record.Raw {
+	return &record.Raw{Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: record.CloneHeaders(r.Headers), Time: r.Time, Offset: r.Offset}
+}

@@ -1,0 +1,85 @@
+package task
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task/retryable"
+	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// strayOf returns nil if the record that was last decoded is at its home by every rule that
+// is left. Package plan says what becomes of one that is not.
+func (in *input) strayOf(raw *record.Raw, offset int64) (*plan.Stray, error) {
+	if raw.Key == nil {
+		return nil, nil
+	}
+	key, err := in.op.Source.Spell(raw.Key)
+	home := in.topic.Home
+	rules := home.Rules()
+	if fits := rules.Placing(key, in.partition, home.Width); err == nil && fits != rules {
+		return &plan.Stray{Topic: in.topic, Partition: in.partition, Offset: offset, Fits: fits}, nil
+	}
+	return nil, err
+}
+
+var errStrayLetter = retryable.Error{Err: errors.New("a letter waits for its key's home to be found")}
+
+// unsettled has the repartitions that a task writes, and whose rules are not known yet.
+type unsettled []*plan.Topic
+
+func unsettledOf(stage *plan.Stage) (topics unsettled) {
+	for _, n := range stage.Nodes {
+		if n.Kind == plan.Sink && n.Topic.Role == plan.Repartition && n.Topic.Home != nil && !n.Topic.Home.Settled() {
+			topics = append(topics, n.Topic)
+		}
+	}
+	return topics
+}
+
+// mayStep reports false, and notes a stray, if a step could need a rule that is not settled.
+func (t *Task) mayStep() bool {
+	if len(t.unsettled) > 0 {
+		t.unsettled = slices.DeleteFunc(t.unsettled, func(topic *plan.Topic) bool { return topic.Home.Settled() })
+	}
+	if len(t.unsettled) > 0 {
+		t.inputs.stray = &plan.Stray{Topic: t.unsettled[0], Partition: t.ID.Partition}
+	}
+	return len(t.unsettled) == 0
+}
+
+// KeyAsRead returns the key of the step's record.
+func (op *Op) KeyAsRead() []byte { return op.task.asRead().Key }
+
+// Carry sends the step's record to its home as it was read. Its key begins with where that was.
+func (op *Op) Carry(home int32, time int64, headers []record.Header) {
+	read := op.task.asRead()
+	key := binary.AppendVarint(binary.AppendVarint(op.carried[:0], int64(read.Partition)), read.Offset)
+	if read.Key != nil {
+		key = append(append(key, 1), read.Key...)
+	}
+	op.carried = key
+	op.Write(home, &record.Raw{Key: key, Value: read.Value, Time: time, Headers: headers})
+}
+
+// uncarry undoes Carry on the input's head.
+func (in *input) uncarry() {
+	key := in.head.Key
+	var numbers [2]int64
+	for i := range numbers {
+		n, width := binary.Varint(key)
+		if width <= 0 {
+			in.headErr = fmt.Errorf("a carried record is %w", wire.ErrMalformed)
+			return
+		}
+		numbers[i], key = n, key[width:]
+	}
+	in.carried, in.head.Key = MessageID{Topic: in.topic.Carries.Kafka, Partition: int32(numbers[0]), Offset: numbers[1]}, nil
+	if len(key) > 0 {
+		in.head.Key = key[1:]
+	}
+}

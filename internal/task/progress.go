@@ -1,0 +1,86 @@
+package task
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// oldestStalled returns the feed of the oldest record, if the task waits for a lane.
+func (m *merge) oldestStalled() *feed {
+	i := slices.IndexFunc(m.heads, func(f *feed) bool { return f.filled && (f.in == nil || f.in.head != nil) })
+	if !m.waiting || i < 0 {
+		return nil
+	}
+	return m.heads[i]
+}
+
+func (m *merge) stalled() bool { return m.oldestStalled() != nil }
+
+// progress returns a cause that nothing still to come to a sink is older than, of all that
+// has been written to the inputs.
+//
+// A stage may write to itself, and its oldest record then waits for word from the tasks
+// that it holds up. So the answer must not wait for that record to go.
+func (m *merge) progress(sink *Op) wire.Cause {
+	taken, stalled := wire.NoCause, m.oldestStalled()
+	var bounds []wire.Cause
+	for _, f := range m.feeds {
+		if !f.op.node.Reaches(sink.node) {
+			continue
+		}
+		if next, more := f.next(sink, stalled); more {
+			bounds = append(bounds, next)
+		}
+		if taken.Before(f.lastTaken) && !slices.ContainsFunc(f.paces, func(via *feed) bool { return via.op.node.Reaches(sink.node) }) {
+			taken = f.lastTaken
+		}
+	}
+	switch {
+	case len(bounds) > 0:
+		return later(taken, slices.MinFunc(bounds, wire.Cause.Compare))
+	case stalled != nil:
+		return justAfter(later(taken, stalled.head.Cause))
+	}
+	return justAfter(taken)
+}
+
+// next returns the oldest cause that a feed may still give, unless it has nothing to give.
+func (f *feed) next(sink *Op, stalled *feed) (_ wire.Cause, more bool) {
+	in := f.in
+	switch {
+	case in == nil:
+		oldest, found, _ := f.op.Background.Oldest()
+		return oldest.Cause, found
+	case f.unsorted:
+		return wire.Cause{Time: sink.time.outgoing}, true
+	case in.shelf == nil && f.filled:
+		return f.head.Cause, true
+	case in.shelf == nil:
+		return f.lastTaken, in.behind()
+	case in.shelf.stale:
+		return f.lastTaken, true
+	}
+	first := in.shelf.first
+	switch {
+	case first != nil && !in.shelf.mayPrecede(Ticket{first.cause(), in.ticket.input, first.pack.Offset, in.op.node.Rank + first.bias()}, in):
+		return first.cause(), true
+	case stalled == nil || in.shelf.mayPrecede(stalled.head, in):
+		return f.lastTaken, true
+	case first != nil && !stalled.head.Cause.Before(first.cause()):
+		return first.cause(), true
+	}
+	return justAfter(stalled.head.Cause), true
+}
+
+func later(a, b wire.Cause) wire.Cause {
+	if a.Before(b) {
+		return b
+	}
+	return a
+}
+
+func justAfter(c wire.Cause) wire.Cause {
+	c.Offset++
+	return c
+}

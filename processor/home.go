@@ -1,0 +1,122 @@
+package processor
+
+import (
+	"errors"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/plan/partition"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/retryable"
+)
+
+// A speller writes keys as a plan.Home hashes them.
+type speller[K any] struct {
+	codecs []codec.Codec[K]
+	buffer []byte
+}
+
+// newSpeller falls back on a topic's own codec, where the home's keys are of another type.
+func newSpeller[K any](home *plan.Home, own codec.Codec[K]) *speller[K] {
+	s := &speller[K]{buffer: []byte{}}
+	if _, same := home.Keys[0].Typed.(codec.Codec[K]); !same {
+		s.codecs = append(s.codecs, own)
+	}
+	for _, c := range home.Keys {
+		if typed, same := c.Typed.(codec.Codec[K]); same {
+			s.codecs = append(s.codecs, typed)
+		}
+	}
+	return s
+}
+
+// spell returns bytes that are valid until the next call. An input's codec need not be able
+// to encode, and if no other can, the key stays as it was read.
+func (s *speller[K]) spell(key K, asRead []byte) ([]byte, error) {
+	for _, c := range s.codecs {
+		switch spelt, err := tryAppend(c, s.buffer[:0], key); {
+		case err == nil:
+			s.buffer = spelt
+			return spelt, nil
+		case errors.As(err, new(retryable.Error)):
+			return nil, err
+		}
+	}
+	return asRead, nil
+}
+
+var errCannotEncode = errors.New("the codec panicked")
+
+func tryAppend[K any](c codec.Codec[K], dst []byte, key K) (_ []byte, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errCannotEncode
+		}
+	}()
+	return c.Append(dst, key)
+}
+
+// spellRead is an input's plan.Topic.Spell.
+func spellRead[K any](topic *plan.Topic, keys codec.Codec[K]) func([]byte) ([]byte, error) {
+	return func(asRead []byte) (_ []byte, err error) {
+		defer func() {
+			if value := recover(); value != nil {
+				err = task.Recovered(value)
+			}
+		}()
+		key, err := keys.Decode(asRead)
+		if err != nil {
+			return nil, err
+		}
+		return newSpeller(topic.Home, keys).spell(key, asRead)
+	}
+}
+
+// homeFinder returns the function that says where a record of the operator's topic goes,
+// given its key and how the topic has that. A null key stays with its task's number.
+func homeFinder[K any](op *task.Op, keys codec.Codec[K]) func(key K, encoded []byte) int32 {
+	topic := op.Node().Topic
+	home := topic.Home
+	if home == nil || home.Width != topic.Partitions {
+		return func(_ K, encoded []byte) int32 { return partitionOf(op, encoded) }
+	}
+	s := newSpeller(home, keys)
+	spelt := spellsOwnKeys(topic)
+	return func(key K, encoded []byte) int32 {
+		if encoded == nil {
+			return op.Partition() % home.Width
+		}
+		if !spelt {
+			var err error
+			encoded, err = s.spell(key, encoded)
+			op.Fail(err)
+		}
+		return home.Of(encoded)
+	}
+}
+
+// spellsOwnKeys reports whether a repartition's bytes are those that its home hashes.
+func spellsOwnKeys(t *plan.Topic) bool {
+	return t.Role == plan.Repartition && t.Carries == nil && len(t.Home.Topics) == 1
+}
+
+func partitionOf(op *task.Op, key []byte) int32 {
+	topic := op.Node().Topic
+	if key == nil {
+		return op.Partition() % topic.Partitions
+	}
+	return partition.Of(topic.Partitioner, key, topic.Partitions)
+}
+
+// openCarrier is an input's plan.Topic.OpenCarrier.
+func openCarrier[K, V any](keys codec.Codec[K]) func(plan.Operator) error {
+	return func(operator plan.Operator) error {
+		op := operator.(*task.Op)
+		homeOf := homeFinder(op, keys)
+		op.Handler = Emit[K, V](func(r Record[K, V]) {
+			op.In++
+			op.Carry(homeOf(r.Key, op.KeyAsRead()), r.Time, r.Headers)
+		})
+		return nil
+	}
+}
