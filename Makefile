@@ -32,7 +32,7 @@ dist:
 # Needs only Go. RACE=1 turns on the race detector, here and in the next three
 # targets, and testrig passes it on to the programs that tests start.
 test:
-	WEIR_TEST_BROKERS= $(GO_TEST) ./...
+	WEIR_TEST_BROKERS= $(GO_TEST) -timeout 30m ./...
 
 # Needs Java 17, Maven, redis-server, kcat, Prometheus and Chromium.
 test-integration:

@@ -44,6 +44,8 @@ var faults = []struct {
 	{"killed Redis", 2, func(w *world) { w.killRedis(w.cache) }},
 	{"killed sink", 2, func(w *world) { w.killRedis(w.sink) }},
 	{"flushed Redis", 2, (*world).flushRedis},
+	{"added partitions", 1, (*world).addPartitions},
+	{"another producer's rule", 1, (*world).changeRule},
 }
 
 func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.random.Int64N(int64(d))) }

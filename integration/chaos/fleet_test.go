@@ -32,6 +32,7 @@ type fleet struct {
 	id      string
 	command []string
 	members []*member
+	added   int // partitions of the input
 }
 
 // A member is one place in a fleet, which outlasts its processes.

@@ -39,7 +39,11 @@ func parcel(n int, random *rand.Rand) *kgo.Record {
 // load writes about 400 records a second until the function that it returns is called.
 // The checks go by what the topic holds, so they do not depend on this succeeding.
 func (f *fleet) load(next func(int, *rand.Rand) *kgo.Record) (stop func()) {
-	client := testrig.Client(f.t, f.brokers, kgo.DefaultProduceTopic(f.topic("input")), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	return f.loadBy(kgo.RoundRobinPartitioner(), next)
+}
+
+func (f *fleet) loadBy(partitioner kgo.Partitioner, next func(int, *rand.Rand) *kgo.Record) (stop func()) {
+	client := testrig.Client(f.t, f.brokers, kgo.DefaultProduceTopic(f.topic("input")), kgo.RecordPartitioner(partitioner), kgo.MetadataMaxAge(time.Second))
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var sending sync.WaitGroup
 	sending.Go(func() {
