@@ -29,7 +29,7 @@ func (m *Manifest) fit(g *plan.Graph, e *evidence, with teacher) error {
 	g.App.Generation, g.App.SinkGeneration = m.Generation, m.SinkGeneration
 	g.Arrange(plan.Arrangement{})
 	for _, t := range g.Topics {
-		t.Pinned = 0
+		t.Pinned, t.Leftovers = 0, m.Input(t).Leftovers
 		if t.Role == plan.Repartition && m.Inputs[t.Kafka] != nil {
 			t.Pinned = cmp.Or(m.Input(t).Partitions, e.topic(t.Kafka).Partitions)
 		}
@@ -37,7 +37,7 @@ func (m *Manifest) fit(g *plan.Graph, e *evidence, with teacher) error {
 	m.pinHomes(g, e, with.learn)
 	g.Arrange(plan.Arrangement{Carried: m.carried(g), Sorts: with.sorts})
 	for _, t := range g.Topics {
-		t.Leftovers, t.Floors = m.Input(t).Leftovers, m.Input(t).Floors
+		t.Floors = m.Input(t).Floors
 	}
 	for _, s := range g.Stores {
 		s.FirstTTL, s.Inherited = s.TTL, nil

@@ -62,7 +62,7 @@ func (m *Manifest) recordedHome(h *plan.Home, e *evidence) (pin Placement, recor
 // firstHome is as wide as the widest input, unless a repartition has a width already.
 func (m *Manifest) firstHome(h *plan.Home) Placement {
 	pin := Placement{Rules: partition.Only(config.Murmur2)}
-	inputs := slices.DeleteFunc(slices.Clone(h.Topics), (*plan.Topic).IsInternal)
+	inputs := h.Inputs()
 	if len(inputs) > 0 {
 		widest := slices.MaxFunc(inputs, func(a, b *plan.Topic) int { return cmp.Compare(a.Partitions, b.Partitions) })
 		pin = Placement{Width: widest.Partitions, Rules: partition.Any}

@@ -114,3 +114,18 @@ func TestABacklogIsLookedAtBesideAMemberThatMayBeDead(t *testing.T) {
 	r.Check(err)
 	expectPlacement(r, g, partition.Only(config.CRC32), 2, "")
 }
+
+func TestWhatAReplayPassesOverIsNoStray(t *testing.T) {
+	r, m := started(t, simrig.Count)
+	kill(r, m)
+	leftover := []byte("k")
+	in := 1 - byCRC32(leftover)
+	r.Kafka.Append("app-in", in, record.Raw{Key: leftover, Value: []byte("\x01........")})
+	place(r, "app-in", byCRC32)
+	r.Kafka.Forget("app-manifest")
+	r.Kafka.Append("app-manifest", 0, record.Raw{Key: []byte("manifest"), Value: fmt.Appendf(nil,
+		`{"version":2,"generation":1,"inputs":{"app-in":{"leftovers":{"offsets":{"%d":[0]}}}}}`, in)})
+	g, err := r.Admit("second", simrig.Count)
+	r.Check(err)
+	expectPlacement(r, g, partition.Only(config.CRC32), 2, "")
+}

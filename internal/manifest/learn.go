@@ -22,7 +22,7 @@ const (
 // learn finds a home's rule from the state that an earlier release has left, and from the
 // records that are waiting.
 func (r *review) learn(h *plan.Home, recorded bool) {
-	inputs := slices.DeleteFunc(slices.Clone(h.Topics), (*plan.Topic).IsInternal)
+	inputs := h.Inputs()
 	switch {
 	case len(inputs) == 0:
 	case !recorded:
@@ -47,8 +47,28 @@ type sample struct {
 	stray Stray
 }
 
-// take reads a topic's partitions from some offsets on. Spell is nil for keys that are spelt already.
-func (e *evidence) take(s *sample, name string, width int32, from, to []int64, spell func([]byte) ([]byte, error)) {
+// A keyOf returns a record's key as its home hashes it, or nil if the record shows nothing.
+type keyOf func(partition int32, raw *record.Raw) []byte
+
+func storedKey(_ int32, raw *record.Raw) []byte { return raw.Key }
+
+// inputKey passes over the records that no task would check.
+func (r *review) inputKey(t *plan.Topic) keyOf {
+	sieve := r.graph.SieveOf(t)
+	return func(partition int32, raw *record.Raw) []byte {
+		if raw.Key == nil || sieve.Catches(partition, raw) {
+			return nil
+		}
+		key, err := t.Spell(raw.Key)
+		if err != nil {
+			return nil
+		}
+		return key
+	}
+}
+
+// take reads a topic's partitions from some offsets on.
+func (e *evidence) take(s *sample, name string, width int32, from, to []int64, keyOf keyOf) {
 	spans := make([]kafka.Span, min(len(from), len(to)))
 	for i := range spans {
 		spans[i] = kafka.Span{From: from[i], To: to[i]}
@@ -57,11 +77,7 @@ func (e *evidence) take(s *sample, name string, width int32, from, to []int64, s
 		return
 	}
 	e.fail(e.logs.Sample(e.topic(name), spans, func(in int32, raw *record.Raw) bool {
-		key, err := raw.Key, error(nil)
-		if key != nil && spell != nil {
-			key, err = spell(key)
-		}
-		if raw.Key != nil && err == nil {
+		if key := keyOf(in, raw); key != nil {
 			s.rules, s.keys, s.stray = s.rules.Placing(key, in, width), s.keys+1, Stray{Partition: in, Offset: raw.Offset}
 		}
 		return s.rules != 0
@@ -69,15 +85,15 @@ func (e *evidence) take(s *sample, name string, width int32, from, to []int64, s
 }
 
 // takeEnds takes all of each span that is no longer than whole, and else so much at each end.
-func (e *evidence) takeEnds(s *sample, t *plan.Topic, width int32, from, to []int64, whole, each int64) {
+func (r *review) takeEnds(s *sample, t *plan.Topic, width int32, from, to []int64, whole, each int64) {
 	headEnds, tailStarts := slices.Clone(to), slices.Clone(to)
 	for i := range min(len(from), len(to)) {
 		if to[i]-from[i] > whole {
 			headEnds[i], tailStarts[i] = from[i]+each, to[i]-each
 		}
 	}
-	e.take(s, t.Kafka, width, from, headEnds, t.Spell)
-	e.take(s, t.Kafka, width, tailStarts, to, t.Spell)
+	r.take(s, t.Kafka, width, from, headEnds, r.inputKey(t))
+	r.take(s, t.Kafka, width, tailStarts, to, r.inputKey(t))
 }
 
 // learnFromBacklog looks ahead of the tasks. They would find a stray too,
@@ -172,7 +188,7 @@ func (r *review) sampleState(h *plan.Home, stores []*plan.Store, width int32) sa
 			continue
 		}
 		starts, ends := r.boundsOf(store.Changelog.Kafka)
-		r.take(&s, store.Changelog.Kafka, width, starts, ends, nil)
+		r.take(&s, store.Changelog.Kafka, width, starts, ends, storedKey)
 	}
 	return s
 }

@@ -34,20 +34,6 @@ func (n *Node) Keyed(origins []*Topic) {
 	}
 }
 
-// Reaches reports whether the node is another, or leads to it with no topic between.
-func (n *Node) Reaches(to *Node) bool {
-	seen := map[*Node]bool{}
-	var reaches func(*Node) bool
-	reaches = func(from *Node) bool {
-		if seen[from] {
-			return false
-		}
-		seen[from] = true
-		return from == to || slices.ContainsFunc(from.Edges, func(e Edge) bool { return reaches(e.To) })
-	}
-	return reaches(n)
-}
-
 // Build runs a function that defines a topology, and returns its graph or all
 // of its mistakes.
 func Build[T any, P interface {

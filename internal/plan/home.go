@@ -30,6 +30,11 @@ type Home struct {
 	rules atomic.Uint32
 }
 
+// Inputs returns the topics that are not the app's own.
+func (h *Home) Inputs() []*Topic {
+	return slices.DeleteFunc(slices.Clone(h.Topics), (*Topic).IsInternal)
+}
+
 // Rules returns those that are left. Any goroutine may call it.
 func (h *Home) Rules() partition.Rules { return partition.Rules(h.rules.Load()) }
 

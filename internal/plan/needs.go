@@ -73,19 +73,16 @@ func (n *Node) asks() (needs Needs) {
 	return needs
 }
 
-// Below returns what the node's children need.
-func (n *Node) Below() (needs Needs) {
-	if n.Kind == Sink && n.Topic.Role == Repartition {
-		return n.Topic.Reader.Needs
-	}
-	for _, e := range n.Edges {
-		needs |= e.To.Needs
+// below returns what the node's children need.
+func (n *Node) below() (needs Needs) {
+	for _, next := range n.Next() {
+		needs |= next.Needs
 	}
 	return needs
 }
 
 func (n *Node) deriveNeeds() {
-	below := n.Below()
+	below := n.below()
 	n.Eager = below&Moments != 0
 	switch n.Temper {
 	case Relays:

@@ -17,39 +17,51 @@ type Leftovers struct {
 	Offsets map[int32][]int64 `json:"offsets,omitempty"`
 }
 
-// Sieve returns a reader of a topic that leaves out what is left over.
-func (g *Graph) Sieve(t *Topic, partition int32, r record.Reader) record.Reader {
-	s := &sieve{Reader: r, offsets: t.Leftovers.Offsets[partition]}
+// A Sieve tells what is left over in one input.
+type Sieve struct {
+	Leftovers
+	// writer is set if the app's earlier generations have written the input.
+	writer *wire.Writer
+}
+
+// SieveOf returns an input's.
+func (g *Graph) SieveOf(t *Topic) Sieve {
+	s := Sieve{Leftovers: t.Leftovers}
 	if t.IsInput() && t.IsReadBack() && g.App.Generation > 0 {
-		s.writer = g.App.Writer()
-		if int(partition) < len(t.Leftovers.Below) {
-			s.below = t.Leftovers.Below[partition]
-		}
-	} else if len(s.offsets) == 0 {
-		return r
+		s.writer = new(g.App.Writer())
 	}
 	return s
 }
 
-type sieve struct {
-	record.Reader
-	writer  wire.Writer
-	below   int64
-	offsets []int64
+// Catches reports whether a record is left over.
+func (s Sieve) Catches(partition int32, raw *record.Raw) bool {
+	if _, listed := slices.BinarySearch(s.Offsets[partition], raw.Offset); listed || s.writer == nil {
+		return listed
+	}
+	_, mark := record.CutHeader(raw.Headers, wire.WriterHeader)
+	writer := wire.ParseWriter(string(mark))
+	return int(partition) < len(s.Below) && raw.Offset < s.Below[partition] || writer.App == s.writer.App && writer.Generation < s.writer.Generation
 }
 
-func (s *sieve) Next() (*record.Raw, error) {
+// Sift returns a reader of a partition that leaves out what is left over.
+func (s Sieve) Sift(partition int32, r record.Reader) record.Reader {
+	if s.writer == nil && len(s.Offsets[partition]) == 0 {
+		return r
+	}
+	return &sifted{r, s, partition}
+}
+
+type sifted struct {
+	record.Reader
+	sieve     Sieve
+	partition int32
+}
+
+func (s *sifted) Next() (*record.Raw, error) {
 	for {
 		raw, err := s.Reader.Next()
-		if raw == nil || !s.isLeftover(raw) {
+		if raw == nil || !s.sieve.Catches(s.partition, raw) {
 			return raw, err
 		}
 	}
-}
-
-func (s *sieve) isLeftover(raw *record.Raw) bool {
-	_, listed := slices.BinarySearch(s.offsets, raw.Offset)
-	_, mark := record.CutHeader(raw.Headers, wire.WriterHeader)
-	writer := wire.ParseWriter(string(mark))
-	return listed || raw.Offset < s.below || writer.App == s.writer.App && writer.Generation < s.writer.Generation
 }

@@ -5,37 +5,6 @@ import (
 	"slices"
 )
 
-// Next returns the nodes that take a node's records, across a repartition too.
-func (n *Node) Next() (next []*Node) {
-	for _, edge := range n.Edges {
-		next = append(next, edge.To)
-	}
-	if n.Kind == Sink && n.Topic.Role == Repartition {
-		next = append(next, n.Topic.Reader)
-	}
-	return next
-}
-
-// Previous is Next the other way.
-func (n *Node) Previous() []*Node {
-	if n.Kind == Source && n.Topic.Role == Repartition {
-		return n.Topic.Writers
-	}
-	return n.Parents
-}
-
-// Reach returns some nodes and all that follow from them.
-func Reach(from []*Node, next func(*Node) []*Node) []*Node {
-	var found []*Node
-	seen := map[*Node]bool{}
-	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
-		if n := queue[0]; !seen[n] {
-			seen[n], found, queue = true, append(found, n), append(queue, next(n)...)
-		}
-	}
-	return found
-}
-
 // rankInputs puts first the inputs that are furthest upstream of a table, so that of two
 // records with one time the row is there for the one that looks it up.
 func (g *Graph) rankInputs() {
@@ -89,73 +58,4 @@ func (g *Graph) rankNodes() {
 func (n *Node) leadsToFlush() bool {
 	next := n.Next()
 	return n.Temper == Conflates || len(next) == 1 && len(next[0].Parents) <= 1 && next[0].leadsToFlush()
-}
-
-// KeepsOrder reports whether the node is an asynchronous step whose results must take
-// their places among the task's records.
-func (n *Node) KeepsOrder() bool {
-	return len(n.Stores) > 0 && n.Stores[0].Kind == Calls && n.Needs&TaskOrder != 0
-}
-
-func (n *Node) isFeed() bool { return n.Kind == Source || n.KeepsOrder() }
-
-func (n *Node) findAwaited() (awaited []*Node) {
-	for _, other := range n.Stage.Nodes {
-		if !n.isFeed() || !other.isFeed() || !n.meets(other) || n.outruns(other) {
-			continue
-		}
-		awaited = append(awaited, other)
-		if other != n && other.KeepsOrder() { // and what has yet to come to it
-			awaited = append(awaited, slices.DeleteFunc(slices.Clone(n.Stage.Nodes), func(feeder *Node) bool {
-				return feeder == other || !feeder.isFeed() || !feeder.Reaches(other)
-			})...)
-		}
-	}
-	return awaited
-}
-
-func (n *Node) meets(other *Node) bool {
-	theirs := other.sameStep()
-	return slices.ContainsFunc(n.sameStep(), func(a *Node) bool {
-		return slices.ContainsFunc(theirs, func(b *Node) bool {
-			shared := a == b || slices.ContainsFunc(a.Stores, func(s *Store) bool { return slices.Contains(b.Stores, s) })
-			return shared && a.Needs.InOrder() && b.Needs.InOrder()
-		})
-	})
-}
-
-// sameStep returns the nodes that what a node emits may reach without waiting.
-func (n *Node) sameStep() []*Node {
-	return Reach(n.Next(), func(at *Node) []*Node {
-		if at.Kind == Sink || at.KeepsOrder() {
-			return nil
-		}
-		return at.Next()
-	})
-}
-
-// outruns lets a foreign-key join's rows go on without their answers, where only another
-// stream of the stage needs those. That one waits for them, and the rows wait for it.
-func (n *Node) outruns(other *Node) bool {
-	sorts := func(sink *Node) bool { return sink.Kind == Sink && sink.Topic.Shelf != nil && other.Reaches(sink) }
-	return other != n && other.Kind == Source && other.Topic.Feedback && !slices.ContainsFunc(n.Stage.Nodes, sorts) &&
-		slices.Contains(Reach([]*Node{n}, (*Node).Next), other)
-}
-
-// RunsAhead reports whether a record may come to the node with a watermark that it would
-// have had itself, but for a repartition.
-func (n *Node) RunsAhead() bool {
-	return !n.Declares && slices.ContainsFunc(n.Stage.Inputs, func(t *Topic) bool { return t.HasOneSource() && t.Reader.Reaches(n) })
-}
-
-// HasOneSource reports whether the topic is a repartition that is read in order, and whose
-// records all come of one input.
-func (t *Topic) HasOneSource() bool { return t.Shelf != nil && t.sources == 1 }
-
-// Loops reports whether a record that leads to a repartition must wait for what that
-// brings of the records before it. Each then takes a commit of its own.
-func (t *Topic) Loops() bool {
-	return slices.ContainsFunc(t.Reader.Stage.Inputs, func(from *Topic) bool {
-		return from != t && slices.Contains(from.Reader.Awaits, t.Reader) && slices.Contains(Reach([]*Node{from.Reader}, (*Node).Next), t.Reader)
-	})
 }

@@ -67,7 +67,7 @@ func OpenGlobal(env *task.Env, store *plan.Store, starts, ends []int64, read fun
 	g.loader = store.Load(state.Stores(func(string) *state.Store { return g.caches[0] }), noted)
 	for p, offset := range g.offsets {
 		partition := int32(p)
-		g.sources = append(g.sources, source{Reader: env.Graph.Sieve(store.Source, partition, read(partition, offset)), partition: partition})
+		g.sources = append(g.sources, source{Reader: env.Graph.SieveOf(store.Source).Sift(partition, read(partition, offset)), partition: partition})
 	}
 	return g, g.failure
 }

@@ -93,14 +93,20 @@ func (a *announcer) hasNews(sink *Op, now int64) bool {
 	return progress.Time != record.NoTime && (!sent || last.Cause.Before(progress) || a.merge.stalled() && now >= a.repeatAt)
 }
 
+func (a *announcer) hasWordFor(sink *Op, now int64) bool { return a.owes(sink) || a.hasNews(sink, now) }
+
+func (a *announcer) hasWord(now int64) bool {
+	return slices.ContainsFunc(a.sinks, func(sink *Op) bool { return a.hasWordFor(sink, now) })
+}
+
 func (a *announcer) due(now int64) bool {
-	return (now >= a.nextAt || a.merge.stalled()) && slices.ContainsFunc(a.sinks, func(sink *Op) bool { return a.owes(sink) || a.hasNews(sink, now) })
+	return (now >= a.nextAt || a.merge.stalled()) && a.hasWord(now)
 }
 
 // wakeAt returns when an announcement may fall due though nothing happens.
 func (a *announcer) wakeAt(now int64) int64 {
 	switch {
-	case now < a.nextAt && slices.ContainsFunc(a.sinks, func(sink *Op) bool { return a.owes(sink) || a.hasNews(sink, now) }):
+	case now < a.nextAt && a.hasWord(now):
 		return a.nextAt
 	case now < a.repeatAt && a.merge.stalled():
 		return a.repeatAt
@@ -113,7 +119,7 @@ func (a *announcer) take(now int64) (announcements []Announcement) {
 		return nil
 	}
 	for _, sink := range a.sinks {
-		if a.owes(sink) || a.hasNews(sink, now) {
+		if a.hasWordFor(sink, now) {
 			topic := sink.node.Topic
 			a.sent[topic] = wire.Announcement{Task: a.task, Watermark: watermarkOf(sink), Cause: a.merge.progress(sink)}
 			announcements = append(announcements, Announcement{topic, a.sent[topic], record.NoTime})

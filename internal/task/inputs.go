@@ -26,7 +26,7 @@ func (s *inputs) open(env *Env, from []Input, partition int32, c *clock) {
 	s.clock = c
 	for _, in := range from {
 		s.hasReturns = s.hasReturns || in.Topic.Role == plan.Resend
-		in.Reader = env.Graph.Sieve(in.Topic, partition, in.Reader)
+		in.Reader = env.Graph.SieveOf(in.Topic).Sift(partition, in.Reader)
 		s.all = append(s.all, newInput(in, partition, c.now, env.Policy.idleAfter(in.Topic)))
 		s.all[len(s.all)-1].ticket.input = len(s.all) - 1
 	}
