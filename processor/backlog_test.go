@@ -3,6 +3,7 @@ package processor_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -259,4 +260,34 @@ func TestOneWrongClockHoldsBackNoneOfItsPartition(t *testing.T) {
 			processor.JoinTable(leftTopic.Read(t).Repartition("moved", codec.String, codec.String), rightTopic.Read(t).ToTable(rightRows), pair).To(output)
 		}, records, want...)
 	}
+}
+
+func TestAClockThatWasWrongLongAgoHoldsBackNoneOfItsPartition(t *testing.T) {
+	for _, wrong := range [][]int{{0}, {6}, {7}, {6, 8}, {6, 7, 14}} { // rates are even, and orders odd
+		var (
+			records []sending
+			want    []string
+		)
+		for i := range int64(20) {
+			records = append(records, sending{rightTopic, text{Key: "k", Value: fmt.Sprint(i), Time: 1000 * i}}, sending{leftTopic, text{Key: "k", Value: fmt.Sprint(i), Time: 1000*i + 500}})
+			want = append(want, fmt.Sprintf("k=%d+%[1]d", i))
+		}
+		for n, i := range wrong {
+			records = slices.Insert(records, i+n, sending{records[i+n].to, text{Key: fmt.Sprint("other", i), Value: "wrong", Time: time.Hour.Milliseconds()}})
+		}
+		everyWay(t, streamTableJoin, records, want...)
+		everyWay(t, func(t *processor.Topology) {
+			processor.JoinTable(leftTopic.Read(t).Repartition("moved", codec.String, codec.String), rightTopic.Read(t).ToTable(rightRows), pair).To(output)
+		}, records, want...)
+	}
+}
+
+func TestAStragglerBringsNoRowForward(t *testing.T) {
+	minutes := time.Minute.Milliseconds()
+	everyWay(t, streamTableJoin, []sending{
+		{rightTopic, text{Key: "k", Value: "old"}},
+		{leftTopic, text{Key: "k", Value: "order", Time: 50 * minutes}},
+		{rightTopic, text{Key: "k", Value: "new", Time: 100 * minutes}},
+		{rightTopic, text{Key: "k", Value: "straggler", Time: 10 * minutes}},
+	}, "k=order+old")
 }

@@ -104,7 +104,7 @@ func lookUp[K, L, SK, R, O any](s Stream[K, L], store *kstore.Definition[SK, R],
 			}
 			return nil
 		}, nil
-	}, resource, KeepsKey)
+	}, resource, plan.LookingUp, KeepsKey)
 }
 
 // JoinTables joins the rows of two tables that have the same key. Each change to

@@ -18,7 +18,7 @@ func inOrder(table string) Resource {
 	return d
 }
 
-// ordered keeps from such a processor's handler each resent record that has been replaced.
+// ordered keeps from such a processor's handler each resent or carried record that has been replaced.
 func ordered[K, V any](c *Context, table string, keys codec.Codec[K], handle Handler[K, V]) Handler[K, V] {
 	var key []byte
 	order := c.op.Order(orderStore(table))
@@ -27,7 +27,11 @@ func ordered[K, V any](c *Context, table string, keys codec.Codec[K], handle Han
 		return err
 	}
 	return func(r Record[K, V]) error {
-		if order.Matters() && !r.NullKey {
+		switch {
+		case r.NullKey:
+		case order.Guards() && !order.IsNewest(appendOrFail(c.op, &key, keys, r.Key), r.NullValue):
+			return nil
+		case order.Matters():
 			return apply(r)
 		}
 		return handle(r)

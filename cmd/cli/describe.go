@@ -68,7 +68,7 @@ func placementOf(t *plan.Topic) string {
 		return "direct for as long as each key is at its home"
 	case t.IsChecked():
 		return "direct: its keys are placed by " + t.Home.Rules().String()
-	case t.Shelf != nil && t.Loops():
+	case t.Loops():
 		return "read in order, by a stage that also feeds it, which is slow"
 	case t.Shelf != nil:
 		return "read in order"

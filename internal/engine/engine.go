@@ -188,7 +188,7 @@ func (e *Engine) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	e.logCarried()
+	e.logArrangement()
 	e.log.Info("joining the group", "app", e.Graph.App.ID, "instance", e.member.InstanceID)
 	e.watch(e.member.Run)
 	e.watch(e.watchTopics)

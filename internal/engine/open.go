@@ -79,7 +79,8 @@ func (s shell) openTask(ctx context.Context, r *runner, survey *survey) (err err
 	for _, topic := range s.Graph.Stage(r.id.Stage).InputsOf(r.id.Partition) {
 		position := survey.positions[topic][r.id.Partition]
 		stream := s.restorer.Fetcher.Open(topic, r.id.Partition, position.Offset, wake)
-		r.streams, inputs = append(r.streams, stream), append(inputs, task.Input{Topic: topic, Position: position, Reader: stream})
+		input := task.Input{Topic: topic, Position: position, Reader: stream, Overtaken: s.admission.Latest().Overtaken(topic, r.id.Partition)}
+		r.streams, inputs = append(r.streams, stream), append(inputs, input)
 	}
 	if r.task, err = task.Open(s.env, r.id, inputs, s.Cluster.Now(), wake); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 func (s shell) Place(stray *plan.Stray) {
@@ -17,10 +18,14 @@ func (s shell) Place(stray *plan.Stray) {
 	})
 }
 
-func (e *Engine) logCarried() {
+func (e *Engine) logArrangement() {
 	for _, t := range e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Carrier != nil }) {
 		e.log.Info("carrying an input to its keys' homes, which costs a write, a read and a commit for each record",
 			"topic", t.Kafka, "through", t.Carrier.Kafka, "why", t.WhyCarried)
+	}
+	for _, t := range e.Graph.TopicsWhere((*plan.Topic).Loops) {
+		e.log.Warn("records must wait for older ones to come round through a repartition, which takes a commit each time: "+
+			"give what meets them there a Repartition of its own", "repartition", t.Kafka)
 	}
 }
 
@@ -43,5 +48,24 @@ func (s *survey) noteHandovers(ctx context.Context) error {
 	if err != nil { // the carrier may be running, and then has noted them
 		return cmp.Or(s.admission.Confirm(ctx), err)
 	}
-	return s.admission.NoteHandovers(ctx, carriers, positions)
+	for _, t := range s.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Carrier != nil }) {
+		direct := map[int32]wire.Position{}
+		for _, id := range carriers {
+			if id.Stage == t.Reader.Stage.Name {
+				direct[id.Partition] = positions[t][id.Partition]
+			}
+		}
+		if len(direct) == 0 {
+			continue
+		}
+		overtaken, err := s.admission.NoteHandovers(ctx, t, direct)
+		if err != nil {
+			return err
+		}
+		if overtaken > 0 {
+			s.log.Warn("records that were not in their keys' partitions come after newer ones of their keys: "+
+				"a table keeps the newer, and `replay` puts them in order for any other step", "topic", t.Kafka, "records", overtaken)
+		}
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -61,7 +62,7 @@ func (s *survey) try(ctx context.Context) (err error) {
 	}
 	var firsts []*task.Epoch
 	for _, id := range s.ids {
-		recommit, err := s.resume(id, stored)
+		recommit, err := s.resume(ctx, id, stored)
 		if err != nil {
 			return err
 		}
@@ -105,13 +106,16 @@ func (s *survey) readBackups(ctx context.Context, stored *manifest.Manifest) err
 
 // resume makes a task's positions ones that it can start from, and returns those that
 // must be committed first.
-func (s *survey) resume(id plan.TaskID, stored *manifest.Manifest) (recommits []task.Position, err error) {
+func (s *survey) resume(ctx context.Context, id plan.TaskID, stored *manifest.Manifest) (recommits []task.Position, err error) {
 	for _, topic := range s.Graph.Stage(id.Stage).InputsOf(id.Partition) {
 		position, recommit, gap, err := core.Resumption{
 			InstanceID: s.member.InstanceID, OnGap: s.config.Policy.OnGap, Graph: s.Graph, Manifest: stored, Topic: topic, Partition: id.Partition,
 			Start: s.bounds.Starts[topic][id.Partition], End: s.bounds.Ends[topic][id.Partition],
 			Backup: s.backups[wire.BackupKey(topic.Kafka, id.Partition)],
 		}.From(s.positions[topic][id.Partition])
+		if err != nil || gap != "" {
+			err = cmp.Or(s.checkUnmoved(ctx, id, topic), err)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -124,4 +128,16 @@ func (s *survey) resume(id plan.TaskID, stored *manifest.Manifest) (recommits []
 		}
 	}
 	return recommits, nil
+}
+
+var errTakenOver = errors.New("another instance has gone on with a task")
+
+// checkUnmoved comes before a position is found fault with. An instance that was frozen after
+// reading it has the bounds and the backups of a later time.
+func (s *survey) checkUnmoved(ctx context.Context, id plan.TaskID, topic *plan.Topic) error {
+	now, err := group.Stable(ctx, s.Cluster, s.Graph, []plan.TaskID{id})
+	if err == nil && now[topic][id.Partition].Offset != s.positions[topic][id.Partition].Offset {
+		return errTakenOver
+	}
+	return err
 }

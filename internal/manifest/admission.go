@@ -8,10 +8,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task/trial"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // An Admission is a graph's leave to run, for one term. Any goroutine may use it.
@@ -116,14 +116,17 @@ func (a *Admission) Place(ctx context.Context, stray *plan.Stray) error {
 	return a.update(ctx, func(m *Manifest) { m.Place(stray) })
 }
 
-// NoteHandovers records how far time had come in inputs that are now carried.
-func (a *Admission) NoteHandovers(ctx context.Context, carriers []plan.TaskID, positions grouptime.Snapshot) error {
-	return a.update(ctx, func(m *Manifest) {
-		for _, id := range carriers {
-			input := a.graph.Stage(id.Stage).Inputs[0]
-			m.NoteHandover(input, id.Partition, positions[input][id.Partition].Watermark)
-		}
+// NoteHandovers records how far some partitions of an input that is now carried had been
+// read. It returns how many strays their tasks have overtaken.
+func (a *Admission) NoteHandovers(ctx context.Context, t *plan.Topic, positions map[int32]wire.Position) (overtaken int, _ error) {
+	handovers, err := FindHandovers(clusterLogs{ctx, a.cluster, a.graph.App.ID}, a.graph, t, positions, a.cluster.Now(), func() (*Manifest, error) {
+		err := a.Confirm(ctx)
+		return a.Latest(), err
 	})
+	if err != nil {
+		return 0, err
+	}
+	return Input{Handover: handovers}.Overtook(), a.update(ctx, func(m *Manifest) { m.NoteHandovers(t, handovers) })
 }
 
 func (a *Admission) evidence(ctx context.Context) *evidence {

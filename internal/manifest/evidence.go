@@ -96,6 +96,17 @@ func (e *evidence) scan(name string, partition int32, from, to int64, visit func
 	}
 }
 
+// visit reads a topic's partitions side by side, from some offsets up to others, until it is told to stop.
+func (e *evidence) visit(name string, from, to []int64, visit func(partition int32, raw *record.Raw) bool) {
+	spans := make([]kafka.Span, min(len(from), len(to)))
+	for i := range spans {
+		spans[i] = kafka.Span{From: from[i], To: to[i]}
+	}
+	if e.err == nil && slices.ContainsFunc(spans, func(span kafka.Span) bool { return span.From < span.To }) {
+		e.fail(e.logs.Sample(e.topic(name), spans, visit))
+	}
+}
+
 func (e *evidence) allPositions() map[string]map[int32]wire.Position {
 	if e.positions == nil && e.err == nil {
 		e.positions, e.err = e.logs.Positions()

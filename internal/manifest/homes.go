@@ -8,7 +8,6 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // pinHomes gives each home what is recorded for it, and else what its topics suggest. Learn,
@@ -105,7 +104,7 @@ func (m *Manifest) carried(g *plan.Graph) map[*plan.Topic]plan.Carriage {
 			home = new(plan.Home)
 			home.Pin(pin.Width, pin.Rules, t)
 		}
-		carried[t] = plan.Carriage{Home: home, Why: m.Input(t).Carried}
+		carried[t] = plan.Carriage{Home: home, Why: m.Input(t).Carried, Overtaken: m.Input(t).Overtook()}
 	}
 	return carried
 }
@@ -168,30 +167,4 @@ func (m *Manifest) Teach(g *plan.Graph) bool {
 		h.Narrow(rules)
 	}
 	return true
-}
-
-// AwaitsHandover reports whether a task has an input that is carried, of which it is not yet
-// known how far time had come while it was direct.
-func (m *Manifest) AwaitsHandover(t *plan.Topic, partition int32) bool {
-	input := t.Carried()
-	_, known := m.Input(input).Handover[partition]
-	return input.Carrier != nil && input.Reader.Timed && partition < input.Partitions && !known
-}
-
-// NoteHandover takes a partition's watermark from before its carrier has run. The first
-// stands. The task that is its home goes on from there, so no window opens again.
-func (m *Manifest) NoteHandover(t *plan.Topic, partition int32, watermark int64) {
-	if input := m.Inputs[t.Carried().Kafka]; m.AwaitsHandover(t, partition) {
-		if input.Handover == nil {
-			input.Handover = map[int32]int64{}
-		}
-		input.Handover[partition] = watermark
-	}
-}
-
-// HandOver raises a position in the repartition of a carried input to what was noted.
-func (m *Manifest) HandOver(t *plan.Topic, partition int32, p *wire.Position) {
-	if watermark, noted := m.Input(t.Carried()).Handover[partition]; noted && t.Carries != nil {
-		p.Raise(watermark)
-	}
 }

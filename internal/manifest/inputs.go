@@ -121,6 +121,9 @@ func (r *review) checkReplaced(t *plan.Topic, input *Input) {
 			"run with --on-gap skip to read the new topic from its start, or %s", t.Kafka, rebuild)
 	}
 	*input = Input{Stage: input.Stage, Floors: input.Floors, Home: input.Home, Carried: input.Carried, Handover: input.Handover}
+	for partition, h := range input.Handover { // its offsets were the old topic's
+		input.Handover[partition] = Handover{Watermark: h.Watermark}
+	}
 	t.Leftovers = plan.Leftovers{}
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/group/assign"
-	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -69,19 +68,15 @@ func (r *review) inputKey(t *plan.Topic) keyOf {
 
 // take reads a topic's partitions from some offsets on.
 func (e *evidence) take(s *sample, name string, width int32, from, to []int64, keyOf keyOf) {
-	spans := make([]kafka.Span, min(len(from), len(to)))
-	for i := range spans {
-		spans[i] = kafka.Span{From: from[i], To: to[i]}
-	}
-	if e.err != nil || s.rules == 0 || !slices.ContainsFunc(spans, func(span kafka.Span) bool { return span.From < span.To }) {
+	if s.rules == 0 {
 		return
 	}
-	e.fail(e.logs.Sample(e.topic(name), spans, func(in int32, raw *record.Raw) bool {
+	e.visit(name, from, to, func(in int32, raw *record.Raw) bool {
 		if key := keyOf(in, raw); key != nil {
 			s.rules, s.keys, s.stray = s.rules.Placing(key, in, width), s.keys+1, Stray{Partition: in, Offset: raw.Offset}
 		}
 		return s.rules != 0
-	}))
+	})
 }
 
 // takeEnds takes all of each span that is no longer than whole, and else so much at each end.

@@ -87,8 +87,8 @@ type Input struct {
 	Carried string     `json:"carried,omitempty"`
 	// Stray is the record for which it was carried, in this generation or one before.
 	Stray *Stray `json:"stray,omitempty"`
-	// Handover has the watermarks that it had when it was last read directly.
-	Handover map[int32]int64 `json:"handover,omitempty"`
+	// Handover says, by partition, how far it had been read directly.
+	Handover map[int32]Handover `json:"handover,omitempty"`
 
 	// Unmarked is set if the app may have written to it without saying so.
 	Unmarked  *Unmarked      `json:"unmarked,omitempty"`

@@ -114,6 +114,9 @@ func (g *Graph) reserve(name string) *Topic {
 	return g.UseTopic(External, name)
 }
 
+// LookingUp is a resource that sets Node.LooksUp.
+var LookingUp Resource = Declare(func(_ *Graph, n *Node) { n.LooksUp = true })
+
 // Folding is a resource that sets Node.Folds.
 var Folding Resource = Declare(func(_ *Graph, n *Node) { n.Folds = true })
 

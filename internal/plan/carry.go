@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/internal/wire/names"
@@ -18,6 +19,8 @@ type Arrangement struct {
 type Carriage struct {
 	Home *Home
 	Why  string
+	// Overtaken counts the records that have come home after newer ones of their keys.
+	Overtaken int
 }
 
 // Arrange cuts the graph into stages anew, whatever arrangement it had before.
@@ -52,6 +55,9 @@ func (g *Graph) carry(t *Topic, c Carriage) {
 	writer := &Node{Kind: Sink, Label: "carry " + t.Name, Topic: queue, Open: t.OpenCarrier}
 	home.Topic, queue.Writers = queue, []*Node{writer}
 	t.Reader, t.Carrier, t.WhyCarried = reader, queue, c.Why
+	if c.Overtaken > 0 {
+		t.WhyCarried += fmt.Sprintf("; at the switch, %d of its records came after newer ones of their keys", c.Overtaken)
+	}
 	reader.Feed("", writer)
 	moveSinks(home, reader)
 	g.Nodes = slices.Insert(g.Nodes, slices.Index(g.Nodes, home), reader, writer)

@@ -86,6 +86,11 @@ type Node struct {
 	Folds bool
 	// FeedsTable is set by Build if the node's records are changes to a table.
 	FeedsTable bool
+	// TakesCarriedRows is set by Build on a table whose changes are a carried input's records,
+	// which no state has had a hand in.
+	TakesCarriedRows bool
+	// LooksUp is set on a node that only reads its stores.
+	LooksUp bool
 	// Rekeys is set on a node that may change keys, and Expands on one that may make many
 	// records of one.
 	Rekeys, Expands bool

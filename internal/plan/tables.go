@@ -24,6 +24,9 @@ func (n *Node) onlyFillsTables() bool {
 // markTables finds the nodes at which a record is a change on its way to a table. Such a
 // record cannot be skipped, as every later answer would be stale.
 func (g *Graph) markTables() {
+	for _, n := range g.Nodes {
+		n.TakesCarriedRows = n.Table && n.takesCarried()
+	}
 	for again := true; again; { // a topic that is read back may lead to an earlier node
 		again = false
 		for _, n := range slices.Backward(g.Nodes) {
@@ -32,6 +35,22 @@ func (g *Graph) markTables() {
 			}
 		}
 	}
+}
+
+func (n *Node) takesCarried() bool {
+	if len(n.Parents) != 1 {
+		return false
+	}
+	parent := n.Parents[0]
+	if parent.Kind == Source {
+		return parent.Topic.Carries != nil
+	}
+	return (len(parent.Stores) == 0 || parent.LooksUp) && parent.takesCarried()
+}
+
+// HasCarriedRows reports whether a table TakesCarriedRows from an input.
+func (g *Graph) HasCarriedRows(t *Topic) bool {
+	return slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.TakesCarriedRows && t.Carrier.Reader.Reaches(n) })
 }
 
 func (n *Node) feedsTable() bool {

@@ -29,8 +29,8 @@ func (n *Node) meets(other *Node) bool {
 	theirs := other.sameStep()
 	return slices.ContainsFunc(n.sameStep(), func(a *Node) bool {
 		return slices.ContainsFunc(theirs, func(b *Node) bool {
-			shared := a == b || slices.ContainsFunc(a.Stores, func(s *Store) bool { return slices.Contains(b.Stores, s) })
-			return shared && a.Needs.InOrder() && b.Needs.InOrder()
+			shared := slices.ContainsFunc(a.Stores, func(s *Store) bool { return slices.Contains(b.Stores, s) })
+			return (a == b || shared && (!a.LooksUp || !b.LooksUp)) && a.Needs.InOrder() && b.Needs.InOrder()
 		})
 	})
 }
@@ -64,9 +64,10 @@ func (n *Node) RunsAhead() bool {
 func (t *Topic) HasOneSource() bool { return t.Shelf != nil && t.sources == 1 }
 
 // Loops reports whether a record that leads to a repartition must wait for what that
-// brings of the records before it. Each then takes a commit of its own.
+// brings of the records before it, or for another that does. Each wait takes a commit.
 func (t *Topic) Loops() bool {
-	return slices.ContainsFunc(t.Reader.Stage.Inputs, func(from *Topic) bool {
-		return from != t && slices.Contains(from.Reader.Awaits, t.Reader) && slices.Contains(Reach([]*Node{from.Reader}, (*Node).Next), t.Reader)
+	return t.Shelf != nil && slices.ContainsFunc(t.Reader.Stage.Inputs, func(from *Topic) bool {
+		awaited := Reach([]*Node{from.Reader}, func(n *Node) []*Node { return n.Awaits })
+		return from != t && slices.Contains(awaited, t.Reader) && slices.Contains(Reach([]*Node{from.Reader}, (*Node).Next), t.Reader)
 	})
 }

@@ -67,7 +67,7 @@ func (c *clock) raise(in *input, watermark int64) {
 func (c *clock) reach(in *input) {
 	if in.tracked && !in.packed && !in.op.Source.SetsWatermark && !in.headIsUndated() && !in.reached {
 		in.reached = true
-		c.moveOn(in, max(in.headTime, -timeLimit))
+		c.moveOn(in, max(in.orderTime(), -timeLimit))
 	}
 }
 

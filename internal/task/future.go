@@ -85,11 +85,8 @@ const maxWrongClocks = 64
 // it goes halfway between its neighbours. Known is false while the next may be on its way.
 func (c *clock) placeInTime(in *input) (time int64, known bool, _ error) {
 	next, found, known, err := in.peek(maxWrongClocks, func(time int64) bool { return time <= c.now+usualSkew })
-	switch {
-	case !found:
+	if !found {
 		return in.headTime, known, err
-	case in.lastTime == record.NoTime:
-		return next, true, nil
 	}
-	return min(next, in.lastTime+(next-in.lastTime)/2), true, nil
+	return in.between(next), true, nil
 }

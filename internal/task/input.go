@@ -47,13 +47,15 @@ type input struct {
 	decoded  bool        // op holds head's typed form, and headTime is set
 	headTime int64
 	ticket   Ticket
-	origin   int64     // of a head that came in a pack
-	carried  MessageID // of a head that was carried
-	reached  bool      // time has been moved on to the head
-	placed   bool      // the head is known to be at its home
+	origin   int64    // of a head that came in a pack
+	carried  carriage // of a head that was carried
+	reached  bool     // time has been moved on to the head
+	placed   bool     // the head is known to be at its home
 	pack     *record.Raw
 	unpacker wire.Unpacker
 	entry    record.Raw // a copy of the pack's, which is the head
+
+	overtaken map[int32][]int64
 
 	shelf  *shelf // nil unless the topic has one
 	future future
@@ -62,16 +64,18 @@ type input struct {
 	lookahead           *lookahead
 	kept                *record.Raw // the head, in memory of its own
 	writtenAt, lastTime int64
+	judged              bool  // its clock has been compared with its neighbours'
+	standIn             int64 // the time that they give it, or record.NoTime if its own stands
 }
 
 func newInput(from Input, partition int32, now, idleAfter int64) *input {
 	in := &input{
 		topic: from.Topic, partition: partition, reader: from.Reader, stopAt: math.MaxInt64, heardAt: now,
 		packed: from.Topic.Role == plan.Repartition, returns: from.Topic.Role == plan.Resend,
-		timed: from.Topic.Reader.Timed, followed: record.NoTime, idleAfter: idleAfter,
+		timed: from.Topic.Reader.Timed, followed: record.NoTime, idleAfter: idleAfter, overtaken: from.Overtaken,
 	}
 	in.tracked = in.timed || !in.packed && !in.returns && from.Topic.Reader.Needs&plan.TaskOrder != 0
-	in.checked, in.lastTime = from.Topic.IsChecked() && from.Topic.Home.Width > 1, record.NoTime
+	in.checked, in.lastTime, in.standIn = from.Topic.IsChecked() && from.Topic.Home.Width > 1, record.NoTime, record.NoTime
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)
 	in.position.Status = wire.Status{Idle: from.Position.Idle && idleAfter > 0, Failing: from.Position.Failing}
@@ -90,6 +94,7 @@ func newInput(from Input, partition int32, now, idleAfter int64) *input {
 // setHead takes Weir's own headers off a record.
 func (in *input) setHead(raw *record.Raw) {
 	in.head, in.change, in.placed, in.reached = raw, nil, !in.checked, false
+	in.judged, in.standIn = in.packed || in.returns || in.timed, record.NoTime
 	if in.topic.Carries != nil {
 		in.uncarry()
 	}
@@ -118,7 +123,7 @@ func (in *input) letter() letter.Letter {
 func (in *input) id() MessageID {
 	switch {
 	case in.topic.Carries != nil && in.headErr == nil:
-		return in.carried
+		return in.carried.id
 	case in.shelf != nil:
 		return MessageID{in.topic.Kafka, in.partition, in.shelf.first.pack.Offset, in.shelf.first.index}
 	}

@@ -88,6 +88,11 @@ func (s *inputs) look(in *input, step *step) (filled, known bool, err error) {
 		in.ticket.Cause.Time = max(time, in.highest())
 		return true, known && in.placed, err
 	}
+	if !in.judged && (in.tracked || len(s.all) > 1) {
+		known, err := in.judgeClock()
+		in.ticket.Cause.Time = max(in.orderTime(), in.highest())
+		return true, known && in.placed, err
+	}
 	return true, in.placed, nil
 }
 
@@ -96,7 +101,7 @@ func (s *inputs) examine(in *input) (err error) {
 		return err
 	}
 	in.ticket.offset = in.position.Offset
-	in.ticket.Cause = wire.Cause{Time: max(in.headTime, in.highest()), Source: int64(in.topic.Rank)<<32 | int64(in.partition), Offset: in.position.Offset}
+	in.ticket.Cause = wire.Cause{Time: max(in.orderTime(), in.highest()), Source: int64(in.topic.Rank)<<32 | int64(in.partition), Offset: in.position.Offset}
 	if in.packed {
 		in.ticket.Cause = wire.Cause{Time: max(in.headTime, in.origin), Source: math.MaxInt32 << 32}
 	}
@@ -176,7 +181,7 @@ func (s *inputs) applyAnnouncement(in *input, announcement wire.Announcement) {
 // take moves an input past the record that was handled.
 func (s *inputs) take(in *input) {
 	if in.head.Value != nil && in.decoded && in.headTime <= s.clock.now+usualSkew {
-		in.lastTime = in.headTime
+		in.lastTime = in.orderTime()
 	}
 	in.advance()
 	s.stamps.note(in.sentAt)

@@ -39,20 +39,12 @@ func changeAt(topic string, partition int32, offset int64, index int) *changeID 
 }
 
 var changeIDs = codec.Func(func(dst []byte, s changeID) ([]byte, error) {
-	for _, n := range [...]int64{int64(s.source), s.offset, s.index, s.time} {
-		dst = binary.AppendVarint(dst, n)
-	}
-	return append(dst, s.action...), nil
-}, func(src []byte) (changeID, error) {
-	var numbers [4]int64
-	for i := range numbers {
-		n, width := binary.Varint(src)
-		if width <= 0 {
-			return changeID{}, wire.ErrMalformed
-		}
-		numbers[i], src = n, src[width:]
-	}
-	return changeID{uint64(numbers[0]), numbers[1], numbers[2], numbers[3], letter.Action(src)}, nil
+	return append(wire.AppendVarints(dst, int64(s.source), s.offset, s.index, s.time), s.action...), nil
+}, func(src []byte) (s changeID, _ error) {
+	var source int64
+	action, err := wire.CutVarints(src, &source, &s.offset, &s.index, &s.time)
+	s.source, s.action = uint64(source), letter.Action(action)
+	return s, err
 })
 
 // parseChangeID returns nil for a header that is missing.
@@ -119,6 +111,8 @@ type Order struct {
 	// kept outlasts the policy, as letters do.
 	kept bool
 	key  []byte
+	// swept is the key at which forgetDeleted goes on.
+	swept []byte
 }
 
 // keptKey is in the store once IDs are. A row's key follows a byte of 1.

@@ -1,7 +1,6 @@
 package task
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -55,10 +54,20 @@ func (t *Task) mayStep() bool {
 // KeyAsRead returns the key of the step's record.
 func (op *Op) KeyAsRead() []byte { return op.task.asRead().Key }
 
-// Carry sends the step's record to its home as it was read. Its key begins with where that was.
+// A carriage says where a carried record was read.
+type carriage struct {
+	id MessageID
+	// writtenAt is its Kafka timestamp, or zero if that is its event time or cannot be true.
+	writtenAt int64
+}
+
+// Carry sends the step's record to its home as it was read. Its key begins with its carriage.
 func (op *Op) Carry(home int32, time int64, headers []record.Header) {
-	read := op.task.asRead()
-	key := binary.AppendVarint(binary.AppendVarint(op.carried[:0], int64(read.Partition)), read.Offset)
+	read, writtenAt := op.task.asRead(), int64(0)
+	if in := op.task.step.input; !in.returns && in.op.Source.SetsTime && in.sentAt <= op.task.clock.now+usualSkew {
+		writtenAt = in.sentAt
+	}
+	key := wire.AppendVarints(op.carried[:0], int64(read.Partition), read.Offset, writtenAt)
 	if read.Key != nil {
 		key = append(append(key, 1), read.Key...)
 	}
@@ -68,18 +77,19 @@ func (op *Op) Carry(home int32, time int64, headers []record.Header) {
 
 // uncarry undoes Carry on the input's head.
 func (in *input) uncarry() {
-	key := in.head.Key
-	var numbers [2]int64
-	for i := range numbers {
-		n, width := binary.Varint(key)
-		if width <= 0 {
-			in.headErr = fmt.Errorf("a carried record is %w", wire.ErrMalformed)
-			return
-		}
-		numbers[i], key = n, key[width:]
+	var partition, offset, writtenAt int64
+	key, err := wire.CutVarints(in.head.Key, &partition, &offset, &writtenAt)
+	if err != nil {
+		in.headErr = fmt.Errorf("a carried record is %w", err)
+		return
 	}
-	in.carried, in.head.Key = MessageID{Topic: in.topic.Carries.Kafka, Partition: int32(numbers[0]), Offset: numbers[1]}, nil
+	in.carried, in.head.Key = carriage{MessageID{Topic: in.topic.Carries.Kafka, Partition: int32(partition), Offset: offset}, writtenAt}, nil
 	if len(key) > 0 {
 		in.head.Key = key[1:]
 	}
+}
+
+func (in *input) isOvertaken() bool {
+	_, listed := slices.BinarySearch(in.overtaken[in.carried.id.Partition], in.carried.id.Offset)
+	return listed
 }

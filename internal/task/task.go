@@ -45,6 +45,9 @@ type Input struct {
 	Topic    *plan.Topic
 	Position wire.Position
 	Reader   record.Reader // at Position.Offset
+	// Overtaken has, for a carried input, the strays that are older than what the task took of
+	// their keys before the switch: their offsets by partition, in order.
+	Overtaken map[int32][]int64
 }
 
 // A Task is used by one goroutine at a time.

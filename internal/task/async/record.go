@@ -2,7 +2,6 @@ package async
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/wire/letter"
@@ -66,12 +65,9 @@ func (recordCodec) Append(dst []byte, r *Record) ([]byte, error) {
 	if same(read.Value, r.Value) {
 		read.Value, shared = nil, 1
 	}
-	source := record.Raw{Key: []byte(r.Read.Topic)}
-	for _, n := range [...]int64{int64(r.Read.Partition), r.Read.Offset, int64(r.Read.Index), shared} {
-		source.Value = binary.AppendVarint(source.Value, n)
-	}
+	source := record.Raw{Key: []byte(r.Read.Topic), Value: wire.AppendVarints(nil, int64(r.Read.Partition), r.Read.Offset, int64(r.Read.Index), shared)}
 	if cause := r.ticket.Cause; cause != (wire.Cause{}) {
-		source.Value = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(source.Value, cause.Time), cause.Source), cause.Offset)
+		source.Value = wire.AppendVarints(source.Value, cause.Time, cause.Source, cause.Offset)
 	}
 	var p wire.Packer
 	dst = p.AppendRecord(p.Begin(dst), &r.Raw, r.origin)
@@ -82,7 +78,6 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 	var (
 		u       wire.Unpacker
 		entries [3]wire.Entry
-		numbers [7]int64 // the last three are its cause, if it has one
 	)
 	if err := u.Reset(bytes.Clone(src)); err != nil {
 		return nil, err
@@ -94,17 +89,21 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 		entries[i] = u.Entry
 		entries[i].Headers = record.CloneHeaders(u.Headers)
 	}
-	for i, rest := 0, entries[2].Value; i < 4 || i < len(numbers) && len(rest) > 0; i++ {
-		n, length := binary.Varint(rest)
-		if length <= 0 {
-			return nil, fmt.Errorf("a pending record is %w", wire.ErrMalformed)
-		}
-		numbers[i], rest = n, rest[length:]
+	var (
+		partition, offset, index, shared int64
+		cause                            wire.Cause
+	)
+	rest, err := wire.CutVarints(entries[2].Value, &partition, &offset, &index, &shared)
+	if len(rest) > 0 {
+		_, err = wire.CutVarints(rest, &cause.Time, &cause.Source, &cause.Offset)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a pending record is %w", err)
 	}
 	r := &Record{Raw: entries[0].Raw, origin: entries[0].Origin, watermark: entries[1].Origin}
-	r.Read = letter.Letter{Raw: entries[1].Raw, Topic: string(entries[2].Key), Partition: int32(numbers[0]), Index: int(numbers[2])}
-	r.Read.Offset, r.ticket = numbers[1], task.TicketOf(wire.Cause{Time: numbers[4], Source: numbers[5], Offset: numbers[6]})
-	if numbers[3] == 1 {
+	r.Read = letter.Letter{Raw: entries[1].Raw, Topic: string(entries[2].Key), Partition: int32(partition), Index: int(index)}
+	r.Read.Offset, r.ticket = offset, task.TicketOf(cause)
+	if shared == 1 {
 		r.Read.Value = r.Value
 	}
 	return r, nil

@@ -36,15 +36,28 @@ func (c *Cluster) Admit(g *plan.Graph, settings *config.Settings, partitions map
 	}
 	m.NoteIDs(g)
 	c.Manifest, c.Stale, c.watcher.Graph = m, false, nil
+	return c.noteHandovers(g)
+}
+
+func (c *Cluster) noteHandovers(g *plan.Graph) error {
 	positions, err := c.Snapshot(g)
-	for topic, partitions := range positions {
-		for partition, p := range partitions {
-			if topic.Carrier != nil {
-				m.NoteHandover(topic, int32(partition), p.Watermark)
+	if err != nil {
+		return err
+	}
+	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Carrier != nil }) {
+		direct := map[int32]wire.Position{}
+		for partition := range t.Partitions {
+			if c.Manifest.AwaitsHandover(t, partition) {
+				direct[partition] = positions[t][partition]
 			}
 		}
+		handovers, err := manifest.FindHandovers(logs{c}, g, t, direct, c.Now(), func() (*manifest.Manifest, error) { return c.Manifest, nil })
+		if err != nil {
+			return err
+		}
+		c.Manifest.NoteHandovers(t, handovers)
 	}
-	return err
+	return nil
 }
 
 // Create makes a topic of its size, and gives it the facts that a real cluster would.

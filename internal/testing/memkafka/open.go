@@ -21,10 +21,12 @@ func (c *Cluster) OpenTask(env *task.Env, id plan.TaskID, wake func()) (*task.Ta
 		if err != nil {
 			return nil, err
 		}
+		input := task.Input{Topic: topic, Position: position, Reader: c.Read(topic, id.Partition, position.Offset)}
 		if c.Manifest != nil {
-			c.Manifest.HandOver(topic, id.Partition, &position)
+			c.Manifest.HandOver(topic, id.Partition, &input.Position)
+			input.Overtaken = c.Manifest.Overtaken(topic, id.Partition)
 		}
-		inputs = append(inputs, task.Input{Topic: topic, Position: position, Reader: c.Read(topic, id.Partition, position.Offset)})
+		inputs = append(inputs, input)
 	}
 	return task.Open(env, id, inputs, c.Now(), wake)
 }

@@ -40,6 +40,15 @@ var carriedWindows = &app{
 	},
 }
 
+var carriedRows = &app{
+	name: "a table under producers that change, whose event times go back", inputs: one, rising: true, unsettled: true,
+	define: func(t *processor.Topology, _ surroundings) {
+		dated := simrig.Numbers("left").WithEventTime(func(_ string, id int64) int64 { return 1000 + id%7 })
+		dated.Read(t).ToTable(store("rows")).Changes().To(simrig.Numbers("out"))
+	},
+	check: func(r *run) { r.expectLast("out", batch.Latest(r.sent)) },
+}
+
 var carriedChains = &app{
 	name: "chains behind a repartition", inputs: one, rising: true,
 	define: func(t *processor.Topology, s surroundings) {

@@ -68,6 +68,15 @@ func Sums(events []Event) map[string]int64 {
 	return sums
 }
 
+// Latest returns each key's last event.
+func Latest(events []Event) map[string]int64 {
+	latest := map[string]int64{}
+	for _, e := range events {
+		latest[e.Key] = e.ID
+	}
+	return latest
+}
+
 // InBuckets returns the events with their new keys.
 func InBuckets(events []Event) []Event {
 	events = slices.Clone(events)

@@ -157,7 +157,10 @@ func (c *Cluster) listOffsets(r *kmsg.ListOffsetsRequest) kmsg.Response {
 			case p.Timestamp == -2:
 				found.Offset = l.start
 			case p.Timestamp != -1:
-				panic("the model cannot list offsets by time")
+				found.Offset = -1
+				if i := slices.IndexFunc(l.entries, func(e entry) bool { return e.Offset >= l.start && e.Time >= p.Timestamp }); i >= 0 {
+					found.Offset = l.entries[i].Offset
+				}
 			case r.IsolationLevel == 1:
 				found.Offset = l.stable()
 			}
