@@ -150,11 +150,8 @@ func TestARecordFindsItsKeysTimersFiredByItsOwnWatermark(t *testing.T) {
 func TestARecordMeetsTheTableOfItsOwnFold(t *testing.T) {
 	records := []sending{{input, text{Key: "k", Value: "1"}}, {input, text{Key: "k", Value: "2"}}, {input, text{Key: "k", Value: "3"}}}
 	same, moved := func(s stream, _ string) stream { return s }, func(s stream, name string) stream { return s.Repartition(name, codec.String, codec.String) }
-	for i, hops := range [][2]func(stream, string) stream{{same, same}, {moved, same}, {moved, moved}, {same, moved}} {
-		want := []string{"k=1+-", "k=2+1", "k=3+12"}
-		if i == 3 { // the table has a record's own change before that has come through the repartition
-			want = []string{"k=1+1", "k=2+12", "k=3+123"}
-		}
+	want := []string{"k=1+-", "k=2+1", "k=3+12"}
+	for _, hops := range [][2]func(stream, string) stream{{same, same}, {moved, same}, {moved, moved}, {same, moved}} {
 		everyWay(t, func(t *processor.Topology) {
 			in := input.Read(t)
 			folded := processor.Fold(hops[0](in, "folded"), leftRows, func(all, value string) (string, error) { return all + value, nil })

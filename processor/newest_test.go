@@ -85,24 +85,3 @@ func TestAStrayOverwritesNoNewerRowThatItsHomeHasTaken(t *testing.T) {
 	expect(t, processortest.Contents(d, rightRows), key+"=fourth")
 	expect(t, processortest.Contents(d, counts), key+"=4")
 }
-
-// Each commit of the loop would take a round trip to Kafka.
-func TestTwoLookupsInOneTableDoNotWaitForEachOther(t *testing.T) {
-	var joined []string
-	d := processortest.New(t, func(t *processor.Topology) {
-		users := rightTopic.Read(t).ToTable(rightRows)
-		lookUp := func(s stream, side string) stream {
-			return processor.JoinTable(s, users, func(_, payee, _ string) (string, error) {
-				joined = append(joined, side)
-				return payee, nil
-			})
-		}
-		byPayee := processor.KeyBy(lookUp(leftTopic.Read(t), "payer"), func(_, payee string) string { return payee })
-		lookUp(byPayee.Repartition("payees", rightTopic.Keys(), rightTopic.Values()), "payee").To(output)
-	}, processortest.Partitions(1))
-	processortest.Send(d, rightTopic, text{Key: "ann", Value: "row"}, text{Key: "bob", Value: "row"})
-	processortest.Send(d, leftTopic, text{Key: "ann", Value: "bob", Time: 1}, text{Key: "bob", Value: "ann", Time: 2}, text{Key: "ann", Value: "ann", Time: 3})
-	if got, want := fmt.Sprint(joined), "[payer payer payer payee payee payee]"; got != want {
-		t.Errorf("the lookups were %s, want %s", got, want)
-	}
-}

@@ -24,8 +24,8 @@ func (e *Engine) logArrangement() {
 			"topic", t.Kafka, "through", t.Carrier.Kafka, "why", t.WhyCarried)
 	}
 	for _, t := range e.Graph.TopicsWhere((*plan.Topic).Loops) {
-		e.log.Warn("records must wait for older ones to come round through a repartition, which takes a commit each time: "+
-			"give what meets them there a Repartition of its own", "repartition", t.Kafka)
+		e.log.Warn("records may wait for older ones to come round a repartition, at a commit for each wait: "+
+			"give the stream that meets them a Repartition of its own, or a second lookup its own table behind one", "repartition", t.Kafka)
 	}
 }
 

@@ -34,8 +34,9 @@ func (m *Manifest) fit(g *plan.Graph, e *evidence, with teacher) error {
 			t.Pinned = cmp.Or(m.Input(t).Partitions, e.topic(t.Kafka).Partitions)
 		}
 	}
+	leading := m.carryLoops(g, with)
 	m.pinHomes(g, e, with.learn)
-	g.Arrange(plan.Arrangement{Carried: m.carried(g), Sorts: with.sorts})
+	g.Arrange(plan.Arrangement{Carried: m.carried(g, leading), Sorts: with.sorts})
 	for _, t := range g.Topics {
 		t.Floors = m.Input(t).Floors
 	}

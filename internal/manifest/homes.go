@@ -95,8 +95,20 @@ func (m *Manifest) carry(t *plan.Topic, why string) {
 	}
 }
 
+// carryLoops carries each input that has Leading branches, and returns those.
+func (m *Manifest) carryLoops(g *plan.Graph, with teacher) map[*plan.Topic][]*plan.Node {
+	leading := map[*plan.Topic][]*plan.Node{}
+	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && t.Home != nil }) {
+		leading[t] = t.Leading(func(repartition *plan.Topic) bool { return with.sorts == nil || with.sorts(repartition, true) })
+		if len(leading[t]) > 0 {
+			m.carry(t, "it meets a re-keyed branch of itself, which each record would have to wait for")
+		}
+	}
+	return leading
+}
+
 // carried returns the inputs that a graph must carry.
-func (m *Manifest) carried(g *plan.Graph) map[*plan.Topic]plan.Carriage {
+func (m *Manifest) carried(g *plan.Graph, leading map[*plan.Topic][]*plan.Node) map[*plan.Topic]plan.Carriage {
 	carried := map[*plan.Topic]plan.Carriage{}
 	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && m.Input(t).Carried != "" }) {
 		home := t.Home
@@ -104,7 +116,7 @@ func (m *Manifest) carried(g *plan.Graph) map[*plan.Topic]plan.Carriage {
 			home = new(plan.Home)
 			home.Pin(pin.Width, pin.Rules, t)
 		}
-		carried[t] = plan.Carriage{Home: home, Why: m.Input(t).Carried, Overtaken: m.Input(t).Overtook()}
+		carried[t] = plan.Carriage{Home: home, Why: m.Input(t).Carried, Overtaken: m.Input(t).Overtook(), Leading: leading[t]}
 	}
 	return carried
 }

@@ -21,6 +21,8 @@ type Carriage struct {
 	Why  string
 	// Overtaken counts the records that have come home after newer ones of their keys.
 	Overtaken int
+	// Leading has the children of its reader that are fed before the hop. See Topic.Leading.
+	Leading []*Node
 }
 
 // Arrange cuts the graph into stages anew, whatever arrangement it had before.
@@ -58,21 +60,36 @@ func (g *Graph) carry(t *Topic, c Carriage) {
 	if c.Overtaken > 0 {
 		t.WhyCarried += fmt.Sprintf("; at the switch, %d of its records came after newer ones of their keys", c.Overtaken)
 	}
-	reader.Feed("", writer)
-	moveSinks(home, reader)
+	t.directEdges, home.Edges = home.Edges, nil
+	for _, e := range t.directEdges { // in their order, which ranks what one record leads to
+		if !slices.Contains(c.Leading, e.To) && writer.Parents == nil {
+			reader.Feed("", writer)
+		}
+		if slices.Contains(c.Leading, e.To) || e.To.Commits {
+			e.To.Parents = nil
+			reader.Feed(e.Output, e.To)
+		} else {
+			home.Edges = append(home.Edges, e)
+		}
+	}
 	g.Nodes = slices.Insert(g.Nodes, slices.Index(g.Nodes, home), reader, writer)
 	g.Topics = append(g.Topics, queue)
 }
 
-func moveSinks(from, to *Node) {
-	commits := func(e Edge) bool { return e.To.Commits }
-	for _, e := range from.Edges {
-		if commits(e) {
-			e.To.Parents = nil
-			to.Feed(e.Output, e.To)
+// Leading returns the children of a direct input's reader that lead, with no state on the way,
+// just to a repartition that the input's other records must wait for. Each would take a commit
+// of its own. So the input is carried, and its carrier feeds those children, waiting for nothing.
+func (t *Topic) Leading(sorts func(repartition *Topic) bool) (children []*Node) {
+	for _, child := range t.Reader.Next() {
+		n := child
+		for len(n.Parents) == 1 && len(n.Stores) == 0 && len(n.Edges) == 1 {
+			n = n.Edges[0].To
+		}
+		if n.Kind == Sink && len(n.Parents) == 1 && n.Topic.Shelf != nil && slices.Contains(t.Reader.Awaits, n.Topic.Reader) && sorts(n.Topic) {
+			children = append(children, child)
 		}
 	}
-	from.Edges = slices.DeleteFunc(slices.Clone(from.Edges), commits)
+	return children
 }
 
 // dropArrangement leaves the old slices as they are, for whoever still has them.
@@ -81,7 +98,10 @@ func (g *Graph) dropArrangement() {
 	g.Nodes, g.Stages = slices.Clone(g.Nodes), nil
 	for _, t := range g.TopicsWhere(func(t *Topic) bool { return t.Carrier != nil }) {
 		reader, queue := t.Reader, t.Carrier
-		moveSinks(reader, queue.Reader)
+		for _, e := range reader.Edges {
+			e.To.Parents = []*Node{queue.Reader}
+		}
+		queue.Reader.Edges = t.directEdges
 		g.Nodes = slices.DeleteFunc(g.Nodes, func(n *Node) bool { return n == reader || n == queue.Writers[0] })
 		t.Reader, t.Carrier, t.WhyCarried = queue.Reader, nil, ""
 		t.Reader.Topic = t

@@ -68,6 +68,8 @@ type Topic struct {
 	Shelf            *Store
 	WantsShelf       bool
 	sources          int // the inputs upstream
+	// directEdges has those of a carried input's reader as they were built.
+	directEdges []Edge
 
 	// Set from the manifest. Pinned is the partition count that a repartition has had.
 	Pinned    int32
