@@ -75,7 +75,9 @@ func (b *box) judge(h *held) State {
 		return done
 	case state != Waiting:
 		return state
-	case h.Node == nil || h.Partition < 0 || h.Partition >= h.Node.Stage.Partitions:
+	case h.Node == nil || h.Partition < 0:
+		return Foreign
+	case h.Task < 0 || h.Task >= h.Node.Stage.Partitions: // not Partition, as a carried input may be wider than its homes
 		return Foreign
 	case entry.Kind == plan.InputEntry && h.Topic != h.Node.Topic.Kafka:
 		return Foreign

@@ -1,6 +1,7 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -41,7 +42,7 @@ func placeVersion1(g *plan.Graph, l *letter.Letter) State {
 		return Foreign
 	default:
 		l.Step = from[0].Entry().String()
-		if isPartial(from[0].Reader, failed) {
+		if isPartial(cmp.Or(from[0].Carrier, from[0]).Reader, failed) {
 			return Partial
 		}
 	}
@@ -123,13 +124,16 @@ func (s searches) order(h *held) bool {
 	if search == nil || search.end == 0 {
 		return false
 	}
-	rekeyed := slices.ContainsFunc(h.Node.Stage.Nodes, func(n *plan.Node) bool { return n.Rekeys && n.FeedsTable && h.Node.Reaches(n) })
+	carrier := h.Node.Topic.Carrier
+	source := cmp.Or(carrier, h.Node.Topic).Reader
+	rekeyed := slices.ContainsFunc(source.Stage.Nodes, func(n *plan.Node) bool { return n.Rekeys && n.FeedsTable && source.Reaches(n) })
 	h.Checked = search.end
 	if !rekeyed && search.last[string(h.Key)] > h.Offset {
 		h.Action = letter.Superseded
 		return true
 	}
-	return search.from <= h.Offset+1 && (!rekeyed || search.lastOfAny <= h.Offset)
+	// If the input is carried, the key's newer change may be in a partition that was not searched.
+	return carrier == nil && search.from <= h.Offset+1 && (!rekeyed || search.lastOfAny <= h.Offset)
 }
 
 type identity [sha256.Size]byte
