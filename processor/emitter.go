@@ -11,7 +11,7 @@ import (
 )
 
 // emitter returns one of a processor's outputs. The codecs, which may be nil, are for the
-// dead letter of a record that one of its timers emits.
+// dead letter of a result that fails alone, such as one that a timer emits.
 func emitter[K, V any](op *task.Op, output string, codecs *task.ResultCodecs[K, V]) Emit[K, V] {
 	next, inLetters := downstream[K, V](op, output), serde[K, V]{exactJSON[K]{}, exactJSON[V]{}}
 	if codecs != nil {
@@ -20,14 +20,15 @@ func emitter[K, V any](op *task.Op, output string, codecs *task.ResultCodecs[K, 
 	passResult := func(r Record[K, V]) {
 		op.PassResult(output, func() { next(r) }, func() *record.Raw { return inLetters.tryEncode(&r) })
 	}
+	separate := codecs != nil && codecs.OfRecords
 	emit := func(r Record[K, V]) {
 		op.Out++
-		if op.Hold == nil && !op.Firing() {
+		if op.Hold == nil && !separate && !op.Firing() {
 			next(r)
 			return
 		}
 		origin := op.BeginEmit()
-		if op.Firing() {
+		if separate || op.Firing() {
 			passResult(r)
 		} else {
 			next(r)

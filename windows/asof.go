@@ -32,7 +32,7 @@ func JoinAsOf[K, L, R, O any](
 	a AsOf, join func(K, L, R) (O, error),
 ) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
 	pairs, late := pairAsOf(left, right, lefts, rights, a, false)
-	return processor.MapValues(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right.Value) }), late
+	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right.Value) }), late
 }
 
 // LeftJoinAsOf is [JoinAsOf] that also gives a result for a record with no row. One with
@@ -42,7 +42,7 @@ func LeftJoinAsOf[K, L, R, O any](
 	a AsOf, join func(K, L, processor.Optional[R]) (O, error),
 ) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
 	pairs, late := pairAsOf(left, right, lefts, rights, a, true)
-	return processor.MapValues(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right) }), late
+	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right) }), late
 }
 
 func pairAsOf[K, L, R any](

@@ -25,6 +25,7 @@ type Within struct{ Before, After, Grace time.Duration }
 // Join gives a result for each left and right record that match. It has the later
 // of their times, and the headers of the one that came second. Null keys and values
 // are ignored. Late records go to the late topic, and to the second stream.
+// A pair that fails, here or in a later step, becomes a dead letter of its own.
 //
 // The streams may come from two topics, or be branches
 // of one. One whose key has changed is repartitioned through a topic named after
@@ -34,7 +35,7 @@ func Join[K, L, R, O any](
 	w Within, join func(K, L, R) (O, error),
 ) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
 	pairs, late := pairUp(left, right, lefts, rights, w, false, false)
-	return processor.MapValues(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right.Value) }), late
+	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right.Value) }), late
 }
 
 // LeftJoin is [Join] that also gives a result for a left record with no match, when
@@ -47,7 +48,7 @@ func LeftJoin[K, L, R, O any](
 	w Within, join func(K, L, processor.Optional[R]) (O, error),
 ) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
 	pairs, late := pairUp(left, right, lefts, rights, w, true, false)
-	return processor.MapValues(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right) }), late
+	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right) }), late
 }
 
 // OuterJoin is [LeftJoin] for the records of both sides.
@@ -56,15 +57,25 @@ func OuterJoin[K, L, R, O any](
 	w Within, join func(K, processor.Optional[L], processor.Optional[R]) (O, error),
 ) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
 	pairs, late := pairUp(left, right, lefts, rights, w, true, true)
-	return processor.MapValues(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left, p.Right) }), late
+	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left, p.Right) }), late
 }
 
 // A pair is a result before the user's function has seen it. That runs in a step
-// of its own, so its failure on one unmatched record costs no others. The fields
+// of its own, so its failure on one pair costs no others. The fields
 // are exported, so that `dlq` can show them.
 type pair[L, R any] struct {
 	Left  processor.Optional[L]
 	Right processor.Optional[R]
+}
+
+// joinEach adds the step in which the user's function runs. Its label stays that of a
+// MapValues, by which manifests know it.
+func joinEach[K, L, R, O any](pairs processor.Stream[K, pair[L, R]], join func(K, pair[L, R]) (O, error)) processor.Stream[K, O] {
+	results := processor.MapValues(pairs, join)
+	nodes := plan.GraphOf(pairs.Topology()).Nodes
+	step := nodes[len(nodes)-1]
+	step.PartOf = step.Parents[0]
+	return results
 }
 
 // pairCodec is for a dead letter. It writes each side as a cell.
@@ -125,7 +136,7 @@ func pairUp[K, L, R any](
 		return j.handle, nil
 	}, leftStore, holding(name, plan.ByJoinSide, false, lefts.Keys(), lefts.Values()),
 		rightStore, holding(rights.Name(), plan.ByJoinSide, false, lefts.Keys(), rights.Values()),
-		timers, joinTiming(name+"-timers"), task.Results(lefts.Keys(), pairCodec[L, R]{lefts.Values(), rights.Values()}), late,
+		timers, joinTiming(name+"-timers"), task.SeparateResults(lefts.Keys(), pairCodec[L, R]{lefts.Values(), rights.Values()}), late,
 		plan.Asking(plan.Versions, plan.Relays), plan.Folding, processor.KeepsKey)
 	return pairs, processor.OutputOf(pairs, late)
 }

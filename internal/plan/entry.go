@@ -25,7 +25,7 @@ const (
 	CarriedEntry     EntryKind = "carried" // an input's record that has been brought to its home
 	CallEntry        EntryKind = "async"
 	TimerEntry       EntryKind = "timer"
-	ResultEntry      EntryKind = "result" // one record that a timer emitted
+	ResultEntry      EntryKind = "result" // one record that a timer or a join emitted
 )
 
 func (e Entry) String() string {

@@ -79,6 +79,7 @@ type Node struct {
 	Stores  []*Store
 	Globals []*Store // the global stores that it reads
 	Stage   *Stage
+	PartOf  *Node // the one whose label its failures have, if the user did not add it
 
 	// Table is set on a node that keeps the last value of each key that reaches it.
 	Table bool

@@ -141,16 +141,13 @@ func (ts *Timers) fireEarly(userKey []byte, at int64) {
 		ts.cache.Put(lastMarkKey, at)
 	}
 	outer := t.step
-	t.step.timers, t.step.results, op.keyWatermark = ts, 0, record.NoTime
+	t.step.timers, op.keyWatermark = ts, record.NoTime
 	op.Resume(at, at-1)
 	ts.fire(userKey, at)
 	if t.step.failure != nil {
 		return
 	}
-	if t.recovery.suspect.is(ts) {
-		t.recovery.suspect = suspect{}
-	}
-	t.step.timers, t.step.results, t.step.time, t.step.origin = outer.timers, outer.results, outer.time, outer.origin
+	t.step.timers, t.step.time, t.step.origin = outer.timers, outer.time, outer.origin
 }
 
 // dropMarks forgets the last mark, once the watermark has come to it.

@@ -49,7 +49,7 @@ func (t *Task) blame(failed step) {
 		t.holdStep(failed.failure)
 	case failed.timers != nil && failed.timers.splits(&failed):
 		t.dropStep()
-	case failed.timers != nil && t.recovery.suspect.narrow(&failed):
+	case t.narrow(&failed):
 	default:
 		t.applyPolicy(failed.failure)
 	}

@@ -45,13 +45,14 @@ func OpOf(context interface{ operator() *Op }) *Op { return context.operator() }
 
 func (ts *Timers) entry() plan.Entry { return plan.Entry{Kind: plan.TimerEntry, Name: ts.store} }
 
-// firingID is the same for a timer after a rollback.
-func (ts *Timers) firingID() string { return ts.store + "\x00" + string(ts.firing) }
-
 // Letter describes the timer that last fired.
 func (ts *Timers) Letter() letter.Letter {
+	return ts.letterOf(record.Raw{Key: ts.firing[timerKeyStart:], Time: ts.timeOf(ts.firing)})
+}
+
+func (ts *Timers) letterOf(raw record.Raw) letter.Letter {
 	t := ts.op.task
-	raw := record.Raw{Key: ts.firing[timerKeyStart:], Time: ts.timeOf(ts.firing), Offset: letter.NoOffset}
+	raw.Offset = letter.NoOffset
 	return letter.Letter{Raw: raw, Topic: t.env.Graph.Store(ts.store).Changelog.Kafka, Partition: t.ID.Partition, Step: ts.entry().String()}
 }
 

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -88,7 +89,7 @@ func (op *Op) Wake() { op.task.wake() }
 // Fail fails the step, unless err is nil.
 func (op *Op) Fail(err error) {
 	if err != nil {
-		op.task.step.fail(fmt.Errorf("%s: %w", op.node.Label, err))
+		op.task.step.fail(fmt.Errorf("%s: %w", cmp.Or(op.node.PartOf, op.node).Label, err))
 	}
 }
 

@@ -22,6 +22,9 @@ func (r ruling) goesOn() bool { return r.stop == "" && !r.wait }
 
 func (t *Task) rule(l *letter.Letter) ruling {
 	entry := plan.ParseEntry(l.Step)
+	if t.step.stop != "" { // a letter for all of the step would lose its other results too
+		return ruling{stop: t.step.stop}
+	}
 	switch t.env.Policy.OnError {
 	case config.StopOnError:
 		return ruling{stop: "mend the cause, or run with --on-error dlq or skip to go past it"}

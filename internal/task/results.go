@@ -1,6 +1,7 @@
 package task
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/weirstream/weir/codec"
@@ -10,29 +11,55 @@ import (
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
-// One timer may close a window for thousands of keys, and a result that fails downstream
-// must not take the others with it. If it has had no effect, it becomes a letter on the
-// spot. Otherwise the timer is undone and fired again, and this time that result is
-// passed over for a letter. If the failure showed only in a flush, the next try flushes
-// after each result, to find it. Such a letter holds the result itself, and comes back
-// just behind the operator, whose state has moved on by then.
+// One timer may close a window for thousands of keys, and one record may match as many in a
+// join. A result that fails downstream must not take the others with it. If it has had no
+// effect, it becomes a letter on the spot. Otherwise the step is undone and done again, and
+// this time that result is passed over for a letter. If the failure showed only in a flush,
+// the next try flushes after each result, to find it. Such a letter holds the result itself,
+// and comes back just behind the operator, whose state has moved on by then.
+//
+// A step's results are numbered as they begin, whichever operators give them. One may lead
+// to others, as a join's does in a second join, and then the innermost is blamed.
 
-// A suspect is a timer that has failed, and what is known of why.
+// A suspect is a step that has failed, and what is known of why.
 type suspect struct {
-	id        string
-	failed    map[int]error // by the result's number
+	id        stepID
+	failed    map[int]error // by the result's number; nil if there is no suspect
 	flushEach bool
 }
 
-// narrow reports whether firing the timer again could blame less than all of it.
-func (s *suspect) narrow(failed *step) bool {
-	if !s.is(failed.timers) {
-		*s = suspect{id: failed.timers.firingID(), failed: map[int]error{}}
+// A stepID is the same for a step after a rollback.
+type stepID struct {
+	read MessageID
+	key  string // it and the time tell apart the steps that no record has led to
+	time int64
+}
+
+func (t *Task) stepID() stepID {
+	l := t.asRead()
+	return stepID{MessageID{l.Topic, l.Partition, l.Offset, l.Index}, string(l.Key), l.Time}
+}
+
+func (t *Task) stepIsSuspect() bool {
+	return t.recovery.suspect.failed != nil && t.recovery.suspect.id == t.stepID()
+}
+
+// narrow reports whether doing the step again could blame less than all of it.
+func (t *Task) narrow(failed *step) bool {
+	if failed.results == 0 {
+		return false
+	}
+	s := &t.recovery.suspect
+	if !t.stepIsSuspect() {
+		*s = suspect{id: t.stepID(), failed: map[int]error{}}
 	}
 	switch {
 	case failed.passing > 0 && s.failed[failed.passing] == nil:
+		// What it led to will not come again, so those numbers will be other results'.
+		maps.DeleteFunc(s.failed, func(n int, _ error) bool { return n > failed.passing })
 		s.failed[failed.passing] = failed.failure
-	case failed.passing == 0 && failed.flushing && failed.results > 0 && !s.flushEach:
+	case failed.passing == 0 && failed.flushing && !s.flushEach:
+		clear(s.failed) // a flush may give results too, and so change the numbers
 		s.flushEach = true
 	default:
 		return false
@@ -40,32 +67,26 @@ func (s *suspect) narrow(failed *step) bool {
 	return true
 }
 
-func (s *suspect) is(timers *Timers) bool { return s.id != "" && s.id == timers.firingID() }
-
 // Firing reports whether the step is one of the operator's own timers.
 func (op *Op) Firing() bool {
 	timers := op.task.step.timers
 	return timers != nil && timers.op == op
 }
 
-// PassResult passes on one record that a timer emits. Encode is called only if it fails,
-// and gives nil if bytes cannot hold the record: then all of the timer has failed.
+// PassResult passes on one record that a timer or a join emits. Encode is called only if it
+// fails, and gives nil if bytes cannot hold the record: then all of the step has failed.
 func (op *Op) PassResult(output string, pass func(), encode func() *record.Raw) {
 	t, s := op.task, &op.task.step
 	if s.failure != nil {
 		return
 	}
+	outer, effects := s.passing, s.effects
 	s.results++
 	s.passing = s.results
-	suspected, effects := t.recovery.suspect.is(s.timers), s.effects
-	if suspected {
-		s.failure = t.recovery.suspect.failed[s.passing]
-	}
-	if s.failure == nil {
+	if t.stepIsSuspect() {
+		op.passAgain(pass)
+	} else {
 		pass()
-		if suspected && t.recovery.suspect.flushEach {
-			t.prepareBelow(op)
-		}
 	}
 	if cause := s.failure; cause != nil && s.effects == effects && !Fatal(cause) && !mayPass(cause) {
 		s.failure = nil
@@ -74,32 +95,56 @@ func (op *Op) PassResult(output string, pass func(), encode func() *record.Raw) 
 		}
 	}
 	if s.failure == nil {
-		s.passing = 0
+		s.passing = outer
+	}
+}
+
+// passAgain passes on a result of the suspect, unless that is known to fail.
+func (op *Op) passAgain(pass func()) {
+	t, s := op.task, &op.task.step
+	s.failure = t.recovery.suspect.failed[s.passing]
+	if s.failure != nil {
+		return
+	}
+	s.guard(pass) // or each result that panics would cost one more try of them all
+	if t.recovery.suspect.flushEach && s.failure == nil {
+		t.prepareBelow(op)
 	}
 }
 
 func (op *Op) rejectResult(output string, result *record.Raw, cause error) bool {
-	t := op.task
-	l := t.step.timers.Letter()
-	l.Step = plan.Entry{Kind: plan.ResultEntry, Name: t.step.timers.store, Output: output}.String()
-	if result != nil {
-		l.Raw = *result
-		l.Offset = letter.NoOffset
+	t, timers := op.task, op.task.step.timers
+	if !op.Firing() { // a join's pairs come back as its unmatched records do
+		timers = op.time.timers[0]
 	}
-	if result == nil && t.env.Policy.OnError != config.SkipOnError || !t.rule(&l).goesOn() {
+	l := timers.letterOf(record.Raw{})
+	switch {
+	case result != nil:
+		l = timers.letterOf(*result)
+	case op.Firing():
+		l = timers.Letter()
+	}
+	l.Step = plan.Entry{Kind: plan.ResultEntry, Name: timers.store, Output: output}.String()
+	if result == nil && t.env.Policy.OnError != config.SkipOnError {
 		return false
 	}
-	t.reject(&l, cause)
-	return true
+	ruled := t.rule(&l)
+	if ruled.goesOn() {
+		t.reject(&l, cause)
+	}
+	t.step.stop = ruled.stop
+	return ruled.goesOn()
 }
 
-// prepareBelow is Task.prepare for what lies downstream of an operator.
+// prepareBelow is Task.prepare for what lies downstream of an operator. It and those above
+// it are in the middle of their work.
 func (t *Task) prepareBelow(op *Op) {
 	below := func(other *Op) bool { return other != op && op.node.Reaches(other.node) }
 	t.step.effects++
 	t.operators.flush(&t.step, below)
 	for _, store := range t.work.stores.own {
-		if t.step.failure == nil && !slices.Contains(op.node.Stores, store.changelog.Backs) {
+		uses := func(user *Op) bool { return slices.Contains(user.node.Stores, store.changelog.Backs) }
+		if t.step.failure == nil && !uses(op) && slices.ContainsFunc(t.operators.open, func(other *Op) bool { return uses(other) && below(other) }) {
 			t.step.fail(store.Prepare())
 		}
 	}
@@ -119,11 +164,21 @@ type ResultCodecs[K, V any] struct {
 	*plan.Declaration
 	Keys   codec.Codec[K]
 	Values codec.Codec[V]
+	// OfRecords has a record's results fail alone too, and not only a timer's.
+	OfRecords bool
 }
 
 // Results returns that resource.
 func Results[K, V any](keys codec.Codec[K], values codec.Codec[V]) *ResultCodecs[K, V] {
 	return &ResultCodecs[K, V]{plan.Declare(func(_ *plan.Graph, n *plan.Node) {
 		n.ResultKeys, n.ResultValues = plan.CodecOf(keys), plan.CodecOf(values)
-	}), keys, values}
+	}), keys, values, false}
+}
+
+// SeparateResults is Results for an operator with timers whose results do not replace each
+// other, so that any one may come later than the rest of its record's.
+func SeparateResults[K, V any](keys codec.Codec[K], values codec.Codec[V]) *ResultCodecs[K, V] {
+	results := Results(keys, values)
+	results.OfRecords = true
+	return results
 }

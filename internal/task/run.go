@@ -185,7 +185,7 @@ func (t *Task) emitHead(in *input) {
 
 func (t *Task) finishStep() {
 	t.work.steps++
-	if timers := t.step.timers; timers != nil && t.recovery.suspect.is(timers) {
+	if t.stepIsSuspect() {
 		t.recovery.suspect = suspect{}
 	}
 	if in := t.step.input; in != nil {

@@ -19,11 +19,14 @@ type step struct {
 	resent *letter.Letter
 	change *changeID
 
-	// timers is set while one of them fires. It has emitted that many results, and
-	// passing is the number of the one that is on its way, or zero.
-	timers           *Timers
+	// timers is set while one of them fires.
+	timers *Timers
+	// The step has given that many results that may fail alone, and passing is the number
+	// of the innermost that is on its way, or zero.
 	results, passing int
 	flushing         bool
+	// stop has the advice of an error policy that has stopped at one of them.
+	stop string
 }
 
 // fail keeps the first failure. A nil error is none.
