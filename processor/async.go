@@ -54,6 +54,8 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 		},
 	}
 	results := transform(s, "async "+step.Name, s.placement, func(op *task.Op, next Emit[K, V2]) Emit[K, V] {
+		config := config // tasks open at once
+		config.CheckHome = homeChecker(op, s.origins, step.Keys)
 		calls := async.Open(op, config, func(r *record.Raw, result V2) {
 			out := Record[K, V2]{Value: result, Time: r.Time, Headers: r.Headers, NullKey: r.Key == nil, NullValue: r.Value == nil}
 			if !out.NullKey {
@@ -82,6 +84,26 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 	store.Kind, store.Split, store.Settings = plan.Calls, plan.ByCall, "pending calls"
 	store.Keys, store.Values = plan.CodecOf(step.Keys), plan.CodecOf(step.Values)
 	return results
+}
+
+// homeChecker is for a letter from a version that had no keyed state behind the step, and so
+// made its calls wherever their records lay.
+func homeChecker[K any](op *task.Op, origins []*plan.Topic, keys codec.Codec[K]) func([]byte) error {
+	return func(encoded []byte) error {
+		home := op.Node().HomeBelow(origins)
+		if home == nil || encoded == nil {
+			return nil
+		}
+		key, err := keys.Decode(encoded)
+		if err != nil {
+			return err
+		}
+		spelt, err := newSpeller(home, keys).spell(key, encoded)
+		if rules := home.Rules(); err == nil && rules.Placing(spelt, op.Partition(), home.Width) != rules {
+			return task.ElsewhereError{Home: home.Of(spelt)}
+		}
+		return err
+	}
 }
 
 type callKey struct{}

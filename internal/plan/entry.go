@@ -93,6 +93,18 @@ func (g *Graph) Entrance(e Entry) Entrance {
 	return Entrance{}
 }
 
+// HomeBelow returns the home, if there is one, at which state behind the node expects the
+// keys that come to it as some topics place them.
+func (n *Node) HomeBelow(origins []*Topic) *Home {
+	for _, t := range origins {
+		follows := func(s *Store) bool { return s.Follows(t) }
+		if slices.ContainsFunc(n.Stage.Nodes, func(below *Node) bool { return slices.ContainsFunc(below.Stores, follows) && n.Reaches(below) }) {
+			return t.Home
+		}
+	}
+	return nil
+}
+
 // A Return is a topic by which letters come back to one entry. It is made when the first
 // is resent, so an app that never needs one pays nothing.
 type Return struct {

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -75,6 +76,9 @@ func (t *Task) postDead(l *letter.Letter, cause error) {
 	g, entry := t.env.Graph, plan.ParseEntry(l.Step)
 	l.Reason, l.Writer, l.Action = cause.Error(), g.App.Writer(), ""
 	l.Task = t.ID.Partition
+	if elsewhere, ok := errors.AsType[ElsewhereError](cause); ok {
+		l.Task = elsewhere.Home
+	}
 	if entry.Kind != plan.InputEntry {
 		l.Encoding = g.Entrance(entry).Encoding()
 	}

@@ -206,3 +206,19 @@ func TestALetterOfVersion1IsJudgedByTheStepsBehindItsCarrier(t *testing.T) {
 		a.expectOutput("new")
 	})
 }
+
+func TestACallFromBeforeItsKeyHadAHomeIsSentOnToIt(t *testing.T) {
+	t.Parallel()
+	a := &app{t: t}
+	a.App = livetest.New(t, testrig.Brokers(t), func(t *processor.Topology) { a.called(text("input").Read(t)).To(text("output")) })
+	a.Send("input", 0, kgo.KeyStringRecord(homeKey, "bad"))
+	a.expectOutput()
+	a.Topology = func(t *processor.Topology) { fold(a.called(text("input").Read(t))).To(text("output")) }
+	a.Send("input", 1, kgo.KeyStringRecord(homeKey, "a"))
+	a.expectOutput("a")
+	a.mended.Store(true)
+	a.expect(resend, "bad resent")
+	a.expectOutput("a")
+	a.expect(deadletter.Repair{Filter: deadletter.Filter{Reason: "in task 1"}}.Do, "bad resent")
+	a.expectOutput("a", "abad")
+}

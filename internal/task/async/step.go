@@ -32,6 +32,8 @@ type Config[O any] struct {
 	Timeout              time.Duration
 	// Call runs in a goroutine of its own. It is not made for a tombstone.
 	Call func(context.Context, *Record) (O, error)
+	// CheckHome refuses the key of a letter that has come back to another task than its home.
+	CheckHome func(key []byte) error
 }
 
 // A Step is the asynchronous step in one task. It is that task's Background, and
@@ -93,7 +95,10 @@ func Open[O any](op *task.Op, config Config[O], deliver func(*record.Raw, O)) *S
 	op.Background, op.Hold = s, s.hold
 	op.OnResend(s.entry(), func(l *letter.Letter) {
 		op.In++
-		s.Add(&l.Raw)
+		op.Fail(config.CheckHome(l.Key))
+		if !op.Failed() {
+			s.Add(&l.Raw)
+		}
 	})
 	return s
 }

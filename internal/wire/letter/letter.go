@@ -57,7 +57,7 @@ type Letter struct {
 	// version 1 of the format.
 	Step   string
 	Writer wire.Writer
-	// Task is the number of the one that failed, which for a carried record is not Partition.
+	// Task is the number of the one that it comes back to, which for a carried record is not Partition.
 	Task int32
 	// Encoding outlines the codecs of a key and a value that Weir encoded itself.
 	Encoding string
