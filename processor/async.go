@@ -86,23 +86,22 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 	return results
 }
 
-// homeChecker is for a letter from a version that had no keyed state behind the step, and so
-// made its calls wherever their records lay.
+// homeChecker is for the calls and letters of a version that had no keyed state behind the
+// step, and so made its calls wherever their records lay.
 func homeChecker[K any](op *task.Op, origins []*plan.Topic, keys codec.Codec[K]) func([]byte) error {
+	origin := op.Node().FollowedBelow(origins)
 	return func(encoded []byte) error {
-		home := op.Node().HomeBelow(origins)
-		if home == nil || encoded == nil {
+		if origin == nil || encoded == nil {
 			return nil
 		}
 		key, err := keys.Decode(encoded)
+		if err == nil {
+			encoded, err = newSpeller(origin.Home, keys).spell(key, encoded)
+		}
 		if err != nil {
 			return err
 		}
-		spelt, err := newSpeller(home, keys).spell(key, encoded)
-		if rules := home.Rules(); err == nil && rules.Placing(spelt, op.Partition(), home.Width) != rules {
-			return task.ElsewhereError{Home: home.Of(spelt)}
-		}
-		return err
+		return op.CheckHome(origin, encoded)
 	}
 }
 

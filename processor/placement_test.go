@@ -167,3 +167,32 @@ func TestAWindowThatHasClosedStaysClosedWhenItsInputIsCarried(t *testing.T) {
 	expect(t, processortest.Read(d, totals), "0=1", "1000=2")
 	expect(t, processortest.Read(d, processortest.Late), key+"=late")
 }
+
+func TestACallThatIsPendingWhenItsKeyGainsAHomeEndsThere(t *testing.T) {
+	down := true
+	called := func(t *processor.Topology) stream {
+		return calling(input.Read(t), asyncStep{}, func(_ context.Context, _, value string) (string, error) {
+			if down {
+				return "", processor.Retry(errDown)
+			}
+			return value, nil
+		})
+	}
+	d := processortest.New(t, func(t *processor.Topology) { called(t).To(output) }, processortest.Partitions(2))
+	var want []string
+	for n := range 8 { // only some are where every rule would put them
+		processortest.Send(d, input, text{Key: fmt.Sprint("key", n), Value: "placed"})
+		want = append(want, fmt.Sprint("key", n, "=1"))
+	}
+	elsewhere, key := away()
+	processortest.Send(d, input, text{Key: key, Value: "placed"})
+	processortest.SendTo(d, input, elsewhere, text{Key: key, Value: "stray"})
+	d.Upgrade(func(t *processor.Topology) { processor.Count(called(t), counts) })
+	down = false
+	for range 10 {
+		d.Advance(time.Minute)
+	}
+	expect(t, processortest.Read(d, processortest.DeadLetters), key+"=stray")
+	d.Resend()
+	expectAnyOrder(t, processortest.Contents(d, counts), append(want, key+"=2")...)
+}

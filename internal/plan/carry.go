@@ -72,6 +72,9 @@ func (g *Graph) carry(t *Topic, c Carriage) {
 			home.Edges = append(home.Edges, e)
 		}
 	}
+	if writer.Parents == nil {
+		reader.Feed("", writer)
+	}
 	g.Nodes = slices.Insert(g.Nodes, slices.Index(g.Nodes, home), reader, writer)
 	g.Topics = append(g.Topics, queue)
 }

@@ -93,13 +93,12 @@ func (g *Graph) Entrance(e Entry) Entrance {
 	return Entrance{}
 }
 
-// HomeBelow returns the home, if there is one, at which state behind the node expects the
-// keys that come to it as some topics place them.
-func (n *Node) HomeBelow(origins []*Topic) *Home {
+// FollowedBelow returns the one of some topics, if any, whose homes state behind the node relies on.
+func (n *Node) FollowedBelow(origins []*Topic) *Topic {
 	for _, t := range origins {
 		follows := func(s *Store) bool { return s.Follows(t) }
 		if slices.ContainsFunc(n.Stage.Nodes, func(below *Node) bool { return slices.ContainsFunc(below.Stores, follows) && n.Reaches(below) }) {
-			return t.Home
+			return t
 		}
 	}
 	return nil

@@ -76,8 +76,8 @@ func (t *Task) postDead(l *letter.Letter, cause error) {
 	g, entry := t.env.Graph, plan.ParseEntry(l.Step)
 	l.Reason, l.Writer, l.Action = cause.Error(), g.App.Writer(), ""
 	l.Task = t.ID.Partition
-	if elsewhere, ok := errors.AsType[ElsewhereError](cause); ok {
-		l.Task = elsewhere.Home
+	if elsewhere, ok := errors.AsType[elsewhereError](cause); ok {
+		l.Task = elsewhere.home
 	}
 	if entry.Kind != plan.InputEntry {
 		l.Encoding = g.Entrance(entry).Encoding()

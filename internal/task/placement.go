@@ -26,7 +26,30 @@ func (in *input) strayOf(raw *record.Raw, offset int64) (*plan.Stray, error) {
 	return nil, err
 }
 
-var errStrayLetter = retryable.Error{Err: errors.New("a letter waits for its key's home to be found")}
+var errHomeUnknown = retryable.Error{Err: errors.New("the record waits for its key's home to be found")}
+
+// An elsewhereError fails work that is in another task than its key's home. Its letter is for that one.
+type elsewhereError struct{ home int32 }
+
+func (e elsewhereError) Error() string {
+	return fmt.Sprintf("the record is from before its key had state, which is in task %d: resend this letter, which goes there", e.home)
+}
+
+// CheckHome is for work that the task has had since before a topic's keys had homes. The key
+// is as the home spells it.
+func (op *Op) CheckHome(topic *plan.Topic, key []byte) error {
+	home, partition := topic.Home, op.Partition()
+	rules := home.Rules()
+	switch fits := rules.Placing(key, partition, home.Width); fits {
+	case rules:
+		return nil
+	case 0:
+		return elsewhereError{home.Of(key)}
+	default:
+		op.task.inputs.stray = &plan.Stray{Topic: topic, Partition: partition, Fits: fits}
+		return errHomeUnknown
+	}
+}
 
 // unsettled has the repartitions that a task writes, and whose rules are not known yet.
 type unsettled []*plan.Topic

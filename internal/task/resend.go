@@ -46,14 +46,6 @@ func (t *Task) takeLetter(raw *record.Raw) {
 	}
 }
 
-// An ElsewhereError fails a letter that has come back to another task than its key's home.
-// The new letter is for that one.
-type ElsewhereError struct{ Home int32 }
-
-func (e ElsewhereError) Error() string {
-	return fmt.Sprintf("the letter is from before its key had state, which is in task %d: resend this new letter, which goes there", e.Home)
-}
-
 var errMovedOn = errors.New("the table may have had a newer change since this letter was resent: stop the app, and resend it again")
 
 func (in *input) takeLetter(l *letter.Letter, t *Task) (err error) {
@@ -69,7 +61,7 @@ func (in *input) takeLetter(l *letter.Letter, t *Task) (err error) {
 	case err != nil:
 		return err
 	case t.inputs.stray != nil:
-		return errStrayLetter
+		return errHomeUnknown
 	}
 	in.op.Source.Emit()
 	return nil

@@ -32,7 +32,7 @@ type Config[O any] struct {
 	Timeout              time.Duration
 	// Call runs in a goroutine of its own. It is not made for a tombstone.
 	Call func(context.Context, *Record) (O, error)
-	// CheckHome refuses the key of a letter that has come back to another task than its home.
+	// CheckHome refuses a key whose home is another task.
 	CheckHome func(key []byte) error
 }
 
@@ -48,6 +48,8 @@ type Step[O any] struct {
 	inOrder bool   // results go out as their records came
 	proven  bool   // a call has succeeded
 	serial  uint64 // the next record's key in the store
+	// inherited is the serial below which records were there at first, perhaps from another version.
+	inherited uint64
 
 	// spare has the calls from before a rollback whose records have not returned,
 	// and unmatched counts the records since then that had none there.
@@ -92,10 +94,13 @@ func Open[O any](op *task.Op, config Config[O], deliver func(*record.Raw, O)) *S
 		s.enqueue(r, binary.BigEndian.Uint64(key))
 		return true
 	})
-	op.Background, op.Hold = s, s.hold
+	if !reopened {
+		s.inherited = s.serial
+	}
+	op.Background, op.Hold, s.CheckHome = s, s.hold, config.CheckHome
 	op.OnResend(s.entry(), func(l *letter.Letter) {
 		op.In++
-		op.Fail(config.CheckHome(l.Key))
+		op.Fail(s.CheckHome(l.Key))
 		if !op.Failed() {
 			s.Add(&l.Raw)
 		}
@@ -220,6 +225,11 @@ func (s *Step[O]) Run() {
 	if c.err != nil {
 		s.op.Reject(c.err)
 		return
+	}
+	if binary.BigEndian.Uint64(c.storeKey[:]) < s.inherited {
+		if s.op.Fail(s.CheckHome(c.Key)); s.op.Failed() {
+			return
+		}
 	}
 	if !s.proven && c.Value != nil {
 		s.proven = true
