@@ -35,8 +35,9 @@ func released(t *testing.T, where func(key []byte) int32) *simrig.Rig {
 	return r
 }
 
-func expectPlacement(r *simrig.Rig, g *plan.Graph, rules partition.Rules, width int32, whyCarried string) {
+func expectPlacement(r *simrig.Rig, g *plan.Graph, rules partition.Rules, whyCarried string) {
 	r.T.Helper()
+	const width = 2
 	in := g.Topic(plan.External, "in")
 	if in.Home.Rules() != rules || in.Home.Width != width || !strings.Contains(in.WhyCarried, whyCarried) || (in.Carrier == nil) != (whyCarried == "") {
 		r.T.Errorf("the homes are %d by %v, carried for %q; want %d by %v, for %q", in.Home.Width, in.Home.Rules(), in.WhyCarried, width, rules, whyCarried)
@@ -47,13 +48,13 @@ func TestTheReleasesStateStaysWhereItLies(t *testing.T) {
 	r := released(t, byCRC32)
 	g, err := r.Admit("second", simrig.Count)
 	r.Check(err)
-	expectPlacement(r, g, partition.Only(config.CRC32), 2, "")
+	expectPlacement(r, g, partition.Only(config.CRC32), "")
 
 	r = released(t, byCRC32)
 	place(r, "app-in", func(key []byte) int32 { return partition.Of(config.Murmur2, key, 2) })
 	g, err = r.Admit("second", simrig.Count)
 	r.Check(err)
-	expectPlacement(r, g, partition.Only(config.CRC32), 2, "is not where crc32 puts it")
+	expectPlacement(r, g, partition.Only(config.CRC32), "is not where crc32 puts it")
 }
 
 func TestTheReleasesStateIsRefusedIfItLiesByNoKnownRule(t *testing.T) {
@@ -112,7 +113,7 @@ func TestABacklogIsLookedAtBesideAMemberThatMayBeDead(t *testing.T) {
 	place(r, "app-in", byCRC32)
 	g, err = r.Admit("second", simrig.Count)
 	r.Check(err)
-	expectPlacement(r, g, partition.Only(config.CRC32), 2, "")
+	expectPlacement(r, g, partition.Only(config.CRC32), "")
 }
 
 func TestWhatAReplayPassesOverIsNoStray(t *testing.T) {
@@ -127,5 +128,5 @@ func TestWhatAReplayPassesOverIsNoStray(t *testing.T) {
 		`{"version":2,"generation":1,"inputs":{"app-in":{"leftovers":{"offsets":{"%d":[0]}}}}}`, in)})
 	g, err := r.Admit("second", simrig.Count)
 	r.Check(err)
-	expectPlacement(r, g, partition.Only(config.CRC32), 2, "")
+	expectPlacement(r, g, partition.Only(config.CRC32), "")
 }
