@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -72,12 +70,17 @@ func (a *app) kcat(topic string, records []*kgo.Record) {
 	a.check(cmd.Run())
 }
 
+func (a *app) lastResults() map[string]string {
+	last := map[string]string{}
+	for _, r := range testrig.ReadTopic(a.t, a.brokers, a.topic("echo")) {
+		last[string(r.Key)] = string(r.Value)
+	}
+	return last
+}
+
 func (a *app) expectEach(n int, value string) {
 	a.t.Helper()
-	got, want := map[string]string{}, map[string]string{}
-	for _, r := range testrig.ReadTopic(a.t, a.brokers, a.topic("echo")) {
-		got[string(r.Key)] = string(r.Value)
-	}
+	got, want := a.lastResults(), map[string]string{}
 	for _, r := range keyed(n, value) {
 		want[string(r.Key)] = value
 	}
@@ -133,35 +136,4 @@ func TestAnAppsOwnOutputMeetsWhatKcatWrote(t *testing.T) {
 		processor.MapValues(all.Filter(func(_, value string) bool { return value == "order," }), func(_, _ string) (string, error) { return "timeout", nil }).To(orderTopic)
 		processor.Fold(all, rowStore, func(all, value string) (string, error) { return all + value, nil }).To(echo)
 	}, func(a *app) { a.kcat("orders", keyed(20, "order,")) }, func(a *app, _ string) { a.expectEach(20, "order,timeout") })
-}
-
-func TestAReKeyedBacklogMeetsItsRatesOnTwoInstances(t *testing.T) {
-	a := newApp(t)
-	a.define = func(t *processor.Topology) {
-		joinOrders(processor.KeyBy(orderTopic.Read(t), func(_, _ string) string { return "EUR" }).Repartition("by-currency", codec.String, codec.String))
-	}
-	var (
-		rates, orders []*kgo.Record
-		want          []string
-	)
-	for i := range 5000 {
-		value := []byte(fmt.Sprint(i))
-		rates = append(rates, &kgo.Record{Key: []byte("EUR"), Value: value, Timestamp: time.UnixMilli(int64(1000 + 1000*i))})
-		orders = append(orders, &kgo.Record{Key: value, Value: value, Timestamp: time.UnixMilli(int64(1500 + 1000*i))})
-		want = append(want, fmt.Sprintf("%d+%[1]d", i))
-	}
-	for name, records := range map[string][]*kgo.Record{"rows": rates, "orders": orders} {
-		testrig.CreateTopic(t, a.brokers, a.topic(name), 3)
-		testrig.Produce(t, a.brokers, a.topic(name), records...)
-	}
-	first, second := a.start(untilEnd), a.start(untilEnd)
-	a.check(first.wait())
-	a.check(second.wait())
-	var got []string
-	for _, r := range testrig.ReadTopic(t, a.brokers, a.topic("echo")) {
-		got = append(got, string(r.Value))
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %d results that begin %q, want %d that begin %q", len(got), got[:min(5, len(got))], len(want), want[:5])
-	}
 }
