@@ -16,12 +16,8 @@ import (
 // compare takes turns with two ways to run a backlog, and reports the second's median
 // rate over the first's.
 func compare(b *testing.B, records int, first, second func() (wall, cpu float64)) {
-	compareOver(b, rounds, records, first, second)
-}
-
-func compareOver(b *testing.B, turns, records int, first, second func() (wall, cpu float64)) {
 	var wall, cpu [2][]float64
-	for range turns {
+	for range rounds {
 		for i, run := range []func() (float64, float64){first, second} {
 			w, c := run()
 			wall[i], cpu[i] = append(wall[i], float64(records)/w), append(cpu[i], float64(records)/c)
