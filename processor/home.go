@@ -56,6 +56,21 @@ func tryAppend[K any](c codec.Codec[K], dst []byte, key K) (_ []byte, err error)
 	return c.Append(dst, key)
 }
 
+// spellDecoded is a task.Source's Spell, for the key that it last decoded.
+func spellDecoded[K any](home *plan.Home, keys codec.Codec[K], key *K) func([]byte) ([]byte, error) {
+	s := newSpeller(home, keys)
+	if isVerbatim(keys) && isVerbatim(s.codecs[0]) {
+		return func(asRead []byte) ([]byte, error) { return asRead, nil }
+	}
+	return func(asRead []byte) ([]byte, error) { return s.spell(*key, asRead) }
+}
+
+// isVerbatim reports whether a codec's values are their bytes.
+func isVerbatim[K any](c codec.Codec[K]) bool {
+	typed := plan.CodecOf(c).Typed
+	return typed == codec.String || typed == codec.Bytes
+}
+
 // spellRead is an input's plan.Topic.Spell.
 func spellRead[K any](topic *plan.Topic, keys codec.Codec[K]) func([]byte) ([]byte, error) {
 	return func(asRead []byte) (_ []byte, err error) {

@@ -146,8 +146,7 @@ func (t Topic[K, V]) source(op *task.Op) task.Source {
 	}
 	var spell func([]byte) ([]byte, error)
 	if topic.IsChecked() {
-		s := newSpeller(topic.Home, t.keys)
-		spell = func(asRead []byte) ([]byte, error) { return s.spell(r.Key, asRead) }
+		spell = spellDecoded(topic.Home, t.keys, &r.Key)
 	}
 	return task.Source{
 		Spell:         spell,

@@ -34,9 +34,10 @@ func Murmur2(key []byte) int32 {
 		hash = hash*mix ^ (word^word>>24)*mix
 	}
 	if len(key) > 0 {
-		var tail [4]byte
-		copy(tail[:], key)
-		hash = (hash ^ binary.LittleEndian.Uint32(tail[:])) * mix
+		for i, b := range key {
+			hash ^= uint32(b) << (8 * i)
+		}
+		hash *= mix
 	}
 	hash = (hash ^ hash>>13) * mix
 	return int32(hash ^ hash>>15)
