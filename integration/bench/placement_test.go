@@ -5,23 +5,28 @@ package bench
 import (
 	"math"
 	"strconv"
+	"sync"
 	"testing"
 )
 
 const ticks = 2_000_000
 
 // BenchmarkPlacementCheck compares bargainindex with itself on an input that is not checked.
-// The difference is far smaller than that between two runs, so it takes many pairs.
+// A machine's speed drifts by more than the difference, so the two run at once, many times.
 func BenchmarkPlacementCheck(b *testing.B) {
-	const pairs = 120
-	checked := backlog(b, "bargainindex", ticks)
+	const pairs = 20
+	checked := backlog(b, "bargainindex", 5*ticks)
 	unchecked := &workload{b: b, brokers: checked.brokers, program: checked.program, app: "unchecked-bargainindex", id: checked.id, runs: 1000}
 	runs := [2]func() (wall, cpu float64){unchecked.timed(), checked.timed()}
 	var byClock, byCPU []float64
 	for pair := range pairs {
 		var wall, cpu [2]float64
-		for _, i := range []int{pair % 2, 1 - pair%2} { // each goes first in turn
-			wall[i], cpu[i] = runs[i]()
+		var both sync.WaitGroup
+		for _, i := range []int{pair % 2, 1 - pair%2} { // each starts first in turn
+			both.Go(func() { wall[i], cpu[i] = runs[i]() })
+		}
+		if both.Wait(); b.Failed() {
+			return
 		}
 		byClock, byCPU = append(byClock, wall[0]/wall[1]), append(byCPU, cpu[0]/cpu[1])
 	}
