@@ -70,7 +70,7 @@ func (a *announcer) tick(t *Task) {
 		last := &a.ticked[i]
 		if watermark := last.sink.time.outgoing; watermark > last.watermark {
 			last.watermark = watermark
-			t.work.out.announce(last.sink.node.Topic, wire.Announcement{Task: a.task, Watermark: watermark, Cause: a.merge.current.Cause})
+			t.work.out.announce(last.sink.node.Topic, wire.Announcement{Task: a.task, Watermark: watermark, Cause: a.merge.placeOfWatermark(last.sink)})
 		}
 	}
 }

@@ -45,6 +45,21 @@ func (m *merge) progress(sink *Op) wire.Cause {
 	return justAfter(taken)
 }
 
+// placeOfWatermark returns the cause that a sink's watermark goes with. The last record may
+// only have gone into a call, and the reader would take its cause to mean that the older
+// calls have ended.
+func (m *merge) placeOfWatermark(sink *Op) wire.Cause {
+	place := m.current.Cause
+	for _, f := range m.feeds {
+		if f.in == nil && f.op.node.Reaches(sink.node) {
+			if oldest, found, _ := f.op.Background.Oldest(); found && oldest.Cause.Before(place) {
+				place = oldest.Cause
+			}
+		}
+	}
+	return place
+}
+
 // next returns the oldest cause that a feed may still give, unless it has nothing to give.
 func (f *feed) next(sink *Op, stalled *feed) (_ wire.Cause, more bool) {
 	in := f.in

@@ -20,6 +20,9 @@ var (
 	firstSeed = flag.Uint64("seed", 0, "the first")
 )
 
+// rareSeeds are always tried. In 1633, a watermark rises while older calls are pending.
+var rareSeeds = []uint64{1633}
+
 // The wall clock stands still here, and the idle timeout is off. These answers hang on it,
 // and so are left out: timers and TTLs on the wall clock, idle partitions, records stamped in
 // the future, global stores that are changing, and what the app reads back from its own output.
@@ -156,7 +159,11 @@ func answer(t *testing.T, top *step, events []event, w way) []string {
 }
 
 func eachSeed(t *testing.T, shares bool, check func(t *testing.T, g *grower, top *step, events []event)) {
+	tried := slices.Clone(rareSeeds)
 	for seed := *firstSeed; seed < *firstSeed+uint64(*seeds); seed++ {
+		tried = append(tried, seed)
+	}
+	for _, seed := range tried {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			g := &grower{Rand: rand.New(rand.NewPCG(seed, 0)), shares: shares}
