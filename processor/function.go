@@ -15,9 +15,12 @@ import (
 
 // A Call is one use of a [Function].
 type Call struct {
+	gatherer
 	args      map[string]string
 	watermark int64
 }
+
+type gatherer = plan.Gathering
 
 // Watermark returns how far event time has come in the partition that is being read.
 // In a merge it is [NoTime].
@@ -52,8 +55,8 @@ func Function[K, V, P, R any](t *Topology, name string, store *kstore.Definition
 	}
 	t.graph().AddFunction(&plan.Function{
 		Name: name, Store: store.Name(),
-		Each: func(args map[string]string, watermark int64, scope state.Scope) (json.RawMessage, error) {
-			return asJSON(each(Call{args, watermark}, store.Open(scope)))
+		Each: func(args map[string]string, watermark int64, scope state.Scope, gathering plan.Gathering) (json.RawMessage, error) {
+			return asJSON(each(Call{gathering, args, watermark}, store.Open(scope)))
 		},
 		Merge: func(args map[string]string, encoded []json.RawMessage) (json.RawMessage, error) {
 			parts := make([]P, len(encoded))
@@ -62,7 +65,7 @@ func Function[K, V, P, R any](t *Topology, name string, store *kstore.Definition
 					return nil, err
 				}
 			}
-			return asJSON(merge(Call{args, NoTime}, parts))
+			return asJSON(merge(Call{nil, args, NoTime}, parts))
 		},
 	})
 }

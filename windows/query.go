@@ -8,8 +8,10 @@ import (
 	"iter"
 	"maps"
 	"math"
+	"math/bits"
 	"slices"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -24,13 +26,25 @@ type openWindow[A any] struct {
 
 const maxQueriedWindows = 10_000
 
-var errManyWindows = fmt.Errorf("the key has more than %d open windows: narrow from and to", maxQueriedWindows)
+var (
+	errManyWindows  = fmt.Errorf("the key has more than %d open windows: narrow from and to", maxQueriedWindows)
+	errLargeWindows = fmt.Errorf("the key's open windows have more than %d bytes: narrow from and to", plan.MaxPartBytes)
+)
 
 // A search is for the windows of one key that start in [from, to).
 type search struct {
 	key       []byte
 	from, to  int64
 	watermark int64
+	gathering plan.Gathering
+}
+
+// hold waits until there is room for that much of the answer.
+func (q search) hold(bytes int) error {
+	if bytes > plan.MaxPartBytes {
+		return errLargeWindows
+	}
+	return q.gathering(bytes)
 }
 
 // serve has a store answer for each key with its open windows.
@@ -44,9 +58,11 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 			return nil, err
 		}
 		clamp := func(time int64) int64 { return min(max(time, processor.NoTime), -processor.NoTime) }
-		for w, err := range find(s, search{encoded, clamp(from), clamp(to), c.Watermark()}) {
+		q, size := search{encoded, clamp(from), clamp(to), c.Watermark(), plan.GatheringOf(c)}, 0
+		for w, err := range find(s, q) {
 			shown, unshown := json.Marshal(w.Value) // once, as the value's own codec may be all that can read it back
-			if err := cmp.Or(err, unshown); err != nil {
+			size += len(shown)
+			if err := cmp.Or(err, unshown, q.hold(size)); err != nil {
 				return nil, err
 			}
 			found = append(found, openWindow[json.RawMessage]{w.Start, w.End, shown})
@@ -64,7 +80,7 @@ func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, stor
 	return func(store *kstore.Store[slot, stored[A]], q search) iter.Seq2[openWindow[A], error] {
 		return func(yield func(openWindow[A], error) bool) {
 			wanted := span{max(g.firstOpen(q.watermark), floorDiv(q.from-1, g.advance)+1), floorDiv(q.to-1, g.advance)}
-			totals, err := a.totalsOf(panes[A]{store, cellCodec(a.values)}, q.key, wanted)
+			totals, err := a.totalsOf(panes[A]{store, cellCodec(a.values)}, q, wanted)
 			if err != nil {
 				yield(openWindow[A]{}, err)
 				return
@@ -73,14 +89,15 @@ func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, stor
 				if !yield(openWindow[A]{g.start(window), g.start(window) + g.size, totals[window].value}, nil) {
 					return
 				}
+				delete(totals, window)
 			}
 		}
 	}
 }
 
 // totalsOf steps from pane to pane, and adds a key's rows in each to its windows.
-func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (totals map[int64]part[A], failure error) {
-	totals, reduce := map[int64]part[A]{}, a.newReducer()
+func (a *aggregation[K, V, A]) totalsOf(p panes[A], q search, wanted span) (totals map[int64]part[A], failure error) {
+	totals, reduce, sizes := map[int64]part[A]{}, a.newReducer(), gauge[A]{windows: map[int64]reading{}}
 	for next := (slot{window: wanted.first}); len(totals) <= maxQueriedWindows && failure == nil; {
 		at, _, found := first(p.Range(next, slot{area: byFirst, window: math.MinInt64}))
 		if !found {
@@ -89,7 +106,7 @@ func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (to
 		next = slot{window: at.window, width: at.width + 1}
 		pane := span{at.window - int64(at.width), at.window}
 		for _, seg := range p.withPiles(nil, pane) {
-			for r := range p.rows(seg, key, justAfter(key), true, &failure) {
+			for r := range p.rows(seg, q.key, justAfter(q.key), true, &failure) {
 				for window := max(pane.first, wanted.first); window <= min(pane.last, wanted.last); window++ {
 					value, err := reduce.copy(r.value)
 					if err != nil {
@@ -98,6 +115,9 @@ func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (to
 					total := totals[window]
 					reduce.mergeParts(&total, part[A]{value, r.time, true})
 					totals[window] = total
+					if err := q.hold(sizes.after(window, total.value)); err != nil {
+						return nil, err
+					}
 				}
 			}
 			if failure != nil {
@@ -106,6 +126,28 @@ func (a *aggregation[K, V, A]) totalsOf(p panes[A], key []byte, wanted span) (to
 		}
 	}
 	return totals, failure
+}
+
+// A gauge follows the size of some totals as JSON. It measures each when its rows have
+// doubled, which costs little beside the merges.
+type gauge[A any] struct {
+	windows map[int64]reading
+	bytes   int
+}
+
+type reading struct{ rows, bytes int }
+
+// after is told of each row that joins a total, and returns the size of them all.
+func (g *gauge[A]) after(window int64, total A) int {
+	r := g.windows[window]
+	r.rows++
+	if bits.OnesCount(uint(r.rows)) == 1 {
+		shown, _ := json.Marshal(total) // the whole total reports its error
+		g.bytes += len(shown) - r.bytes
+		r.bytes = len(shown)
+	}
+	g.windows[window] = r
+	return g.bytes
 }
 
 func findInSteps[A any](r ruler) func(*kstore.Store[moment, step[A]], search) iter.Seq2[openWindow[A], error] {

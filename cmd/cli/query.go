@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -87,7 +88,10 @@ func (c *call) newAsker(f *queryFlags) (q *asker, err error) {
 func askPatiently[T any](ctx context.Context, q *asker, route, name string) (T, error) {
 	for began, tries := time.Now(), 1; ; tries++ {
 		answer, err := api.Ask[T](ctx, q.client, q.base+route+"/"+url.PathEscape(name)+"?"+q.args.Encode(), q.token, nil)
-		if err != nil && api.StatusOf(err) == 0 {
+		switch {
+		case errors.Is(err, api.ErrBroken):
+			return answer, fmt.Errorf("the results are incomplete: check --url, and ask again: %w", err)
+		case err != nil && api.StatusOf(err) == 0:
 			return answer, fmt.Errorf("no answer from the instance: check --url: %w", err)
 		}
 		if api.StatusOf(err) != http.StatusServiceUnavailable || time.Since(began) > queryPatience || host.Real.Sleep(ctx, kafka.Backoff(tries)) != nil {

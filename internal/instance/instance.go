@@ -68,7 +68,7 @@ func run(ctx context.Context, settings *config.Settings, graph *plan.Graph, conf
 	settings.InstanceID = cmp.Or(settings.InstanceID, i.home.InstanceID)
 	i.config, i.meter = configure(settings), metrics.New(settings)
 	if settings.HTTP.Addr != "" {
-		if i.server, err = web.Listen(settings, i.meter); err != nil {
+		if i.server, err = web.Listen(settings, i.meter, i.home.Dir); err != nil {
 			return err
 		}
 		defer i.server.Close()

@@ -10,9 +10,24 @@ import (
 // between instances as JSON.
 type Function struct {
 	Name, Store string
-	Each        func(args map[string]string, watermark int64, scope state.Scope) (json.RawMessage, error)
+	Each        func(args map[string]string, watermark int64, scope state.Scope, gathering Gathering) (json.RawMessage, error)
 	Merge       func(args map[string]string, parts []json.RawMessage) (json.RawMessage, error)
 }
+
+// MaxPartBytes bounds the JSON of a function's part, and of its result.
+const MaxPartBytes = 8 << 20
+
+// Gathering is told how much of a part a function has in memory, and waits until there is
+// room for it. Public types become a Gatherer by embedding it.
+type Gathering func(bytes int) error
+
+// A Gatherer is a call of a function.
+type Gatherer interface{ gathering() Gathering }
+
+func (g Gathering) gathering() Gathering { return g }
+
+// GatheringOf returns what a call's part is to be told to.
+func GatheringOf(call Gatherer) Gathering { return call.gathering() }
 
 // AddFunction adds a function, whose store may be declared later.
 func (g *Graph) AddFunction(f *Function) {

@@ -146,6 +146,13 @@ func (c *cache) get(key []byte) *entry {
 	if !c.check(err) {
 		return nil
 	}
+	if c.store.Uncached {
+		e = c.values.newEntry()
+		if saved == nil || !c.decode(saved[len(changeHead):], e) {
+			return nil
+		}
+		return e
+	}
 	e = c.add(key, saved)
 	e.notInCopy = saved == nil
 	return c.read(e)

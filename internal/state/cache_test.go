@@ -183,3 +183,26 @@ func (m *cacheModel) rare() {
 		m.open()
 	}
 }
+
+func TestAnUncachedStoreKeepsNothingThatItReads(t *testing.T) {
+	db, err := state.Open("db", state.Options{FS: vfs.NewMem(), Memory: 8 << 20, Log: slog.Default()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	c, _ := db.Copy("store", 0)
+	w := c.Writer()
+	w.Set([]byte("k"), []byte("v"))
+	if err := w.Close(state.Mark{}); err != nil {
+		t.Fatal(err)
+	}
+	snapshot, owner := db.Snapshot(t.Context(), "store", 0), &state.Owner{Fail: func(err error) { t.Error(err) }}
+	defer snapshot.Close()
+	store := state.NewStore(snapshot.Copy, owner)
+	store.ReadOnly, store.Uncached = true, true
+	cache := state.CacheOf(store, codec.String)
+	value, _ := cache.Lend([]byte("k"))
+	if _, found := cache.Get([]byte("other")); value != "v" || found || owner.CachedBytes != 0 {
+		t.Errorf("it gave %q and %v, and holds %d bytes", value, found, owner.CachedBytes)
+	}
+}

@@ -28,6 +28,8 @@ type Store struct {
 	MaxBytes int
 	// ReadOnly is set on a task's view of a global store.
 	ReadOnly bool
+	// Uncached makes a read-only store keep nothing that it reads, as nothing would evict it.
+	Uncached bool
 	// Table is set if only the records of a stream may change the store.
 	Table bool
 	// OnWrite, if set, is told of each key that is put or deleted.

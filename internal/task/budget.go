@@ -8,6 +8,7 @@ import "github.com/weirstream/weir/internal/plan"
 const (
 	PebbleShare = 25
 	FetchShare  = 8
+	QueryShare  = 8
 	cacheShare  = 22
 	bufferShare = 14
 )

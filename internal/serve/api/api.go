@@ -58,35 +58,52 @@ type Page struct {
 	Next    string  `json:"next,omitempty"`
 }
 
+// ErrBroken means that an answer began, and could not be read to its end.
+var ErrBroken = errors.New("reading the answer")
+
 // Ask sends a request, as a POST if it has a body, and reads the JSON that answers it.
 func Ask[T any](ctx context.Context, client *http.Client, address, token string, body []byte) (answer T, err error) {
+	err = Send(ctx, client, address, token, body, Into(&answer))
+	return answer, err
+}
+
+// Into returns a reader of JSON, for [Send].
+func Into[T any](answer *T) func(io.Reader) error {
+	return func(body io.Reader) error { return json.NewDecoder(body).Decode(answer) }
+}
+
+// Send is [Ask] for a caller that reads the answer itself.
+func Send(ctx context.Context, client *http.Client, address, token string, body []byte, read func(io.Reader) error) error {
 	method := http.MethodGet
 	if body != nil {
 		method = http.MethodPost
 	}
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
-		return answer, withoutURL(err)
+		return withoutURL(err)
 	}
+	// Every request only reads. This tells net/http to send even a POST again if it meets a
+	// connection that the server has just closed, and is not itself sent.
+	request.Header["Idempotency-Key"] = nil
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return answer, withoutURL(err)
+		return withoutURL(err)
 	}
 	defer response.Body.Close()
-	decoder := json.NewDecoder(io.LimitReader(response.Body, MaxAnswerBytes))
+	answer := http.MaxBytesReader(nil, response.Body, MaxAnswerBytes)
 	if response.StatusCode != http.StatusOK {
 		refusal := &Error{Status: response.StatusCode}
-		_ = decoder.Decode(refusal) // a proxy's refusal has only its status
+		_ = Into(refusal)(answer) // a proxy's refusal has only its status
 		refusal.Message = cmp.Or(refusal.Message, response.Status)
-		return answer, refusal
+		return refusal
 	}
-	if err = decoder.Decode(&answer); err != nil {
-		err = fmt.Errorf("reading the answer: %w", err)
+	if err := read(answer); err != nil {
+		return fmt.Errorf("%w: %w", ErrBroken, err)
 	}
-	return answer, err
+	return nil
 }
 
 // withoutURL drops the address, which has the keys that were asked for.

@@ -3,16 +3,15 @@
 package lookup
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
-	"runtime/debug"
 
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/api"
+	"github.com/weirstream/weir/internal/serve/spool"
 	"github.com/weirstream/weir/internal/state"
 )
 
@@ -33,22 +32,19 @@ type Question struct {
 	Args       map[string]string
 }
 
-// A Part is one partition's answer.
-type Part struct {
-	Entries []Entry
-	// More means that the span may have entries after these.
-	More   bool
-	Result json.RawMessage `json:",omitempty"`
+// Answer writes what the instance's own partitions have, for another instance.
+func (r *Router) Answer(ctx context.Context, q Question, w io.Writer) error {
+	held := r.Room.spools.New()
+	defer held.Close()
+	parts, err := r.read(ctx, q, held)
+	if err != nil {
+		return err
+	}
+	return writeParts(w, parts, q.Function != "")
 }
 
-// An Entry is encoded as its store has it.
-type Entry struct {
-	Key, Value []byte
-	Partition  int32
-}
-
-// Answer reads the instance's own partitions.
-func (r *Router) Answer(ctx context.Context, q Question) ([]Part, error) {
+// read reads the instance's own partitions into a spool.
+func (r *Router) read(ctx context.Context, q Question, into *spool.File) ([]part, error) {
 	store, function := r.Graph.Store(q.Store), r.Graph.Function(q.Function)
 	if store == nil || q.Function != "" && (function == nil || function.Store != q.Store) {
 		return nil, api.Unavailable("it runs a version of the app with no such store or function")
@@ -56,66 +52,49 @@ func (r *Router) Answer(ctx context.Context, q Question) ([]Part, error) {
 	if len(q.Partitions) > int(store.Partitions()) {
 		return nil, api.Errorf(http.StatusBadRequest, "the store has only %d partitions", store.Partitions())
 	}
-	parts := make([]Part, len(q.Partitions))
+	parts := make([]part, len(q.Partitions))
 	for i, partition := range q.Partitions {
 		view, err := r.Engine.View(ctx, store, partition)
 		if err != nil {
 			return nil, api.Unavailable("%v", err)
 		}
+		parts[i] = newPart(into, partition)
 		if function != nil {
-			parts[i].Result, err = r.runOn(view, function, q.Args)
+			err = r.runOn(ctx, view, function, q.Args, &parts[i])
 		} else {
-			parts[i], err = scan(view, q, pageBytes/int(store.Partitions()))
+			// Pebble holds a block, which has at least one whole entry, and may be inflating the next.
+			err = r.Room.reads.holding(ctx, 2*largestEntry(store), func() error { return scan(view, &q, pageBytes/int(store.Partitions()), &parts[i]) })
 		}
-		if closeErr := errors.Join(view.Close(), ctx.Err()); closeErr != nil {
+		closeErr := errors.Join(view.Close(), ctx.Err())
+		if closeErr != nil && api.StatusOf(err) != http.StatusServiceUnavailable {
 			return nil, api.Unavailable("partition %d could not be read to the end: %v", partition, closeErr)
 		}
 		if err != nil {
 			return nil, err
 		}
+		if function != nil && into.Size() > max(r.Room.larger.size, api.MaxAnswerBytes) { // the asker may have more room than this
+			return nil, r.tooLarge(function)
+		}
 	}
 	return parts, nil
 }
 
-func scan(view engine.View, q Question, room int) (part Part, err error) {
-	err = view.Scan(state.Span{From: q.Span.From, To: q.Span.To}, func(key, value []byte) bool {
-		if part.More = len(part.Entries) >= min(q.Limit, MaxEntries) || room < 0; !part.More {
-			part.Entries = append(part.Entries, Entry{append([]byte{}, key...), append([]byte{}, value...), view.Partition})
-			room -= len(key) + len(value)
+// scan fills a part. If that has more, the page will end where the part does, so the
+// question is narrowed for the partitions that follow.
+func scan(view engine.View, q *Question, room int, p *part) error {
+	var (
+		last      []byte
+		unwritten error
+	)
+	err := view.Scan(state.Span{From: q.Span.From, To: q.Span.To}, func(key, value []byte) bool {
+		p.more = p.entries >= min(q.Limit, MaxEntries) || room < 0
+		if !p.more {
+			last, room, unwritten = append(last[:0], key...), room-len(key)-len(value), p.add(key, value)
 		}
-		return !part.More
+		return !p.more && unwritten == nil
 	})
-	return part, err
-}
-
-func (r *Router) runOn(view engine.View, f *plan.Function, args map[string]string) (json.RawMessage, error) {
-	var failure error
-	opened := state.NewStore(view.Copy, &state.Owner{Fail: func(err error) { failure = err }})
-	opened.ReadOnly = true
-	result, err := r.guard(f, func() (json.RawMessage, error) {
-		return f.Each(args, view.Watermark, state.Stores(func(string) *state.Store { return opened }))
-	})
-	if failure != nil {
-		return nil, failure
+	if p.more {
+		q.Span.To = after(last)
 	}
-	return result, err
+	return cmp.Or(err, unwritten)
 }
-
-// guard runs the user's code.
-func (r *Router) guard(f *plan.Function, run func() (json.RawMessage, error)) (result json.RawMessage, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			r.Log.Error("a function panicked", "function", f.Name, "panic", p, "stack", string(debug.Stack()))
-			err = api.Errorf(http.StatusInternalServerError, "the function %s panicked: %v", f.Name, p)
-		}
-	}()
-	switch result, err = run(); {
-	case err != nil:
-		return nil, api.Errorf(http.StatusBadRequest, "%v", err)
-	case len(result) > pageBytes:
-		return nil, api.Errorf(http.StatusBadRequest, "the function %s gave %d bytes, and may give %d", f.Name, len(result), pageBytes)
-	}
-	return result, nil
-}
-
-func after(key []byte) []byte { return append(bytes.Clone(key), 0) }

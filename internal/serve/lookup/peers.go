@@ -3,6 +3,7 @@ package lookup
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -73,17 +74,22 @@ func (d *Directory) Peers(ctx context.Context) ([]Peer, error) {
 // Ask posts a question to one of a peer's internal routes. Any failure but the
 // question's own is a 503.
 func Ask[A, Q any](ctx context.Context, d *Directory, to Peer, route string, question Q) (answer A, err error) {
+	err = d.post(ctx, to, route, question, api.Into(&answer))
+	return answer, err
+}
+
+func (d *Directory) post(ctx context.Context, to Peer, route string, question any, read func(io.Reader) error) error {
 	if to.URL == "" {
-		return answer, api.Unavailable("the instance %s has no known URL", to.Instance)
+		return api.Unavailable("the instance %s has no known URL", to.Instance)
 	}
 	body, err := json.Marshal(question)
 	if err != nil {
-		return answer, err
+		return err
 	}
 	address := to.URL + "/internal/v1/" + url.PathEscape(d.appID) + "/" + url.PathEscape(to.Instance) + "/" + route
-	answer, err = api.Ask[A](ctx, d.http, address, "", body)
+	err = api.Send(ctx, d.http, address, "", body, read)
 	if status := api.StatusOf(err); err != nil && status != http.StatusBadRequest && status != http.StatusInternalServerError {
 		err = api.Unavailable("the instance %s, at %s: %v", to.Instance, to.URL, err)
 	}
-	return answer, err
+	return err
 }

@@ -3,16 +3,18 @@ package lookup
 import (
 	"bytes"
 	"context"
-	"encoding/json"
+	"io"
 	"log/slog"
 	"net/http"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/api"
+	"github.com/weirstream/weir/internal/serve/spool"
 	"github.com/weirstream/weir/internal/state"
 )
 
@@ -22,6 +24,10 @@ type Router struct {
 	Peers  *Directory
 	Log    *slog.Logger
 	Engine Engine
+	Room   *Room
+
+	// small says, of each function that has run, whether all its parts were small.
+	small sync.Map
 }
 
 // An Engine has this instance's own partitions.
@@ -32,103 +38,71 @@ type Engine interface {
 	View(ctx context.Context, store *plan.Store, partition int32) (engine.View, error)
 }
 
-// Get returns a key's entry. It asks the partition that the key hashes to and, if the
-// key is not there, all the others, since the store may spell it otherwise than its home does.
-func (r *Router) Get(ctx context.Context, store *plan.Store, key []byte) (*Entry, error) {
+// maxAsked is how many instances one query asks at a time.
+const maxAsked = 16
+
+// Get gives a key's entry, if it has one. It asks the partition that the key hashes to and, if
+// the key is not there, all the others, since the store may spell it otherwise than its home does.
+func (r *Router) Get(ctx context.Context, store *plan.Store, key []byte, use func(Entry) error) (found bool, err error) {
+	give := func(parts []part) error {
+		parts = slices.DeleteFunc(parts, func(p part) bool { return p.entries == 0 })
+		if len(parts) > 1 {
+			return api.Errorf(http.StatusConflict, "the key is in %d partitions of %s: ask for a range to see each", len(parts), store.Name)
+		}
+		found = len(parts) == 1
+		_, err := r.page(ctx, parts, 1, use)
+		return err
+	}
 	q := Question{Store: store.Name, Span: state.Span{From: key, To: after(key)}, Limit: 1}
 	if home := store.Home(); home != nil {
 		q.Partitions = []int32{home.Of(key)}
-		parts, err := r.ask(ctx, store, q)
-		if err != nil {
-			return nil, err
-		}
-		if len(parts[0].Entries) > 0 {
-			return &parts[0].Entries[0], nil
+		if err := r.ask(ctx, store, q, give); err != nil || found {
+			return found, err
 		}
 	}
-	parts, err := r.askAll(ctx, store, q)
-	switch entries := entriesOf(parts); {
-	case err != nil || len(entries) == 0:
-		return nil, err
-	case len(entries) > 1:
-		return nil, api.Errorf(http.StatusConflict, "the key is in %d partitions of %s: ask for a range to see each", len(entries), store.Name)
-	default:
-		return &entries[0], nil
-	}
+	q.Partitions = partitionsOf(store)
+	err = r.ask(ctx, store, q, give)
+	return found, err
 }
 
-// Range returns the first entries of a span, and where the rest begin if there may be any.
-// A key that is in several partitions is never split between pages.
-func (r *Router) Range(ctx context.Context, store *plan.Store, span state.Span, limit int) (entries []Entry, next []byte, err error) {
+// Range gives the first entries of a span, and returns where the rest begin if there may be any.
+// An entry must not be kept once use has returned.
+func (r *Router) Range(ctx context.Context, store *plan.Store, span state.Span, limit int, use func(Entry) error) (next []byte, err error) {
 	if span.To != nil && bytes.Compare(span.From, span.To) >= 0 {
-		return nil, nil, nil
+		return nil, nil
 	}
-	parts, err := r.askAll(ctx, store, Question{Store: store.Name, Span: span, Limit: limit})
-	entries = entriesOf(parts)
-	slices.SortStableFunc(entries, func(a, b Entry) int { return bytes.Compare(a.Key, b.Key) })
-	endAfter := func(e Entry) {
-		if next == nil || bytes.Compare(e.Key, next) < 0 {
-			next = after(e.Key)
-		}
-	}
-	for _, part := range parts {
-		if part.More {
-			endAfter(part.Entries[len(part.Entries)-1])
-		}
-	}
-	if len(entries) > limit {
-		endAfter(entries[limit-1])
-	}
-	return slices.DeleteFunc(entries, func(e Entry) bool { return next != nil && bytes.Compare(e.Key, next) >= 0 }), next, err
+	err = r.ask(ctx, store, Question{Store: store.Name, Partitions: partitionsOf(store), Span: span, Limit: limit}, func(parts []part) error {
+		next, err = r.page(ctx, parts, limit, use)
+		return err
+	})
+	return next, err
 }
 
-func entriesOf(parts []Part) (entries []Entry) {
-	for _, part := range parts {
-		entries = append(entries, part.Entries...)
-	}
-	return entries
-}
-
-// Call runs a function on every partition, and merges the parts.
-func (r *Router) Call(ctx context.Context, f *plan.Function, args map[string]string) (json.RawMessage, error) {
-	parts, err := r.askAll(ctx, r.Graph.Store(f.Store), Question{Store: f.Store, Function: f.Name, Args: args})
-	if err != nil {
-		return nil, err
-	}
-	results := make([]json.RawMessage, len(parts))
-	for i, part := range parts {
-		results[i] = part.Result
-	}
-	return r.guard(f, func() (json.RawMessage, error) { return f.Merge(args, results) })
-}
-
-func (r *Router) askAll(ctx context.Context, store *plan.Store, q Question) ([]Part, error) {
-	q.Partitions = nil
+func partitionsOf(store *plan.Store) (all []int32) {
 	for partition := range store.Partitions() {
-		q.Partitions = append(q.Partitions, partition)
+		all = append(all, partition)
 	}
-	return r.ask(ctx, store, q)
+	return all
 }
 
-// ask returns a part for each of the question's partitions, in their order.
-func (r *Router) ask(ctx context.Context, store *plan.Store, q Question) ([]Part, error) {
+// ask lends a part for each of the question's partitions, in their order.
+func (r *Router) ask(ctx context.Context, store *plan.Store, q Question, use func([]part) error) error {
 	shares, err := r.share(ctx, store, q.Partitions)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	parts := make([]Part, len(q.Partitions))
+	parts := make([]part, len(q.Partitions))
 	asking, ctx := errgroup.WithContext(ctx)
+	asking.SetLimit(maxAsked)
 	for owner, places := range shares {
-		own := q
+		own, held := q, r.Room.spools.New()
+		defer held.Close()
 		own.Partitions = nil
 		for _, place := range places {
 			own.Partitions = append(own.Partitions, q.Partitions[place])
 		}
 		asking.Go(func() error {
-			answers, err := r.askOwner(ctx, owner, own)
-			if err == nil && len(answers) != len(places) {
-				err = api.Unavailable("an instance answered for %d of %d partitions", len(answers), len(places))
-			}
+			answers, err := r.askOwner(ctx, owner, own, held)
 			for i := 0; err == nil && i < len(places); i++ {
 				parts[places[i]] = answers[i]
 			}
@@ -136,16 +110,36 @@ func (r *Router) ask(ctx context.Context, store *plan.Store, q Question) ([]Part
 		})
 	}
 	if err := asking.Wait(); err != nil {
-		return nil, err
+		return err
 	}
-	return parts, nil
+	return use(parts)
 }
 
-func (r *Router) askOwner(ctx context.Context, owner *Peer, q Question) ([]Part, error) {
+// askOwner takes a peer's answer whole before it reads it, so that no reservation waits for a peer.
+func (r *Router) askOwner(ctx context.Context, owner *Peer, q Question, into *spool.File) (parts []part, err error) {
 	if owner == nil {
-		return r.Answer(ctx, q)
+		return r.read(ctx, q, into)
 	}
-	return Ask[[]Part](ctx, r.Peers, *owner, "answer", q)
+	answer := r.Room.spools.New()
+	defer answer.Close()
+	err = r.Peers.post(ctx, *owner, "answer", q, func(body io.Reader) error {
+		_, err := io.Copy(answer, body)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	from, size := r.Room.reads, copies*min(answer.Size(), largestEntry(r.Graph.Store(q.Store)))
+	if q.Function != "" {
+		from, size = r.poolFor(answer.Size()), answer.Size()
+	}
+	err = from.holding(ctx, size, func() error {
+		if parts, err = readParts(answer.Reader(), q.Partitions, into); err != nil {
+			return api.Unavailable("the answer of the instance %s, at %s: %v", owner.Instance, owner.URL, err)
+		}
+		return nil
+	})
+	return parts, err
 }
 
 // share returns which of some partitions, by their places, each owner has. Nil is this instance.

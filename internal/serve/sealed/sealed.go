@@ -9,8 +9,8 @@
 //   - A question that is replayed reads, and changes nothing, and its answer is of no use
 //     without the token. So there is no timestamp, and clocks need not agree.
 //
-// A question is the salt and then its body, sealed. An answer is sealed whole: the status, in
-// two bytes, and the body. The outer status of an answer is always 200.
+// A question is the salt and then its body, sealed. An answer is the status, in two bytes,
+// and the body, sealed in chunks. The outer status of an answer is always 200.
 package sealed
 
 import (
@@ -26,9 +26,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-
-	"github.com/weirstream/weir/internal/serve/api"
 )
 
 const (
@@ -84,20 +81,19 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	outer.Header = r.Header
 	response, err := t.next.RoundTrip(outer)
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(response.Body, api.MaxAnswerBytes))
-	if err != nil {
-		return nil, err
+	var status [statusBytes]byte
+	answer := &opener{cipher: e.answer, ReadCloser: response.Body}
+	if _, err := io.ReadFull(answer, status[:]); err != nil {
+		_ = answer.Close()
+		return nil, fmt.Errorf("it answers with %d, and %w", response.StatusCode, err)
 	}
-	if answer, err = e.answer.Open(answer[:0], nil, answer, nil); err != nil {
-		return nil, fmt.Errorf("it answers with %d, and %w", response.StatusCode, errUnproven)
-	}
-	status := int(binary.BigEndian.Uint16(answer))
-	return &http.Response{StatusCode: status, Status: http.StatusText(status), Body: io.NopCloser(bytes.NewReader(answer[statusBytes:])), Request: r}, nil
+	code := int(binary.BigEndian.Uint16(status[:]))
+	return &http.Response{StatusCode: code, Status: http.StatusText(code), Body: answer, Request: r}, nil
 }
 
 // Handler opens the questions that were sealed for an advertised URL, and seals the answers.
@@ -111,21 +107,11 @@ func (k *Key) Handler(advertised string, next http.Handler) http.Handler {
 			http.Error(w, "the request is not sealed for this instance with its token", http.StatusUnauthorized)
 			return
 		}
-		opened, answer := r.Clone(r.Context()), &recorder{status: http.StatusOK, header: http.Header{}}
+		w.Header().Set("Content-Type", "application/octet-stream")
+		opened, answer := r.Clone(r.Context()), &sealer{cipher: e.answer, to: w, header: http.Header{}}
 		opened.Body = io.NopCloser(bytes.NewReader(question))
 		next.ServeHTTP(answer, opened)
-		whole := slices.Concat(binary.BigEndian.AppendUint16(nil, uint16(answer.status)), answer.Bytes())
-		w.Header().Set("Content-Type", "application/octet-stream")
-		_, _ = w.Write(e.answer.Seal(nil, nil, whole, nil)) // the caller has gone
+		answer.WriteHeader(http.StatusOK)
+		_ = answer.seal() // the caller has gone
 	})
 }
-
-// A recorder holds an answer until it is whole.
-type recorder struct {
-	bytes.Buffer
-	status int
-	header http.Header
-}
-
-func (r *recorder) Header() http.Header    { return r.header }
-func (r *recorder) WriteHeader(status int) { r.status = status }

@@ -82,3 +82,39 @@ func TestNoOtherAnswerIsBelieved(t *testing.T) {
 		}
 	}
 }
+
+// A spoiler changes each answer on its way.
+type spoiler struct {
+	wire
+	spoil func([]byte) []byte
+}
+
+func (s *spoiler) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := s.wire.RoundTrip(r)
+	response.Body = io.NopCloser(bytes.NewReader(s.spoil(s.answer)))
+	return response, err
+}
+
+func TestALongAnswerOpensOnlyWholeAndInOrder(t *testing.T) {
+	const plain, chunk = 16 << 10, 16<<10 + 28
+	key := keyOf(t, "app", "sesame")
+	for _, size := range []int{3*plain - 3, 3*plain - 2, 3 * plain} { // with the status, the second ends with a chunk
+		want := bytes.Repeat([]byte("x"), size)
+		for name, spoil := range map[string]func([]byte) []byte{
+			"whole":           func(b []byte) []byte { return b },
+			"cut in a chunk":  func(b []byte) []byte { return b[:len(b)-1] },
+			"cut at a chunk":  func(b []byte) []byte { return b[:len(b)/chunk*chunk] },
+			"a chunk missing": func(b []byte) []byte { return append(b[:chunk], b[2*chunk:]...) },
+		} {
+			client := &http.Client{Transport: key.Transport(&spoiler{wire{to: key.Handler("http://a", echo)}, spoil})}
+			var got []byte
+			err := api.Send(t.Context(), client, "http://a/ask", "", want, func(body io.Reader) (err error) {
+				got, err = io.ReadAll(body)
+				return err
+			})
+			if (name == "whole") != (err == nil) || err == nil && !bytes.Equal(got, want) {
+				t.Errorf("%d bytes, %s, gave %d: %v", size, name, len(got), err)
+			}
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -18,11 +19,15 @@ import (
 // peerRoutes are what other instances ask. They have turns of their own, or two busy
 // instances would wait for each other.
 func (s *Server) peerRoutes() http.Handler {
-	peers, routes := make(turns, maxRequests), http.NewServeMux()
-	routes.Handle("POST /internal/v1/{app}/{instance}/answer", route(s, peers, (*app).answerPeer, writeJSON))
-	routes.Handle("POST /internal/v1/{app}/{instance}/report", route(s, peers, (*app).reportToPeer, writeJSON))
+	peers, routes := newTurns(s.door.maxConnections), http.NewServeMux()
+	routes.Handle("POST /internal/v1/{app}/{instance}/answer", s.route(peers, writingJSON((*app).answerPeer)))
+	routes.Handle("POST /internal/v1/{app}/{instance}/report", s.route(peers, asJSON((*app).reportToPeer)))
 	if s.peerKey != nil {
-		return s.peerKey.Handler(s.URL, routes)
+		return s.peerKey.Handler(s.URL, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			held := record(s.door.spools, w, r, routes)
+			defer held.body.Close()
+			held.send(w)
+		}))
 	}
 	return s.forOwner(routes)
 }
@@ -58,15 +63,15 @@ func (a *app) checkMeant(r *http.Request) error {
 	return nil
 }
 
-func (a *app) answerPeer(r *http.Request) ([]lookup.Part, error) {
+func (a *app) answerPeer(w io.Writer, r *http.Request) error {
 	if err := a.checkMeant(r); err != nil {
-		return nil, err
+		return err
 	}
 	var q lookup.Question
 	if err := json.NewDecoder(r.Body).Decode(&q); err != nil {
-		return nil, api.Errorf(http.StatusBadRequest, "reading the question: %v", err)
+		return api.Errorf(http.StatusBadRequest, "reading the question: %v", err)
 	}
-	return a.Answer(r.Context(), q)
+	return a.Answer(r.Context(), q, w)
 }
 
 func (a *app) reportToPeer(r *http.Request) (metrics.Report, error) {

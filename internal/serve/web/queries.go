@@ -1,10 +1,13 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -77,55 +80,92 @@ func absent(store *plan.Store) error {
 	return &api.Error{Status: http.StatusNotFound, Message: store.Name + " has no such key", Absent: true}
 }
 
-func (a *app) get(r *http.Request) (shown api.Entry, err error) {
+// writeEntry does not go through encoding/json, which would copy a large value twice more.
+// It escapes as that does.
+func writeEntry(w io.Writer, e api.Entry) error {
+	_, _ = io.WriteString(w, `{"key":`)
+	writeEscaped(w, e.Key)
+	_, _ = io.WriteString(w, `,"value":`)
+	writeEscaped(w, e.Value)
+	if e.Partition != nil {
+		_, _ = fmt.Fprintf(w, `,"partition":%d`, *e.Partition)
+	}
+	_, err := io.WriteString(w, "}") // a response keeps its error
+	return err
+}
+
+func writeEscaped(w io.Writer, value json.RawMessage) {
+	var escaped bytes.Buffer
+	for len(value) > 0 {
+		n := min(len(value), 4<<10)
+		for n < len(value) && !utf8.RuneStart(value[n]) {
+			n++
+		}
+		escaped.Reset()
+		json.HTMLEscape(&escaped, value[:n])
+		_, _ = w.Write(escaped.Bytes())
+		value = value[n:]
+	}
+}
+
+func (a *app) get(w io.Writer, r *http.Request) error {
 	s, err := a.readingOf(r)
 	if err != nil {
-		return shown, err
+		return err
 	}
 	args, f := r.URL.Query(), a.answerer(s.Store)
 	text := cmp.Or(r.PathValue("key"), args.Get("key"))
 	switch {
 	case f != nil && s.raw: // the hex would be taken for the key, and not found
-		return shown, api.Errorf(http.StatusBadRequest, "%s answers with a key's windows: use query.Windows, or leave out encoding", s.Name)
+		return api.Errorf(http.StatusBadRequest, "%s answers with a key's windows: use query.Windows, or leave out encoding", s.Name)
 	case f == nil && (args.Has("from") || args.Has("to")):
-		return shown, api.Errorf(http.StatusBadRequest, "%s has no windows: ask for a key or for a range, not both", s.Name)
+		return api.Errorf(http.StatusBadRequest, "%s has no windows: ask for a key or for a range, not both", s.Name)
 	case f != nil:
-		shown.Key = printer.Text([]byte(text))
-		if shown.Value, err = a.callWith(r, f, map[string]string{"key": text}); string(shown.Value) == "null" {
-			err = absent(s.Store)
-		}
-		return shown, err
+		return a.callWith(r, f, map[string]string{"key": text}, func(result json.RawMessage) error {
+			if string(result) == "null" {
+				return absent(s.Store)
+			}
+			return writeEntry(w, api.Entry{Key: printer.Text([]byte(text)), Value: result})
+		})
 	}
 	key, err := s.key(text)
 	if err != nil {
-		return shown, err
+		return err
 	}
-	found, err := a.Get(r.Context(), s.Store, key)
-	if found == nil {
-		return shown, cmp.Or(err, absent(s.Store))
+	found, err := a.Get(r.Context(), s.Store, key, func(e lookup.Entry) error { return writeEntry(w, s.show(e)) })
+	if !found {
+		return cmp.Or(err, absent(s.Store))
 	}
-	return s.show(*found), nil
+	return err
 }
 
-func (a *app) scan(r *http.Request) (page api.Page, err error) {
+// scan writes an api.Page.
+func (a *app) scan(w io.Writer, r *http.Request) error {
 	s, err := a.readingOf(r)
 	if err != nil {
-		return page, err
+		return err
 	}
 	if a.answerer(s.Store) != nil {
-		return page, api.Errorf(http.StatusBadRequest, "%s is asked by key, and not by range", s.Name)
+		return api.Errorf(http.StatusBadRequest, "%s is asked by key, and not by range", s.Name)
 	}
 	span, limit, err := s.rangeOf(r)
 	if err != nil {
-		return page, err
+		return err
 	}
-	entries, next, err := a.Range(r.Context(), s.Store, span, limit)
-	page = api.Page{Entries: make([]api.Entry, len(entries)), Next: hex.EncodeToString(next)}
-	for i, e := range entries {
-		page.Entries[i] = s.show(e)
-		page.Entries[i].Partition = &e.Partition
+	_, _ = io.WriteString(w, `{"entries":[`)
+	separator := ""
+	next, err := a.Range(r.Context(), s.Store, span, limit, func(e lookup.Entry) error {
+		_, _ = io.WriteString(w, separator)
+		shown := s.show(e)
+		shown.Partition, separator = &e.Partition, ","
+		return writeEntry(w, shown)
+	})
+	if next != nil {
+		_, _ = fmt.Fprintf(w, `],"next":"%x"}`, next)
+	} else {
+		_, _ = io.WriteString(w, "]}")
 	}
-	return page, err
+	return err
 }
 
 func (s reading) rangeOf(r *http.Request) (span state.Span, limit int, err error) {
@@ -146,15 +186,18 @@ func (s reading) rangeOf(r *http.Request) (span state.Span, limit int, err error
 	return span, limit, errors.Join(fromErr, toErr, err)
 }
 
-func (a *app) call(r *http.Request) (json.RawMessage, error) {
+func (a *app) call(w io.Writer, r *http.Request) error {
 	f := a.Graph.Function(r.PathValue("function"))
 	if f == nil {
-		return nil, api.Errorf(http.StatusNotFound, "there is no function %.100q", r.PathValue("function"))
+		return api.Errorf(http.StatusNotFound, "there is no function %.100q", r.PathValue("function"))
 	}
-	return a.callWith(r, f, map[string]string{})
+	return a.callWith(r, f, map[string]string{}, func(result json.RawMessage) error {
+		_, err := w.Write(result)
+		return err
+	})
 }
 
-func (a *app) callWith(r *http.Request, f *plan.Function, args map[string]string) (json.RawMessage, error) {
+func (a *app) callWith(r *http.Request, f *plan.Function, args map[string]string, use func(json.RawMessage) error) error {
 	for name, values := range r.URL.Query() {
 		if _, set := args[name]; !set {
 			args[name] = values[0]
@@ -162,8 +205,8 @@ func (a *app) callWith(r *http.Request, f *plan.Function, args map[string]string
 	}
 	for name, value := range args {
 		if !utf8.ValidString(name + " " + value) { // it would reach other instances changed
-			return nil, api.Errorf(http.StatusBadRequest, "the argument %.100q is not UTF-8", name)
+			return api.Errorf(http.StatusBadRequest, "the argument %.100q is not UTF-8", name)
 		}
 	}
-	return a.Call(r.Context(), f, args)
+	return a.Call(r.Context(), f, args, use)
 }

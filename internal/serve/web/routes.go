@@ -16,15 +16,16 @@ import (
 )
 
 func (s *Server) routes() http.Handler {
-	callers, private := make(turns, maxRequests), http.NewServeMux()
-	private.Handle("GET /{$}", route(s, callers, (*app).page, writeHTML))
-	private.Handle("GET /dashboard/live", route(s, callers, (*app).livePage, writeHTML))
+	// Callers leave a quarter of the connections to peers, health and metrics.
+	callers, private := newTurns(s.door.maxConnections*3/4), http.NewServeMux()
+	private.Handle("GET /{$}", s.route(callers, asHTML((*app).page)))
+	private.Handle("GET /dashboard/live", s.route(callers, asHTML((*app).livePage)))
 	private.Handle("GET /dashboard/", http.StripPrefix("/dashboard", dashboard.Assets()))
-	private.Handle("GET /api/v1/topology/summary", route(s, callers, (*app).stormSummary, writeJSON))
-	private.Handle("GET /api/v1/topology/{id}", route(s, callers, (*app).stormTopology, writeJSON))
-	private.Handle("GET /api/v1/stores/{store}/{key...}", route(s, callers, (*app).get, writeJSON))
-	private.Handle("GET /api/v1/stores/{store}", byKeyOrRange(route(s, callers, (*app).get, writeJSON), route(s, callers, (*app).scan, writeJSON)))
-	private.Handle("GET /api/v1/call/{function}", route(s, callers, (*app).call, writeJSON))
+	private.Handle("GET /api/v1/topology/summary", s.route(callers, asJSON((*app).stormSummary)))
+	private.Handle("GET /api/v1/topology/{id}", s.route(callers, asJSON((*app).stormTopology)))
+	private.Handle("GET /api/v1/stores/{store}/{key...}", s.route(callers, writingJSON((*app).get)))
+	private.Handle("GET /api/v1/stores/{store}", byKeyOrRange(s.route(callers, writingJSON((*app).get)), s.route(callers, writingJSON((*app).scan))))
+	private.Handle("GET /api/v1/call/{function}", s.route(callers, writingJSON((*app).call)))
 	if s.settings.HTTP.Pprof {
 		private.HandleFunc("GET /debug/pprof/", pprof.Index)
 		private.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
@@ -38,7 +39,7 @@ func (s *Server) routes() http.Handler {
 	all.HandleFunc("GET /readyz", s.ready)
 	// An app's own metrics may tell of its state.
 	all.Handle("GET /metrics", s.forOwner(promhttp.HandlerFor(s.meter, promhttp.HandlerOpts{MaxRequestsInFlight: maxRequests, Timeout: requestTimeout})))
-	return s.guarded(all)
+	return s.guarded(s.door.attend(all))
 }
 
 func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
@@ -59,24 +60,62 @@ func byKeyOrRange(byKey, byRange http.Handler) http.HandlerFunc {
 	}
 }
 
-// turns bounds the requests that are at work.
-type turns chan struct{}
+// turns bounds the requests that are at work, and those that wait to be.
+type turns struct{ working, admitted chan struct{} }
 
-// route serves a request that needs the app.
-func route[T any](s *Server, t turns, answer func(*app, *http.Request) (T, error), write func(http.ResponseWriter, T)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var result T
-		err := s.within(r.Context(), t, func(ctx context.Context, a *app) (err error) {
-			result, err = answer(a, r.WithContext(ctx))
+func newTurns(admitted int) turns {
+	return turns{make(chan struct{}, maxRequests), make(chan struct{}, admitted)}
+}
+
+// An answerer needs the app. If it fails, what it has written is dropped.
+type answerer func(*app, http.ResponseWriter, *http.Request) error
+
+func writingJSON(write func(*app, io.Writer, *http.Request) error) answerer {
+	return func(a *app, w http.ResponseWriter, r *http.Request) error {
+		w.Header().Set("Content-Type", "application/json")
+		if err := write(a, w, r); err != nil {
 			return err
-		})
+		}
+		_, err := io.WriteString(w, "\n")
+		return err
+	}
+}
+
+func asJSON[T any](answer func(*app, *http.Request) (T, error)) answerer {
+	return func(a *app, w http.ResponseWriter, r *http.Request) error {
+		value, err := answer(a, r)
 		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", "application/json")
+		return json.NewEncoder(w).Encode(value)
+	}
+}
+
+func asHTML(answer func(*app, *http.Request) (string, error)) answerer {
+	return func(a *app, w http.ResponseWriter, r *http.Request) error {
+		page, err := answer(a, r)
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, err = io.WriteString(w, page)
+		return err
+	}
+}
+
+// route must be given a *response to write to.
+func (s *Server) route(t turns, answer answerer) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		err := s.within(r.Context(), t, func(ctx context.Context, a *app) error { return answer(a, w, r.WithContext(ctx)) })
+		if err != nil {
+			w.(*response).reset()
 			refuse(w, err)
-		} else {
-			write(w, result)
 		}
 	}
 }
+
+var errBusy = api.Unavailable("the instance is busy with other requests")
 
 // within does work in its turn, and for no longer than the time limit or the engine.
 func (s *Server) within(ctx context.Context, t turns, work func(context.Context, *app) error) error {
@@ -85,16 +124,25 @@ func (s *Server) within(ctx context.Context, t turns, work func(context.Context,
 		return api.Unavailable("the instance is starting or stopping")
 	}
 	defer a.requests.Done()
+	select {
+	case t.admitted <- struct{}{}:
+		defer func() { <-t.admitted }()
+	default:
+		return errBusy
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	defer context.AfterFunc(a.ctx, cancel)()
 	select {
-	case t <- struct{}{}:
-		defer func() { <-t }()
-		return work(ctx, a)
+	case t.working <- struct{}{}:
+		defer func() { <-t.working }()
 	case <-ctx.Done():
-		return api.Unavailable("the instance is busy with other requests")
+		return errBusy
 	}
+	if s.door.awaitDisk(ctx) != nil {
+		return errBusy
+	}
+	return work(ctx, a)
 }
 
 func refuse(w http.ResponseWriter, err error) {
@@ -107,15 +155,5 @@ func refuse(w http.ResponseWriter, err error) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(refusal.Status)
-	writeJSON(w, refusal)
-}
-
-func writeJSON[T any](w http.ResponseWriter, value T) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value) // the caller has gone
-}
-
-func writeHTML(w http.ResponseWriter, page string) {
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_, _ = io.WriteString(w, page)
+	_ = json.NewEncoder(w).Encode(refusal) // the caller has gone
 }

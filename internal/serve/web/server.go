@@ -22,17 +22,19 @@ import (
 	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
 	"github.com/weirstream/weir/internal/serve/sealed"
+	"github.com/weirstream/weir/internal/serve/spool"
+	"github.com/weirstream/weir/internal/task"
 )
 
 const (
 	// requestTimeout bounds a query, on all the instances that it reaches.
-	requestTimeout = 10 * time.Second
-	// A CPU profile takes 30 s by default.
-	writeTimeout    = 2 * time.Minute
+	requestTimeout  = 10 * time.Second
 	maxHeaderBytes  = 64 << 10
 	maxRequestBytes = 1 << 20
 	// maxRequests is how many may be at work for callers, and as many again for peers.
 	maxRequests = 32
+	// maxSpooledBytes bounds the disk that requests and answers take.
+	maxSpooledBytes = 2 << 30
 )
 
 // A Server listens from the instance's start. Until Serve is called, and after it has
@@ -49,6 +51,8 @@ type Server struct {
 	peerKey    *sealed.Key // nil with no token
 	trust      *tls.Config
 	advertised *url.URL
+	door       *door
+	room       *lookup.Room
 	http       *http.Server
 
 	mu  sync.Mutex
@@ -64,18 +68,20 @@ type app struct {
 	requests sync.WaitGroup
 }
 
-// Listen starts a server as the settings say.
-func Listen(settings *config.Settings, meter *metrics.Meter) (*Server, error) {
-	s := &Server{settings: settings, meter: meter}
+// Listen starts a server as the settings say. Large answers pass through the directory.
+func Listen(settings *config.Settings, meter *metrics.Meter, dir string) (*Server, error) {
+	spools := &spool.Dir{Path: dir, MaxBytes: maxSpooledBytes}
+	s := &Server{
+		settings: settings, meter: meter, door: newDoor(settings.Memory, spools),
+		room: lookup.NewRoom(settings.Memory*task.QueryShare/100, spools),
+	}
 	listener, err := s.listen()
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve HTTP on %s (--http): %w", settings.HTTP.Addr, err)
 	}
 	log := settings.Log()
-	s.http = &http.Server{
-		Handler: s.routes(), MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-		ReadTimeout: requestTimeout, WriteTimeout: writeTimeout, IdleTimeout: time.Minute, ConnContext: withCallerCheck,
-	}
+	s.http = s.door.server(s.routes())
+	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
 	go func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("the HTTP server has stopped", "error", err)
@@ -131,14 +137,17 @@ func reachable(asked string, bound *net.TCPAddr) string {
 }
 
 // Close drops every connection.
-func (s *Server) Close() { _ = s.http.Close() }
+func (s *Server) Close() {
+	s.door.close()
+	_ = s.http.Close()
+}
 
 // Serve answers for an engine until the context ends, and then waits for the requests
-// that are using it. It fills in the router's peers.
+// that are using it. It fills in the router's peers and room.
 func (s *Server) Serve(ctx context.Context, cluster kafka.Cluster, router *lookup.Router) {
 	client, release := s.peerClient()
 	defer release()
-	router.Peers = lookup.NewDirectory(cluster, s.settings.AppID, client)
+	router.Peers, router.Room = lookup.NewDirectory(cluster, s.settings.AppID, client), s.room
 	a := &app{Server: s, Router: router, ctx: ctx, cluster: cluster}
 	s.setApp(a)
 	<-ctx.Done()
