@@ -3,13 +3,17 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 )
 
-// TLS says how to reach Kafka over TLS. Naming a file turns it on. All are PEM.
+// TLS says how to reach Kafka over TLS. Naming a file turns it on. All are PEM, and are
+// read for each connection, so they can be renewed.
 type TLS struct {
 	Enabled bool
 	// CAFile replaces the system's roots.
@@ -74,8 +78,18 @@ func (t *TLS) validate() error {
 	return nil
 }
 
-func (s *SASL) validate() error {
+// An extension is as RFC 7628 has it, with Kafka's rule that it has a value.
+var extensionKey, extensionValue = regexp.MustCompile(`^[A-Za-z]+$`), regexp.MustCompile(`^[ -~\t\r\n]+$`)
+
+func (s *SASL) validate(extensions map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(extensions)) {
+		if !extensionKey.MatchString(key) || key == "auth" || !extensionValue.MatchString(extensions[key]) {
+			return fmt.Errorf("sasl-extensions has %q: give a key of letters alone, other than auth, and a value of printable ASCII", key)
+		}
+	}
 	switch {
+	case len(extensions) > 0 && s.Mechanism != OAuthBearer:
+		return errors.New("sasl-extensions needs sasl-mechanism oauthbearer")
 	case !known(s.Mechanism, mechanisms):
 		return errors.New("sasl-mechanism is unknown")
 	case s.Mechanism == NoSASL && (s.User != "" || s.PasswordFile != ""):

@@ -19,6 +19,8 @@ type Settings struct {
 	// TLS and SASL secure the connections to them.
 	TLS  TLS
 	SASL SASL
+	// SASLExtensions are sent with an [OAuthBearer] token.
+	SASLExtensions map[string]string
 	// KafkaOptions go to every Kafka client. They override Weir's general options,
 	// but not those that a client's own job depends on.
 	KafkaOptions []kgo.Opt

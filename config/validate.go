@@ -15,7 +15,7 @@ const minMemory = 32 << 20
 // Validate reports every setting that cannot work. It does not ask for
 // brokers, which the test driver has no use for.
 func (s *Settings) Validate() error {
-	problems := []error{names.Check("app-id", s.AppID), s.Redis.Validate(), s.TLS.validate(), s.SASL.validate(), s.HTTP.validate()}
+	problems := []error{names.Check("app-id", s.AppID), s.Redis.Validate(), s.TLS.validate(), s.SASL.validate(s.SASLExtensions), s.HTTP.validate()}
 	require := func(ok bool, problem string) {
 		if !ok {
 			problems = append(problems, errors.New(problem))

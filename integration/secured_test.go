@@ -23,12 +23,13 @@ type securedCluster struct {
 	t                   *testing.T
 	broker, certificate string
 	admin               *kadm.Client
+	cluster             *testrig.Cluster
 }
 
 func startSecured(t *testing.T) *securedCluster {
 	const modules = "org.apache.kafka.common.security."
 	c := &securedCluster{t: t, certificate: testrig.Certificate(t)}
-	c.broker = testrig.StartCluster(t, testrig.ClusterOptions{
+	c.cluster = testrig.StartCluster(t, testrig.ClusterOptions{
 		Protocol: "SASL_SSL",
 		Properties: map[string]string{
 			"ssl.keystore.type": "PEM", "ssl.keystore.location": c.certificate, "ssl.truststore.type": "PEM", "ssl.truststore.location": c.certificate,
@@ -42,7 +43,8 @@ func startSecured(t *testing.T) *securedCluster {
 			"super.users":                                         "User:ANONYMOUS;User:admin",
 		},
 		FormatArgs: []string{"--add-scram", "SCRAM-SHA-256=[name=app,password=" + password + "]", "--add-scram", "SCRAM-SHA-512=[name=app,password=" + password + "]"},
-	}).Addrs()[0]
+	})
+	c.broker = c.cluster.Addrs()[0]
 
 	settings := config.Default("admin")
 	settings.Brokers, settings.TLS = []string{c.broker}, config.TLS{CAFile: c.certificate, CertFile: c.certificate, KeyFile: c.certificate}
@@ -118,4 +120,39 @@ func TestWordCountOnASecuredCluster(t *testing.T) {
 	for mechanism, secret := range map[string]string{"scram-sha-512": password, "scram-sha-256": password, "plain": password, "oauthbearer": token} {
 		c.expect(c.weir(0, "tail", "--until-end", "--sasl-mechanism", mechanism, "--sasl-password-file", testrig.File(t, secret)), `{"word":"the","count":2}`)
 	}
+	c.expect(c.weir(0, "tail", "--until-end", "--sasl-mechanism", "oauthbearer", "--sasl-password-file", testrig.File(t, token), "--sasl-extensions", "logicalCluster=lkc-1"), `"the"`)
+}
+
+// The broker comes back with a new certificate and authority, and takes no other client's.
+func TestAnAppGoesOnWithARenewedCertificate(t *testing.T) {
+	t.Parallel()
+	c, own := startSecured(t), testrig.File(t, "")
+	testrig.Overwrite(t, own, c.certificate, 1)
+	admin := []string{"--sasl-mechanism", "plain", "--sasl-user", "admin", "--sasl-password-file", testrig.File(t, "admin")}
+	app := testrig.Start(t, testrig.Build(t, "./cmd/weir"), append([]string{
+		"run", "wordcount", "--brokers", c.broker, "--state-dir", t.TempDir(), "--tls-ca", own, "--tls-cert", own, "--tls-key", own,
+	}, admin...)...)
+	count := func(want int) {
+		c.weir(0, "load", append([]string{testrig.File(t, fmt.Sprint("cat ", want))}, admin...)...)
+		testrig.Eventually(t, appPatience, func() error {
+			if printed := c.weir(0, "tail", append([]string{"--until-end"}, admin...)...); !strings.Contains(printed, fmt.Sprintf(`{"word":"cat","count":%d}`, want)) {
+				return fmt.Errorf("the counts are %s", printed)
+			}
+			return nil
+		})
+	}
+	count(1)
+
+	c.cluster.Kill(0)
+	testrig.Overwrite(t, c.certificate, testrig.Certificate(t), 1)
+	testrig.Overwrite(t, own, c.certificate, 0.8)
+	c.cluster.Restart(t, 0)
+	testrig.Eventually(t, appPatience, func() error {
+		if !strings.Contains(app.Stderr(), "is cut short") {
+			return fmt.Errorf("the log is %s", app.Stderr())
+		}
+		return nil
+	})
+	testrig.Overwrite(t, own, c.certificate, 1)
+	count(2)
 }

@@ -38,7 +38,7 @@ const (
 func (c *call) isolate(broker, stateDir string) {
 	c.Brokers, c.StateDir = []string{broker}, stateDir
 	c.Topics, c.Partitioners, c.Start, c.KeepPlace = nil, nil, config.Start{}, false
-	c.Redis, c.TLS, c.SASL, c.KafkaOptions = config.Redis{}, config.TLS{}, config.SASL{}, nil
+	c.Redis, c.TLS, c.SASL, c.SASLExtensions, c.KafkaOptions = config.Redis{}, config.TLS{}, config.SASL{}, nil, nil
 }
 
 // onEmbedded runs a function with a broker and a state directory of its own.

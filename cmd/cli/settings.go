@@ -62,6 +62,7 @@ func (o *options) settings() []setting {
 		{"sasl-mechanism", everyCommand, choice(&o.SASL.Mechanism), "`NAME` of the login: plain, scram-sha-256, scram-sha-512 or oauthbearer"},
 		{"sasl-user", everyCommand, scalar(&o.SASL.User), "`NAME` of the user"},
 		{"sasl-password-file", everyCommand, scalar(&o.SASL.PasswordFile), "`FILE` of the password, or of the OAuth token"},
+		{"sasl-extensions", everyCommand, pairs(o.setExtension), "what to send with an OAuth token, as `KEY=VALUE`; repeats"},
 		{"http-token-file", everyCommand, scalar(&o.HTTP.TokenFile), "`FILE` of the token for an instance's HTTP routes"},
 		{"http-ca", everyCommand, scalar(&o.HTTP.CAFile), "`FILE` of the certificates to trust for instances' HTTPS"},
 
@@ -104,6 +105,14 @@ func (o *options) setTopic(name, topic string) error {
 		o.Topics = map[string]string{}
 	}
 	o.Topics[name] = topic
+	return nil
+}
+
+func (o *options) setExtension(key, value string) error {
+	if o.SASLExtensions == nil {
+		o.SASLExtensions = map[string]string{}
+	}
+	o.SASLExtensions[key] = value
 	return nil
 }
 

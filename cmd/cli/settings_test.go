@@ -119,3 +119,18 @@ func TestEachSettingIsDocumented(t *testing.T) {
 		}
 	}
 }
+
+func TestOAuthExtensionsKeepTheirCaseAndAreChecked(t *testing.T) {
+	s := newShell(t)
+	oauth := []string{"--sasl-mechanism", "oauthbearer", "--sasl-password-file", "token"}
+	got, err := s.settings(append(oauth, "--config", s.file("weir.yaml", "sasl-extensions: {logicalCluster: lkc-1}"), "--sasl-extensions", "identityPoolId=a,b")...)
+	if want := map[string]string{"logicalCluster": "lkc-1", "identityPoolId": "a,b"}; err != nil || !reflect.DeepEqual(got.SASLExtensions, want) {
+		t.Errorf("got %v, %v", got.SASLExtensions, err)
+	}
+	for _, args := range [][]string{{"a=b"}, append([]string{"auth=b"}, oauth...), append([]string{"a1=b"}, oauth...), append([]string{"a="}, oauth...), append([]string{"a=\x01"}, oauth...)} {
+		got, _ := s.settings(append([]string{"--sasl-extensions"}, args...)...)
+		if err := got.Validate(); err == nil || !strings.Contains(err.Error(), "sasl-extensions") {
+			t.Errorf("%q gave %v", args, err)
+		}
+	}
+}

@@ -41,17 +41,20 @@ type Registry struct {
 
 // Open returns a registry.
 func Open(options Options) (*Registry, error) {
-	trust, err := secrets.TLS(options.TLS.CAFile, options.TLS.CertFile, options.TLS.KeyFile)
-	if err != nil {
+	files := secrets.TLSFiles{CA: options.TLS.CAFile, Cert: options.TLS.CertFile, Key: options.TLS.KeyFile}
+	if _, err := files.Config(); err != nil {
 		return nil, err
 	}
-	with := []sr.ClientOpt{sr.URLs(options.URL), sr.HTTPClient(&http.Client{Transport: &http.Transport{TLSClientConfig: trust, Proxy: http.ProxyFromEnvironment}})}
+	with := []sr.ClientOpt{sr.URLs(options.URL), sr.HTTPClient(&http.Client{Transport: &secrets.Transport{Files: files, Base: &http.Transport{Proxy: http.ProxyFromEnvironment}}})}
 	if options.PasswordFile != "" {
-		password, err := secrets.Read(options.PasswordFile)
-		if err != nil {
+		if _, err := secrets.Password(nil, options.PasswordFile); err != nil {
 			return nil, err
 		}
-		with = append(with, sr.BasicAuth(options.User, password))
+		with = append(with, sr.PreReq(func(r *http.Request) error {
+			password, err := secrets.Password(nil, options.PasswordFile)
+			r.SetBasicAuth(options.User, password)
+			return err
+		}))
 	}
 	client, err := sr.NewClient(with...)
 	return &Registry{client: client, readOnly: options.ReadOnly}, err

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,6 +18,8 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/codec/avro"
 	"github.com/weirstream/weir/codec/registry"
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
 )
@@ -115,5 +120,26 @@ func TestAnOutageHoldsRecordsAndAnUnknownSchemaDoesNot(t *testing.T) {
 	}
 	if !strings.Contains(reasons, "no schema 99") || !strings.Contains(reasons, "not in the schema registry's format") {
 		t.Errorf("the dead letters say:\n%s", reasons)
+	}
+}
+
+func TestARenewedCertificateAndPasswordAreUsed(t *testing.T) {
+	fake, servers, own, secret := srfake.New(), testrig.Certificate(t), testrig.Certificate(t), testrig.File(t, "old")
+	defer fake.Close()
+	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(fake.URL())))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "renewed" {
+			t.Errorf("the password is %q", password)
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	server.TLS = testrig.Mutual(servers)
+	server.StartTLS()
+	defer server.Close()
+	r := must(registry.Open(registry.Options{URL: server.URL, User: "ann", PasswordFile: secret, TLS: config.TLS{CAFile: own, CertFile: own, KeyFile: own}}))
+	testrig.Overwrite(t, own, servers, 1)
+	testrig.Overwrite(t, secret, testrig.File(t, "renewed"), 1)
+	if _, err := must(registry.Avro[order](r, "orders-value", orderV1)).Append(nil, order{}); err != nil {
+		t.Error(err)
 	}
 }

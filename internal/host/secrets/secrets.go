@@ -2,9 +2,8 @@
 package secrets
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 )
@@ -12,31 +11,21 @@ import (
 // Read returns a file's text, less the byte order mark and line break of an editor.
 func Read(path string) (string, error) {
 	text, err := os.ReadFile(path)
-	secret := strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
-	if err == nil && secret == "" {
-		err = fmt.Errorf("%s is empty", path)
+	if err != nil {
+		return "", err
 	}
-	return secret, err
+	return trim(path, text)
 }
 
-// TLS returns a configuration with those roots and that certificate. Paths may be empty.
-func TLS(caFile, certFile, keyFile string) (*tls.Config, error) {
-	c := new(tls.Config)
-	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
-		if err != nil {
-			return nil, err
-		}
-		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", caFile)
-		}
+// Password is Read for a file that may be renewed. Once it has succeeded, it always does.
+func Password(log *slog.Logger, path string) (string, error) {
+	return renewed(log, source{"password", path, ""}, func(texts [][]byte) (string, error) { return trim(path, texts[0]) })
+}
+
+func trim(path string, text []byte) (string, error) {
+	secret := strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
+	if secret == "" {
+		return "", fmt.Errorf("%s is empty", path)
 	}
-	if certFile != "" {
-		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("%s and %s: %w", certFile, keyFile, err)
-		}
-		c.Certificates = []tls.Certificate{pair}
-	}
-	return c, nil
+	return secret, nil
 }

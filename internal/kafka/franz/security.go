@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -18,38 +20,75 @@ import (
 )
 
 func securityOptions(settings *config.Settings) (options []kgo.Opt, err error) {
-	if files := settings.TLS; files != (config.TLS{}) {
-		dialing, err := secrets.TLS(files.CAFile, files.CertFile, files.KeyFile)
-		if err != nil {
+	if settings.TLS != (config.TLS{}) {
+		if options, err = tlsOptions(settings); err != nil {
 			return nil, err
 		}
-		options = append(options, kgo.DialTLSConfig(dialing))
 	}
-	if login := settings.SASL; login.Mechanism != config.NoSASL {
-		if _, err := secrets.Read(login.PasswordFile); err != nil {
+	if settings.SASL.Mechanism != config.NoSASL {
+		if _, err := secrets.Password(settings.Log(), settings.SASL.PasswordFile); err != nil {
 			return nil, fmt.Errorf("--sasl-password-file: %w", err)
 		}
-		options = append(options, kgo.SASL(mechanism(login)))
+		options = append(options, kgo.SASL(mechanism(settings)))
 	}
 	return options, nil
 }
 
-func mechanism(login config.SASL) sasl.Mechanism {
-	scramAuth := withSecret(login, func(password string) scram.Auth { return scram.Auth{User: login.User, Pass: password} })
+func tlsOptions(settings *config.Settings) ([]kgo.Opt, error) {
+	d := &dialer{files: secrets.TLSFiles{CA: settings.TLS.CAFile, Cert: settings.TLS.CertFile, Key: settings.TLS.KeyFile, Log: settings.Log()}}
+	now, err := d.files.Config()
+	if err != nil {
+		return nil, err
+	}
+	// franz-go takes a dialer or a configuration, and not both. If the user's options have
+	// either, they meet a configuration: theirs replaces it, and their dialer is refused
+	// where it would have replaced Weir's, and so turned TLS off.
+	fixed, renewing := kgo.DialTLSConfig(now), kgo.Dialer(d.dial)
+	for _, probe := range []kgo.Opt{fixed, renewing} {
+		if kgo.ValidateOpts(append([]kgo.Opt{probe}, settings.KafkaOptions...)...) != nil {
+			return []kgo.Opt{fixed}, nil
+		}
+	}
+	return []kgo.Opt{renewing, kgo.WithHooks(d)}, nil
+}
+
+// A dialer uses the files as they are at each connection.
+type dialer struct {
+	files secrets.TLSFiles
+	plain net.Dialer
+}
+
+// OnNewClient takes the timeout that franz-go's own dialer would have had.
+func (d *dialer) OnNewClient(client *kgo.Client) {
+	d.plain.Timeout, _ = client.OptValue(kgo.DialTimeout).(time.Duration)
+}
+
+func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	now, err := d.files.Config()
+	if err != nil {
+		return nil, err
+	}
+	return (&tls.Dialer{NetDialer: &d.plain, Config: now}).DialContext(ctx, network, address)
+}
+
+func mechanism(settings *config.Settings) sasl.Mechanism {
+	login := settings.SASL
+	scramAuth := withSecret(settings, func(password string) scram.Auth { return scram.Auth{User: login.User, Pass: password} })
 	switch login.Mechanism {
 	case config.ScramSHA256:
 		return scram.Sha256(scramAuth)
 	case config.ScramSHA512:
 		return scram.Sha512(scramAuth)
 	case config.OAuthBearer:
-		return oauth.Oauth(withSecret(login, func(token string) oauth.Auth { return oauth.Auth{Token: token} }))
+		return oauth.Oauth(withSecret(settings, func(token string) oauth.Auth { return oauth.Auth{Token: token, Extensions: settings.SASLExtensions} }))
 	}
-	return plain.Plain(withSecret(login, func(password string) plain.Auth { return plain.Auth{User: login.User, Pass: password} }))
+	return plain.Plain(withSecret(settings, func(password string) plain.Auth { return plain.Auth{User: login.User, Pass: password} }))
 }
 
-func withSecret[A any](login config.SASL, auth func(secret string) A) func(context.Context) (A, error) {
+func withSecret[A any](settings *config.Settings, auth func(secret string) A) func(context.Context) (A, error) {
+	log, path := settings.Log(), settings.SASL.PasswordFile
 	return func(context.Context) (A, error) {
-		secret, err := secrets.Read(login.PasswordFile)
+		secret, err := secrets.Password(log, path)
 		return auth(secret), err
 	}
 }
@@ -58,10 +97,15 @@ func untrusted(err error) bool { return errors.As(err, new(*tls.CertificateVerif
 
 // explainConnect names the settings that a failure to connect points to.
 func explainConnect(err error, settings *config.Settings) string {
+	refused, unsupported := errors.Is(err, kerr.SaslAuthenticationFailed), errors.Is(err, kerr.UnsupportedSaslMechanism) || errors.Is(err, kerr.IllegalSaslState)
 	switch {
-	case errors.Is(err, kerr.SaslAuthenticationFailed):
+	case (refused || unsupported) && settings.SASL.Mechanism == config.NoSASL:
+		return "it refused the login that the program's KafkaOptions give"
+	case refused && settings.SASL.Mechanism == config.OAuthBearer:
+		return "it refused the login: check the token in --sasl-password-file, and --sasl-extensions"
+	case refused:
 		return "it refused the login: check --sasl-user and --sasl-password-file"
-	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
+	case unsupported:
 		return fmt.Sprintf("it does not take --sasl-mechanism %v", settings.SASL.Mechanism)
 	case untrusted(err):
 		return "its certificate is not trusted: check --tls-ca, and the host's name in --brokers"

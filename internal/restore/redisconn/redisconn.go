@@ -2,8 +2,10 @@
 package redisconn
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -27,8 +29,22 @@ func New(server config.Redis, timeout time.Duration) (redis.UniversalClient, err
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	}
 	err := errors.Join(server.Validate(), readPassword(server.PasswordFile, &options.Password), readPassword(server.SentinelPasswordFile, &options.SentinelPassword))
+	if server.PasswordFile != "" {
+		options.CredentialsProviderContext = func(context.Context) (user, password string, err error) {
+			err = readPassword(server.PasswordFile, &password)
+			return server.User, password, err
+		}
+	}
 	if err == nil && server.TLS {
-		options.TLSConfig, err = secrets.TLS(server.CAFile, server.CertFile, server.KeyFile)
+		files := secrets.TLSFiles{CA: server.CAFile, Cert: server.CertFile, Key: server.KeyFile}
+		options.TLSConfig, err = files.Config() // by which a cluster's client knows that it has TLS
+		options.Dialer = func(ctx context.Context, network, address string) (net.Conn, error) {
+			now, err := files.Config()
+			if err != nil {
+				return nil, err
+			}
+			return redis.NewDialer(&redis.Options{DialTimeout: timeout, TLSConfig: now})(ctx, network, address)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", server, err)
@@ -38,7 +54,7 @@ func New(server config.Redis, timeout time.Duration) (redis.UniversalClient, err
 
 func readPassword(path string, password *string) (err error) {
 	if path != "" {
-		*password, err = secrets.Read(path)
+		*password, err = secrets.Password(nil, path)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/host/loopback"
+	"github.com/weirstream/weir/internal/host/secrets"
 	"github.com/weirstream/weir/internal/serve/api"
 	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
@@ -35,13 +36,13 @@ func (s *Server) peerRoutes() http.Handler {
 // peerClient holds members to what the instance asks of its own callers: the token, or being
 // its user. It takes no proxy and follows no redirect.
 func (s *Server) peerClient() (client *http.Client, release func()) {
-	transport := &http.Transport{TLSClientConfig: s.trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second}
+	transport := &secrets.Transport{Files: s.trust, Base: &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second}}
 	client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	switch {
 	case s.peerKey != nil:
 		client.Transport = s.peerKey.Transport(transport)
 	case s.ownerOnly:
-		transport.DialContext = dialOwner
+		transport.Base.DialContext = dialOwner
 	}
 	return client, transport.CloseIdleConnections
 }

@@ -49,7 +49,7 @@ type Server struct {
 	ownerOnly  bool
 	token      string
 	peerKey    *sealed.Key // nil with no token
-	trust      *tls.Config
+	trust      secrets.TLSFiles
 	advertised *url.URL
 	door       *door
 	room       *lookup.Room
@@ -105,7 +105,8 @@ func (s *Server) listen() (listener net.Listener, err error) {
 		}
 	}
 	s.ownerOnly = s.token == "" && !namesPort(options.Addr)
-	if s.trust, err = secrets.TLS(options.CAFile, options.CertFile, options.KeyFile); err != nil {
+	s.trust = secrets.TLSFiles{CA: options.CAFile, Cert: options.CertFile, Key: options.KeyFile, Log: s.settings.Log()}
+	if _, err = s.trust.Config(); err != nil {
 		return nil, err
 	}
 	if listener, err = net.Listen("tcp", options.Addr); err != nil {
@@ -113,7 +114,8 @@ func (s *Server) listen() (listener net.Listener, err error) {
 	}
 	s.advertised = &url.URL{Scheme: "http", Host: reachable(options.Addr, listener.Addr().(*net.TCPAddr))}
 	if options.CertFile != "" {
-		s.advertised.Scheme, listener = "https", tls.NewListener(listener, s.trust.Clone())
+		renewing := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.trust.Config() }}
+		s.advertised.Scheme, listener = "https", tls.NewListener(listener, renewing)
 	}
 	if options.Advertise != "" {
 		s.advertised, _ = url.Parse(options.Advertise) // the settings are valid

@@ -4,6 +4,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -37,4 +38,26 @@ func Certificate(t testing.TB) string {
 	encodedKey, err := x509.MarshalPKCS8PrivateKey(key)
 	check(t, "encode a key", err)
 	return File(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encodedKey}))+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
+}
+
+// Overwrite gives a file that share of another's contents, as a program that renews it would.
+func Overwrite(t testing.TB, path, from string, share float64) {
+	t.Helper()
+	text, err := os.ReadFile(from)
+	check(t, "read a file", err)
+	check(t, "write a file", os.WriteFile(path, text[:int(float64(len(text))*share)], 0o600))
+}
+
+// Mutual returns the configuration of a server that has a [Certificate], as its file is at
+// each connection, and asks the same of its clients.
+func Mutual(certificate string) *tls.Config {
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		pair, err := tls.LoadX509KeyPair(certificate, certificate)
+		if err != nil {
+			return nil, err
+		}
+		trusted := x509.NewCertPool()
+		trusted.AddCert(pair.Leaf)
+		return &tls.Config{Certificates: []tls.Certificate{pair}, ClientCAs: trusted, ClientAuth: tls.RequireAndVerifyClientCert}, nil
+	}}
 }
