@@ -3,6 +3,7 @@ package group
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -31,20 +32,22 @@ func Describe(ctx context.Context, cluster kmsg.Requestor, appID string) (d Desc
 	if err != nil {
 		return d, err
 	}
-	for _, group := range response.Groups {
-		if err := kerr.ErrorForCode(group.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-			return d, err
+	if len(response.Groups) != 1 {
+		return d, fmt.Errorf("group %s: %w", appID, errLeftOut)
+	}
+	group := response.Groups[0]
+	if err := kerr.ErrorForCode(group.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return d, err
+	}
+	d.State = group.State
+	for _, member := range group.Members {
+		described := Described{Instance: member.MemberID, Host: member.ClientHost}
+		if member.InstanceID != nil {
+			described.Instance = *member.InstanceID
 		}
-		d.State = group.State
-		for _, member := range group.Members {
-			described := Described{Instance: member.MemberID, Host: member.ClientHost}
-			if member.InstanceID != nil {
-				described.Instance = *member.InstanceID
-			}
-			described.Report, _ = assign.DecodeReport(member.ProtocolMetadata)
-			described.Assignment, _ = assign.DecodeAssignment(member.MemberAssignment)
-			d.Members = append(d.Members, described)
-		}
+		described.Report, _ = assign.DecodeReport(member.ProtocolMetadata)
+		described.Assignment, _ = assign.DecodeAssignment(member.MemberAssignment)
+		d.Members = append(d.Members, described)
 	}
 	return d, nil
 }

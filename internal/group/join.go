@@ -3,6 +3,7 @@ package group
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -12,12 +13,16 @@ import (
 
 	"github.com/weirstream/weir/internal/group/assign"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 const (
 	protocolType = "consumer"
 	protocolName = "weir"
 )
+
+// A group on Kafka's newer protocol refuses no consumer, and the broker assigns its partitions.
+var errForeignAssignment = fmt.Errorf("its assignment is %w", wire.ErrMalformed)
 
 // join takes the member through one rebalance.
 func (m *Member) join(ctx context.Context) error {
@@ -92,7 +97,11 @@ func (m *Member) sendSync(ctx context.Context, joined *kmsg.JoinGroupResponse) (
 	if err != nil {
 		return assign.Assignment{}, err
 	}
-	return assign.DecodeAssignment(response.MemberAssignment)
+	assignment, err := assign.DecodeAssignment(response.MemberAssignment)
+	if errors.Is(err, wire.ErrMalformed) {
+		err = errForeignAssignment
+	}
+	return assignment, err
 }
 
 func (m *Member) lead(members []kmsg.JoinGroupResponseMember) (answers []kmsg.SyncGroupRequestGroupAssignment) {

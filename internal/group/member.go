@@ -39,9 +39,6 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// Members hear of a rebalance by heartbeat, and a handover takes two of those.
-const heartbeatInterval = 200 * time.Millisecond
-
 // ErrLost means that others may have run this member's tasks.
 var ErrLost = errors.New("this instance lost its place in the group")
 
@@ -143,8 +140,10 @@ func (m *Member) Explain(err error) error {
 		return fmt.Errorf("another instance has joined with this one's ID, %q: give each its own --instance-id, "+
 			"and do not copy state directories: %w", m.InstanceID, err)
 	case errors.Is(err, kerr.InvalidSessionTimeout):
-		return fmt.Errorf("the broker does not allow a --session-timeout of %v: see its group.min.session.timeout.ms: %w", m.SessionTimeout, err)
-	case errors.Is(err, kerr.InconsistentGroupProtocol):
+		return fmt.Errorf("the broker does not allow a --session-timeout of %v: see its group.min.session.timeout.ms and group.max.session.timeout.ms: %w", m.SessionTimeout, err)
+	case errors.Is(err, kerr.GroupMaxSizeReached):
+		return fmt.Errorf("the group %s is full: run fewer instances, or raise the broker's group.max.size: %w", m.AppID, err)
+	case errors.Is(err, kerr.InconsistentGroupProtocol), errors.Is(err, errForeignAssignment):
 		return fmt.Errorf("the group %s has members that are not Weir's: choose another --app-id: %w", m.AppID, err)
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
 		return fmt.Errorf("group %s: %w", m.AppID, err)
@@ -152,36 +151,9 @@ func (m *Member) Explain(err error) error {
 	return err
 }
 
-// heartbeat returns nil when it is time to join again.
-func (m *Member) heartbeat(ctx context.Context) error {
-	request := kmsg.NewPtrHeartbeatRequest()
-	request.Group, request.InstanceID = m.AppID, &m.InstanceID
-	request.MemberID, request.Generation = m.id, m.lastJoined
-	for {
-		if err := m.cluster.Wait(ctx, m.rejoin, heartbeatInterval); !errors.Is(err, host.ErrTimeout) {
-			return nil
-		}
-		sent := m.cluster.Now()
-		response, err := request.RequestWith(ctx, m.cluster)
-		if err == nil {
-			err = kerr.ErrorForCode(response.ErrorCode)
-		}
-		switch {
-		case err == nil:
-			m.mu.Lock()
-			m.view.Confirmed = sent
-			m.mu.Unlock()
-		case kafka.Refused(err):
-			return err
-		case m.dropped(err), errors.Is(err, kerr.RebalanceInProgress), errors.Is(err, kerr.IllegalGeneration):
-			return nil
-		}
-	}
-}
-
 // dropped ends the tenure if the error says that the group has forgotten the member.
 func (m *Member) dropped(err error) bool {
-	if !errors.Is(err, kerr.UnknownMemberID) {
+	if !errors.Is(err, kerr.UnknownMemberID) && !errors.Is(err, kerr.GroupIDNotFound) {
 		return false
 	}
 	m.id = ""

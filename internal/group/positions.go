@@ -3,7 +3,6 @@ package group
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -94,12 +93,16 @@ func fetchOffsets(ctx context.Context, cluster kmsg.Requestor, appID string, top
 		return nil, fmt.Errorf("group %s: %w", appID, err)
 	}
 	if len(response.Groups) != 1 {
-		return nil, fmt.Errorf("group %s: the broker's answer leaves it out", appID)
+		return nil, fmt.Errorf("group %s: %w", appID, errLeftOut)
 	}
-	if err := kerr.ErrorForCode(response.Groups[0].ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	answer := response.Groups[0]
+	if answer.ErrorCode == kerr.GroupIDNotFound.Code {
+		return nil, nil
+	}
+	if err := cmp.Or(kerr.ErrorForCode(answer.ErrorCode), answered(topics, answer.Topics)); err != nil {
 		return nil, fmt.Errorf("group %s: %w", appID, err)
 	}
-	return response.Groups[0].Topics, nil
+	return answer.Topics, nil
 }
 
 func eachPosition(topic kmsg.OffsetFetchResponseGroupTopic, visit func(partition int32, p wire.Position)) error {
@@ -108,7 +111,7 @@ func eachPosition(topic kmsg.OffsetFetchResponseGroupTopic, visit func(partition
 		if err := cmp.Or(kerr.ErrorForCode(p.ErrorCode), err); err != nil {
 			return fmt.Errorf("the offsets of %s: %w", topic.Topic, err)
 		}
-		if p.Offset >= 0 {
+		if p.Offset >= 0 && p.Partition >= 0 {
 			visit(p.Partition, position)
 		}
 	}
@@ -133,12 +136,5 @@ func Move(ctx context.Context, cluster kmsg.Requestor, appID string, positions g
 	if err != nil {
 		return err
 	}
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-				return fmt.Errorf("moving the offsets of %s: %w", topic.Topic, err)
-			}
-		}
-	}
-	return nil
+	return Acknowledged(request.Topics, response.Topics)
 }

@@ -1,15 +1,16 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/task"
 )
 
@@ -38,14 +39,7 @@ func (w *Writer) BareOffsets(ctx context.Context, epochs []*task.Epoch) error {
 			w.member.Resign(w.tenure)
 			return err
 		}
-		for _, topic := range response.Topics {
-			for _, partition := range topic.Partitions {
-				if err := offsetError(topic.Topic, partition.ErrorCode); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
+		return group.Acknowledged(request.Topics, response.Topics)
 	})
 }
 
@@ -53,6 +47,22 @@ func (w *Writer) BareOffsets(ctx context.Context, epochs []*task.Epoch) error {
 // to abort: while the tenure lasts the tasks are still claimed, so the commit is
 // simply made again under the next generation.
 func (w *Writer) asMember(ctx context.Context, commit func(group.View) error) error {
+	var outcome error
+	err := kafka.Persist(ctx, w.cluster, "commit the group's offsets", func() error {
+		outcome = w.tryBriefly(ctx, commit)
+		if passing(outcome) {
+			return outcome
+		}
+		return nil // any other failure leaves the writer unfit to try again
+	})
+	return cmp.Or(err, outcome)
+}
+
+// briefTries take a third of a second. What passes mostly does so within milliseconds, and
+// every commit may meet it.
+const briefTries = 10
+
+func (w *Writer) tryBriefly(ctx context.Context, commit func(group.View) error) error {
 	for tries := 0; ; tries++ {
 		view := w.member.View()
 		if view.Tenure != w.tenure {
@@ -61,10 +71,10 @@ func (w *Writer) asMember(ctx context.Context, commit func(group.View) error) er
 		switch err := commit(view); {
 		case errors.Is(err, kerr.FencedInstanceID) && w.member.View().Tenure != w.tenure: // by its own next tenure
 			return group.ErrLost
-		case !passing(err):
+		case !passing(err), tries+1 == briefTries:
 			return err
 		}
-		if err := w.cluster.Sleep(ctx, min(time.Millisecond<<min(tries, 10), 100*time.Millisecond)); err != nil {
+		if err := w.cluster.Sleep(ctx, min(time.Millisecond<<tries, 100*time.Millisecond)); err != nil {
 			return err
 		}
 	}
@@ -73,7 +83,7 @@ func (w *Writer) asMember(ctx context.Context, commit func(group.View) error) er
 func passing(err error) bool {
 	for _, passes := range []error{
 		kerr.IllegalGeneration, kerr.RebalanceInProgress, kerr.UnknownMemberID, kerr.ConcurrentTransactions,
-		kerr.CoordinatorLoadInProgress, kerr.CoordinatorNotAvailable, kerr.NotCoordinator,
+		kerr.CoordinatorLoadInProgress, kerr.CoordinatorNotAvailable, kerr.NotCoordinator, kerr.RequestTimedOut,
 	} {
 		if errors.Is(err, passes) {
 			return true
@@ -123,14 +133,14 @@ func (w *Writer) commitInTransaction(ctx context.Context, view group.View, topic
 	if err != nil {
 		return err
 	}
-	for _, topic := range response.Topics {
+	answer := make([]kmsg.OffsetCommitResponseTopic, len(response.Topics))
+	for i, topic := range response.Topics {
+		answer[i].Topic = topic.Topic
 		for _, partition := range topic.Partitions {
-			if err := offsetError(topic.Topic, partition.ErrorCode); err != nil {
-				return err
-			}
+			answer[i].Partitions = append(answer[i].Partitions, kmsg.OffsetCommitResponseTopicPartition(partition))
 		}
 	}
-	return nil
+	return group.Acknowledged(topics, answer)
 }
 
 func (w *Writer) addGroup(ctx context.Context, commit *kmsg.TxnOffsetCommitRequest) error {
@@ -145,11 +155,4 @@ func (w *Writer) addGroup(ctx context.Context, commit *kmsg.TxnOffsetCommitReque
 		return err
 	}
 	return kerr.ErrorForCode(response.ErrorCode)
-}
-
-func offsetError(topic string, code int16) error {
-	if err := kerr.ErrorForCode(code); err != nil {
-		return fmt.Errorf("committing the offsets of %s: %w", topic, err)
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -64,11 +65,15 @@ func orphans(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (ids []s
 		return nil, err
 	}
 	for _, transaction := range response.TransactionStates {
-		if isOurs(&transaction, g, positions) {
+		switch failure := kerr.ErrorForCode(transaction.ErrorCode); {
+		case errors.Is(failure, kerr.TransactionalIDNotFound): // it has ended and expired
+		case isOurs(&transaction, g, positions):
 			ids = append(ids, transaction.TransactionalID)
+		case failure != nil:
+			err = errors.Join(err, fmt.Errorf("describing %s: %w", transaction.TransactionalID, failure))
 		}
 	}
-	return ids, nil
+	return ids, err
 }
 
 // ongoing returns what the brokers that answer have listed, even if some do not.

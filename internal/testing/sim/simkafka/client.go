@@ -25,6 +25,8 @@ type Faults struct {
 	Slow, SlowMarker float64
 	// Choose, if set, picks each request's delivery in place of the chances.
 	Choose func(key kmsg.Key) Delivery
+	// Amend, if set, changes each response once its request has taken effect.
+	Amend func(kmsg.Response)
 }
 
 // MaxDelay bounds how late a delayed request is.
@@ -94,7 +96,12 @@ func (c *Client) request(ctx context.Context, request kmsg.Request, tries int) (
 		if join, ok := request.(*kmsg.JoinGroupRequest); ok && join.MemberID == "" && abandoned {
 			c.cluster.StrayJoins++
 		}
-		c.cluster.serve(request, reply)
+		c.cluster.serve(request, func(response kmsg.Response) {
+			if c.cluster.Amend != nil {
+				c.cluster.Amend(response)
+			}
+			reply(response)
+		})
 	})
 }
 

@@ -4,6 +4,7 @@ package simrig
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -84,6 +85,22 @@ func (r *Rig) Next(key kmsg.Key, deliveries ...simkafka.Delivery) {
 		}
 		return delivery
 	}
+}
+
+// Amend changes the responses of one type from now on, or none if it is given nil.
+func Amend[R kmsg.Response](r *Rig, change func(R)) {
+	r.Kafka.Amend = func(response kmsg.Response) {
+		if response, ok := response.(R); ok && change != nil {
+			change(response)
+		}
+	}
+}
+
+// Logged reports whether a line of the transcript has all the phrases.
+func (r *Rig) Logged(phrases ...string) bool {
+	return slices.ContainsFunc(r.Transcript, func(line string) bool {
+		return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(line, phrase) })
+	})
 }
 
 // Admit starts a version of the app "app", with two partitions, as far as its manifest.
