@@ -56,7 +56,7 @@ func (l queryLoad) measure(w *workload, budget int64, name string, ask func(b *t
 	)
 	topics, token := "input="+w.id+"-input", testrig.File(w.b, "sesame")
 	if l.kind == "global" {
-		topics += ",rows=" + w.id + "-input"
+		topics = "rows=" + w.id + "-input"
 	}
 	for range l.instances {
 		addr = testrig.FreeAddr(w.b)
@@ -72,6 +72,9 @@ func (l queryLoad) measure(w *workload, budget int64, name string, ask func(b *t
 	admin := testrig.Admin(w.b, w.brokers)
 	testrig.Eventually(w.b, patience, func() error {
 		time.Sleep(time.Second)
+		if !instances[0].Running() {
+			w.b.Fatal("the app has stopped")
+		}
 		return l.settled(w, admin)
 	})
 	before := peak()
