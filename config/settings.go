@@ -22,6 +22,12 @@ type Settings struct {
 	// KafkaOptions go to every Kafka client. They override Weir's general options,
 	// but not those that a client's own job depends on.
 	KafkaOptions []kgo.Opt
+	// Rack, if set, lets the brokers have records fetched from a replica in that rack or zone.
+	Rack string
+	// FetchWait is how long a broker may hold a fetch that has nothing to give.
+	FetchWait time.Duration
+	// TransactionTimeout is how long a commit may take. Zero is 20 seconds more than SessionTimeout.
+	TransactionTimeout time.Duration
 	// AppID is the consumer group and the prefix of the app's topics.
 	AppID string
 	// AppName, if set, keeps an app with another name from running under this AppID.
@@ -103,6 +109,7 @@ const AutoIdle time.Duration = math.MinInt64
 func Default(appID string) Settings {
 	return Settings{
 		AppID:                 appID,
+		FetchWait:             100 * time.Millisecond,
 		Partitions:            4,
 		Threads:               runtime.GOMAXPROCS(0),
 		Memory:                256 << 20,

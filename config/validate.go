@@ -42,6 +42,8 @@ func (s *Settings) Validate() error {
 	require(s.CheckpointInterval >= time.Millisecond, "checkpoint-interval must be at least 1ms")
 	require(s.Standbys >= 0, "standbys must not be negative")
 	require(s.SessionTimeout >= time.Second, "session-timeout must be at least 1s")
+	require(s.FetchWait >= 0 && s.FetchWait <= 10*time.Second, "fetch-wait must be from 0 to 10s")
+	require(s.TransactionTimeout == 0 || s.TransactionTimeout >= time.Second && s.TransactionTimeout <= 24*time.Hour, "transaction-timeout must be from 1s to 24h")
 	require(s.IdleTimeout >= 0 || s.IdleTimeout == AutoIdle, "idle-timeout must not be negative")
 	require(s.MaxFuture >= 0, "max-future must not be negative")
 	require(!s.IdleAdvance || s.IdleTimeout != 0, "idle-advance needs an idle-timeout above 0, or auto")

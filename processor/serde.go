@@ -74,6 +74,11 @@ func (e *encoder[K, V]) encode(r *Record[K, V]) *record.Raw {
 	if e.op.Failed() {
 		return nil
 	}
+	if len(e.raw.Value) > record.Large {
+		raw := e.raw
+		e.raw, e.value = record.Raw{}, nil
+		return &raw
+	}
 	return &e.raw
 }
 

@@ -160,6 +160,7 @@ func (t Topic[K, V]) source(op *task.Op) task.Source {
 			}
 			return r.Time, err
 		},
+		Forget: func() { r = Record[K, V]{} },
 		Emit: func() {
 			op.Out++
 			next(r)

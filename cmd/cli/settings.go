@@ -52,6 +52,7 @@ func (o *options) settings() []setting {
 		{"app-id", everyCommand, scalar(&o.AppID), "consumer group and topic prefix `NAME` (default the app's name)"},
 		{"topics", everyCommand, pairs(o.setTopic), "existing topics in place of the default ones, as `input=orders,...`"},
 		{"set", everyCommand, pairs(o.params.Set), "a parameter of the app, as `KEY=VALUE`; repeats"},
+		{"rack", everyCommand, scalar(&o.Rack), "`NAME` of this machine's rack or zone, to fetch from a replica there"},
 		{"log-level", everyCommand, choice(&o.logLevel), "least `LEVEL` to log: debug, info, warn or error"},
 		{"log-json", everyCommand, scalar(&o.logJSON), "log JSON Lines instead of text"},
 
@@ -88,6 +89,8 @@ func (o *options) settings() []setting {
 		{"redis", runOnly, choice(&o.Redis), "`URL` of a Redis for checkpoints, from which an empty disk is restored quickly"},
 		{"standbys", runOnly, scalar(&o.Standbys), "`N` other instances keep a copy of each task's state"},
 		{"session-timeout", runOnly, scalar(&o.SessionTimeout), "`TIME` until a dead instance is noticed"},
+		{"transaction-timeout", runOnly, scalar(&o.TransactionTimeout), "longest `TIME` that a commit may take (default 20s more than the session timeout)"},
+		{"fetch-wait", runOnly, scalar(&o.FetchWait), "`TIME` that a broker may hold a fetch that has nothing to give"},
 		{"idle-timeout", runOnly, idleTimeout(&o.IdleTimeout), "`TIME` that a silent partition holds event time back; 0 is for ever, and auto waits longer for a backfill"},
 		{"idle-advance", runOnly, scalar(&o.IdleAdvance), "when all input is idle, event time follows the wall clock"},
 		{"max-future", runOnly, scalar(&o.MaxFuture), "a record stamped more than this `TIME` ahead is a dead letter"},

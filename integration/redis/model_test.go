@@ -71,10 +71,9 @@ type tail struct {
 	err      error
 }
 
-func (t *tail) Position() int64     { return t.position }
-func (t *tail) AtEnd() bool         { return t.position >= int64(len(t.log.records)) }
-func (t *tail) Rewind(offset int64) { t.position = offset }
-func (t *tail) Close()              {}
+func (t *tail) Position() int64 { return t.position }
+func (t *tail) AtEnd() bool     { return t.position >= int64(len(t.log.records)) }
+func (t *tail) Close()          {}
 
 func (t *tail) Next() (*record.Raw, error) {
 	if t.AtEnd() || t.err != nil {

@@ -51,13 +51,14 @@ type Config struct {
 
 // ConfigOf returns the configuration that valid settings give.
 func ConfigOf(s *config.Settings) Config {
+	identity := group.Identity{AppID: s.AppID, InstanceID: s.InstanceID, SessionTimeout: s.SessionTimeout, TransactionTimeout: s.TransactionTimeout}
 	return Config{
 		Config: core.Config{
 			Threads: s.Threads, MaxRate: s.MaxRate, CommitInterval: s.CommitInterval, BacklogCommitInterval: s.BacklogCommitInterval,
 			FlushInterval: s.CheckpointInterval, TidyInterval: 30 * time.Second, CopyLifetime: 10 * time.Minute,
+			TransactionTimeout: commit.TimeoutOf(identity),
 		},
-		Identity: group.Identity{AppID: s.AppID, InstanceID: s.InstanceID, SessionTimeout: s.SessionTimeout},
-		Policy:   task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, Until: s.Until, Memory: s.Memory,
+		Identity: identity, Policy: task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, Until: s.Until, Memory: s.Memory,
 		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleAdvance: s.IdleAdvance, Abandon: s.Abandon, WatchInterval: 2 * time.Second,
 	}
 }
@@ -112,12 +113,13 @@ type Engine struct {
 	backlog   atomic.Bool
 
 	// The rest is the loop's own.
-	core         *core.Core
-	runners      map[plan.TaskID]*runner
-	spawned      int
-	writer       *commit.Writer
-	cancelCommit context.CancelFunc
-	nextPublish  time.Time
+	core          *core.Core
+	runners       map[plan.TaskID]*runner
+	spawned       int
+	writer        *commit.Writer
+	cancelCommit  context.CancelFunc
+	nextPublish   time.Time
+	commitTrouble commitTrouble
 }
 
 // New readies the cluster for the graph, and returns an engine that must be run.

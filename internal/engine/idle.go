@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -32,7 +33,7 @@ func (e *Engine) followGroup(ctx context.Context) error {
 			continue
 		}
 		snapshot, err := group.Committed(ctx, e.Cluster, e.Graph)
-		if err != nil {
+		if e.Cluster.Troubles().Note(host.Attempt{Action: "read the group's time"}, err, e.Cluster.Now()); err != nil {
 			continue // time waits, as it does for the fetches
 		}
 		readAt = e.Cluster.Now()

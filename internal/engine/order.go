@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/weirstream/weir/internal/group"
@@ -22,10 +21,13 @@ const (
 // give. Package clearance says how it knows.
 func (e *Engine) clearLanes(ctx context.Context) error {
 	watcher := clearance.Watcher{Graph: e.Graph, StopAt: e.stopAt}
+	read := e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() || t.IsQueue() })
+	asking := host.Attempt{Action: "learn how far the tasks upstream have come"}
 	// Each poll asks about every partition.
 	least := clearInterval + time.Duration(len(e.Graph.Tasks()))*time.Millisecond/4
 	for still := e.Cluster.Now(); ; {
 		if !e.waiting.Take() {
+			e.Cluster.Troubles().Note(asking, nil, still)
 			if e.Cluster.Wait(ctx, e.waiting, host.Forever) != nil {
 				return nil
 			}
@@ -34,8 +36,9 @@ func (e *Engine) clearLanes(ctx context.Context) error {
 		positions, err := group.Committed(ctx, e.Cluster, e.Graph)
 		var ends kafka.Offsets
 		if err == nil {
-			ends, err = e.readableEnds(ctx)
+			ends, err = kafka.Ends(ctx, e.Cluster, read)
 		}
+		e.Cluster.Troubles().Note(asking, err, e.Cluster.Now())
 		if err == nil { // otherwise the records wait, as they do for the fetches
 			clearances, moved := watcher.Observe(positions, ends)
 			e.mailbox.post(func() { e.core.Clear(clearances) })
@@ -47,16 +50,4 @@ func (e *Engine) clearLanes(ctx context.Context) error {
 			return nil
 		}
 	}
-}
-
-// readableEnds takes what lies behind a producer's open transaction for not yet written, or
-// that producer could hold up the whole app. Weir's own are about to end.
-func (e *Engine) readableEnds(ctx context.Context) (kafka.Offsets, error) {
-	ends, err := kafka.StableEnds(ctx, e.Cluster, e.Graph.TopicsWhere((*plan.Topic).IsInput))
-	if err != nil {
-		return nil, err
-	}
-	own, err := kafka.Ends(ctx, e.Cluster, e.Graph.TopicsWhere((*plan.Topic).IsQueue))
-	maps.Copy(ends, own)
-	return ends, err
 }

@@ -15,8 +15,8 @@ import (
 const (
 	// A task runs this long at a time, so that others get their turn on the cores.
 	sliceLength = 20 * time.Millisecond
-	// A turn that has lasted this long is logged, and again each time as long.
-	hangWarning = 30 * time.Second
+	// A turn that has lasted this long is a trouble.
+	hungAfter = 30 * time.Second
 )
 
 // A runner is the shell's part of one task that is active or a standby here.
@@ -29,9 +29,10 @@ type runner struct {
 	woken, yield atomic.Bool
 
 	// The loop's own.
-	lent    bool
-	queries []*query
-	warnAt  time.Time // zero between turns
+	lent     bool
+	queries  []*query
+	lentAt   time.Time // zero between turns
+	troubled bool
 
 	// These belong to whoever has the task.
 	task    *task.Task // nil until it is open
@@ -71,11 +72,11 @@ func (s shell) Lend(turn core.Turn) {
 	}
 	r.woken.Store(false)
 	r.yield.Store(turn.Seal)
-	r.warnAt = s.Cluster.Now().Add(hangWarning)
+	r.lentAt = s.Cluster.Now()
 	s.borrow(r, func() func() {
 		outcome := s.take(r, turn, queries)
 		return func() {
-			r.warnAt = time.Time{}
+			r.lentAt = time.Time{}
 			if !outcome.WroteBack {
 				r.queries = append(r.queries, queries...)
 			}
@@ -83,13 +84,6 @@ func (s shell) Lend(turn core.Turn) {
 			s.core.Returned(turn, outcome)
 		}
 	})
-}
-
-func (e *Engine) warnIfHung(r *runner, now time.Time) {
-	if !r.warnAt.IsZero() && now.After(r.warnAt) {
-		r.warnAt = now.Add(hangWarning)
-		e.log.Warn("a task is held up by a handler or the disk, which has not returned", "task", r.id)
-	}
 }
 
 func (s shell) noteFailure(r *runner, err error) {
@@ -151,6 +145,7 @@ func (s shell) Close(id plan.TaskID, last *core.Turn) {
 		r.close()
 		return func() {
 			delete(s.runners, id)
+			s.Cluster.Troubles().Note(r.attempt(), nil, time.Time{})
 			s.core.Closed(id, err)
 		}
 	})

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -49,6 +50,11 @@ func (s shell) Commit(epochs []*task.Epoch) {
 	s.spawn(func() func() {
 		defer cancel()
 		err := commit.Epochs(ctx, writer, s.order, epochs)
+		if rejected, ok := errors.AsType[kafka.Rejected](err); ok {
+			if altered := kafka.CheckLimits(ctx, s.Cluster, rejected[0].Topic); kafka.Refused(altered) {
+				err = altered
+			}
+		}
 		return func() {
 			s.cancelCommit = nil
 			if err != nil {
@@ -60,6 +66,7 @@ func (s shell) Commit(epochs []*task.Epoch) {
 				epoch.Records, epoch.Changes, epoch.Backups = nil, nil, nil // a task may wait long for its turn to hear
 			}
 			s.core.Committed()
+			s.noteCommits(nil)
 		}
 	})
 }
@@ -69,9 +76,20 @@ func (s shell) commitFailed(err error) {
 	if s.core.CommitFailed(s.member.Explain(err)) {
 		s.log.Warn("a commit failed: going back to the last one", "error", err)
 	}
+	s.noteCommits(err)
 }
 
 func (s shell) CancelCommit() { s.cancelCommit() }
+
+func (s shell) Refuse(r kafka.Rejection) { s.env.Refuse(r.Out, r.Cause, s.Cluster.Now()) }
+
+func (s shell) Ration(bytes int64) {
+	if s.env.Ration == 0 {
+		s.log.Warn("a commit was slow: making them smaller until the brokers keep up", "bytes", bytes)
+	}
+	s.env.Ration = bytes
+	s.env.Share(s.config.Memory, s.member.View().Active)
+}
 
 func (s shell) Flush() {
 	s.spawn(func() func() {

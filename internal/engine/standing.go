@@ -39,13 +39,15 @@ func (e *Engine) publish(now time.Time, view group.View) {
 	}
 	e.nextPublish = now.Add(publishInterval)
 	e.backlog.Store(e.core.Backlog())
+	e.noteCommits(nil)
+	e.Cluster.Troubles().Lasting(now) // for its warnings
 	standing := &Standing{LastFlush: e.core.LastFlush()}
 	for i, id := range slices.Concat(view.Active, view.Standby) {
 		t := TaskStanding{ID: id, Standby: i >= len(view.Active)}
 		t.Restoring = !e.core.Ready(id, t.Standby)
 		if r := e.runners[id]; r != nil {
 			t.Left, t.Total = r.progress.Left.Load(), r.progress.Total.Load()
-			e.warnIfHung(r, now)
+			e.noteTask(r, now)
 		}
 		standing.Tasks = append(standing.Tasks, t)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -28,6 +29,12 @@ type survey struct {
 	positions grouptime.Snapshot
 	bounds    kafka.Bounds
 	backups   map[string]string
+	lost      map[place]int64
+}
+
+type place struct {
+	topic     *plan.Topic
+	partition int32
 }
 
 // take gives up only between tries, since a commit that is cut short ends the tenure.
@@ -57,7 +64,7 @@ func (s *survey) try(ctx context.Context) (err error) {
 	if err := cmp.Or(s.admission.Confirm(ctx), err); err != nil {
 		return err
 	}
-	if err := s.readBackups(ctx, stored); err != nil {
+	if err := cmp.Or(s.readBackups(ctx, stored), s.findLosses(ctx)); err != nil {
 		return err
 	}
 	var firsts []*task.Epoch
@@ -76,6 +83,27 @@ func (s *survey) try(ctx context.Context) (err error) {
 		}
 	}
 	return s.admission.NoteCommitted(ctx, s.ids)
+}
+
+// findLosses asks whether the logs still have all that the positions have passed.
+func (s *survey) findLosses(ctx context.Context) error {
+	var readings []kafka.Reading
+	for _, topic := range s.Graph.Topics {
+		for partition, p := range s.positions[topic] {
+			if p.Leaders > 0 {
+				readings = append(readings, kafka.Reading{Topic: topic, Partition: int32(partition), Offset: p.Offset, Leaders: p.Leaders})
+			}
+		}
+	}
+	s.lost = map[place]int64{}
+	for i, kept := range kafka.Kept(ctx, s.Cluster, readings) {
+		r := readings[i]
+		if kept.Err != nil {
+			return fmt.Errorf("checking the log of %s, partition %d: %w", r.Topic.Kafka, r.Partition, kept.Err)
+		}
+		s.lost[place{r.Topic, r.Partition}] = r.Offset - kept.Offset
+	}
+	return nil
 }
 
 // readBackups reads nothing unless an offset has been moved from outside.
@@ -111,7 +139,7 @@ func (s *survey) resume(ctx context.Context, id plan.TaskID, stored *manifest.Ma
 		position, recommit, gap, err := core.Resumption{
 			InstanceID: s.member.InstanceID, OnGap: s.config.Policy.OnGap, Graph: s.Graph, Manifest: stored, Topic: topic, Partition: id.Partition,
 			Start: s.bounds.Starts[topic][id.Partition], End: s.bounds.Ends[topic][id.Partition],
-			Backup: s.backups[wire.BackupKey(topic.Kafka, id.Partition)],
+			Lost: s.lost[place{topic, id.Partition}], Backup: s.backups[wire.BackupKey(topic.Kafka, id.Partition)],
 		}.From(s.positions[topic][id.Partition])
 		if err != nil || gap != "" {
 			err = cmp.Or(s.checkUnmoved(ctx, id, topic), err)

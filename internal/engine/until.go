@@ -62,10 +62,6 @@ func (e *Engine) snapshot(ctx context.Context) (grouptime.Snapshot, error) {
 // await returns once every partition has been seen to meet a condition. The
 // reminder, if there is one, is logged with the instances that have not.
 func (e *Engine) await(ctx context.Context, reminder string, met func(*plan.Topic, int, wire.Position) bool) error {
-	type place struct {
-		topic     *plan.Topic
-		partition int
-	}
 	done := map[place]bool{}
 	for began, reminded := e.Cluster.Now(), e.Cluster.Now(); ; {
 		snapshot, err := e.snapshot(ctx)
@@ -75,7 +71,7 @@ func (e *Engine) await(ctx context.Context, reminder string, met func(*plan.Topi
 		laggards := map[string]bool{}
 		for _, topic := range e.Graph.Topics {
 			for partition, p := range snapshot[topic] {
-				if at := (place{topic, partition}); done[at] || met(topic, partition, p) {
+				if at := (place{topic, int32(partition)}); done[at] || met(topic, partition, p) {
 					done[at] = true
 				} else {
 					laggards[p.Writer] = true

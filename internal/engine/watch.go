@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/internal/engine/core"
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -30,6 +31,7 @@ func (e *Engine) watchTopics(ctx context.Context) error {
 		if kafka.Refused(err) {
 			return err
 		}
+		e.Cluster.Troubles().Note(host.Attempt{Action: "watch the manifest and the topics"}, err, e.Cluster.Now())
 	}
 }
 

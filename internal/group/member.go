@@ -66,6 +66,8 @@ type View struct {
 type Identity struct {
 	AppID, InstanceID string
 	SessionTimeout    time.Duration
+	// TransactionTimeout is zero unless the user has set one.
+	TransactionTimeout time.Duration
 }
 
 // A Member is one instance's membership.

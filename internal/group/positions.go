@@ -108,7 +108,7 @@ func eachPosition(topic kmsg.OffsetFetchResponseGroupTopic, visit func(partition
 		if err := cmp.Or(kerr.ErrorForCode(p.ErrorCode), err); err != nil {
 			return fmt.Errorf("the offsets of %s: %w", topic.Topic, err)
 		}
-		if p.Offset >= 0 {
+		if position.Leaders = max(p.LeaderEpoch+1, 0); p.Offset >= 0 {
 			visit(p.Partition, position)
 		}
 	}

@@ -33,10 +33,14 @@ type Host interface {
 	AfterFunc(d time.Duration, f func()) (stop func() bool)
 	WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc)
 	Log() *slog.Logger
+	Troubles() *Troubles
 }
 
 // System is the machine itself.
-type System struct{ Logger *slog.Logger }
+type System struct {
+	Logger  *slog.Logger
+	Failing *Troubles
+}
 
 // Real is the machine, for code that is never simulated and has no log.
 var Real System
@@ -83,3 +87,6 @@ func (System) WithTimeout(ctx context.Context, d time.Duration) (context.Context
 
 // Log returns the logger.
 func (s System) Log() *slog.Logger { return s.Logger }
+
+// Troubles returns what is failing.
+func (s System) Troubles() *Troubles { return s.Failing }

@@ -167,6 +167,8 @@ func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
 		return engine.OrInterrupted(ctx, err)
 	}
 	defer client.Close()
+	defer i.meter.Troubles.Clear()
+	client.Failing, client.Dir, client.MaxRecordBytes = i.meter.Troubles, i.home.Dir, i.settings.Memory/4
 	client.Measure = func() kgo.Opt { return i.meter.Client("producer") }
 
 	// What serves the engine outlasts the caller's context, as the engine does.

@@ -14,8 +14,8 @@ import (
 
 // What can befall a topic while an app is using it.
 var (
-	ErrDeleted   = errors.New("was deleted while the app was running")
-	ErrInputGrew = errors.New("an input has more partitions than it had")
+	ErrDeleted = errors.New("was deleted while the app was running")
+	ErrAltered = errors.New("a topic has other partitions or limits than it had")
 )
 
 // A broker that has just started, or has yet to hear of a new topic, may deny that it
@@ -56,8 +56,8 @@ func compareTopics(ctx context.Context, cluster Cluster, topics []*plan.Topic) (
 		case found.ErrorCode == kerr.UnknownTopicOrPartition.Code, found.ErrorCode == 0 && found.TopicID != t.ID:
 			return Permanent{Err: fmt.Errorf("the topic %s %w: start the app again to learn whether it can go on, "+
 				"and run `replay` to have what the topic held written anew", t.Kafka, ErrDeleted)}
-		case t.IsInput() && len(found.Partitions) > int(t.Partitions):
-			grew = Permanent{Err: fmt.Errorf("%w: %s", ErrInputGrew, t.Kafka)}
+		case !t.IsInternal() && len(found.Partitions) > int(t.Partitions):
+			grew = Permanent{Err: fmt.Errorf("%w: %s", ErrAltered, t.Kafka)}
 		}
 	}
 	return grew

@@ -79,8 +79,12 @@ type Producer interface {
 	ID(ctx context.Context) (id int64, epoch int16, err error)
 	// Begin opens a transaction, which must have a record before it can end.
 	Begin() error
-	// Write returns once every record is acknowledged, with its Offset set.
+	// Write returns once every record is acknowledged, with its Offset set. Its error is
+	// Rejected if some records are themselves at fault.
 	Write(ctx context.Context, batches [][]plan.Out) error
+	// Obstacle returns what the Write under way is trying again, and why, if that is known.
+	// Any goroutine may call it.
+	Obstacle() (host.Attempt, error)
 	Commit(ctx context.Context) error
 	// Abort ends the open transaction, if the broker can be reached in time.
 	Abort(ctx context.Context)

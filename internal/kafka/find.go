@@ -71,6 +71,7 @@ func describe(ctx context.Context, cluster Cluster, t *plan.Topic) error {
 	}
 	t.Partitions, t.ID = int32(len(found[0].Partitions)), found[0].TopicID
 	t.MaxRecordBytes, t.DeleteRetention = defaultMaxRecordBytes, defaultDeleteRetention
+	noteLimits(t, configs)
 	for _, c := range configs {
 		if c.Value == nil {
 			continue

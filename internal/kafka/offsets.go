@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -53,45 +52,6 @@ func OffsetsAfter(ctx context.Context, cluster kmsg.Requestor, topics []*plan.To
 		}
 	}
 	return found, err
-}
-
-func list(ctx context.Context, cluster kmsg.Requestor, topics []*plan.Topic, timestamp int64, isolation int8) (Offsets, error) {
-	request, listed := kmsg.NewPtrListOffsetsRequest(), Offsets{}
-	request.IsolationLevel = isolation
-	byName, missing := map[string][]int64{}, 0
-	for _, topic := range topics {
-		asked := kmsg.ListOffsetsRequestTopic{Topic: topic.Kafka}
-		for number := range topic.Partitions {
-			partition := kmsg.NewListOffsetsRequestTopicPartition()
-			partition.Partition, partition.Timestamp = number, timestamp
-			asked.Partitions = append(asked.Partitions, partition)
-			listed[topic] = append(listed[topic], 0)
-		}
-		request.Topics, byName[topic.Kafka] = append(request.Topics, asked), listed[topic]
-		missing += len(asked.Partitions)
-	}
-	if missing == 0 {
-		return listed, nil
-	}
-	response, err := request.RequestWith(ctx, cluster)
-	if err != nil {
-		return nil, fmt.Errorf("listing offsets: %w", err)
-	}
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-				return nil, fmt.Errorf("listing the offsets of %s: %w", topic.Topic, err)
-			}
-			if offsets := byName[topic.Topic]; int(partition.Partition) < len(offsets) {
-				offsets[partition.Partition] = partition.Offset
-				missing--
-			}
-		}
-	}
-	if missing > 0 {
-		return nil, errors.New("listing offsets: the answer leaves out a partition")
-	}
-	return listed, nil
 }
 
 // Bounds is what some logs held at one time.

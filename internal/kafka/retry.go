@@ -28,7 +28,7 @@ var refusals = []error{
 	kerr.IllegalSaslState, kerr.UnsupportedVersion, kerr.InvalidSessionTimeout, kerr.InvalidTransactionTimeout,
 	kerr.InconsistentGroupProtocol, kerr.InvalidGroupID, kerr.GroupMaxSizeReached, kerr.InvalidTopicException,
 	kerr.InvalidReplicationFactor, kerr.InvalidPartitions, kerr.InvalidConfig, kerr.PolicyViolation,
-	kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.OffsetMetadataTooLarge, kerr.FencedInstanceID,
+	kerr.OffsetMetadataTooLarge, kerr.FencedInstanceID,
 	wire.ErrNewer, wire.ErrMalformed,
 }
 
@@ -43,15 +43,21 @@ func Refused(err error) bool {
 	return errors.As(err, new(Permanent))
 }
 
-// Retry calls try until it succeeds, is refused, or the context ends.
+// Retry calls try until it succeeds, is refused, or the context ends. Meanwhile it is
+// one of the host's troubles.
 func Retry[T any](ctx context.Context, h host.Host, what string, try func() (T, error)) (T, error) {
+	attempt, began := host.Attempt{Action: what}, h.Now()
 	for failures := 1; ; failures++ {
 		result, err := try()
 		if err == nil || Refused(err) {
 			return result, err
 		}
-		if failures%10 == 0 && ctx.Err() == nil {
-			h.Log().Warn("still trying to "+what, "error", err)
+		if failures == 1 {
+			defer h.Troubles().Note(attempt, nil, began)
+		}
+		if ctx.Err() == nil {
+			h.Troubles().Note(attempt, err, began)
+			h.Troubles().Lasting(h.Now()) // for its warning, as no engine may be running
 		}
 		if err := h.Sleep(ctx, Backoff(failures)); err != nil {
 			return result, err

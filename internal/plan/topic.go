@@ -84,6 +84,9 @@ type Topic struct {
 	MaxRecordBytes  int
 	DeleteRetention time.Duration
 	Expires         bool // retention may remove its records
+	Compacted       bool
+	// MaxAhead and MaxBehind, unless zero, are how far from the clock it lets timestamps be, in milliseconds.
+	MaxAhead, MaxBehind int64
 }
 
 // IsInput reports whether the topic is read, and is not one of Weir's own.

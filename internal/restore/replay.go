@@ -42,7 +42,7 @@ const recordsAtOnce = 20_000
 
 // Apply writes records that have arrived, and reports whether there may be more.
 // Log is the newest that is known of the changelog.
-func (r *Replay) Apply(reader record.Reader, log Log) (more bool, err error) {
+func (r *Replay) Apply(reader record.Cursor, log Log) (more bool, err error) {
 	w := r.copy.Writer()
 	reached := r.mark
 	for range recordsAtOnce {

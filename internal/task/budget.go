@@ -1,13 +1,17 @@
 package task
 
-import "github.com/weirstream/weir/internal/plan"
+import (
+	"cmp"
+
+	"github.com/weirstream/weir/internal/plan"
+)
 
 // The shares of the memory budget, in percent. A buffer is counted once, but one
 // epoch fills while the last is on its way to Kafka. What is left over is room
 // for the garbage collector.
 const (
 	PebbleShare = 25
-	FetchShare  = 8
+	FetchShare  = 12
 	cacheShare  = 22
 	bufferShare = 14
 )
@@ -24,5 +28,6 @@ func (env *Env) Share(budget int64, tasks []plan.TaskID) {
 		}
 	}
 	env.CacheBytes.Store(budget * cacheShare / 100 / int64(max(stateful, 1)))
-	env.BufferBytes.Store(budget * bufferShare / 100 / int64(max(len(tasks), 1)))
+	buffers := budget * bufferShare / 100
+	env.BufferBytes.Store(min(buffers, cmp.Or(env.Ration, buffers)) / int64(max(len(tasks), 1)))
 }

@@ -21,6 +21,8 @@ type Epoch struct {
 	// zombie.
 	Positions []Position
 	Counts    Counts
+	// Bytes estimates what it writes.
+	Bytes int64
 	// FirstRead is when the epoch took its first record; zero if it took none.
 	// FirstTime is that record's event time.
 	FirstRead, FirstTime time.Time
@@ -71,7 +73,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 		return t.Seal(now)
 	}
 	t.save()
-	epoch := &Epoch{Task: t.ID, Announcements: t.announcer.take(t.clock.now)}
+	epoch := &Epoch{Task: t.ID, Bytes: t.work.bytes(), Announcements: t.announcer.take(t.clock.now)}
 	t.refreshPositions()
 	changed := t.epoch.saved || len(epoch.Announcements) > 0 || t.inputs.changed()
 	epoch.Positions = t.inputs.seal()

@@ -36,6 +36,7 @@ func (t *Task) openFailed(cause error) error {
 	}
 	t.step = step{}
 	tries := t.recovery.retryOpening(t.clock.now)
+	t.recovery.cause = cause
 	t.noteRetry("holding the partition to open it again", tries, cause)
 	return nil
 }
@@ -57,6 +58,7 @@ func (t *Task) blame(failed step) {
 
 func (t *Task) holdStep(cause error) {
 	tries := t.recovery.retryStep(t.clock.now)
+	t.recovery.cause = cause
 	t.noteRetry("holding the partition to try again", tries, cause)
 }
 

@@ -2,6 +2,7 @@ package task
 
 import (
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -23,6 +24,7 @@ type input struct {
 	returns   bool  // it is a plan.Return
 	timed     bool  // something waits for its watermark
 	tracked   bool  // it keeps one, for that or for its records' causes
+	ordered   bool  // no newer record of another input may overtake one of its own
 	checked   bool  // its records must be at their homes
 	heardAt   int64 // when it last gave a record, by the wall clock
 	idleAfter int64 // the silence that makes it idle, or 0 if none does
@@ -37,6 +39,7 @@ type input struct {
 	// followed is the watermark last given by Follow, which no record brings back
 	// after a rollback. It holds from the offset followedAt on.
 	followed, followedAt int64
+	target               *target
 
 	// position is that of head if there is one; saved and sealed trail it.
 	position, saved, sealed wire.Position
@@ -74,7 +77,8 @@ func newInput(from Input, partition int32, now, idleAfter int64) *input {
 		packed: from.Topic.Role == plan.Repartition, returns: from.Topic.Role == plan.Resend,
 		timed: from.Topic.Reader.Timed, followed: record.NoTime, idleAfter: idleAfter, overtaken: from.Overtaken,
 	}
-	in.tracked = in.timed || !in.packed && !in.returns && from.Topic.Reader.Needs&plan.TaskOrder != 0
+	in.ordered = !in.packed && !in.returns && from.Topic.Reader.Needs&plan.TaskOrder != 0
+	in.tracked = in.timed || in.ordered
 	in.checked, in.lastTime, in.standIn = from.Topic.IsChecked() && from.Topic.Home.Width > 1, record.NoTime, record.NoTime
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)
@@ -191,6 +195,9 @@ func (in *input) advance() {
 		in.position.Index++
 	default:
 		in.moveTo(in.position.Offset + 1)
+		if in.pack != nil && len(in.pack.Value) > record.Large {
+			in.pack, in.unpacker = nil, wire.Unpacker{}
+		}
 	}
 }
 
@@ -225,9 +232,17 @@ func (in *input) decode(c *clock) (err error) {
 // typed gives a record to the source and returns its time, or refuses it before it can
 // move a watermark.
 func (in *input) typed(raw *record.Raw, c *clock) (time int64, err error) {
-	time, err = in.op.Source.Decode(raw)
-	if err == nil && (in.timed || in.op.Source.SetsTime) && !in.packed {
-		err = c.check(time)
+	if raw.Omitted > 0 {
+		return raw.Time, fmt.Errorf("it inflates to %d bytes, and one record may take a quarter of --memory: raise that", raw.Omitted)
 	}
-	return time, err
+	time, err = in.op.Source.Decode(raw)
+	switch {
+	case err != nil, in.packed, in.returns, !in.timed && !in.op.Source.SetsTime:
+		return time, err
+	case time < 0 && !in.op.Source.SetsTime:
+		return time, errUnstamped
+	}
+	return time, c.check(time)
 }
+
+var errUnstamped = errors.New("it has no Kafka timestamp, and the app uses event time: have its producer set one, or read the topic WithEventTime")

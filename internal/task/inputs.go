@@ -2,6 +2,7 @@ package task
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -183,11 +184,15 @@ func (s *inputs) take(in *input) {
 	if in.head.Value != nil && in.decoded && in.headTime <= s.clock.now+usualSkew {
 		in.lastTime = in.orderTime()
 	}
+	if len(in.head.Value) > record.Large && in.op.Source.Forget != nil {
+		in.op.Source.Forget()
+		in.kept, in.entry = nil, record.Raw{}
+	}
 	in.advance()
 	s.stamps.note(in.sentAt)
 	in.taken++
 	in.position.Taken++
-	in.heardAt, in.position.Idle = s.clock.now, false
+	in.heardAt, in.position.Idle, in.target = s.clock.now, false, nil
 }
 
 // reportPasses tells the trials of each input whose first record has been processed.
@@ -236,6 +241,7 @@ func (s *inputs) seal() []Position {
 		in.sealed.CopyFrom(&in.position)
 		positions[i].Topic = in.topic
 		positions[i].CopyFrom(&in.position)
+		positions[i].Leaders = cmp.Or(in.reader.News().Leaders, in.position.Leaders)
 	}
 	return positions
 }

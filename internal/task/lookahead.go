@@ -70,7 +70,7 @@ func (in *input) peek(limit int, wanted func(time int64) bool) (time int64, foun
 // timeOf leaves a record that cannot be read to fail in its own turn.
 func (in *input) timeOf(raw *record.Raw) int64 {
 	time := int64(record.NoTime)
-	if raw.Value != nil || !in.op.Source.SetsTime {
+	if raw.Omitted == 0 && (raw.Value != nil || !in.op.Source.SetsTime) {
 		new(step).guard(func() {
 			if decoded, err := in.op.Source.Decode(raw); err == nil {
 				time = decoded
@@ -81,5 +81,5 @@ func (in *input) timeOf(raw *record.Raw) int64 {
 }
 
 func cloneRaw(r *record.Raw) *record.Raw {
-	return &record.Raw{Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: record.CloneHeaders(r.Headers), Time: r.Time, Offset: r.Offset}
+	return &record.Raw{Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: record.CloneHeaders(r.Headers), Time: r.Time, Offset: r.Offset, Omitted: r.Omitted}
 }

@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
@@ -111,6 +112,9 @@ func (t *Task) nextFeed() (*feed, error) {
 			m.heads = append(m.heads, f)
 		}
 	}
+	if len(m.heads) > 0 && !m.emptyAreKnown() {
+		return nil, nil
+	}
 	if len(m.heads) > 1 {
 		slices.SortFunc(m.heads, (*feed).compare)
 	}
@@ -127,6 +131,17 @@ func (t *Task) nextFeed() (*feed, error) {
 		}
 	}
 	return nil, m.readOn()
+}
+
+// emptyAreKnown reports whether no input that seems empty may have a record from before the heads.
+func (m *merge) emptyAreKnown() bool {
+	var arrived time.Time
+	for _, f := range m.heads {
+		if f.in != nil && f.in.reader.Arrived().After(arrived) {
+			arrived = f.in.reader.Arrived()
+		}
+	}
+	return !slices.ContainsFunc(m.feeds, func(f *feed) bool { return !f.filled && f.in != nil && !f.in.hasNothingOlder(arrived) })
 }
 
 // loneFeed is nextFeed for most tasks, which have nothing to choose from.

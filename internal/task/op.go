@@ -47,6 +47,8 @@ type Source struct {
 	// Decode keeps the typed record for Emit, and returns its event time.
 	Decode func(*record.Raw) (int64, error)
 	Emit   func()
+	// Forget, if set, lets go of the typed record.
+	Forget func()
 	// Spell returns the key that was last decoded, as the topic's plan.Home spells it.
 	Spell func(asRead []byte) ([]byte, error)
 	// Lag is how far the watermark stays behind the highest event time.

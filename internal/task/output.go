@@ -1,8 +1,6 @@
 package task
 
 import (
-	"fmt"
-
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
@@ -82,8 +80,8 @@ func (op *Op) Write(partition int32, r *record.Raw) {
 		r = r.WithHeader(wire.WriterHeader, []byte(t.env.Graph.App.Writer().String()))
 	}
 	size := r.Size()
-	if size > topic.MaxRecordBytes {
-		op.Fail(fmt.Errorf("a record of %d bytes is too large for %s, whose max.message.bytes is %d", size, topic.Kafka, topic.MaxRecordBytes))
+	if err := t.check(topic, r, size); err != nil {
+		op.Fail(err)
 		return
 	}
 	op.Out++

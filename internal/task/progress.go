@@ -72,7 +72,7 @@ func (f *feed) next(sink *Op, stalled *feed) (_ wire.Cause, more bool) {
 	case in.shelf == nil && f.filled:
 		return f.head.Cause, true
 	case in.shelf == nil:
-		return f.lastTaken, in.behind()
+		return f.lastTaken, in.behind() || in.ordered && !in.stopped() && in.undecided()
 	case in.shelf.stale:
 		return f.lastTaken, true
 	}

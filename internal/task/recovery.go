@@ -30,6 +30,7 @@ type recovery struct {
 	retries     int // of the current step
 	openRetries int
 	retryAt     int64 // the task is held until then
+	cause       error // of the last retry
 	stopped     error // the failure that the error policy stops at
 	suspect     suspect
 }

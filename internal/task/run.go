@@ -25,6 +25,7 @@ const Unlimited = math.MaxInt64
 func (t *Task) Run(slice *Slice) (status Status, err error) {
 	t.clock.now, t.inputs.stray = slice.Now.UnixMilli(), nil
 	t.work.stores.seeGlobals(t.env)
+	t.inputs.dateTargets(slice.Now)
 	for {
 		t.step.guard(func() { err = t.runSteps(slice, &status) })
 		if err == nil && t.step.failure != nil {

@@ -23,6 +23,8 @@ type Status struct {
 	// Stopped is the record's failure that the error policy stops at. What came
 	// before it may still be committed.
 	Stopped error
+	// Retrying is the failure that a step is held for, until it is tried again.
+	Retrying error
 }
 
 // refreshPositions updates what the positions tell the group, and returns what the
@@ -55,6 +57,9 @@ func (t *Task) describe(status *Status) {
 		progress.WakeAt = t.recovery.retryAt
 	}
 	status.Stopped = t.recovery.stopped
+	if t.recovery.retries+t.recovery.openRetries > 0 {
+		status.Retrying = t.recovery.cause
+	}
 	status.Changed = t.work.changed() || t.epoch.saved || t.announcer.due(t.clock.now) || t.inputs.changed()
 	status.Idle, status.Waiting, status.Stray = t.inputs.idle(), t.merge.waiting, t.inputs.stray
 	status.Calling = progress.Calling && !held && status.Stopped == nil

@@ -38,6 +38,10 @@ type Env struct {
 	GlobalVersion atomic.Int64
 	// CacheBytes and BufferBytes are each task's share of the memory budget.
 	CacheBytes, BufferBytes atomic.Int64
+	// Ration, unless zero, is the most that Share gives to all the buffers.
+	Ration int64
+
+	refusals refusals
 }
 
 // An Input is one partition that a task reads, and where it left off.

@@ -19,6 +19,9 @@ type Position struct {
 	// Index counts the entries already taken from the pack at Offset.
 	Index     int
 	Watermark int64
+	// Leaders is the leader epoch that the offset was read under, plus one, or zero. It is
+	// committed in Kafka's own field, and shows whether the log has been cut short since.
+	Leaders int32
 	// Upstream holds, for a repartition, the watermark of each task that writes
 	// to it. None is below Watermark.
 	Upstream []int64

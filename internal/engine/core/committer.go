@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -35,7 +36,9 @@ type committer struct {
 	sealing  bool
 	sealed   []*entry
 	inFlight []*entry
-	began    time.Time
+	bytes    int64 // of the last commit to begin
+	// tryingSince is when the first commit began of those that have not succeeded.
+	began, ended, tryingSince time.Time
 }
 
 func (c *committer) busy() bool { return c.inFlight != nil }
@@ -54,15 +57,15 @@ func (c *committer) collect(e *entry, epoch *task.Epoch) {
 // begin returns the epochs of the next commit.
 func (c *committer) begin(now time.Time) (epochs []*task.Epoch) {
 	c.inFlight, c.sealed, c.began = c.sealed, nil, now
+	c.bytes, c.tryingSince = 0, cmp.Or(c.tryingSince, now)
 	for _, e := range c.inFlight {
-		epochs = append(epochs, e.epoch)
+		epochs, c.bytes = append(epochs, e.epoch), c.bytes+e.epoch.Bytes
 	}
 	return epochs
 }
 
-// end returns the tasks of the commit that was in flight.
-func (c *committer) end() (entries []*entry) {
-	entries, c.inFlight = c.inFlight, nil
+func (c *committer) end(now time.Time) (entries []*entry) {
+	entries, c.inFlight, c.ended = c.inFlight, nil, now
 	return entries
 }
 
@@ -110,22 +113,22 @@ func (c *Core) askForSeals() {
 
 // Committed says that the commit in flight has succeeded.
 func (c *Core) Committed() {
-	entries := c.committer.end()
-	for _, e := range entries {
+	for _, e := range c.endCommit() {
 		e.notices.Committed, e.notices.CommitBegan = e.epoch, c.committer.began
 		e.committed, e.epoch, e.uncommitted = e.epoch.Positions, nil, false
 	}
-	c.cadence.rest(c.alarm.now, len(entries))
-	c.writer.failures = 0
+	c.writer.failures, c.committer.tryingSince = 0, time.Time{}
 	c.roster.outOfStep = c.roster.outOfStep || !c.writer.sound
 }
 
 // CommitFailed says that the commit in flight may or may not have taken effect. It
 // reports whether the instance goes on.
 func (c *Core) CommitFailed(err error) (goesOn bool) {
-	c.cadence.rest(c.alarm.now, len(c.committer.end()))
+	c.endCommit()
 	c.writer.failures++
-	if kafka.Refused(err) {
+	if rejected, ok := errors.AsType[kafka.Rejected](err); ok {
+		c.blame(rejected)
+	} else if kafka.Refused(err) {
 		c.Stop(err)
 	}
 	c.shutdown.lose(err)

@@ -22,6 +22,7 @@ type Config struct {
 	// MaxRate caps the input records a second. Zero is no cap.
 	MaxRate                               float64
 	CommitInterval, BacklogCommitInterval time.Duration
+	TransactionTimeout                    time.Duration
 	FlushInterval, TidyInterval           time.Duration
 	// CopyLifetime is how long a task that has left keeps its copy, in case it comes back.
 	CopyLifetime time.Duration
@@ -57,6 +58,10 @@ type Shell interface {
 	// Commit commits epochs together: Committed, or CommitFailed.
 	Commit(epochs []*task.Epoch)
 	CancelCommit()
+	// Refuse has a record fail its step, when that is done again.
+	Refuse(rejection kafka.Rejection)
+	// Ration limits what the tasks may gather for one commit. Zero lifts the limit.
+	Ration(bytes int64)
 
 	// Flush puts the local copies on disk: Flushed.
 	Flush()
@@ -80,6 +85,7 @@ type Core struct {
 	scheduler scheduler
 	cadence   cadence
 	committer committer
+	ration    ration
 	writer    writer
 	flusher   flusher
 	janitor   janitor
@@ -95,6 +101,7 @@ func New(config Config, graph *plan.Graph, shell Shell, now time.Time) *Core {
 		roster:    roster{byID: map[plan.TaskID]*entry{}},
 		scheduler: newScheduler(config.Threads, config.MaxRate),
 		cadence:   cadence{interval: config.CommitInterval, backlogInterval: config.BacklogCommitInterval},
+		ration:    ration{timeout: config.TransactionTimeout},
 		flusher:   flusher{period: period{config.FlushInterval, now.Add(config.FlushInterval)}},
 		janitor:   janitor{period: period{config.TidyInterval, now.Add(config.TidyInterval)}, lifetime: config.CopyLifetime},
 	}

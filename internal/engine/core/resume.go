@@ -21,6 +21,8 @@ type Resumption struct {
 	Partition  int32
 	// Start and End are the log's bounds.
 	Start, End int64
+	// Lost is how many offsets before the committed one a new leader of the log has lacked.
+	Lost int64
 	// Backup is needed only if the committed position is bare, and is empty if there is none.
 	Backup string
 }
@@ -75,7 +77,7 @@ func (r Resumption) From(p wire.Position) (_ wire.Position, recommit bool, gap s
 	// What the last owner said of itself is void, and the group must know this
 	// instance as a writer before it opens a transaction.
 	recommit, p.Draining = p.Draining || p.Writer != r.InstanceID, false
-	input := r.Manifest.Input(r.Topic)
+	input, committed := r.Manifest.Input(r.Topic), p.Offset
 	switch missing, begun := p.Offset == group.NoOffset || input.IsVoid(r.Partition, p), input.HasCommitted(r.Partition); {
 	case missing && begun && r.Topic.Feeds == nil:
 		err = manifest.Expired(r.Graph, r.Topic)
@@ -94,6 +96,10 @@ func (r Resumption) From(p wire.Position) (_ wire.Position, recommit bool, gap s
 	switch {
 	case p.Offset < r.Start:
 		gap = fmt.Sprintf("offsets %d to %d of %s, partition %d, were removed before the app read them", p.Offset, r.Start-1, r.Topic.Kafka, r.Partition)
+	case r.Lost > 0 && p.Offset == committed:
+		gap = fmt.Sprintf("the app has read %s, partition %d, up to offset %d, but a leader that was not in sync has lost the records from %d on, "+
+			"and others take their place", r.Topic.Kafka, r.Partition, p.Offset, p.Offset-r.Lost)
+		p.Offset -= r.Lost
 	case p.Offset > r.End:
 		gap = fmt.Sprintf("the app has read %s, partition %d, up to offset %d, but it now ends at %d", r.Topic.Kafka, r.Partition, p.Offset, r.End)
 	default:
@@ -102,6 +108,6 @@ func (r Resumption) From(p wire.Position) (_ wire.Position, recommit bool, gap s
 	if r.OnGap == config.StopOnGap {
 		return p, false, "", kafka.Permanent{Err: fmt.Errorf("%s: run with --on-gap skip to go on without them", gap)}
 	}
-	p.Offset, p.Index = min(max(p.Offset, r.Start), r.End), 0
+	p.Offset, p.Index, p.Leaders = min(max(p.Offset, r.Start), r.End), 0, 0
 	return p, true, gap, nil
 }

@@ -123,6 +123,9 @@ func (r recorder) Trim(cuts []kafka.Cut)    { r.note("trim to", cuts[0].Offset) 
 func (r recorder) ListCopies()              { r.note("list copies") }
 func (r recorder) Wipe(id CopyID)           { r.note("wipe", id) }
 
+func (r recorder) Refuse(rejection kafka.Rejection) { r.note("refuse", string(rejection.Value)) }
+func (r recorder) Ration(bytes int64)               { r.note("ration", bytes) }
+
 func (r recorder) RenewWriter(tenure group.Tenure, _ time.Duration) {
 	r.note("renew the writer for", tenure)
 }

@@ -20,7 +20,7 @@ var (
 
 // Restarts reports whether an instance that has stopped should be admitted again at once.
 func Restarts(reason error) bool {
-	return errors.Is(reason, kafka.ErrInputGrew) || errors.Is(reason, manifest.ErrNewTerm)
+	return errors.Is(reason, kafka.ErrAltered) || errors.Is(reason, manifest.ErrNewTerm)
 }
 
 // stopTimeout bounds the last turns and the last commit.

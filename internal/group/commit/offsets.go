@@ -94,6 +94,7 @@ func (w *Writer) byTopic(epochs []*task.Epoch) (topics []kmsg.OffsetCommitReques
 			position.Writer, position.Generation = w.member.InstanceID, w.generation
 			partition := kmsg.NewOffsetCommitRequestTopicPartition()
 			partition.Partition, partition.Offset, partition.Metadata = epoch.Task.Partition, position.Offset, new(position.Metadata())
+			partition.LeaderEpoch = position.Leaders - 1
 			topics[i].Partitions = append(topics[i].Partitions, partition)
 		}
 	}
@@ -114,7 +115,7 @@ func (w *Writer) commitInTransaction(ctx context.Context, view group.View, topic
 		converted := kmsg.TxnOffsetCommitRequestTopic{Topic: topic.Topic, TopicID: topic.TopicID}
 		for _, from := range topic.Partitions {
 			partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-			partition.Partition, partition.Offset, partition.Metadata = from.Partition, from.Offset, from.Metadata
+			partition.Partition, partition.Offset, partition.Metadata, partition.LeaderEpoch = from.Partition, from.Offset, from.Metadata, from.LeaderEpoch
 			converted.Partitions = append(converted.Partitions, partition)
 		}
 		request.Topics = append(request.Topics, converted)

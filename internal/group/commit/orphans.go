@@ -103,7 +103,7 @@ func isOurs(transaction *kmsg.DescribeTransactionsResponseTransactionState, g *p
 // abort takes over a transactional ID, as a restart of its instance would.
 func abort(ctx context.Context, cluster kafka.Cluster, id string) error {
 	request := kmsg.NewPtrInitProducerIDRequest()
-	request.TransactionalID, request.TransactionTimeoutMillis = &id, int32(transactionTimeout(0).Milliseconds())
+	request.TransactionalID, request.TransactionTimeoutMillis = &id, 1000 // it begins none
 	response, err := request.RequestWith(ctx, cluster)
 	if err == nil && response.ErrorCode != kerr.ConcurrentTransactions.Code { // that says it is aborting
 		err = kerr.ErrorForCode(response.ErrorCode)

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -30,16 +32,17 @@ type Writer struct {
 
 func transactionalID(appID, instanceID string) string { return appID + "-" + instanceID }
 
-// A transaction opens at the seal, so it lasts one commit and at worst a rebalance.
-func transactionTimeout(session time.Duration) time.Duration {
-	return min(20*time.Second+session, 15*time.Minute)
+// TimeoutOf returns how long a member's transactions may take. One opens at the seal, so it
+// lasts one commit and at worst a rebalance.
+func TimeoutOf(id group.Identity) time.Duration {
+	return cmp.Or(id.TransactionTimeout, min(20*time.Second+id.SessionTimeout, 15*time.Minute))
 }
 
 // Open returns a writer once the instance's earlier transactions have ended.
 func Open(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, order Order, member *group.Member, tenure group.Tenure) (*Writer, error) {
 	options := kafka.ProducerOptions{Topics: g.Topics, Measured: true}
 	if order.Transactional() {
-		options.TransactionalID, options.TransactionTimeout = transactionalID(member.AppID, member.InstanceID), transactionTimeout(member.SessionTimeout)
+		options.TransactionalID, options.TransactionTimeout = transactionalID(member.AppID, member.InstanceID), TimeoutOf(member.Identity)
 	}
 	producer, err := kafka.Retry(ctx, cluster, "start a producer", func() (_ kafka.Producer, err error) {
 		if options.EpochPerTransaction, err = hasEpochPerTransaction(ctx, cluster); err != nil {
@@ -50,6 +53,10 @@ func Open(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, order Order
 	if errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
 		return nil, fmt.Errorf("the app may not use the transactional ID %s: allow it to write IDs with the prefix %s: %w",
 			options.TransactionalID, transactionalID(member.AppID, ""), err)
+	}
+	if errors.Is(err, kerr.InvalidTransactionTimeout) {
+		return nil, fmt.Errorf("the broker does not allow a transaction of %v: give a --transaction-timeout within its transaction.max.timeout.ms: %w",
+			options.TransactionTimeout, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("starting a producer: %w", err)
@@ -82,6 +89,9 @@ func (w *Writer) Begin() error {
 func (w *Writer) Write(ctx context.Context, batches [][]plan.Out) error {
 	return w.producer.Write(ctx, batches)
 }
+
+// Obstacle returns what a write is trying again, and why. Any goroutine may call it.
+func (w *Writer) Obstacle() (host.Attempt, error) { return w.producer.Obstacle() }
 
 // End commits the transaction.
 func (w *Writer) End(ctx context.Context) error {

@@ -1,18 +1,13 @@
 package fetch
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"slices"
-	"sync"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // Where things are in a record batch, and the bits of its attributes.
@@ -28,14 +23,18 @@ const (
 	controlBit       = 0x20
 )
 
-// A batch is records as they were written. One with no bytes only moves the
+// A batch is records as they were written. One of no size only moves the
 // position, over a transaction's marker or aborted records.
 type batch struct {
-	bytes []byte
-	next  int64
+	size        int64
+	bytes       []byte   // nil if they are on the disk
+	spilled     *spilled // nil if they are not
+	next        int64
+	leaderEpoch int32
+	arrived     time.Time
 }
 
-// split returns a response's whole batches, without the aborted ones.
+// split returns a response's whole batches, without the aborted ones. They share its memory.
 func split(p *kmsg.FetchResponseTopicPartition) (batches []batch, err error) {
 	aborts := p.AbortedTransactions
 	slices.SortFunc(aborts, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
@@ -54,7 +53,7 @@ func split(p *kmsg.FetchResponseTopicPartition) (batches []batch, err error) {
 		if err := header.ReadFrom(rest[:size]); err != nil {
 			return nil, err
 		}
-		b := batch{next: header.FirstOffset + int64(header.LastOffsetDelta) + 1}
+		b := batch{next: header.FirstOffset + int64(header.LastOffsetDelta) + 1, leaderEpoch: header.PartitionLeaderEpoch}
 		for ; len(aborts) > 0 && aborts[0].FirstOffset < b.next; aborts = aborts[1:] {
 			aborting[aborts[0].ProducerID] = true
 		}
@@ -62,96 +61,9 @@ func split(p *kmsg.FetchResponseTopicPartition) (batches []batch, err error) {
 		case header.Attributes&controlBit != 0:
 			delete(aborting, header.ProducerID)
 		case header.Attributes&transactionalBit == 0 || !aborting[header.ProducerID]:
-			b.bytes = bytes.Clone(rest[:size]) // or a slow task would keep the whole response alive
+			b.bytes, b.size = rest[:size], int64(size)
 		}
 		batches, rest = append(batches, b), rest[size:]
 	}
 	return batches, nil
-}
-
-var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	inflaters  = sync.Pool{New: func() any {
-		i := new(inflater)
-		i.Decompressor = kgo.DefaultDecompressor(i)
-		return i
-	}}
-)
-
-// An inflater is a decompressor that always writes to its one buffer.
-type inflater struct {
-	kgo.Decompressor
-	buffer []byte
-}
-
-func (i *inflater) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte { return i.buffer }
-func (i *inflater) PutDecompressBytes([]byte)                                  {}
-
-// A decoder gives the records of one batch, each in the memory of the last.
-type decoder struct {
-	header   kmsg.RecordBatch
-	inflater *inflater
-	rest     []byte
-	left     int32
-	end      int64
-	size     int64 // of the memory held
-	parsed   kmsg.Record
-	raw      record.Raw
-}
-
-func (d *decoder) start(b batch) (err error) {
-	d.end = b.next
-	if b.bytes == nil {
-		return nil
-	}
-	if err := d.header.ReadFrom(b.bytes); err != nil {
-		return err
-	}
-	if crc32.Checksum(b.bytes[attributesAt:], castagnoli) != uint32(d.header.CRC) {
-		return errors.New("a batch's checksum is wrong")
-	}
-	d.rest, d.header.Records = d.header.Records, nil
-	if codec := kgo.CompressionCodecType(d.header.Attributes & compressionBits); codec != kgo.CodecNone && d.header.NumRecords > 0 {
-		d.inflater = inflaters.Get().(*inflater)
-		if d.rest, err = d.inflater.Decompress(d.rest, codec); err != nil {
-			return err
-		}
-		d.inflater.buffer = d.rest
-	}
-	d.left, d.size = d.header.NumRecords, int64(cap(d.rest))
-	return nil
-}
-
-func (d *decoder) next() (*record.Raw, error) {
-	length, n := binary.Varint(d.rest)
-	if n <= 0 || length < 0 || length > int64(len(d.rest)-n) {
-		return nil, errors.New("a batch ends inside a record")
-	}
-	size := n + int(length)
-	if err := d.parsed.UnsafeReadFrom(d.rest[:size]); err != nil {
-		return nil, err
-	}
-	d.rest, d.left = d.rest[size:], d.left-1
-	r := &d.raw
-	r.Key, r.Value, r.Headers = d.parsed.Key, d.parsed.Value, r.Headers[:0]
-	r.Offset, r.Time = d.header.FirstOffset+int64(d.parsed.OffsetDelta), d.header.FirstTimestamp+d.parsed.TimestampDelta64
-	if d.header.Attributes&logAppendTimeBit != 0 {
-		r.Time = d.header.MaxTimestamp
-	}
-	for _, h := range d.parsed.Headers {
-		r.Headers = append(r.Headers, record.Header{Key: h.Key, Value: h.Value})
-	}
-	return r, nil
-}
-
-// release forgets the batch, and returns how much memory that frees.
-func (d *decoder) release() (size int64) {
-	if d.end == 0 {
-		return 0
-	}
-	if d.inflater != nil {
-		inflaters.Put(d.inflater)
-	}
-	size, *d = d.size, decoder{}
-	return size
 }

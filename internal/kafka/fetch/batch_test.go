@@ -22,8 +22,8 @@ func FuzzBatches(f *testing.F) {
 			if b.bytes != nil {
 				binary.BigEndian.PutUint32(b.bytes[attributesAt-crc32.Size:], crc32.Checksum(b.bytes[attributesAt:], castagnoli))
 			}
-			var d decoder
-			for err := d.start(b); err == nil && d.left > 0; {
+			d := decoder{fetcher: new(Fetcher)}
+			for err := d.start(b, 0); err == nil && d.left > 0; {
 				before := len(d.rest)
 				if _, err = d.next(); err == nil && len(d.rest) >= before {
 					t.Fatal("a record took no bytes")

@@ -1,173 +1,226 @@
 package fetch
 
 import (
-	"fmt"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/host"
-	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 const (
-	// A stream that is opened or rewound waits for the poll in flight, so polls
-	// are short, and shorter while a full stream may want its turn.
-	longPoll  = 100 * time.Millisecond
+	// A stream that is opened, rewound or refreshed waits for the poll in flight. So polls
+	// are short while a full stream may want its turn, and for a time after a refresh.
 	shortPoll = 5 * time.Millisecond
+	hurryFor  = time.Second
+	// A broker gives up on a slow read, as from tiered storage, when the poll's time is over.
+	// So a stream that is owed records and gets none doubles that, between these.
+	minPatience = 250 * time.Millisecond
+	maxPatience = 32 * time.Second
 
 	minPartitionBytes = 32 << 10
 	maxPartitionBytes = 1 << 20
 	readCommitted     = 1
 )
 
+var errStarved = errors.New("the broker has records, and does not give them")
+
 // A poll is one request, and whom each part of it is for.
 type poll struct {
 	request *kmsg.FetchRequest
-	asked   map[place]asked
+	asks    []ask
+	wait    time.Duration
+	sent    time.Time
 }
 
 type place struct {
-	topic     string
+	topic     [16]byte
 	partition int32
 }
 
-type asked struct {
-	stream *Stream
-	round  int
+type ask struct {
+	place
+	stream                *Stream
+	round                 int
+	offset                int64
+	maxBytes, leaderEpoch int32
+	unheard               bool
+}
+
+// An answer is what a response says of one partition.
+type answer struct {
+	*kmsg.FetchResponseTopicPartition
+	batches []batch
+	// err is the broker's, and flaw one that no other try would mend.
+	err, flaw error
 }
 
 // serve fetches from one broker for as long as the fetcher lives.
 func (f *Fetcher) serve(broker int32, wake host.Signal) {
-	for failures := 0; f.ctx.Err() == nil; {
-		f.awaitRoom(wake)
-		p := f.plan(broker)
-		if len(p.asked) == 0 {
-			select {
-			case <-f.ctx.Done():
-			case <-wake:
-			}
+	var session session
+	for busy := false; f.ctx.Err() == nil; {
+		p := f.plan(broker, busy)
+		if len(p.asks) == 0 {
+			_ = host.Real.Wait(f.ctx, wake, host.Forever)
 			continue
 		}
+		session.fill(p.request, p.asks)
 		response, err := p.request.RequestWith(f.ctx, f.client.Broker(int(broker)))
 		if err == nil {
 			err = kerr.ErrorForCode(response.ErrorCode)
 		}
-		if f.deliver(p, response, err) {
-			failures = 0
-		} else {
-			failures++
-			_ = host.Real.Sleep(f.ctx, kafka.Backoff(failures)/4)
+		switch {
+		case err == nil:
+			session.answered(p.asks, response)
+			busy = f.deliver(p, response)
+		case p.request.SessionEpoch > 0 && slices.Contains(sessionErrors, err):
+			session.reset()
+		default:
+			session.reset()
+			f.failed(p, err)
 		}
 	}
 }
 
-// awaitRoom slows fetching while the streams hold more than the budget, which
-// batches larger than their shares can cause. It must not stop it: what is held
-// may be waiting for an input that has nothing.
-func (f *Fetcher) awaitRoom(wake host.Signal) {
-	if f.held.Load() <= f.budget {
-		return
-	}
-	for patience := time.After(longPoll); f.held.Load() > f.budget; {
-		select {
-		case <-wake:
-		case <-patience:
-			return
-		}
-	}
-}
+var sessionErrors = []error{kerr.FetchSessionIDNotFound, kerr.InvalidFetchSessionEpoch, kerr.FetchSessionTopicIDError, kerr.InconsistentTopicID}
 
-func (f *Fetcher) plan(broker int32) poll {
+// plan is told whether the last poll brought records.
+func (f *Fetcher) plan(broker int32, busy bool) poll {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	p := poll{request: kmsg.NewPtrFetchRequest(), asked: map[place]asked{}}
-	r := p.request
-	r.MaxWaitMillis, r.MinBytes, r.IsolationLevel, r.SessionEpoch = int32(longPoll.Milliseconds()), 1, readCommitted, -1
-	r.MaxBytes = int32(min(f.budget/4, 32<<20))
-	share := min(max(f.budget/int64(2*max(len(f.streams), 1)), minPartitionBytes), maxPartitionBytes)
-	overBudget := f.held.Load() > f.budget
-	// The broker exceeds the limits only for the first partition with data, and
-	// may leave the last with none, so the order must vary.
+	p := poll{request: kmsg.NewPtrFetchRequest(), wait: f.Wait, sent: time.Now()}
+	r, budget := p.request, f.queueBudget()
+	r.MinBytes, r.IsolationLevel, r.Rack = 1, readCommitted, f.Rack
+	r.MaxBytes = int32(min(max(budget/4/int64(len(f.brokers)), minPartitionBytes), 32<<20))
+	share := min(max(budget/int64(2*max(len(f.streams), 1)), minPartitionBytes), maxPartitionBytes)
+	overBudget := f.held.Load() > budget
+	var patience time.Duration
+	// The broker exceeds the limits only for the first partition with data, and may leave
+	// the last with none, so the order must vary. In a session it sees to that itself.
 	for _, i := range rand.Perm(len(f.streams)) {
 		s := f.streams[i]
-		switch {
-		case s.leader != broker || s.err != nil:
-		case s.queuedBytes >= share || overBudget && len(s.queue) > 0:
-			r.MaxWaitMillis = int32(shortPoll.Milliseconds())
-		default:
-			p.add(s, int32(share))
+		if s.broker != broker || s.err != nil {
+			continue
+		}
+		if s.queuedBytes >= share || overBudget && len(s.queue) > 0 {
+			p.wait = min(p.wait, shortPoll)
+			continue
+		}
+		a := ask{place{s.topic.ID, s.partition}, s, s.round, s.wanted, int32(share), s.leaderEpoch, s.news.Load().stable == record.UnknownEnd}
+		p.asks, p.wait, patience = append(p.asks, a), min(p.wait, s.longestWait(p.sent, busy)), max(patience, s.patience)
+		if s.shunsFollowers() {
+			r.Rack = ""
 		}
 	}
+	p.wait = max(p.wait, patience)
+	r.MaxWaitMillis = int32(p.wait.Milliseconds())
 	return p
 }
 
-func (p *poll) add(s *Stream, maxBytes int32) {
-	p.asked[place{s.topic.Kafka, s.partition}] = asked{s, s.round}
-	if s.end.Load() == unknownEnd {
-		p.request.MaxWaitMillis = 0 // a task may be waiting to hear that there is nothing
+// longestWait is short if the stream's reader may be waiting to hear that there is nothing.
+func (s *Stream) longestWait(now time.Time, busy bool) time.Duration {
+	switch {
+	case s.news.Load().stable == record.UnknownEnd:
+		return 0
+	case s.refreshedAt.IsZero(), s.onFollower():
+		return host.Forever
+	case s.refreshing, busy:
+		return 0
+	case now.Sub(s.refreshedAt) < hurryFor:
+		return shortPoll
 	}
-	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = s.partition, s.wanted, maxBytes
-	for i := range p.request.Topics {
-		if topic := &p.request.Topics[i]; topic.Topic == s.topic.Kafka {
-			topic.Partitions = append(topic.Partitions, partition)
-			return
-		}
-	}
-	p.request.Topics = append(p.request.Topics, kmsg.FetchRequestTopic{
-		Topic: s.topic.Kafka, TopicID: s.topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{partition},
-	})
+	return host.Forever
 }
 
-// name returns a topic's name, which newer responses leave out.
-func (p *poll) name(topic *kmsg.FetchResponseTopic) string {
-	for _, requested := range p.request.Topics {
-		if topic.Topic == "" && requested.TopicID == topic.TopicID {
-			return requested.Topic
-		}
-	}
-	return topic.Topic
-}
-
-// deliver hands out a response, and reports whether all of it was good.
-func (f *Fetcher) deliver(p poll, response *kmsg.FetchResponse, err error) (good bool) {
+func (f *Fetcher) failed(p poll, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err != nil {
-		for _, a := range p.asked {
-			a.stream.stumble(err)
-		}
-		return false
-	}
-	good = true
-	for _, topic := range response.Topics {
-		name := p.name(&topic)
-		for _, partition := range topic.Partitions {
-			a, ok := p.asked[place{name, partition.Partition}]
-			if !ok || a.round != a.stream.round {
-				continue
-			}
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-				a.stream.stumble(err)
-				good = false
-			} else {
-				a.stream.receive(&partition)
-			}
+	for _, a := range p.asks {
+		if a.round == a.stream.round {
+			a.stream.stumble(err, p.sent)
 		}
 	}
-	return good
 }
 
-// stumble ends the stream if the error is final, and else looks for its leader.
-func (s *Stream) stumble(err error) {
-	if kafka.Refused(err) || kafka.IsOutOfRange(err) {
-		s.fail(fmt.Errorf("reading %s, partition %d, at offset %d: %w", s.topic.Kafka, s.partition, s.wanted, err))
-		return
+// deliver hands out a response, and reports whether it had records.
+func (f *Fetcher) deliver(p poll, response *kmsg.FetchResponse) (busy bool) {
+	answers, arrived := f.unpack(p, response), time.Now()
+	// Within a session, a partition that is left out is as it was. Over a quota, all are.
+	unchanged := p.request.SessionEpoch > 0 && response.ThrottleMillis == 0
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, a := range p.asks {
+		switch s, got := a.stream, answers[a.place]; {
+		case a.round != s.round:
+			f.drop(got.batches)
+		case got.flaw != nil:
+			s.fail(s.corrupt(a.offset, got.flaw))
+		case got.err != nil:
+			s.stumble(got.err, p.sent)
+		case got.FetchResponseTopicPartition != nil && got.PreferredReadReplica >= 0 && got.PreferredReadReplica != s.broker:
+			f.drop(got.batches)
+			s.follow(got.PreferredReadReplica)
+		case got.FetchResponseTopicPartition != nil || unchanged && !a.unheard:
+			s.receive(got, p.sent, arrived)
+			s.pace(len(got.batches) > 0, arrived.Sub(p.sent) >= p.wait && response.ThrottleMillis == 0, p.sent)
+			busy = busy || len(got.batches) > 0
+		}
 	}
-	s.leader = noLeader
-	s.end.Store(unknownEnd) // a partition that cannot be heard is not idle
-	s.fetcher.lost.Send()
+	return busy
+}
+
+// unpack takes no lock, as it may write to the disk.
+func (f *Fetcher) unpack(p poll, response *kmsg.FetchResponse) map[place]answer {
+	asked, answers := make(map[place]int64, len(p.asks)), map[place]answer{}
+	for _, a := range p.asks {
+		asked[a.place] = a.offset
+	}
+	for _, topic := range response.Topics {
+		id := topic.TopicID
+		if i := slices.IndexFunc(p.asks, func(a ask) bool { return a.stream.topic.Kafka == topic.Topic }); topic.Topic != "" && i >= 0 {
+			id = p.asks[i].topic // older responses have names
+		}
+		for i := range topic.Partitions {
+			got := answer{FetchResponseTopicPartition: &topic.Partitions[i], err: kerr.ErrorForCode(topic.Partitions[i].ErrorCode)}
+			at := place{id, got.Partition}
+			offset, wanted := asked[at]
+			if !wanted {
+				continue
+			}
+			if got.err == nil {
+				got.batches, got.flaw = split(got.FetchResponseTopicPartition)
+			}
+			if n := len(got.batches); n > 0 && got.batches[n-1].next <= offset {
+				got.batches, got.err = nil, errStarved
+			}
+			if got.flaw == nil {
+				got.flaw = f.keep(got.batches)
+			}
+			answers[at] = got
+			delete(asked, at)
+		}
+	}
+	return answers
+}
+
+// pace sets how long the broker is given for the stream's next records.
+func (s *Stream) pace(fed, timedOut bool, sent time.Time) {
+	switch owed := s.wanted < s.news.Load().stable; {
+	case !owed:
+		s.patience = 0
+	case fed, !timedOut:
+	case s.patience == maxPatience:
+		s.failures++
+		s.fetcher.troubles.Note(s.attempt(), errStarved, sent)
+	default:
+		s.patience = min(max(2*s.patience, minPatience), maxPatience)
+	}
+	if fed || s.patience < maxPatience {
+		s.recover()
+	}
 }

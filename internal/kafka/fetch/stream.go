@@ -1,19 +1,16 @@
 package fetch
 
 import (
+	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire/record"
 )
-
-const unknownEnd = math.MaxInt64
 
 // A Stream is the committed records of one partition. It is a kafka.Stream.
 type Stream struct {
@@ -21,50 +18,72 @@ type Stream struct {
 	topic     *plan.Topic
 	partition int32
 	notify    func()
-	end       atomic.Int64 // the last stable offset
-	ready     atomic.Bool  // the queue has a batch, or err is set
+	news      atomic.Pointer[news]
+	ready     atomic.Bool // the queue has a batch, or err is set
 
 	// The reader's own.
 	position int64
+	arrived  time.Time
 	decoder  decoder
 
 	// Shared, under the fetcher's lock.
-	queue        []batch
-	queuedBytes  int64
-	wanted       int64 // the offset to fetch next
-	round        int   // rises to disown the poll in flight
-	leader       int32
-	missingSince time.Time
-	heardAt      time.Time
-	err          error // given once the queue is empty
+	route
+	queue       []batch
+	queuedBytes int64
+	wanted      int64 // the offset to fetch next
+	round       int   // rises to disown the poll in flight
+	patience    time.Duration
+	refreshing  bool
+	refreshedAt time.Time
+	closed      bool
+	err         error // given once the queue is empty
+}
+
+type news struct {
+	record.News
+	stable int64 // the last stable offset
+}
+
+func unheard(leaders int32) *news {
+	return &news{record.News{End: record.UnknownEnd, Leaders: leaders}, record.UnknownEnd}
 }
 
 func (s *Stream) fail(err error) {
 	s.err = err
+	s.recover()
 	s.ready.Store(true)
 	s.notify()
 }
 
-func (s *Stream) receive(p *kmsg.FetchResponseTopicPartition) {
-	batches, err := split(p)
-	if err != nil {
-		s.fail(fmt.Errorf("%s, partition %d, at offset %d: %w", s.topic.Kafka, s.partition, s.wanted, err))
-		return
-	}
-	s.heardAt = time.Now()
-	for _, b := range batches {
-		s.queue, s.wanted = append(s.queue, b), max(s.wanted, b.next)
-		s.hold(int64(len(b.bytes)))
+func (s *Stream) receive(got answer, sent, arrived time.Time) {
+	n := *s.news.Load()
+	for _, b := range got.batches {
+		b.arrived = arrived
+		s.queue, s.queuedBytes, s.wanted = append(s.queue, b), s.queuedBytes+b.size, max(s.wanted, b.next)
+		n.Leaders = max(b.leaderEpoch+1, 0)
 		s.ready.Store(true)
 	}
-	if s.end.Swap(p.LastStableOffset) != p.LastStableOffset || len(batches) > 0 {
+	if got.FetchResponseTopicPartition != nil {
+		n.stable = got.LastStableOffset
+	}
+	if !s.onFollower() {
+		if n.At = sent; got.FetchResponseTopicPartition != nil {
+			n.End = got.HighWatermark
+		}
+	}
+	if s.tell(&n); len(got.batches) > 0 {
 		s.notify()
 	}
 }
 
-func (s *Stream) hold(bytes int64) {
-	s.queuedBytes += bytes
-	s.fetcher.held.Add(bytes)
+// tell wakes the reader if there is anything in the news for it.
+func (s *Stream) tell(n *news) {
+	was := s.news.Swap(n)
+	answered := s.refreshing && n.At.After(was.At)
+	s.refreshing = s.refreshing && n.At.Before(s.refreshedAt)
+	if answered || n.End != was.End || n.stable != was.stable {
+		s.notify()
+	}
 }
 
 // Next returns the next record, or nil if none has arrived.
@@ -73,7 +92,7 @@ func (s *Stream) Next() (*record.Raw, error) {
 		for s.decoder.left > 0 {
 			raw, err := s.decoder.next()
 			if err != nil {
-				return nil, s.corrupt(err)
+				return nil, s.corrupt(s.position, err)
 			}
 			if raw.Offset >= s.position { // a fetch begins with a whole batch
 				s.position = raw.Offset + 1
@@ -81,21 +100,30 @@ func (s *Stream) Next() (*record.Raw, error) {
 			}
 		}
 		s.position = max(s.position, s.decoder.end)
-		s.fetcher.held.Add(-s.decoder.release())
+		s.decoder.release()
 		b, ok, err := s.take()
 		if !ok {
 			return nil, err
 		}
-		err = s.decoder.start(b)
-		s.fetcher.held.Add(s.decoder.size)
-		if err != nil {
-			return nil, s.corrupt(err)
+		s.arrived = b.arrived
+		if err := s.decoder.start(b, s.recordLimit()); err != nil {
+			return nil, s.corrupt(s.position, err)
 		}
 	}
 }
 
-func (s *Stream) corrupt(err error) error {
-	return fmt.Errorf("%s, partition %d, is unreadable at offset %d: %w", s.topic.Kafka, s.partition, s.position, err)
+func (s *Stream) recordLimit() int64 {
+	if limit := s.fetcher.MaxRecordBytes; limit > 0 && s.topic.IsInput() {
+		return max(limit, int64(s.topic.MaxRecordBytes))
+	}
+	return 0
+}
+
+func (s *Stream) corrupt(offset int64, err error) error {
+	if errors.As(err, new(state.DiskError)) {
+		return err
+	}
+	return fmt.Errorf("%s, partition %d, is unreadable at offset %d: %w", s.topic.Kafka, s.partition, offset, err)
 }
 
 func (s *Stream) take() (b batch, ok bool, err error) {
@@ -108,9 +136,9 @@ func (s *Stream) take() (b batch, ok bool, err error) {
 		return b, false, s.err
 	}
 	b, s.queue[0], s.queue = s.queue[0], batch{}, s.queue[1:]
-	s.hold(-int64(len(b.bytes)))
+	s.queuedBytes -= b.size
 	s.ready.Store(len(s.queue) > 0 || s.err != nil)
-	s.fetcher.brokers[s.leader].Send()
+	s.fetcher.brokers[s.broker].Send()
 	return b, true, nil
 }
 
@@ -118,41 +146,55 @@ func (s *Stream) take() (b batch, ok bool, err error) {
 func (s *Stream) Position() int64 { return s.position }
 
 // AtEnd reports whether all that is known to be committed has been read.
-func (s *Stream) AtEnd() bool { return s.position >= s.end.Load() }
+func (s *Stream) AtEnd() bool { return s.position >= s.news.Load().stable }
 
 // Ready reports whether Next has anything to go on with.
 func (s *Stream) Ready() bool { return s.ready.Load() || s.decoder.end != 0 }
 
+// News returns the last that the leader has said. Any goroutine may call it.
+func (s *Stream) News() record.News { return s.news.Load().News }
+
+// Arrived returns when the last record that Next gave had been fetched.
+func (s *Stream) Arrived() time.Time { return s.arrived }
+
+// Refresh asks for news soon, and has the reader notified of it.
+func (s *Stream) Refresh() {
+	s.fetcher.mu.Lock()
+	defer s.fetcher.mu.Unlock()
+	s.refreshing, s.refreshedAt = true, time.Now()
+}
+
 // End returns the last stable offset and when the broker gave it, if it is known.
 // Any goroutine may call it.
 func (s *Stream) End() (offset int64, at time.Time, known bool) {
-	s.fetcher.mu.Lock()
-	defer s.fetcher.mu.Unlock()
-	offset = s.end.Load()
-	return offset, s.heardAt, offset != unknownEnd
+	n := s.news.Load()
+	return n.stable, n.At, n.stable != record.UnknownEnd && !n.At.IsZero()
 }
 
 // Rewind drops what has arrived, and fetches from an offset.
 func (s *Stream) Rewind(offset int64) {
+	s.decoder.release()
 	s.fetcher.mu.Lock()
 	defer s.fetcher.mu.Unlock()
 	s.empty()
 	s.position, s.wanted = offset, offset
-	s.fetcher.brokers[s.leader].Send()
+	s.fetcher.brokers[s.broker].Send()
 }
 
 // Close stops the fetching.
 func (s *Stream) Close() {
+	s.decoder.release()
 	s.fetcher.mu.Lock()
 	defer s.fetcher.mu.Unlock()
 	s.empty()
+	s.recover()
+	s.closed = true
 	s.fetcher.streams = slices.DeleteFunc(s.fetcher.streams, func(other *Stream) bool { return other == s })
 }
 
 func (s *Stream) empty() {
-	s.fetcher.held.Add(-s.decoder.release())
-	s.hold(-s.queuedBytes)
-	s.queue = nil
+	s.fetcher.drop(s.queue)
+	s.queue, s.queuedBytes = nil, 0
 	s.round++
 	s.ready.Store(s.err != nil)
 }

@@ -26,6 +26,10 @@ type Client struct {
 	host.System
 	// Measure, if set, gives a further option for each producer that is measured.
 	Measure func() kgo.Opt
+	// Dir, if set, takes what its fetchers have no memory for.
+	Dir string
+	// MaxRecordBytes is that of its own fetchers, and not of its forks'.
+	MaxRecordBytes int64
 
 	settings *config.Settings
 }
@@ -39,6 +43,7 @@ func NewClient(settings *config.Settings, extra ...kgo.Opt) (*Client, error) {
 		kgo.SeedBrokers(settings.Brokers...),
 		kgo.ClientID("weir-" + settings.AppID),
 		kgo.DisableClientMetrics(),
+		kgo.Rack(settings.Rack),
 		kgo.MaxVersions(versions()),
 		// The defaults would add seconds to every leader move and new topic.
 		kgo.MetadataMinAge(100 * time.Millisecond),
@@ -52,7 +57,7 @@ func NewClient(settings *config.Settings, extra ...kgo.Opt) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Kafka settings are wrong: %w", err)
 	}
-	return &Client{Client: client, System: host.System{Logger: settings.Log()}, settings: settings}, nil
+	return &Client{Client: client, System: host.System{Logger: settings.Log(), Failing: host.NewTroubles(settings.Log())}, settings: settings}, nil
 }
 
 // Connect returns a client once a broker has answered it.
@@ -85,7 +90,10 @@ func Connect(ctx context.Context, settings *config.Settings, extra ...kgo.Opt) (
 
 // Fetcher returns a fetcher on the client's own connections.
 func (c *Client) Fetcher(ctx context.Context, budget int64) kafka.Fetcher {
-	return fetch.New(ctx, c.Client, c.Log(), budget)
+	rack, _ := c.OptValue(kgo.Rack).(string)
+	return fetch.New(ctx, c.Client, c.Failing, fetch.Options{
+		Budget: budget, Dir: c.Dir, MaxRecordBytes: c.MaxRecordBytes, Wait: c.settings.FetchWait, Rack: rack,
+	})
 }
 
 // Fork returns another client, which is closed when the context ends.
@@ -94,6 +102,7 @@ func (c *Client) Fork(ctx context.Context) (kafka.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	fork.System, fork.Dir = c.System, c.Dir
 	context.AfterFunc(ctx, fork.Close)
 	return fork, nil
 }

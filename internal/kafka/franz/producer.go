@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -20,12 +19,15 @@ import (
 
 type producer struct {
 	*kgo.Client
+	witness *witness
 	sending []kgo.Record // reused
 }
 
 // Producer returns a producer with connections of its own.
 func (c *Client) Producer(ctx context.Context, options kafka.ProducerOptions) (kafka.Producer, error) {
-	extra := producerOptions(options)
+	w := new(witness)
+	w.next, _ = c.OptValue(kgo.WithLogger).(kgo.Logger)
+	extra := append(producerOptions(options), kgo.WithLogger(w))
 	if options.Measured && c.Measure != nil {
 		extra = append(extra, c.Measure())
 	}
@@ -37,7 +39,7 @@ func (c *Client) Producer(ctx context.Context, options kafka.ProducerOptions) (k
 		client.Close()
 		return nil, err
 	}
-	return &producer{Client: client.Client}, nil
+	return &producer{Client: client.Client, witness: w}, nil
 }
 
 func producerOptions(o kafka.ProducerOptions) []kgo.Opt {
@@ -81,10 +83,15 @@ func (p *producer) Abort(ctx context.Context) {
 	}
 }
 
-// A kgo.Record is larger than most records, so only this many are made at a time.
-const recordsAtOnce = 16 << 10
+const (
+	// A kgo.Record is larger than most records, so only this many are made at a time.
+	recordsAtOnce = 16 << 10
+	// The search for rejected records ends with this many, as its transaction has a time limit.
+	maxRejections = 100
+)
 
 func (p *producer) Write(ctx context.Context, batches [][]plan.Out) error {
+	defer p.witness.watch()()
 	var outs []*plan.Out
 	for _, batch := range batches {
 		for i := range batch {
@@ -92,24 +99,56 @@ func (p *producer) Write(ctx context.Context, batches [][]plan.Out) error {
 			if len(outs) < recordsAtOnce {
 				continue
 			}
-			if err := p.send(ctx, outs); err != nil {
+			if err := p.sift(ctx, outs); err != nil {
 				return err
 			}
 			outs = outs[:0]
 		}
 	}
-	return p.send(ctx, outs)
+	return p.sift(ctx, outs)
 }
 
-func (p *producer) send(ctx context.Context, outs []*plan.Out) error {
+// sift writes records. A broker refuses a whole batch for one of them, so those that it
+// refuses are sent again in halves, in order, until each is written or is refused alone.
+func (p *producer) sift(ctx context.Context, outs []*plan.Out) error {
+	var rejected kafka.Rejected
+	for parts := [][]*plan.Out{outs}; len(parts) > 0 && len(rejected) < maxRejections; {
+		part := parts[len(parts)-1]
+		parts = parts[:len(parts)-1]
+		switch failed, err := p.send(ctx, part); {
+		case err == nil:
+		case !kafka.BlamesRecords(err) && len(rejected) > 0:
+			return rejected
+		case !kafka.BlamesRecords(err):
+			return err
+		case len(part) == 1:
+			rejected = append(rejected, kafka.Rejection{Out: part[0], Cause: errors.Unwrap(err)})
+		default:
+			parts = append(parts, failed[len(failed)/2:], failed[:len(failed)/2])
+		}
+	}
+	if len(rejected) > 0 {
+		return rejected
+	}
+	return nil
+}
+
+// send returns the records that have failed, in order. Once one has, so do all that follow it
+// in its partition.
+func (p *producer) send(ctx context.Context, outs []*plan.Out) (failed []*plan.Out, _ error) {
 	var (
-		once    sync.Once
+		mu      sync.Mutex
 		failure error
 	)
 	// franz-go would commit a transaction in which a record has failed.
 	acknowledged := func(r *kgo.Record, err error) {
-		if err != nil {
-			once.Do(func() { failure = writeError(r.Topic, err) })
+		if err == nil {
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if r.Offset = -1; failure == nil || kafka.BlamesRecords(failure) && !kafka.BlamesRecords(err) {
+			failure = fmt.Errorf("writing to %s, partition %d: %w", r.Topic, r.Partition, err)
 		}
 	}
 	now := time.Now()
@@ -119,13 +158,15 @@ func (p *producer) send(ctx context.Context, outs []*plan.Out) error {
 		p.Produce(ctx, &p.sending[i], acknowledged)
 	}
 	if err := p.Flush(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	for i, out := range outs {
-		out.Offset = p.sending[i].Offset
+		if out.Offset = p.sending[i].Offset; out.Offset < 0 {
+			failed = append(failed, out)
+		}
 	}
 	clear(p.sending)
-	return failure
+	return failed, failure
 }
 
 func convert(r *kgo.Record, out *plan.Out, now time.Time) {
@@ -136,12 +177,4 @@ func convert(r *kgo.Record, out *plan.Out, now time.Time) {
 	for _, h := range out.Headers {
 		r.Headers = append(r.Headers, kgo.RecordHeader{Key: h.Key, Value: h.Value})
 	}
-}
-
-func writeError(topic string, err error) error {
-	err = fmt.Errorf("writing to %s: %w", topic, err)
-	if errors.Is(err, kerr.MessageTooLarge) {
-		return kafka.Permanent{Err: fmt.Errorf("%w; if its max.message.bytes was lowered, restart the app", err)}
-	}
-	return err
 }

@@ -23,7 +23,7 @@ type Part struct {
 
 // A Tail is the committed records of a changelog from some offset on.
 type Tail interface {
-	record.Reader
+	record.Cursor
 	Close()
 }
 

@@ -43,7 +43,8 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	ready         = gauge("weir_ready", "Whether the instance is in the group, with no restore or warm-up pending.")
+	ready         = gauge("weir_ready", "Whether the instance is in the group, with no restore or warm-up pending, and nothing failing.")
+	failing       = gauge("weir_failing_seconds", "How long something has been failing that is tried again, from 10 seconds on.", "action", "topic", "partition")
 	tasks         = gauge("weir_tasks", "Tasks on the instance.", "role")
 	lag           = gauge("weir_lag_records", "Offsets after the committed one, in each partition that the instance reads.", "topic", "partition")
 	watermark     = gauge("weir_watermark_timestamp_seconds", "The committed watermark of each partition that the instance reads.", "topic", "partition")
@@ -68,6 +69,13 @@ func (m gauges) Collect(out chan<- prometheus.Metric) {
 		set(ready, 1)
 	} else {
 		set(ready, 0)
+	}
+	for _, t := range m.Troubles.Lasting(time.Now()) {
+		var partition string
+		if t.Topic != "" {
+			partition = strconv.Itoa(int(t.Partition))
+		}
+		set(failing, time.Since(t.Since).Seconds(), t.Action, t.Topic, partition)
 	}
 	held, left := map[bool]float64{}, map[bool]float64{}
 	for _, t := range s.Tasks {

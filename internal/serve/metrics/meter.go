@@ -7,6 +7,7 @@ package metrics
 
 import (
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore/checkpoint"
 	"github.com/weirstream/weir/internal/task"
@@ -23,8 +25,9 @@ import (
 
 // A Meter lasts as long as its instance runs. Any goroutine may use it.
 type Meter struct {
-	Started time.Time
-	Redis   checkpoint.Counts
+	Started  time.Time
+	Redis    checkpoint.Counts
+	Troubles *host.Troubles
 
 	settings *config.Settings
 	registry *prometheus.Registry
@@ -48,7 +51,10 @@ type Meter struct {
 
 // New returns a meter that has counted nothing.
 func New(settings *config.Settings) *Meter {
-	m := &Meter{Started: time.Now(), settings: settings, registry: prometheus.NewRegistry(), clients: map[string]*prometheus.Registry{}, tally: newTally()}
+	m := &Meter{
+		Started: time.Now(), Troubles: host.NewTroubles(settings.Log()),
+		settings: settings, registry: prometheus.NewRegistry(), clients: map[string]*prometheus.Registry{}, tally: newTally(),
+	}
 	with := promauto.With(m.registry)
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -85,8 +91,26 @@ func (m *Meter) Expect(g *plan.Graph) {
 // Publish replaces the standing, which must not be changed afterwards.
 func (m *Meter) Publish(s *engine.Standing) { m.standing.Store(s) }
 
-// Standing returns the last that was published.
-func (m *Meter) Standing() *engine.Standing { return m.standing.Load() }
+// maxReasons keeps a reason readable when a broker with a thousand partitions is away.
+const maxReasons = 3
+
+// Standing returns the last that was published. Any trouble that has lasted makes it unready.
+func (m *Meter) Standing() *engine.Standing {
+	s := *m.standing.Load()
+	var reasons []string
+	if s.Unready != "" {
+		reasons = append(reasons, s.Unready)
+	}
+	for i, trouble := range m.Troubles.Lasting(time.Now()) {
+		if i == maxReasons {
+			reasons = append(reasons, "the log has more")
+			break
+		}
+		reasons = append(reasons, trouble.String())
+	}
+	s.Unready = strings.Join(reasons, "; ")
+	return &s
+}
 
 // Aborted counts a commit that failed.
 func (m *Meter) Aborted() { m.aborts.Inc() }

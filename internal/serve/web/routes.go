@@ -41,7 +41,11 @@ func (s *Server) routes() http.Handler {
 	return s.guarded(all)
 }
 
-func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	if meant := r.URL.Query().Get("instance"); meant != "" && meant != s.settings.InstanceID {
+		http.Error(w, "another instance has that address", http.StatusMisdirectedRequest)
+		return
+	}
 	if reason := s.meter.Standing().Unready; reason != "" {
 		http.Error(w, "not ready: "+reason, http.StatusServiceUnavailable)
 		return

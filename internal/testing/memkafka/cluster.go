@@ -116,6 +116,13 @@ func (r *reader) Next() (*record.Raw, error) {
 func (r *reader) AtEnd() bool         { return r.position >= int64(len(*r.log)) }
 func (r *reader) Position() int64     { return r.position }
 func (r *reader) Rewind(offset int64) { r.position = offset }
+func (r *reader) Refresh()            {}
+func (r *reader) Arrived() time.Time  { return time.Time{} }
+
+// News is never stale, as the log is at hand.
+func (r *reader) News() record.News {
+	return record.News{At: time.Unix(1<<60, 0), End: int64(len(*r.log))}
+}
 
 // Commit writes an epoch's records and positions.
 func (c *Cluster) Commit(epoch *task.Epoch) error {

@@ -3,10 +3,12 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testing/sim/batch"
 	"github.com/weirstream/weir/internal/testing/sim/simrig"
 	"github.com/weirstream/weir/kstore"
@@ -25,12 +27,14 @@ type app struct {
 	// stops for after the storm.
 	rightAhead, pause time.Duration
 	repaired          bool // an operator resends its letters, and replays it
-	// rising gives the events times in the order that they are sent, and holds no
-	// transaction open, so that there is one order for the results to follow.
+	// rising gives the events times in the order that they are sent, so that there is one
+	// order for the results to follow.
 	rising bool
 	// unsettled has the producers change their rule and add partitions.
 	unsettled bool
-	check     func(*run)
+	// refused says which records the broker will not take.
+	refused func(*plan.Out) bool
+	check   func(*run)
 }
 
 type (
@@ -117,8 +121,26 @@ var apps = []*app{{
 		sums, _ := windows.Aggregate(inBuckets(read(t, s, "left")), store("sums"), windows.Tumbling{Size: 10 * ms}, processor.Sum)
 		writeWindows(sums)
 	},
+	// No event is older than those sent before it, so only a false idleness could make one late.
+	check: func(r *run) { r.expectRows("out", batch.Windows(r.sent, bucketOf, 10, 10)) },
+}, {
+	name: "a relay to a topic that refuses some records", inputs: one,
+	refused: func(out *plan.Out) bool {
+		id, _ := codec.Int64.Decode(out.Value)
+		return out.Topic.Name == "out" && batch.Poisoned(id)
+	},
+	define: func(t *processor.Topology, s surroundings) {
+		in := read(t, s, "left")
+		in.To(simrig.Numbers("out"))
+		processor.Aggregate(inBuckets(in), store("totals"), processor.Sum).To(simrig.Numbers("totals"))
+	},
 	check: func(r *run) {
-		r.expectOnTimeOrLate(func(onTime []batch.Event) batch.Rows { return batch.Windows(onTime, bucketOf, 10, 10) })
+		good := slices.DeleteFunc(slices.Clone(r.sent), poisoned)
+		r.expectRows("out", batch.Each(r.sent, func(e batch.Event) bool { return !poisoned(e) }, keyOf))
+		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
+		if r.guarantee != config.AtMostOnce { // which has counted them before it learns
+			r.expectTotals("totals", batch.Totals(good))
+		}
 	},
 }, {
 	name: "windows on a backfill that pauses", inputs: two, idleTimeout: config.AutoIdle, rightAhead: time.Hour, pause: 13 * time.Second,

@@ -14,6 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/core"
 	"github.com/weirstream/weir/internal/host"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
@@ -102,6 +103,7 @@ func (r *run) judgeExit(n *node, reason error, told bool) {
 		}
 	case told && errors.Is(reason, context.Canceled): // before it had been admitted
 	case told && r.restarts && (says("as after a crash") || says("could not leave")):
+	case told && says("as after a crash") && errors.As(reason, new(kafka.Rejected)):
 	case errors.Is(reason, kerr.FencedInstanceID) && r.kafka.StrayJoins > 0:
 	default:
 		r.fail("%s stopped: %v", n.name, reason)

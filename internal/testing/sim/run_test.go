@@ -57,6 +57,7 @@ func simulate(seed uint64, recording bool) (r *run) {
 	r.Note("seed", "%d: %s", seed, r.scenario)
 	r.rule = oneOf(w, config.Murmur2, config.Murmur2, config.CRC32, config.FNV)
 	r.kafka.EpochPerTransaction, r.kafka.DeleteRetention = r.epochPerTransaction, r.deleteRetention
+	r.kafka.Refuses = r.app.refused
 	for _, input := range r.app.inputs {
 		r.kafka.Create(topic(input), int32(r.partitions), false)
 	}
@@ -104,7 +105,7 @@ func (r *run) send(n int) {
 		to := r.partitionFor(name, raw.Key)
 		r.Note("input", "%s/%d gets %s=%d at %d", name, to, e.Key, e.ID, e.Time)
 		switch {
-		case r.app.rising:
+		case r.app.unsettled && r.app.rising:
 		case r.stormy && r.Chance(0.02):
 			r.kafka.AppendHeld(name, to, raw, r.Within(time.Second), true)
 			continue

@@ -85,6 +85,9 @@ var mishaps = []func(*run, *node){
 	},
 	func(r *run, n *node) { n.client.Freeze(r.absence(n, "freezes")) },
 	func(r *run, n *node) { n.client.CutOff(r.absence(n, "is cut off")) },
+	func(r *run, n *node) {
+		n.client.StallFetches(r.Random.Int32N(int32(r.partitions)), r.absence(n, "has a partition's fetches stall"))
+	},
 	func(_ *run, n *node) { n.stop() },
 	func(r *run, _ *node) {
 		if len(r.nodes) < 4 {

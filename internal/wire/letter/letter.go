@@ -86,8 +86,8 @@ const (
 func (l *Letter) Record(limit int) record.Raw {
 	ours := l.headers(limit)
 	raw := record.Raw{Key: l.Key, Value: l.Value, Headers: append(withoutOurs(l.Headers), ours...), Time: record.NoTime}
-	if raw.Size() > limit {
-		raw.Headers = append(ours, header(TruncatedHeader, strconv.Itoa(len(l.Key)+len(l.Value))))
+	if raw.Size() > limit || l.Omitted > 0 {
+		raw.Headers = append(ours, header(TruncatedHeader, strconv.Itoa(len(l.Key)+len(l.Value)+l.Omitted)))
 		raw.Value = raw.Value[:max(0, len(raw.Value)-max(0, raw.Size()-limit))]
 		raw.Key = raw.Key[:max(0, len(raw.Key)-max(0, raw.Size()-limit))]
 	}

@@ -4,6 +4,7 @@ package record
 import (
 	"math"
 	"slices"
+	"time"
 )
 
 // NoTime is the watermark before anything is known. It leaves room below, so
@@ -22,7 +23,13 @@ type Raw struct {
 	Headers    []Header
 	Time       int64 // Unix milliseconds
 	Offset     int64
+	// Omitted, unless zero, is the size of a record that was too large to be read.
+	Omitted int
 }
+
+// Large is the size past which a record's memory is not kept for the next. Each task has
+// several such buffers, and the budget does not count them.
+const Large = 32 << 10
 
 // framing bounds what Kafka adds to a record that is alone in its batch.
 const framing = 128
@@ -66,17 +73,41 @@ func (r *Raw) WithHeader(key string, value []byte) *Raw {
 	return &with
 }
 
-// A Reader gives the committed records of one partition, in order. It never
+// A Cursor gives the committed records of one partition, in order. It never
 // blocks, and is used by one goroutine at a time.
-type Reader interface {
+type Cursor interface {
 	// Next returns the next record, or nil if none has arrived. The record and
 	// its bytes are valid until the next call of Next or Rewind.
 	Next() (*Raw, error)
 	// Position is the offset from which Next goes on. It steps over transaction
 	// markers, aborted records and the gaps that compaction leaves.
 	Position() int64
-	// AtEnd reports whether Position is known to be the end of the log.
+}
+
+// A Reader is a Cursor that can go back, and knows where its log ends.
+type Reader interface {
+	Cursor
+	// AtEnd reports whether Position was the end of what can be read, when that was last heard.
 	AtEnd() bool
 	// Rewind makes Next go on from an offset.
 	Rewind(offset int64)
+	// News returns the last that the partition's leader has said.
+	News() News
+	// Refresh asks for news soon, and to be woken by it.
+	Refresh()
+	// Arrived returns when the last record that Next gave had been fetched, or zero.
+	Arrived() time.Time
 }
+
+// News is what a log was like at some time.
+type News struct {
+	// At is no later than the time that End is true of.
+	At time.Time
+	// End is the high watermark, so it covers open transactions. It is UnknownEnd with no news.
+	End int64
+	// Leaders is the leader epoch of the last records to arrive, plus one, or zero.
+	Leaders int32
+}
+
+// UnknownEnd is beyond every offset.
+const UnknownEnd = math.MaxInt64

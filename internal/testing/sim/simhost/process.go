@@ -16,6 +16,8 @@ type Process struct {
 	world *World
 	log   *slog.Logger
 
+	troubles *host.Troubles
+
 	frozen, dead bool
 	missed       []func() // what came due while it was frozen
 }
@@ -26,6 +28,7 @@ func (w *World) Start(name string) *Process {
 	if w.Recording {
 		p.log = slog.New(slog.NewTextHandler(transcriber{p}, &slog.HandlerOptions{ReplaceAttr: withoutTime}))
 	}
+	p.troubles = host.NewTroubles(p.log)
 	return p
 }
 
@@ -80,6 +83,9 @@ func (p *Process) Now() time.Time { return p.world.Now() }
 
 // Log writes to the transcript.
 func (p *Process) Log() *slog.Logger { return p.log }
+
+// Troubles returns what is failing in the process.
+func (p *Process) Troubles() *host.Troubles { return p.troubles }
 
 // Go starts a goroutine.
 func (p *Process) Go(f func()) {

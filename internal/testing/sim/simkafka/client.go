@@ -44,8 +44,9 @@ const (
 // A Client is a kafka.Cluster for one process.
 type Client struct {
 	*simhost.Process
-	cluster     *Cluster
-	cutOffUntil time.Time
+	cluster                   *Cluster
+	stalled                   int32
+	cutOffUntil, stalledUntil time.Time
 }
 
 // Client connects a process.
@@ -53,6 +54,19 @@ func (c *Cluster) Client(p *simhost.Process) *Client { return &Client{Process: p
 
 // CutOff loses all of the process's requests for a while.
 func (c *Client) CutOff(d time.Duration) { c.cutOffUntil = c.Now().Add(d) }
+
+// StallFetches holds back the answers to the process's fetches of one partition number for a
+// while. Its other requests go on.
+func (c *Client) StallFetches(partition int32, d time.Duration) {
+	c.stalled, c.stalledUntil = partition, c.Now().Add(d)
+}
+
+func (c *Client) stalledFor(partition int32) time.Duration {
+	if partition != c.stalled {
+		return 0
+	}
+	return max(0, c.stalledUntil.Sub(c.Now()))
+}
 
 func (c *Client) cutOffFor() time.Duration { return max(0, c.cutOffUntil.Sub(c.Now())) }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testing/sim/simhost"
 )
 
@@ -19,6 +20,8 @@ type Cluster struct {
 	EpochPerTransaction bool
 	// DeleteRetention is how long compaction keeps a tombstone.
 	DeleteRetention time.Duration
+	// Refuses, if set, says which records the brokers will not take.
+	Refuses func(*plan.Out) bool
 	// Violations has each time that a committed offset went back.
 	Violations []string
 	// StrayJoins counts first joins that arrived after their senders had given up. Each

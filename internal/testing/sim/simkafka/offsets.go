@@ -137,7 +137,7 @@ func (c *Cluster) fetchOffsets(r *kmsg.OffsetFetchRequest) kmsg.Response {
 		found := kmsg.OffsetFetchResponseGroupTopic{Topic: t.Topic}
 		for _, partition := range t.Partitions {
 			at := place{t.Topic, partition}
-			p := kmsg.OffsetFetchResponseGroupTopicPartition{Partition: partition, Offset: c.Offset(t.Topic, partition), Metadata: c.offsets.committed[at].metadata}
+			p := kmsg.OffsetFetchResponseGroupTopicPartition{Partition: partition, Offset: c.Offset(t.Topic, partition), Metadata: c.offsets.committed[at].metadata, LeaderEpoch: -1}
 			if r.RequireStable && slices.ContainsFunc(c.offsets.pending, func(o offset) bool { return o.place == at }) {
 				p.ErrorCode = kerr.UnstableOffsetCommit.Code
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -67,15 +68,21 @@ func (p *producer) Request(ctx context.Context, request kmsg.Request) (kmsg.Resp
 }
 
 func (p *producer) ID(context.Context) (int64, int16, error) { return p.id, p.epoch, nil }
+func (p *producer) Obstacle() (host.Attempt, error)          { return host.Attempt{}, nil }
 func (p *producer) Begin() error                             { return nil }
 func (p *producer) Close()                                   { p.closed = true }
 
 // Write sends to two brokers in turn, so that a fault can come between them.
 func (p *producer) Write(ctx context.Context, batches [][]plan.Out) error {
 	var brokers [2][]*plan.Out
+	var rejected kafka.Rejected
 	first := p.client.cluster.world.Random.IntN(2)
 	for _, batch := range batches {
 		for i := range batch {
+			if refuses := p.client.cluster.Refuses; refuses != nil && refuses(&batch[i]) {
+				rejected = append(rejected, kafka.Rejection{Out: &batch[i], Cause: kerr.InvalidRecord})
+				continue
+			}
 			broker := (first + int(batch[i].Topic.ID[0]) + int(batch[i].Partition)) % 2
 			brokers[broker] = append(brokers[broker], &batch[i])
 		}
@@ -87,6 +94,9 @@ func (p *producer) Write(ctx context.Context, batches [][]plan.Out) error {
 		if err := p.produce(ctx, outs); err != nil {
 			return err
 		}
+	}
+	if rejected != nil {
+		return rejected
 	}
 	return nil
 }

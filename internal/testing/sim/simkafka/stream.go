@@ -32,12 +32,13 @@ type stream struct {
 	log    *log
 	notify func()
 
-	position, fetched int64
-	queue             []entry // between those
-	end               int64
-	heardAt           time.Time // zero until the end is known
-	err               error
-	polling, closed   bool
+	position, fetched  int64
+	queue              []entry // between those
+	end, high          int64
+	arrived, fetchedAt time.Time
+	heardAt            time.Time // zero until the end is known
+	err                error
+	polling, closed    bool
 
 	// lent is reused, as the real stream's memory is, to catch a reader that keeps it.
 	lent    record.Raw
@@ -46,14 +47,14 @@ type stream struct {
 
 func (s *stream) poll() {
 	known := !s.heardAt.IsZero()
-	if s.polling || s.closed || s.err != nil || known && s.fetched >= s.log.stable() {
+	if s.polling || s.closed || s.err != nil || known && s.fetched >= s.log.stable() && s.high == s.log.end {
 		return
 	}
 	if known {
 		s.heardAt = s.client.Now() // until now it had all that there was
 	}
 	s.polling = true
-	s.client.AfterFunc(s.client.latency()+s.client.cutOffFor(), s.receive)
+	s.client.AfterFunc(s.client.latency()+s.client.cutOffFor()+s.client.stalledFor(s.log.place.partition), s.receive)
 }
 
 func (s *stream) receive() {
@@ -66,14 +67,14 @@ func (s *stream) receive() {
 		s.err = fmt.Errorf("reading %s at %d: %w", s.log.place, s.fetched, kerr.OffsetOutOfRange)
 		return
 	}
-	s.end, s.heardAt = s.log.stable(), s.client.Now()
+	s.end, s.high, s.heardAt = s.log.stable(), s.log.end, s.client.Now()
 	upTo := min(s.end, s.fetched+2<<s.client.cluster.world.Random.IntN(7))
 	for _, e := range s.log.from(s.fetched) {
 		if e.Offset >= upTo {
 			break
 		}
 		if e.visible() {
-			s.queue = append(s.queue, e)
+			s.queue, s.fetchedAt = append(s.queue, e), s.heardAt
 		}
 	}
 	s.fetched = max(s.fetched, upTo)
@@ -87,7 +88,7 @@ func (s *stream) Next() (*record.Raw, error) {
 		return nil, s.err
 	}
 	s.lent, s.queue = s.queue[0].Raw, s.queue[1:]
-	s.position = s.lent.Offset + 1
+	s.position, s.arrived = s.lent.Offset+1, s.fetchedAt
 	key, value := s.lent.Key, s.lent.Value
 	s.scratch = append(append(append(s.scratch[:0], 0), key...), value...)
 	if key != nil {
@@ -109,6 +110,18 @@ func (s *stream) End() (offset int64, at time.Time, known bool) {
 	}
 	return s.end, s.heardAt, !s.heardAt.IsZero()
 }
+
+func (s *stream) News() record.News {
+	if _, at, known := s.End(); known {
+		return record.News{At: at, End: s.high}
+	}
+	return record.News{End: record.UnknownEnd}
+}
+
+// Refresh has nothing to do: the news is of this moment unless a poll is on its way.
+func (s *stream) Refresh() {}
+
+func (s *stream) Arrived() time.Time { return s.arrived }
 
 func (s *stream) Rewind(offset int64) {
 	s.position, s.fetched, s.queue = offset, offset, nil
