@@ -111,6 +111,7 @@ func eachPosition(topic kmsg.OffsetFetchResponseGroupTopic, visit func(partition
 		if err := cmp.Or(kerr.ErrorForCode(p.ErrorCode), err); err != nil {
 			return fmt.Errorf("the offsets of %s: %w", topic.Topic, err)
 		}
+		position.Leaders = max(p.LeaderEpoch+1, 0)
 		if p.Offset >= 0 && p.Partition >= 0 {
 			visit(p.Partition, position)
 		}
