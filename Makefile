@@ -4,6 +4,10 @@ PEERS ?= Peers
 FAULTS ?= 200
 SEED ?= 1
 FUZZTIME ?= 10s
+# Another release of Apache Kafka, for every broker that a target or a test starts.
+ifdef KAFKA_VERSION
+export WEIR_TEST_KAFKA_VERSION = $(KAFKA_VERSION)
+endif
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testing/testrig/cmd/kafka
 INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/instance internal/serve/web internal/testing/formats integration))

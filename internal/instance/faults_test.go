@@ -20,7 +20,7 @@ import (
 // The cluster has the transactions of Kafka 3, which the other tests' does not.
 func TestBrokerFaults(t *testing.T) {
 	t.Parallel()
-	cluster := testrig.StartCluster(t, testrig.ClusterOptions{Proxied: true, QuickCleanup: true, FormatArgs: []string{"--feature", "transaction.version=1"}})
+	cluster := testrig.StartCluster(t, testrig.ClusterOptions{Proxied: true, QuickCleanup: true, OldTransactions: true})
 	for name, test := range map[string]func(*app, *testrig.Proxy){
 		"the answer to a commit is lost":           lostCommitAnswer,
 		"a commit times out, having succeeded":     timedOutCommit,

@@ -38,7 +38,7 @@ func jvmArgs(opts ClusterOptions, classpath, scratch string) []string {
 	args := []string{
 		"-Xmx512m", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 		"-Djava.io.tmpdir=" + scratch, // compression libraries unpack themselves there
-		"-Dorg.apache.logging.log4j.level=WARN",
+		"-Dorg.apache.logging.log4j.level=WARN", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 		"-cp", classpath,
 	}
 	if !opts.FullJIT {

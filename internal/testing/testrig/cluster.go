@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -31,9 +32,10 @@ type ClusterOptions struct {
 	Protocol string
 	// Properties adds to or overrides each broker's server.properties.
 	Properties map[string]string
-	// FormatArgs go to kafka-storage format: "--feature",
-	// "transaction.version=1", for example, or "--add-scram" and its value.
+	// FormatArgs go to kafka-storage format: "--add-scram" and its value, for example.
 	FormatArgs []string
+	// OldTransactions gives it those of Kafka 3, with no new epoch for each.
+	OldTransactions bool
 	// Proxied puts [Cluster.Proxy] between the clients and the brokers. It
 	// cannot be used with TLS.
 	Proxied bool
@@ -92,6 +94,9 @@ func (c *Cluster) launch(opts ClusterOptions) error {
 		if err := c.addBroker(opts, classpath); err != nil {
 			return err
 		}
+	}
+	if opts.OldTransactions && !strings.HasPrefix(os.Getenv(kafkaVersionEnv), "3.") { // which does not know the feature
+		opts.FormatArgs = append(slices.Clip(opts.FormatArgs), "--feature", "transaction.version=1")
 	}
 	clusterID := rand.Text()[:21] + "A" // 16 bytes in base64
 	var group errgroup.Group

@@ -7,14 +7,45 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 )
 
+// kafkaVersionEnv names the variable that picks another release of Apache Kafka than pom.xml's.
+const kafkaVersionEnv = "WEIR_TEST_KAFKA_VERSION"
+
 //go:embed pom.xml
-var pom []byte
+var defaultPom []byte
+
+var (
+	release         = regexp.MustCompile(`^[34]\.\d+\.\d+$`)
+	kafkaDependency = regexp.MustCompile(`(kafka_2\.13</artifactId>\s*<version>)[^<]+`)
+	log4jBridge     = regexp.MustCompile(`(?s)<!-- Kafka brings.*</dependency>`)
+)
+
+// Kafka 3 brings no Log4j 2.
+const simpleLogger = "<dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>"
+
+func pomFor(version string) ([]byte, error) {
+	if version == "" {
+		return defaultPom, nil
+	}
+	if !release.MatchString(version) {
+		return nil, fmt.Errorf("%s is %q: give a release of Kafka 3 or 4, such as 3.9.1", kafkaVersionEnv, version)
+	}
+	pom := kafkaDependency.ReplaceAll(defaultPom, []byte("${1}"+version))
+	if version[0] == '3' {
+		pom = log4jBridge.ReplaceAll(pom, []byte(simpleLogger))
+	}
+	return pom, nil
+}
 
 // kafkaClasspath returns the broker's class path. Maven runs only the first
 // time that a given pom.xml is used on a machine.
 func kafkaClasspath() (string, error) {
+	pom, err := pomFor(os.Getenv(kafkaVersionEnv))
+	if err != nil {
+		return "", err
+	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
