@@ -38,6 +38,12 @@ type Settings struct {
 	Partitioners map[string]Partitioner
 	// Partitions is the size of the inputs and outputs that Weir creates.
 	Partitions int
+	// ReplicationFactor is that of the topics that Weir creates. Zero is 3, or the broker's
+	// default if that is higher, or as many as there are brokers for.
+	ReplicationFactor int
+	// TopicConfigs are set on the topics that Weir creates, in place of its own choices.
+	// Those that could lose data are refused.
+	TopicConfigs map[string]string
 	// Start is where a new app begins to read.
 	Start Start
 	// OnGap says what to do when retention has removed unread input.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -34,6 +35,10 @@ func (s *Settings) Validate() error {
 	require(known(s.OnError, errorPolicies), "on-error is unknown")
 	require(known(s.OnGap, gapPolicies), "on-gap is unknown")
 	require(s.Partitions >= 1 && s.Partitions <= 10_000, "partitions must be from 1 to 10000")
+	require(s.ReplicationFactor >= 0 && s.ReplicationFactor <= math.MaxInt16, "replication-factor must be from 1 to 32767, or 0 for Weir's choice")
+	for _, name := range slices.Sorted(maps.Keys(s.TopicConfigs)) {
+		problems = append(problems, checkTopicConfig(name, s.TopicConfigs[name], s.ReplicationFactor))
+	}
 	require(s.Threads >= 1, "threads must be at least 1")
 	require(s.Memory >= minMemory, "memory must be at least 32MiB")
 	require(s.MaxRate >= 0, "max-rate must not be negative")

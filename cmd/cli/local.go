@@ -38,6 +38,7 @@ const (
 func (c *call) isolate(broker, stateDir string) {
 	c.Brokers, c.StateDir = []string{broker}, stateDir
 	c.Topics, c.Partitioners, c.Start, c.KeepPlace = nil, nil, config.Start{}, false
+	c.ReplicationFactor, c.TopicConfigs = 0, nil
 	c.Redis, c.TLS, c.SASL, c.KafkaOptions = config.Redis{}, config.TLS{}, config.SASL{}, nil
 }
 

@@ -66,6 +66,8 @@ func (o *options) settings() []setting {
 		{"http-ca", everyCommand, scalar(&o.HTTP.CAFile), "`FILE` of the certificates to trust for instances' HTTPS"},
 
 		{"partitions", writers, scalar(&o.Partitions), "`N` partitions for inputs and outputs that are created"},
+		{"replication-factor", writers, scalar(&o.ReplicationFactor), "`N` replicas for topics that are created (default 3, or what the cluster allows)"},
+		{"topic-config", writers, pairs(o.setTopicConfig), "a config for topics that are created, as `KEY=VALUE`; repeats"},
 		{"partitioner", writers, pairs(o.setPartitioner), "how producers place an input's keys, as `TOPIC=NAME`: murmur2, crc32 or fnv (default learned)"},
 
 		{"until-end", runOnly, scalar(&o.untilEnd), "exit once the input that was there at the start is processed and committed"},
@@ -104,6 +106,14 @@ func (o *options) setTopic(name, topic string) error {
 		o.Topics = map[string]string{}
 	}
 	o.Topics[name] = topic
+	return nil
+}
+
+func (o *options) setTopicConfig(name, value string) error {
+	if o.TopicConfigs == nil {
+		o.TopicConfigs = map[string]string{}
+	}
+	o.TopicConfigs[name] = value
 	return nil
 }
 

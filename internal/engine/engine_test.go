@@ -44,13 +44,13 @@ func TestAStopBeforeTheFirstWriterEndsTheLastRunsTransaction(t *testing.T) {
 
 	settings := config.Default("app")
 	settings.InstanceID, settings.Logger = "a", client.Log()
-	r.Next(kmsg.ApiVersions, slices.Repeat([]simkafka.Delivery{simkafka.LostRequest}, 100)...) // so that no writer opens
 	err = r.Do(client, func(ctx context.Context) error {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		parts := engine.Parts{Cluster: client, Graph: g, DB: new(state.MemoryDisk).Open(), Observer: unobserved{stop}}
 		e, err := engine.New(ctx, parts, engine.ConfigOf(&settings))
 		r.Check(err)
+		r.Next(kmsg.ApiVersions, slices.Repeat([]simkafka.Delivery{simkafka.LostRequest}, 100)...) // so that no writer opens
 		return e.Run(ctx)
 	})
 	r.Run(time.Second)

@@ -20,6 +20,7 @@ import (
 	"github.com/weirstream/weir/internal/instance/slot"
 	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
 	"github.com/weirstream/weir/internal/serve/web"
@@ -99,7 +100,7 @@ func (i *instance) keepRunning(ctx context.Context) error {
 	for rebuilds := 0; ; {
 		err := i.withDB(func(db *state.DB) error { return i.runEngine(ctx, db) })
 		switch {
-		case core.Restarts(err):
+		case core.Restarts(err), errors.Is(err, restore.ErrReload):
 			log.Info("starting again", "reason", err)
 		case state.Gone(err):
 			log.Warn("the state directory has been deleted, and will be rebuilt from the changelogs", "dir", i.home.Dir, "error", err)

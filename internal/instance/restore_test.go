@@ -1,6 +1,7 @@
 package instance_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/internal/wire"
@@ -42,11 +44,25 @@ func (a *app) configure(topic, name, value string) {
 	altered, err := a.admin.AlterTopicConfigs(a.t.Context(), []kadm.AlterConfig{{Name: name, Value: &value}}, a.topic(topic))
 	a.check(err)
 	a.check(altered[0].Err)
+	a.await("the broker to show "+name, func() bool { return strings.TrimSuffix(a.config(topic, name), ".0") == value })
 }
 
-// expire does what retention would to all that a topic holds.
+func (a *app) config(topic, name string) string {
+	a.t.Helper()
+	described, err := a.admin.DescribeTopicConfigs(a.t.Context(), a.topic(topic))
+	a.check(err)
+	for _, c := range described[0].Configs {
+		if c.Key == name {
+			return c.MaybeValue()
+		}
+	}
+	return ""
+}
+
+// expire does what retention would to all that a topic holds, and then mends its policy.
 func (a *app) expire(topic string) {
 	a.t.Helper()
+	defer a.configure(topic, "cleanup.policy", a.config(topic, "cleanup.policy"))
 	a.configure(topic, "cleanup.policy", "delete")
 	ends, err := a.admin.ListEndOffsets(a.t.Context(), a.topic(topic))
 	a.check(err)
@@ -96,7 +112,42 @@ func TestRestoreOfAnEmptiedChangelogEndsAtOnce(t *testing.T) {
 	a.runToEnd()
 	a.expire(changelog)
 	a.send("e f g h")
-	expectNoPhrase(t, a.runToEnd(), "restored")
+	a.expectRefusal([]string{a.topic(changelog), "cannot be rebuilt", "replay --from earliest", "--abandon counts"})
+	expectNoPhrase(t, a.runToEnd(abandoningCounts), "restored")
+	a.expectExact()
+}
+
+func abandoningCounts(s *config.Settings) { s.Abandon = []string{"counts"} }
+
+func TestACopyOutlivesItsChangelogsHead(t *testing.T) {
+	a := newApp(t)
+	disk := onDisk(t.TempDir())
+	a.send("a b c d", "a b c d")
+	a.runToEnd(disk)
+	a.expire(changelog)
+	for range 2 {
+		a.send("a b c d")
+		a.runToEnd(disk)
+		a.expectExact()
+	}
+	a.send("a b c d")
+	a.expectRefusal([]string{a.topic(changelog), "cannot be rebuilt"})
+}
+
+func TestCompactionThatMovesTheStartIsNoLoss(t *testing.T) {
+	t.Parallel()
+	cluster := testrig.Fake(t, kfake.ClusterID("kfake"))
+	a := newAppOn(t, cluster.ListenAddrs())
+	for range 2 {
+		a.send("a b c d")
+		a.runToEnd()
+	}
+	cluster.Compact()
+	if cluster.PartitionInfo(a.topic(changelog), 0).LogStartOffset == 0 {
+		t.Fatal("the start has not moved")
+	}
+	a.send("a b c d")
+	a.runToEnd()
 	a.expectExact()
 }
 
@@ -213,10 +264,23 @@ func (s *stall) limit(cluster *kfake.Cluster, request *kmsg.FetchRequest, change
 	}
 }
 
+func TestARestoreThatLosesItsChangelogsHeadStops(t *testing.T) {
+	a, stall := newStalledApp(t)
+	a.send("w0")
+	i := a.start(untilEnd)
+	a.await("the restore to stall", stall.holding.Load)
+	a.expire(changelog)
+	stall.released.Store(true)
+	expectPhrases(t, fmt.Sprint(i.wait()), a.topic(changelog), "cannot be rebuilt", "replay")
+	if last := a.lastCounts()["w0"]; last != 2 {
+		t.Errorf("the count has gone from 2 to %d", last)
+	}
+}
+
 func TestTheLogStartOvertakesARestore(t *testing.T) {
 	a, stall := newStalledApp(t)
 	a.send("w0") // whose count, 2, is in the first batch and is then lost with the rest
-	i := a.start(untilEnd)
+	i := a.start(untilEnd, abandoningCounts)
 	a.await("the restore to stall", stall.holding.Load)
 	a.expire(changelog)
 	stall.released.Store(true)

@@ -65,6 +65,9 @@ func describe(ctx context.Context, cluster Cluster, t *plan.Topic) error {
 	if err := kerr.ErrorForCode(found[0].ErrorCode); err != nil {
 		return err
 	}
+	if lacksID(found[0]) {
+		return errNoTopicIDs
+	}
 	configs, err := describeConfigs(ctx, cluster, t.Kafka)
 	if err != nil {
 		return err

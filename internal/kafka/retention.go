@@ -2,11 +2,8 @@ package kafka
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -15,7 +12,7 @@ import (
 // Weir lets no only copy expire, and compacts no topic that others write or read: a null
 // key would be refused there, and a replay of a join needs a table's old versions.
 
-var retentionLimits = []string{"retention.bytes", "retention.ms"}
+var retentionLimits = []string{retentionMillis, retentionBytes}
 
 const unlimited = "-1"
 
@@ -39,56 +36,30 @@ func carriesState(t *plan.Topic, seen map[*plan.Node]bool) bool {
 	return slices.ContainsFunc(t.Writers, stateful)
 }
 
-// keepOnlyCopies lifts the broker's default retention from such a topic, if Weir named it.
-// A limit that is set on the topic is somebody's choice, and stays.
-func keepOnlyCopies(ctx context.Context, cluster Cluster, g *plan.Graph, t *plan.Topic) error {
-	if t.UsersOwn || !holdsOnlyCopies(g, t) {
-		return nil
-	}
-	err := Persist(ctx, cluster, "lift the retention of "+t.Kafka, func() error {
-		configs, err := describeConfigs(ctx, cluster, t.Kafka)
-		if err != nil || !expiresByDefault(configs) {
-			return err
-		}
-		cluster.Log().Info("lifting the broker's default retention from a topic whose records must not expire", "topic", t.Kafka)
-		return liftRetention(ctx, cluster, t.Kafka)
-	})
-	if Refused(err) {
-		return fmt.Errorf("topic %s has the broker's default retention, which would delete the only copy of its records: "+
-			"set retention.ms and retention.bytes on it, to -1 or to a limit that you choose, or allow the app AlterConfigs on it: %w", t.Kafka, err)
-	}
-	return err
+// expiresByDefault reports whether the broker's default retention applies to a topic. A limit
+// that is set on the topic is somebody's choice, and stays.
+func expiresByDefault(d description) bool {
+	return len(d.limits()) > 0 && !slices.ContainsFunc(retentionLimits, func(name string) bool { return slices.Contains(d.own, name) })
 }
 
-func expiresByDefault(configs []kmsg.DescribeConfigsResponseResourceConfig) (expires bool) {
-	for _, c := range configs {
-		switch {
-		case c.Value == nil:
-		case c.Name == "cleanup.policy" && *c.Value == "compact":
-			return false
-		case !slices.Contains(retentionLimits, c.Name):
-		case c.Source == kmsg.ConfigSourceDynamicTopicConfig:
-			return false
-		case *c.Value != unlimited:
-			expires = true
-		}
-	}
-	return expires
-}
-
-func liftRetention(ctx context.Context, cluster Cluster, topic string) error {
+func liftRetention(ctx context.Context, cluster Cluster, topic string, dryRun bool) error {
 	resource := kmsg.IncrementalAlterConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}
 	for _, name := range retentionLimits {
 		resource.Configs = append(resource.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: name, Op: kmsg.IncrementalAlterConfigOpSet, Value: new(unlimited)})
 	}
 	request := kmsg.NewPtrIncrementalAlterConfigsRequest()
-	request.Resources = []kmsg.IncrementalAlterConfigsRequestResource{resource}
+	request.Resources, request.ValidateOnly = []kmsg.IncrementalAlterConfigsRequestResource{resource}, dryRun
 	response, err := request.RequestWith(ctx, cluster)
 	if err != nil {
 		return err
 	}
 	if len(response.Resources) != 1 {
-		return errors.New("the broker does not answer for the topic")
+		return errNoAnswer
 	}
-	return kerr.ErrorForCode(response.Resources[0].ErrorCode)
+	err = answerError(response.Resources[0].ErrorCode, response.Resources[0].ErrorMessage)
+	if Refused(err) || rejected(err) {
+		return refuse("topic %s has the broker's default retention, which would delete the only copy of its records: "+
+			"set retention.ms and retention.bytes on it, to -1 or to a limit that you choose, or allow the app AlterConfigs on it: %w", topic, err)
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
@@ -22,6 +23,8 @@ type Admission struct {
 	term, arrangement int
 	version           string
 	latest            atomic.Pointer[Snapshot]
+	setup             *kafka.Setup
+	rechecked         atomic.Pointer[time.Time] // when the topics' configs last passed
 }
 
 // ErrNewTerm means that an instance must be admitted again.
@@ -65,7 +68,10 @@ func (a *Admission) Confirm(ctx context.Context) error {
 			return a.inTerm(latest.Manifest)
 		}
 	}
-	return errors.Join(err, unread)
+	if err != nil || unread != nil {
+		return errors.Join(err, unread)
+	}
+	return a.recheck(ctx)
 }
 
 func (a *Admission) update(ctx context.Context, change func(*Manifest)) error {

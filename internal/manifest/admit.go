@@ -11,21 +11,33 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// Admit readies the cluster for a bound graph. It reviews the graph, and only then creates
-// its topics and records it, so a refusal changes nothing.
+// Admit readies the cluster for a bound graph. It checks the broker, the graph and the topics,
+// and only then creates those that are missing and records the graph, so a refusal changes nothing.
 func Admit(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, applicant Applicant) (*Admission, error) {
 	a := &Admission{cluster: cluster, graph: g, applicant: applicant}
-	err := kafka.Persist(ctx, cluster, "check the app's stored data", func() error {
+	broker, err := kafka.CheckBroker(ctx, cluster)
+	if err != nil {
+		return a, err
+	}
+	err = kafka.Persist(ctx, cluster, "check the app's stored data", func() error {
 		// The topics are looked at second, so the manifest knows of none that they lack.
 		stored, err := Read(ctx, cluster, g.App)
-		if err = cmp.Or(kafka.FindExternal(ctx, cluster, g), err); err != nil {
-			return err
+		if err != nil {
+			return errors.Join(err, kafka.FindExternal(ctx, cluster, g))
+		}
+		g.SetGeneration(stored.clone().Generation)
+		if err := kafka.FindExternal(ctx, cluster, g); err != nil {
+			// Nothing can be reviewed, but the check of the topics finds this fault again, with the others.
+			return cmp.Or(a.prepare(ctx, nil), err)
 		}
 		if err = a.admit(ctx, stored); kafka.Refused(err) { // the evidence may be newer than the manifest
 			return cmp.Or(checkCurrent(ctx, cluster, g.App, stored), err)
 		}
 		return err
 	})
+	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Changelog }) {
+		t.Headless = broker.CompactionMovesStart || applicant.abandons(t.Name)
+	}
 	return a, err
 }
 
@@ -40,11 +52,11 @@ func checkCurrent(ctx context.Context, cluster kafka.Cluster, app plan.App, s *S
 func (a *Admission) admit(ctx context.Context, stored *Snapshot) error {
 	g := a.graph
 	m, err := Review(stored.Manifest, g, clusterLogs{ctx, a.cluster, g.App.ID}, a.applicant)
-	if err != nil {
+	if err != nil && !kafka.Refused(err) {
 		return err
 	}
 	claimed := newlyClaimed(stored.Manifest, g)
-	if err := checkOwners(ctx, a.cluster, g.App, claimed); err != nil {
+	if err := allFaults(err, checkOwners(ctx, a.cluster, g.App, claimed), a.prepare(ctx, m)); err != nil {
 		return err
 	}
 	if err := errors.Join(a.create(ctx), ctx.Err()); err != nil {
@@ -79,13 +91,8 @@ func (a *Admission) create(ctx context.Context) error {
 		return partitions
 	}
 	reviewed := sizes()
-	if err := kafka.EnsureExternal(ctx, a.cluster, a.graph); err != nil {
+	if err := a.setup.Apply(ctx); err != nil {
 		return err
-	}
-	if slices.Equal(reviewed, sizes()) {
-		if err := kafka.EnsureInternal(ctx, a.cluster, a.graph); err != nil {
-			return err
-		}
 	}
 	if !slices.Equal(reviewed, sizes()) {
 		return errors.New("a topic has changed while the app was starting")

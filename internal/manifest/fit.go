@@ -99,6 +99,9 @@ func (m *Manifest) checkName(g *plan.Graph, abandon []string) error {
 // Locate fits a bound graph to an app as it is now, for a command. It creates nothing, so
 // an internal topic that is missing has no partitions.
 func Locate(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, abandon []string) (*Snapshot, error) {
+	if _, err := kafka.CheckBroker(ctx, cluster); err != nil {
+		return nil, err
+	}
 	s, err := Read(ctx, cluster, g.App)
 	if err != nil {
 		return nil, err

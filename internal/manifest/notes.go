@@ -120,10 +120,15 @@ func (r *review) watermarkOf(topics []*plan.Topic, task int32) int64 {
 }
 
 // noteBackups stands in for the backups of positions that version 1 did not write, or that
-// have been deleted.
+// have been deleted, with their topic or by retention.
 func (r *review) noteBackups() {
 	topic := r.graph.Backups
-	if topic == nil || !r.was.Migrating() && (r.was.BackupsID == "" || r.was.BackupsID == idOf(r.topic(topic.Kafka))) {
+	if topic == nil {
+		return
+	}
+	starts, _ := r.boundsOf(topic.Kafka)
+	deleted := r.was.BackupsID != "" && r.was.BackupsID != idOf(r.topic(topic.Kafka))
+	if !r.was.Migrating() && !deleted && (len(starts) == 0 || starts[0] == 0) {
 		return
 	}
 	r.is.Unbacked, r.is.Backups = true, map[string]string{}

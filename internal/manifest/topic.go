@@ -26,13 +26,14 @@ const unplaced = -1
 type Snapshot struct {
 	// Manifest is nil if there is none. It must not be changed.
 	*Manifest
+	app   plan.App
 	topic *plan.Topic
 	end   int64
 }
 
 // Read returns an app's manifest, and creates nothing.
 func Read(ctx context.Context, cluster kafka.Cluster, app plan.App) (*Snapshot, error) {
-	s := &Snapshot{topic: &plan.Topic{Kafka: app.Manifest}}
+	s := &Snapshot{app: app, topic: &plan.Topic{Kafka: app.Manifest}}
 	if err := kafka.Find(ctx, cluster, s.topic); err != nil || !kafka.Exists(s.topic) {
 		return s, err
 	}
@@ -49,7 +50,7 @@ func (s *Snapshot) refresh(ctx context.Context, cluster kafka.Cluster) (*Snapsho
 	if err != nil {
 		return nil, err
 	}
-	first, latest := max(s.end, starts[s.topic][0]), &Snapshot{s.Manifest, s.topic, ends[s.topic][0]}
+	first, latest := max(s.end, starts[s.topic][0]), &Snapshot{s.Manifest, s.app, s.topic, ends[s.topic][0]}
 	for back := int64(4); ; back *= 16 {
 		from := max(first, latest.end-back)
 		found, err := latest.readFrom(ctx, cluster, from)
@@ -85,8 +86,9 @@ var ErrOvertaken = errors.New("the app's manifest was changed meanwhile")
 func (s *Snapshot) Replace(ctx context.Context, cluster kafka.Cluster, m *Manifest) (*Snapshot, error) {
 	topic := s.topic
 	if !kafka.Exists(topic) {
-		topic = &plan.Topic{Kafka: topic.Kafka, Partitions: 1}
-		if err := kafka.Ensure(ctx, cluster, topic, map[string]string{"cleanup.policy": "compact"}); err != nil {
+		var n kafka.Need
+		topic, n = need(s.app, nil)
+		if err := kafka.Ensure(ctx, cluster, s.app, n); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +108,7 @@ func (s *Snapshot) Replace(ctx context.Context, cluster kafka.Cluster, m *Manife
 	if err == nil && !ours {
 		err = ErrOvertaken
 	}
-	return &Snapshot{m, topic, m.At + 1}, err
+	return &Snapshot{m, s.app, topic, m.At + 1}, err
 }
 
 func write(ctx context.Context, cluster kafka.Cluster, topic *plan.Topic, value []byte) (offset int64, err error) {

@@ -14,7 +14,10 @@ import (
 // Bind gives each topic its name in Kafka and its partitioner.
 func (g *Graph) Bind(settings *config.Settings) error {
 	var problems []error
-	g.App = App{ID: settings.AppID, Name: settings.AppName, Manifest: settings.Topic(names.Manifest), Partitions: int32(settings.Partitions)}
+	g.App = App{
+		ID: settings.AppID, Name: settings.AppName, Manifest: settings.Topic(names.Manifest), Partitions: int32(settings.Partitions),
+		Replicas: int16(settings.ReplicationFactor), TopicConfigs: settings.TopicConfigs, Guarantee: settings.Guarantee, StampInputTime: settings.StampInputTime,
+	}
 	byKafkaName := map[string]*Topic{}
 	for _, t := range g.Topics {
 		t.Kafka = g.App.TopicName(t.Role, t.Name)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -38,6 +39,12 @@ type App struct {
 	Manifest string
 	// Partitions is the size of the inputs and outputs that Weir creates.
 	Partitions int32
+	// Replicas, unless zero, and TopicConfigs are what the user wants of the topics that Weir creates.
+	Replicas     int16
+	TopicConfigs map[string]string
+	// Guarantee and StampInputTime are the settings, which decide what the app needs of a cluster.
+	Guarantee      config.Guarantee
+	StampInputTime bool
 	// Name is the program's own for the app, if it has one.
 	Name string
 	// Generation counts the times that its state has been replaced, and SinkGeneration is

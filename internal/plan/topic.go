@@ -53,6 +53,8 @@ type Topic struct {
 	Lag time.Duration
 	// IdleTimeout, unless nil, takes the place of the setting.
 	IdleTimeout *time.Duration
+	// Stamped says that the topology sets the Kafka timestamps of what it writes there.
+	Stamped bool
 
 	// Set by Bind.
 	Kafka string
@@ -77,6 +79,8 @@ type Topic struct {
 	// Floors has the least watermark of each partition, so that the windows which closed
 	// before it was an input stay closed.
 	Floors []int64
+	// Headless lets a changelog be restored from wherever its log starts.
+	Headless bool
 
 	// Facts of the cluster. Size sets Partitions for the internal topics.
 	Partitions      int32

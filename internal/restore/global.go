@@ -2,7 +2,6 @@ package restore
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/host"
-	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
@@ -32,6 +30,10 @@ type Global struct {
 	offsets []int64 // as last written
 	sources []source
 	turn    int
+
+	resumed bool      // from a copy that was there
+	asOf    time.Time // as last written
+	vigils  []*vigil  // nil where the log loses no tombstones
 }
 
 // Changes are written, and so shown to the tasks, at least this often.
@@ -50,10 +52,9 @@ func OpenGlobal(env *task.Env, store *plan.Store, starts, ends []int64, read fun
 	}
 	encodings := fmt.Sprint(store.Keys.Encoding, store.Values.Encoding, store.Source.Keys.Encoding, store.Source.Values.Encoding, store.Settings)
 	g := &Global{env: env, store: store, offsets: slices.Clone(starts), meaning: encodings + orderOf(store, len(starts))}
-	if mark := local.Mark(); mark.Reloads == env.Reloads && cmp.Or(mark.Meaning, encodings) == g.meaning && usable(mark, store.Source, ends) {
-		for p, offset := range mark.Sources {
-			g.offsets[p] = max(offset, starts[p])
-		}
+	if mark := local.Mark(); mark.Reloads == env.Reloads && cmp.Or(mark.Meaning, encodings) == g.meaning && usable(mark, store.Source, starts, ends) {
+		copy(g.offsets, mark.Sources)
+		g.resumed, g.asOf = true, mark.AsOf
 	} else if err := errors.Join(local.Wipe(), notes.Wipe()); err != nil {
 		return nil, err
 	}
@@ -84,12 +85,13 @@ func orderOf(store *plan.Store, partitions int) string {
 	return ""
 }
 
-func usable(mark state.Mark, source *plan.Topic, ends []int64) bool {
+// usable is false for a copy that has missed records which are gone: one may have deleted a row.
+func usable(mark state.Mark, source *plan.Topic, starts, ends []int64) bool {
 	if mark.TopicID != source.ID || len(mark.Sources) == 0 || len(mark.Sources) > len(ends) {
 		return false
 	}
 	for p, offset := range mark.Sources {
-		if offset > ends[p] {
+		if offset < starts[p] || offset > ends[p] {
 			return false
 		}
 	}
@@ -214,12 +216,13 @@ func (g *Global) publish() error {
 	for p := range offsets {
 		offsets[p] = g.sources[p].offset()
 	}
-	if slices.Equal(offsets, g.offsets) {
+	asOf := g.currentAt()
+	if slices.Equal(offsets, g.offsets) && asOf.Sub(g.asOf) < tombstoneLife(g.store.Source)/4 {
 		return nil
 	}
-	g.offsets = offsets
+	g.offsets, g.asOf = offsets, asOf
 	changed := g.caches[0].Unwritten()
-	if err := state.WriteBackTogether(state.Mark{TopicID: g.store.Source.ID, Sources: offsets, Reloads: g.env.Reloads, Meaning: g.meaning}, g.caches); err != nil {
+	if err := state.WriteBackTogether(state.Mark{TopicID: g.store.Source.ID, AsOf: asOf, Sources: offsets, Reloads: g.env.Reloads, Meaning: g.meaning}, g.caches); err != nil {
 		return err
 	}
 	if changed {
@@ -231,36 +234,4 @@ func (g *Global) publish() error {
 		}
 	}
 	return nil
-}
-
-// FollowGlobal keeps a global store up to date with its topic until the context ends.
-// It calls loaded whenever the store holds all that the topic did at the start.
-func FollowGlobal(ctx context.Context, cluster kafka.Cluster, env *task.Env, topic *plan.Topic, budget int64, loaded func()) error {
-	fork, err := cluster.Fork(ctx) // a task may be reading the same partitions
-	if err != nil {
-		return err
-	}
-	bounds, err := kafka.AwaitBounds(ctx, cluster, []*plan.Topic{topic})
-	if err != nil {
-		return err
-	}
-	fetcher, arrived := fork.Fetcher(ctx, budget), host.NewSignal()
-	global, err := OpenGlobal(env, topic.Feeds, bounds.Starts[topic], bounds.Ends[topic], func(partition int32, offset int64) record.Reader {
-		return fetcher.Open(topic, partition, offset, arrived.Send)
-	})
-	for err == nil {
-		wait, failure := global.Load()
-		if failure != nil {
-			return failure
-		}
-		if global.Reached(bounds.Ends[topic]) {
-			loaded()
-		}
-		if wait == host.Forever {
-			err = cluster.Wait(ctx, arrived, wait)
-		} else {
-			err = cluster.Sleep(ctx, wait)
-		}
-	}
-	return err
 }

@@ -2,6 +2,7 @@ package restore_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -130,5 +131,109 @@ func TestTheReleasesCopyOfOnePartitionIsKept(t *testing.T) {
 	r.load()
 	if got := r.contents(); got != "k=kept" {
 		t.Errorf("the table has %q", got)
+	}
+}
+
+// change writes "key=value", or "key" for a tombstone.
+func (r *globalRig) change(texts ...string) {
+	for _, text := range texts {
+		key, value, isPut := strings.Cut(text, "=")
+		raw := record.Raw{Key: []byte(key)}
+		if isPut {
+			raw.Value = []byte(value)
+		}
+		r.Kafka.Append("app-rows", 0, raw)
+	}
+}
+
+// The ways in which the row "a" and its tombstone leave the log, within two days.
+var removals = map[string]func(*globalRig){
+	"compaction": func(r *globalRig) {
+		r.Kafka.Configure("app-rows", "cleanup.policy", "compact")
+		r.change("a", "b=2", "b=2", "b=2", "b=2")
+		r.Kafka.Compact()
+		r.Run(r.Kafka.DeleteRetention)
+		r.Kafka.Compact()
+	},
+	"retention": func(r *globalRig) {
+		r.change("a", "b=2")
+		r.Kafka.Expire("app-rows", 0, 2)
+	},
+}
+
+func (r *globalRig) expect(want string) {
+	r.T.Helper()
+	if got := r.contents(); got != want {
+		r.T.Errorf("the table has %q, not %q", got, want)
+	}
+}
+
+func TestARowThatWasDeletedWhileAnInstanceWasAwayIsGone(t *testing.T) {
+	for name, remove := range removals {
+		t.Run(name, func(t *testing.T) {
+			r := newGlobalRig(t, 1, globalTable)
+			r.change("a=1")
+			r.load()
+			remove(r)
+			r.load()
+			r.expect("b=2")
+		})
+	}
+}
+
+func TestARowThatWasDeletedWhileAnInstanceWasFrozenIsGone(t *testing.T) {
+	for name, remove := range removals {
+		t.Run(name, func(t *testing.T) {
+			r := newGlobalRig(t, 1, globalTable)
+			r.change("a=1")
+			var err error
+			client := r.Client("a")
+			client.Go(func() { err = restore.FollowGlobal(t.Context(), client, r.env, r.topic, 0, func() {}) })
+			r.Run(time.Second)
+			client.Freeze(2 * r.Kafka.DeleteRetention)
+			remove(r)
+			r.Run(3 * r.Kafka.DeleteRetention)
+			if !errors.Is(err, restore.ErrReload) {
+				t.Fatalf("got %v", err)
+			}
+			r.load()
+			r.expect("b=2")
+		})
+	}
+}
+
+func TestAGlobalCopyThatHasMissedNothingIsKept(t *testing.T) {
+	applied := 0
+	r := newGlobalRig(t, 2, func(t *processor.Topology) {
+		processor.NewGlobalStore(t, rows, kstore.Define("all", codec.String, codec.String), func(*kstore.Store[string, string], processor.Record[string, string]) error {
+			applied++
+			return nil
+		})
+	})
+	withGap := func() { // of its marker
+		r.Kafka.AppendHeld("app-rows", 0, record.Raw{Key: []byte("k")}, 0, true)
+		r.Run(time.Second)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	client := r.Client("a")
+	client.Go(func() {
+		if err := restore.FollowGlobal(ctx, client, r.env, r.topic, 0, func() {}); ctx.Err() == nil {
+			t.Error(err)
+		}
+	})
+	for range 2 { // quiet for long, but watched
+		withGap()
+		r.Run(3 * r.Kafka.DeleteRetention)
+	}
+	stop()
+	r.Run(time.Hour)
+	withGap()
+	r.load()
+	r.Run(3 * r.Kafka.DeleteRetention) // away for long, but nothing has been removed
+	r.change("a=1")
+	r.load()
+	if applied != 4 {
+		t.Errorf("4 records were applied %d times", applied)
 	}
 }

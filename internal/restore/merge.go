@@ -1,6 +1,8 @@
 package restore
 
 import (
+	"time"
+
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -12,6 +14,7 @@ type source struct {
 	head      *record.Raw // the next record to apply
 	decoded   bool        // the loader holds head's typed form, and stamp is set
 	stamp     wire.Stamp
+	currentAt time.Time // by which what has been applied had missed no deletion
 }
 
 func (s *source) offset() int64 {

@@ -21,6 +21,7 @@ func Begin(local *state.Copy, log Log) (*Replay, error) {
 	r := &Replay{copy: local, mark: local.Mark()}
 	reason := log.Unusable(r.mark)
 	if reason == "" {
+		r.mark.Offset = max(r.mark.Offset, log.Start) // past a last marker
 		return r, nil
 	}
 	if !r.mark.AsOf.IsZero() || r.mark.Sources != nil { // a global store may have had the name

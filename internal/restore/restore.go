@@ -106,6 +106,13 @@ func (r *Restorer) begin(ctx context.Context, id plan.TaskID, bounds kafka.Bound
 			return nil, err
 		}
 		log := r.tryCheckpoint(ctx, local, logOf(store.Changelog, id.Partition, bounds))
+		if err := log.checkWhole(local); err != nil {
+			return nil, err
+		}
+		if log.lacksHead() {
+			r.Cluster.Log().Warn("a changelog has lost its first records, so the app will stop when this task needs a new copy: replay it",
+				"topic", log.Topic.Kafka, "task", id)
+		}
 		replay, err := Begin(local, log)
 		if err != nil {
 			return nil, err

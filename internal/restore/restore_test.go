@@ -70,12 +70,17 @@ func (r *rig) purge() {
 
 func (r *rig) restore() {
 	r.T.Helper()
+	r.Check(r.tryRestore())
+}
+
+func (r *rig) tryRestore() error {
+	r.T.Helper()
 	r.replayed = 0
-	r.Check(r.Do(r.client, func(ctx context.Context) error {
+	return r.Do(r.client, func(ctx context.Context) error {
 		bounds, err := kafka.BoundsOf(ctx, r.client, []*plan.Topic{r.Graph.Store("counts").Changelog})
 		r.Check(err)
 		return r.Restore(ctx, firstTask, bounds, new(restore.Progress))
-	}))
+	})
 }
 
 func (r *rig) expect(contents string, replayed int64) {
@@ -167,6 +172,39 @@ func TestAStandbyIsRebuiltOnlyIfCompactionMayHaveOutrunIt(t *testing.T) {
 	}
 	r.restore()
 	r.expect("b=2", 10)
+}
+
+func TestNoStoreIsBuiltFromPartOfItsChangelog(t *testing.T) {
+	r := newRig(t)
+	expectStop := func(err error) {
+		t.Helper()
+		if !kafka.Refused(err) || !strings.Contains(err.Error(), "app-counts-changelog, partition 0") || !strings.Contains(err.Error(), "replay") {
+			t.Errorf("got %v", err)
+		}
+	}
+	r.change("a=1")
+	r.restore()
+	r.change("b=2")
+	r.Kafka.Expire("app-counts-changelog", 0, 2)
+	r.restore()
+	r.expect("a=1 b=2", 2)
+
+	r.change("c=3")
+	r.change("d=4")
+	r.Kafka.Expire("app-counts-changelog", 0, 6)
+	expectStop(r.tryRestore())
+	r.expect("a=1 b=2", 0) // all that is left of them
+
+	r.DB = new(state.MemoryDisk).Open()
+	expectStop(r.tryRestore())
+	expectStop(r.Do(r.client, func(ctx context.Context) error { return r.StandBy(ctx, firstTask, new(restore.Progress), func() {}) }))
+}
+
+func TestACheckpointIsSoughtForAChangelogThatHasBeenEmptied(t *testing.T) {
+	log := restore.Log{Topic: &plan.Topic{ID: [16]byte{1}}, Start: 10, End: 10}
+	if baseline := log.Baseline(state.Mark{}); baseline.Quick() || baseline.Beats(10, 1000) {
+		t.Errorf("the baseline is %+v", baseline)
+	}
 }
 
 func TestWhatARestoreStartsFrom(t *testing.T) {

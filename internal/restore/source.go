@@ -11,6 +11,10 @@
 // A checkpoint in Redis is a copy like any other, and must pass the same test. It
 // replaces the local one only where that saves more replaying than it costs.
 //
+// With no copy, the changelog must be whole. Compaction leaves a log's start at zero, so one
+// that has moved means that entries are gone, and the restore stops. A copy that cannot be
+// used is then left as it is, since it may be all that there is of them.
+//
 // A restore ends at the high watermark that was listed after the group's offsets were
 // known to be stable. By then every transaction that can commit for the task has
 // written its changes, so state and offsets agree. What an ousted owner still has open
@@ -18,8 +22,10 @@
 package restore
 
 import (
+	"fmt"
 	"time"
 
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 )
@@ -43,14 +49,28 @@ func (l Log) Unusable(mark state.Mark) string {
 		return "its changelog has been deleted and made again"
 	case mark.Offset > l.End:
 		return "it is ahead of its changelog"
-	case mark.Offset < l.Start:
-		return "its changelog no longer reaches back to it"
 	case l.hasNothingAfter(mark.Offset):
 		return ""
+	case mark.Offset < l.Start:
+		return "its changelog no longer reaches back to it"
 	case l.At.Sub(mark.AsOf) >= l.Topic.DeleteRetention:
 		return "it is older than its changelog's delete.retention.ms, so it may have missed a deletion"
 	}
 	return ""
+}
+
+// lacksHead reports whether the log alone no longer gives the state.
+func (l Log) lacksHead() bool { return l.Start > 0 && !l.Topic.Headless }
+
+// checkWhole refuses to build a store from part of its changelog.
+func (l Log) checkWhole(local *state.Copy) error {
+	reason := l.Unusable(local.Mark())
+	if !l.lacksHead() || reason == "" {
+		return nil
+	}
+	return kafka.Permanent{Err: fmt.Errorf("retention or DeleteRecords has removed the first %d offsets of %s, partition %d, so the store %q cannot be rebuilt from it, "+
+		"and no copy here will do (%s): set cleanup.policy=compact on it, stop every instance and run `replay --from earliest`; "+
+		"or give --abandon %[4]s to go on without the entries that were there", l.Start, l.Topic.Kafka, local.Partition, local.Store, reason)}
 }
 
 // hasNothingAfter allows for the last offset, which is a transaction's marker or is not
@@ -74,10 +94,13 @@ type Baseline struct {
 
 // Baseline returns the restore of a copy with that mark.
 func (l Log) Baseline(mark state.Mark) Baseline {
-	if l.Unusable(mark) != "" {
-		return Baseline{From: l.Start, Left: l.End - l.Start}
+	switch {
+	case l.Unusable(mark) == "":
+		return Baseline{From: mark.Offset, Left: l.End - mark.Offset, Local: true}
+	case l.lacksHead(): // only a checkpoint will do, however little is left
+		return Baseline{Left: l.End}
 	}
-	return Baseline{From: mark.Offset, Left: l.End - mark.Offset, Local: true}
+	return Baseline{From: l.Start, Left: l.End - l.Start}
 }
 
 // Quick reports whether it is not worth looking for a checkpoint.

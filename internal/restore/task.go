@@ -39,7 +39,7 @@ var ErrOutrun = errors.New("the copy fell further behind than its changelog's de
 // A standby that is frozen or cut off ages just as a copy on a shelf does.
 func (s *storeReplay) keepCurrent(advanced bool) error {
 	end, at, known := s.stream.End()
-	if advanced && at.Sub(s.currentAt) >= max(s.log.Topic.DeleteRetention, time.Second) {
+	if advanced && at.Sub(s.currentAt) >= tombstoneLife(s.log.Topic) {
 		return cmp.Or(s.copy.Wipe(), fmt.Errorf("%s: %w", s.log.Topic.Kafka, ErrOutrun))
 	}
 	if known && end <= s.Offset() {

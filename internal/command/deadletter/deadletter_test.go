@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -48,6 +50,34 @@ func newApp(t *testing.T, brokers []string) *app {
 	})
 	testrig.CreateTopic(t, brokers, a.Topic("output"), 2)
 	return a
+}
+
+func TestAResendThatCannotMakeItsWayChangesNothing(t *testing.T) {
+	t.Parallel()
+	cluster := testrig.Fake(t)
+	a := newApp(t, cluster.ListenAddrs())
+	a.Send("input", 0, kgo.StringRecord("fine"), kgo.StringRecord("early"))
+	a.Check(a.Run(config.UntilEnd))
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Topic: a.Topic("resend-1"), Err: kerr.PolicyViolation, Count: -1})
+	a.Refused(deadletter.Repair{}.Do(a.Context(), a.Client(), a.Graph(), func([]deadletter.Letter) error { return nil }), a.Topic("resend-1"), "POLICY_VIOLATION")
+	if cluster.TopicInfo(a.Topic("resent")) != nil {
+		t.Error("a topic was created")
+	}
+	a.Check(a.Run(config.UntilEnd))
+}
+
+func TestAResendIsRefusedOnceTheNotesOfEarlierOnesAreGone(t *testing.T) {
+	t.Parallel()
+	cluster := testrig.Fake(t)
+	a := newApp(t, cluster.ListenAddrs())
+	a.Send("input", 0, kgo.StringRecord("fine"), kgo.StringRecord("early"))
+	a.Check(a.Run(config.UntilEnd))
+	resend := func() error {
+		return deadletter.Repair{}.Do(a.Context(), a.Client(), a.Graph(), func([]deadletter.Letter) error { return nil })
+	}
+	a.Check(resend())
+	a.Check(cluster.DeleteRecords(a.Topic("resent"), 0, 1))
+	a.Refused(resend(), a.Topic("resent"), "replay")
 }
 
 type command = func(context.Context, kafka.Cluster, *plan.Graph, func([]deadletter.Letter) error) error

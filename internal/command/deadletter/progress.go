@@ -23,6 +23,7 @@ const progressVersion = 2
 // keys that begin with the ID of the letters' topic. A group's offsets would not do: they
 // expire, and the letters outlive them.
 type progress struct {
+	start  int64 // of its log
 	topic  *plan.Topic
 	prefix string
 	runs   []run // in order
@@ -53,8 +54,15 @@ func progressTopic(g *plan.Graph) *plan.Topic {
 	return &plan.Topic{Kafka: g.App.ID + "-" + names.Resent, Partitions: 1}
 }
 
+// progressNeed allows for a note in which each letter of a batch is a run of its own.
+func progressNeed(topic *plan.Topic) kafka.Need { return kafka.NotesNeed(topic, 100*batchSize) }
+
+func newProgress(g *plan.Graph) *progress {
+	return &progress{topic: progressTopic(g), prefix: hex.EncodeToString(g.DeadLetters.ID[:])}
+}
+
 func readProgress(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (*progress, error) {
-	p := &progress{topic: progressTopic(g), prefix: hex.EncodeToString(g.DeadLetters.ID[:])}
+	p := newProgress(g)
 	if err := kafka.Find(ctx, cluster, p.topic); err != nil || !kafka.Exists(p.topic) {
 		return p, err
 	}
@@ -62,7 +70,8 @@ func readProgress(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (*p
 	if err != nil {
 		return nil, err
 	}
-	for raw, err := range kafka.Records(ctx, cluster, p.topic, 0, bounds.Starts[p.topic][0], bounds.Ends[p.topic][0]) {
+	p.start = bounds.Starts[p.topic][0]
+	for raw, err := range kafka.Records(ctx, cluster, p.topic, 0, p.start, bounds.Ends[p.topic][0]) {
 		if err == nil && strings.HasPrefix(string(raw.Key), p.prefix) {
 			err = p.read(raw.Value)
 		}

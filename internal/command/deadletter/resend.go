@@ -83,11 +83,9 @@ func (r *repair) goesBack(h *held) bool {
 
 // prepare checks the repair, and then makes the ways back that it needs.
 func (r *repair) prepare(ctx context.Context) error {
-	s, err := r.takeOver(ctx) // or an earlier one's open transaction would hold the reading up
-	if err != nil {
+	if err := r.readFenced(ctx); err != nil {
 		return err
 	}
-	s.close()
 	var (
 		entries []plan.Entry
 		global  bool
@@ -120,7 +118,29 @@ func (r *repair) prepare(ctx context.Context) error {
 	if err := r.searches.run(ctx, r.cluster); err != nil {
 		return err
 	}
+	if err := r.checkTopics(ctx, entries); err != nil {
+		return err
+	}
 	return r.makeWays(ctx, entries, global || len(r.passedOver) > 0)
+}
+
+// readFenced reads the progress, and creates nothing.
+func (r *repair) readFenced(ctx context.Context) error {
+	r.progress = newProgress(r.graph)
+	if err := kafka.Find(ctx, r.cluster, r.progress.topic); err != nil || !kafka.Exists(r.progress.topic) {
+		return err
+	}
+	s, err := r.takeOver(ctx) // or an earlier one's open transaction would hold the reading up
+	if err != nil {
+		return err
+	}
+	s.close()
+	broker, err := kafka.CheckBroker(ctx, r.cluster)
+	if err == nil && r.progress.start > 0 && !broker.CompactionMovesStart {
+		return fmt.Errorf("retention or DeleteRecords has removed the start of %s, so letters that have been resent would go again: "+
+			"run `replay`, which closes them all, and then delete that topic", r.progress.topic.Kafka)
+	}
+	return err
 }
 
 func isGlobal(h *held) bool { return h.Node.Kind == plan.Source && h.Node.Topic.Feeds != nil }
@@ -152,12 +172,25 @@ func (r *repair) makeWays(ctx context.Context, entries []plan.Entry, global bool
 	}
 	r.manifest = latest
 	g.SetReturns(latest.Returns)
-	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Resend }) {
-		if err := kafka.Ensure(ctx, r.cluster, t, kafka.InternalConfigs(g, t)); err != nil {
-			return err
+	return kafka.Ensure(ctx, r.cluster, g.App, kafka.NeedsOf(g, isReturn)...)
+}
+
+func isReturn(t *plan.Topic) bool { return t.Role == plan.Resend }
+
+// checkTopics comes before the manifest has the ways back, since the app could not start
+// with one that cannot be made.
+func (r *repair) checkTopics(ctx context.Context, entries []plan.Entry) error {
+	g, trial := r.graph, manifest.Manifest{Returns: slices.Clone(r.manifest.Returns)}
+	needs := []kafka.Need{progressNeed(progressTopic(g))}
+	if len(entries) > 0 {
+		for _, entry := range entries {
+			trial.AddReturn(entry, g.Entrance(entry).Node.Stage.Partitions)
 		}
+		g.SetReturns(trial.Returns) // until makeWays sets those that it has recorded
+		needs = append(needs, kafka.NeedsOf(g, isReturn)...)
 	}
-	return nil
+	_, err := kafka.Prepare(ctx, r.cluster, g.App, needs...)
+	return err
 }
 
 func (r *repair) mend(h *held) (err error) {

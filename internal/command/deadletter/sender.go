@@ -32,7 +32,7 @@ type sender struct {
 // takeOver fences any other sender, and ends its transaction, before it reads the progress.
 func (b *box) takeOver(ctx context.Context) (*sender, error) {
 	topic := progressTopic(b.graph)
-	if err := kafka.Ensure(ctx, b.cluster, topic, map[string]string{"cleanup.policy": "compact"}); err != nil {
+	if err := kafka.Ensure(ctx, b.cluster, b.graph.App, progressNeed(topic)); err != nil {
 		return nil, err
 	}
 	options := kafka.ProducerOptions{

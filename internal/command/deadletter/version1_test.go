@@ -60,7 +60,7 @@ func (a *app) storesOfVersion1() string {
 	if a.Graph().Store("rows") == nil {
 		return ""
 	}
-	testrig.CreateTopic(a.t, a.Brokers, a.Topic("rows-changelog"), 2)
+	testrig.CreateTopic(a.t, a.Brokers, a.Topic("rows-changelog"), 2, "cleanup.policy=compact")
 	return fmt.Sprintf(`"rows":{"changelogId":"%x","inputs":[%q]}`, a.idOf("rows-changelog"), a.Topic("input"))
 }
 

@@ -5,8 +5,8 @@ package embedded
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -49,11 +49,13 @@ func Start(options Options) (*Broker, error) {
 	return &Broker{cluster}, nil
 }
 
+var internalName = regexp.MustCompile(`-(repartition|changelog|resend-\d+)(-g\d+)?$`)
+
 // limitRetention overrides the limitless retention that Weir asks for. Repartitions and
 // changelogs are bounded in other ways.
 func limitRetention(request *kmsg.CreateTopicsRequest, ms string) {
 	for _, topic := range request.Topics {
-		internal := strings.HasSuffix(topic.Topic, "-repartition") || strings.HasSuffix(topic.Topic, "-changelog")
+		internal := internalName.MatchString(topic.Topic)
 		for i, config := range topic.Configs {
 			if config.Name == "retention.ms" && !internal {
 				topic.Configs[i].Value = &ms

@@ -40,9 +40,9 @@ type input struct {
 	turn int32 // the partition of the next record with no key
 }
 
-// openInputs binds the graph, and creates its inputs and outputs that are missing. The
-// caller closes the client.
-func openInputs(ctx context.Context, settings *config.Settings, graph *plan.Graph) (*inputs, *franz.Client, error) {
+// openInputs binds the graph, and creates its inputs and outputs that are missing, with the
+// caller's own topics. The caller closes the client.
+func openInputs(ctx context.Context, settings *config.Settings, graph *plan.Graph, own ...kafka.Need) (*inputs, *franz.Client, error) {
 	if err := graph.Bind(settings); err != nil {
 		return nil, nil, err
 	}
@@ -50,7 +50,10 @@ func openInputs(ctx context.Context, settings *config.Settings, graph *plan.Grap
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := kafka.EnsureExternal(ctx, admin, graph); err != nil {
+	for _, t := range graph.TopicsWhere(func(t *plan.Topic) bool { return !t.IsInternal() }) {
+		t.Partitions = graph.App.Partitions // for those that are missing
+	}
+	if err := kafka.Ensure(ctx, admin, graph.App, append(kafka.NeedsOfLoad(graph), own...)...); err != nil {
 		admin.Close()
 		return nil, nil, err
 	}

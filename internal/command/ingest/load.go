@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/weirstream/weir/config"
@@ -59,15 +58,19 @@ type LoadOptions struct {
 	OnFailure func(error)
 }
 
+// noteBytes is the most that a file's progress is expected to take.
+const noteBytes = 8 << 10
+
 // OpenLoad binds the graph, and creates the topics that are missing. Once ctx has ended, the
 // load has a few more seconds to commit what it was given.
 func OpenLoad(ctx context.Context, settings *config.Settings, graph *plan.Graph, options LoadOptions) (*Load, error) {
-	in, admin, err := openInputs(ctx, settings, graph)
+	topic := &plan.Topic{Kafka: settings.Topic(names.LoadProgress), Partitions: 1}
+	in, admin, err := openInputs(ctx, settings, graph, kafka.NotesNeed(topic, noteBytes))
 	if err != nil {
 		return nil, err
 	}
 	l := &Load{options: options, inputs: in, run: newID()}
-	l.committer = &committer{settings: settings, admin: admin, inputs: in, topic: &plan.Topic{Kafka: settings.Topic(names.LoadProgress), Partitions: 1}}
+	l.committer = &committer{settings: settings, admin: admin, inputs: in, topic: topic}
 	if err := l.findUnfinished(ctx); err != nil {
 		admin.Close()
 		return nil, err
@@ -81,10 +84,6 @@ func newID() string { return strings.ToLower(rand.Text()) }
 
 func (l *Load) findUnfinished(ctx context.Context) error {
 	c := l.committer
-	// Compaction does not touch the newest segment, which every load reads.
-	if err := kafka.Ensure(ctx, c.admin, c.topic, map[string]string{"cleanup.policy": "compact", "segment.bytes": strconv.Itoa(4 << 20)}); err != nil {
-		return err
-	}
 	stored, err := kafka.Retry(ctx, c.admin, "read "+c.topic.Kafka, func() (map[string]*progress, error) {
 		return readProgress(ctx, c.settings, c.topic.Kafka)
 	})

@@ -77,6 +77,16 @@ func (a app) expect(want ...string) {
 	}
 }
 
+func TestALoadWhoseProgressWouldExpireCreatesNothing(t *testing.T) {
+	a := newApp(t, testrig.Brokers(t))
+	testrig.CreateTopic(t, a.Brokers, a.Topic("load-progress"), 1, "retention.ms=60000")
+	_, err := a.open(a.Context())
+	a.Refused(err, a.Topic("load-progress"), "cleanup.policy=compact")
+	if topics, err := testrig.Admin(t, a.Brokers).ListTopics(t.Context()); err != nil || topics.Has(a.Topic("output")) {
+		t.Errorf("the output was created, or %v", err)
+	}
+}
+
 func TestAParserMayHaveStateAndWriteWhatNeverRepeats(t *testing.T) {
 	a, stamp := newApp(t, testrig.Brokers(t)), 0
 	runningTotal := func(file *feed.File, emit func(feed.Record)) error {

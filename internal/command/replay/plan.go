@@ -108,7 +108,11 @@ func Prepare(ctx context.Context, cluster kafka.Cluster, settings *config.Settin
 	if options.KeepState {
 		return p, p.checkKeptState()
 	}
-	return p, p.retry(ctx, "plan the next generation", p.planGeneration)
+	if err := p.retry(ctx, "plan the next generation", p.planGeneration); err != nil {
+		return nil, err
+	}
+	// The other topics' faults do not count, as a replay is one way to be rid of them.
+	return p, manifest.CheckTopic(ctx, cluster, g.App, p.next)
 }
 
 func (p *Plan) retry(ctx context.Context, what string, try func(context.Context) error) error {

@@ -61,7 +61,8 @@ func Kafka(t testing.TB) []string {
 // Fake starts an in-memory cluster, of one broker unless opts say otherwise.
 func Fake(t testing.TB, opts ...kfake.Opt) *kfake.Cluster {
 	t.Helper()
-	defaults := []kfake.Opt{kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(time.Second)}
+	// Under kfake's own ID, Weir would take a log's start to have moved by compaction.
+	defaults := []kfake.Opt{kfake.NumBrokers(1), kfake.ClusterID("testrig"), kfake.GroupMinSessionTimeout(time.Second)}
 	cluster, err := kfake.NewCluster(append(defaults, opts...)...)
 	check(t, "start the in-memory broker", err)
 	t.Cleanup(cluster.Close)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/weirstream/weir/internal/testing/sim/simhost"
 )
@@ -19,6 +20,12 @@ type Cluster struct {
 	EpochPerTransaction bool
 	// DeleteRetention is how long compaction keeps a tombstone.
 	DeleteRetention time.Duration
+	// Release has the requests that it says it serves. It answers alike whatever they are.
+	Release *kversion.Versions
+	// Defaults overrides Kafka's default configs for topics.
+	Defaults map[string]string
+	// Policy, if set, says whether a topic may be created, as a managed service's does.
+	Policy func(topic string, replicas int16, configs map[string]string) bool
 	// Violations has each time that a committed offset went back.
 	Violations []string
 	// StrayJoins counts first joins that arrived after their senders had given up. Each
@@ -34,10 +41,12 @@ type Cluster struct {
 	inFlight  int
 }
 
+var newest = kversion.Stable()
+
 // New returns an empty cluster with no faults.
 func New(world *simhost.World) *Cluster {
 	c := &Cluster{world: world, topics: map[string]*topic{}, DeleteRetention: 24 * time.Hour, offsets: offsets{committed: map[place]offset{}}}
-	c.group = group{world: world, state: empty}
+	c.group, c.Release = group{world: world, state: empty}, newest
 	return c
 }
 
@@ -62,10 +71,14 @@ func (c *Cluster) answer(request kmsg.Request) kmsg.Response {
 	switch r := request.(type) {
 	case *kmsg.ApiVersionsRequest:
 		return c.apiVersions()
+	case *kmsg.FindCoordinatorRequest:
+		return new(kmsg.FindCoordinatorResponse)
 	case *kmsg.MetadataRequest:
 		return c.metadata(r)
 	case *kmsg.DescribeConfigsRequest:
-		return c.describeConfigs()
+		return c.describeConfigs(r)
+	case *kmsg.IncrementalAlterConfigsRequest:
+		return c.alterConfigs(r)
 	case *kmsg.CreateTopicsRequest:
 		return c.createTopics(r)
 	case *kmsg.CreatePartitionsRequest:
@@ -107,7 +120,13 @@ func (c *Cluster) apiVersions() kmsg.Response {
 	if c.EpochPerTransaction {
 		feature.MaxVersionLevel = 2
 	}
-	return &kmsg.ApiVersionsResponse{FinalizedFeatures: []kmsg.ApiVersionsResponseFinalizedFeature{feature}}
+	response := &kmsg.ApiVersionsResponse{FinalizedFeatures: []kmsg.ApiVersionsResponseFinalizedFeature{feature}}
+	for key := range int16(kmsg.MaxKey + 1) {
+		if version, served := c.Release.LookupMaxKeyVersion(key); served {
+			response.ApiKeys = append(response.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key, MaxVersion: version})
+		}
+	}
+	return response
 }
 
 func code(err *kerr.Error) int16 {

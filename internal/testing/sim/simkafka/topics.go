@@ -3,7 +3,7 @@ package simkafka
 import (
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,7 +14,7 @@ import (
 
 type topic struct {
 	id         [16]byte
-	compacted  bool
+	configs    map[string]string // those that are set on it
 	partitions []*log
 }
 
@@ -31,7 +31,10 @@ func (c *Cluster) Create(name string, partitions int32, compacted bool) {
 		return
 	}
 	c.names = append(c.names, name)
-	c.topics[name] = &topic{id: [16]byte{byte(len(c.names))}, compacted: compacted}
+	c.topics[name] = &topic{id: [16]byte{byte(len(c.names))}, configs: map[string]string{"retention.ms": "-1"}}
+	if compacted {
+		c.Configure(name, "cleanup.policy", "compact")
+	}
 	c.Grow(name, partitions)
 }
 
@@ -49,12 +52,25 @@ func (c *Cluster) Forget(name string) {
 	c.Grow(name, partitions)
 }
 
+// Topics returns the names of all, in order of creation.
+func (c *Cluster) Topics() []string { return slices.Clone(c.names) }
+
+// Expire does what retention would to a partition's records before an offset.
+func (c *Cluster) Expire(topic string, partition int32, offset int64) {
+	if l := c.log(place{topic, partition}); offset > l.start {
+		c.note("trims %s to %d", l.place, offset)
+		l.start, l.entries = offset, l.from(offset)
+	}
+}
+
 // Partitions returns how many a topic has.
 func (c *Cluster) Partitions(name string) int32 { return int32(len(c.topics[name].partitions)) }
 
 func (c *Cluster) createPartitions(r *kmsg.CreatePartitionsRequest) kmsg.Response {
 	for _, t := range r.Topics {
-		c.Grow(t.Topic, t.Count)
+		if !r.ValidateOnly {
+			c.Grow(t.Topic, t.Count)
+		}
 	}
 	return new(kmsg.CreatePartitionsResponse)
 }
@@ -107,7 +123,7 @@ func (c *Cluster) Compact() {
 	c.note("compacts")
 	for _, name := range c.names {
 		for _, l := range c.topics[name].partitions {
-			if c.topics[name].compacted {
+			if strings.Contains(c.topics[name].configs["cleanup.policy"], "compact") {
 				l.compact(l.stable()-int64(c.world.Random.IntN(4)), c.world.Now(), c.DeleteRetention)
 			}
 		}
@@ -119,29 +135,9 @@ func (c *Cluster) metadata(r *kmsg.MetadataRequest) kmsg.Response {
 	for _, asked := range r.Topics {
 		answer := kmsg.MetadataResponseTopic{Topic: asked.Topic, ErrorCode: kerr.UnknownTopicOrPartition.Code}
 		if t := c.topics[*asked.Topic]; t != nil {
-			answer.ErrorCode, answer.TopicID, answer.Partitions = 0, t.id, make([]kmsg.MetadataResponseTopicPartition, len(t.partitions))
+			answer.ErrorCode, answer.TopicID, answer.Partitions = 0, t.id, slices.Repeat([]kmsg.MetadataResponseTopicPartition{{Replicas: []int32{0, 1, 2}}}, len(t.partitions))
 		}
 		response.Topics = append(response.Topics, answer)
-	}
-	return response
-}
-
-func (c *Cluster) describeConfigs() kmsg.Response {
-	retention := kmsg.DescribeConfigsResponseResourceConfig{Name: "delete.retention.ms", Value: new(strconv.FormatInt(c.DeleteRetention.Milliseconds(), 10))}
-	return &kmsg.DescribeConfigsResponse{Resources: []kmsg.DescribeConfigsResponseResource{{Configs: []kmsg.DescribeConfigsResponseResourceConfig{retention}}}}
-}
-
-// createTopics answers as a cluster does whose default is three replicas.
-func (c *Cluster) createTopics(r *kmsg.CreateTopicsRequest) kmsg.Response {
-	response := new(kmsg.CreateTopicsResponse)
-	for _, t := range r.Topics {
-		response.Topics = append(response.Topics, kmsg.CreateTopicsResponseTopic{Topic: t.Topic, ReplicationFactor: 3})
-		if r.ValidateOnly {
-			continue
-		}
-		c.Create(t.Topic, t.NumPartitions, slices.ContainsFunc(t.Configs, func(config kmsg.CreateTopicsRequestTopicConfig) bool {
-			return config.Name == "cleanup.policy" && *config.Value == "compact"
-		}))
 	}
 	return response
 }
@@ -174,10 +170,7 @@ func (c *Cluster) listOffsets(r *kmsg.ListOffsetsRequest) kmsg.Response {
 func (c *Cluster) deleteRecords(r *kmsg.DeleteRecordsRequest) kmsg.Response {
 	for _, t := range r.Topics {
 		for _, p := range t.Partitions {
-			if l := c.log(place{t.Topic, p.Partition}); p.Offset > l.start {
-				c.note("trims %s to %d", l.place, p.Offset)
-				l.start, l.entries = p.Offset, l.from(p.Offset)
-			}
+			c.Expire(t.Topic, p.Partition, p.Offset)
 		}
 	}
 	return new(kmsg.DeleteRecordsResponse)

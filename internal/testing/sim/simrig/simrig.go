@@ -30,6 +30,11 @@ type Rig struct {
 	*simhost.World
 	Kafka *simkafka.Cluster
 	T     *testing.T
+	// Settings are those of the app that is admitted.
+	Settings config.Settings
+
+	admitted  *simkafka.Client // the last
+	admission *manifest.Admission
 }
 
 // New returns a rig that prints its transcript if the test fails.
@@ -42,7 +47,9 @@ func New(t *testing.T) *Rig {
 			t.Log("\n" + strings.Join(w.Transcript, "\n"))
 		}
 	})
-	return &Rig{World: w, Kafka: simkafka.New(w), T: t}
+	r := &Rig{World: w, Kafka: simkafka.New(w), T: t, Settings: config.Default("app")}
+	r.Settings.Partitions = 2
+	return r
 }
 
 // Check fails the test at an error.
@@ -89,17 +96,19 @@ func (r *Rig) Next(key kmsg.Key, deliveries ...simkafka.Delivery) {
 // Admit starts a version of the app "app", with two partitions, as far as its manifest.
 func (r *Rig) Admit(instance string, define func(*processor.Topology)) (*plan.Graph, error) {
 	r.T.Helper()
-	settings := config.Default("app")
-	settings.Partitions = 2
 	g, err := plan.Build(define)
 	r.Check(err)
-	r.Check(g.Bind(&settings))
+	r.Check(g.Bind(&r.Settings))
 	client := r.Client(instance)
-	return g, r.Do(client, func(ctx context.Context) error {
-		_, err := manifest.Admit(ctx, client, g, manifest.Applicant{InstanceID: instance})
+	r.admitted = client
+	return g, r.Do(client, func(ctx context.Context) (err error) {
+		r.admission, err = manifest.Admit(ctx, client, g, manifest.Applicant{InstanceID: instance})
 		return err
 	})
 }
+
+// Confirm has the version that was admitted last look at its manifest and topics again.
+func (r *Rig) Confirm() error { return r.Do(r.admitted, r.admission.Confirm) }
 
 // A Member is in the group, with no engine behind it: it keeps its claims until released.
 type Member struct {
