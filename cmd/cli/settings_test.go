@@ -27,6 +27,7 @@ func TestEachSourceSetsTheSameFields(t *testing.T) {
 	s := newShell(t)
 	want := config.Default("shop")
 	want.Brokers, want.InstanceID, want.StateDir = []string{"a:1", "b:2"}, "007", "some dir"
+	want.ReplicationFactor, want.TopicConfigs = 2, map[string]string{"segment.ms": "1000", "compression.type": "zstd"}
 	want.Topics, want.Partitioners = map[string]string{"input": "in", "output": "out"}, map[string]config.Partitioner{"in": config.CRC32}
 	want.Start.Time, want.OnGap, want.OnError = time.Date(2026, 1, 31, 9, 0, 0, 0, time.UTC), config.SkipGap, config.StopOnError
 	want.Guarantee, want.Partitions, want.Threads, want.Memory, want.MaxRate = config.AtMostOnce, 7, 33, 3<<29, 2.5
@@ -40,6 +41,7 @@ func TestEachSourceSetsTheSameFields(t *testing.T) {
 	env := map[string]string{}
 	for name, text := range map[string]string{
 		"app-id": "shop", "redis": "redis://c:3", "brokers": "a:1,b:2", "instance-id": "007", "state-dir": "some dir",
+		"replication-factor": "2", "topic-config": "segment.ms=1000,compression.type=zstd",
 		"topics": "input=in,output=out", "partitioner": "in=crc32", "start": "2026-01-31T09:00:00Z", "on-gap": "skip", "on-error": "stop",
 		"guarantee": "at-most-once", "partitions": "7", "threads": "33", "memory": "1.5GiB", "max-rate": "2.5",
 		"commit-interval": "1ms", "backlog-commit-interval": "2ms", "checkpoint-interval": "3ms",

@@ -6,9 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
@@ -41,4 +45,41 @@ func TestAGlobalStoreMergesPartitionsThatOverfillItsBuffers(t *testing.T) {
 	if len(applied) != partitions*each || !slices.IsSorted(applied) {
 		t.Errorf("%d records were applied; in order: %v", len(applied), slices.IsSorted(applied))
 	}
+}
+
+// joinRows echoes the row that each line names, if there is one.
+func joinRows(t *processor.Topology) {
+	rows := processor.NewGlobalTable(t, processor.NewTopic("rows", codec.String, codec.String))
+	processor.JoinGlobal(input.Read(t), rows, func(_, line string) (string, bool) { return line, true },
+		func(_, _, row string) (string, error) { return row, nil }).To(echo)
+}
+
+func TestARunningInstanceReloadsAGlobalStoreThatItsTopicHasOutrun(t *testing.T) {
+	t.Parallel()
+	cluster := testrig.Fake(t)
+	a := newAppOn(t, cluster.ListenAddrs())
+	a.define, a.settings.OnGap = joinRows, config.SkipGap // the task that reads the topic is outrun too
+	testrig.CreateTopic(t, a.brokers, a.topic("rows"), 1)
+	a.createTopic(a.topic("echo"))
+	testrig.Produce(t, a.brokers, a.topic("rows"), kgo.KeyStringRecord("k", "deleted"))
+	a.send("k")
+	i := a.start()
+	a.await("the first result", func() bool { return len(a.read("echo")) == 1 })
+
+	away := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: a.topic("rows"), Err: kerr.NotLeaderForPartition, Count: -1})
+	testrig.Produce(t, a.brokers, a.topic("rows"), &kgo.Record{Key: []byte("k")}, kgo.KeyStringRecord("other", "kept"))
+	a.check(cluster.DeleteRecords(a.topic("rows"), 0, 2))
+	away.Remove()
+	a.awaitPhrase(i.logged, "starting again")
+	a.send("k", "other")
+	a.await("the second result", func() bool { return a.countValue("echo", "kept") == 1 })
+	i.stop()
+	a.runToEnd()
+	if joined := a.countValue("echo", "deleted"); joined != 1 {
+		t.Errorf("%d records found the row, and only the first should", joined)
+	}
+}
+
+func (a *app) countValue(topic, value string) int {
+	return len(slices.DeleteFunc(a.read(topic), func(r *kgo.Record) bool { return string(r.Value) != value }))
 }

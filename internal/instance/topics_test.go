@@ -8,10 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/testing/testrig"
-	"github.com/weirstream/weir/processor"
 )
 
 func newAppOnKafka(t *testing.T) *app {
@@ -43,11 +41,7 @@ func TestAGlobalRowThatLeftTheLogWithItsTombstoneIsGone(t *testing.T) {
 			if name == "compaction" {
 				a.compactEagerly("rows")
 			}
-			a.define = func(t *processor.Topology) {
-				rows := processor.NewGlobalTable(t, processor.NewTopic("rows", codec.String, codec.String))
-				processor.JoinGlobal(input.Read(t), rows, func(_, line string) (string, bool) { return line, true },
-					func(_, _, row string) (string, error) { return row, nil }).To(echo)
-			}
+			a.define = joinRows
 			disk := onDisk(t.TempDir())
 			testrig.Produce(t, a.brokers, a.topic("rows"), kgo.KeyStringRecord("k", "row"))
 			a.send("k")

@@ -15,7 +15,7 @@ func TestRetentionBoundsEvenATopicThatAsksForNoLimit(t *testing.T) {
 	}
 	defer broker.Close()
 	brokers := []string{broker.Addr()}
-	for topic, want := range map[string]string{"app-input": "60000", "app-words-repartition": "-1", "app-counts-changelog": "-1"} {
+	for topic, want := range map[string]string{"app-input": "60000", "app-words-repartition": "-1", "app-counts-changelog": "-1", "app-resend-1-g2": "-1"} {
 		testrig.CreateTopic(t, brokers, topic, 1, "retention.ms=-1")
 		described, err := testrig.Admin(t, brokers).DescribeTopicConfigs(t.Context(), topic)
 		if err != nil {
