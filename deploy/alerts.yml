@@ -11,7 +11,12 @@ groups:
         expr: weir_ready == 0
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: "{{ $labels.instance }} is out of its group, or still restoring"}
+        annotations: {summary: "{{ $labels.instance }} is out of its group, restoring or failing"}
+
+      - alert: WeirFailing
+        expr: weir_failing_seconds > 120
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} cannot {{ $labels.action }} {{ $labels.topic }}"}
 
       - alert: WeirFallingBehind
         expr: sum by (job, topic) (weir_lag_records) > 10000 and sum by (job, topic) (deriv(weir_lag_records[10m])) >= 0

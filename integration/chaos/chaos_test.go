@@ -26,6 +26,7 @@ type world struct {
 	// The cache has the checkpoints, and the sink what the relay commits.
 	cache, sink *testrig.Redis
 	fleets      []*fleet
+	poster      *poster
 }
 
 // Each fault mends what it broke before it returns, but waits for no recovery.
@@ -44,6 +45,8 @@ var faults = []struct {
 	{"killed Redis", 2, func(w *world) { w.killRedis(w.cache) }},
 	{"killed sink", 2, func(w *world) { w.killRedis(w.sink) }},
 	{"flushed Redis", 2, (*world).flushRedis},
+	{"open upstream transaction", 3, (*world).holdTransaction},
+	{"stalled fetches", 3, (*world).stallFetches},
 	{"added partitions", 1, (*world).addPartitions},
 	{"another producer's rule", 1, (*world).changeRule},
 }
@@ -145,7 +148,8 @@ func TestChaos(t *testing.T) {
 	}
 	wordCount, topK := deploy("wordcount", "--standbys", "1"), deploy("topk", topKArgs...)
 	relay := deploy("relay", "--set", "sink=redis://"+w.sink.Addr())
-	stops := []func(){wordCount.load(line), topK.load(post), relay.load(parcel)}
+	w.poster = &poster{fleet: topK, random: rand.New(rand.NewPCG(1, 2)), time: 1_700_000_000_000}
+	stops := []func(){wordCount.load(line), w.poster.load(), relay.load(parcel)}
 
 	made := map[string]int{}
 	for n := range *faultCount {

@@ -79,7 +79,7 @@ func (f *fleet) checkWordCount() {
 }
 
 // With k as large as the vocabulary, every word of every post shows in the rankings.
-var topKArgs = []string{"--set", "window=2s", "--set", "hop=1s", "--set", "k=20", "--idle-timeout", "0"}
+var topKArgs = []string{"--set", "window=2s", "--set", "hop=1s", "--set", "k=20", "--idle-timeout", idleTimeout.String()}
 
 func (f *fleet) checkTopK() {
 	f.t.Helper()
@@ -111,6 +111,9 @@ func (f *fleet) checkTopK() {
 		for _, ranked := range window.Top {
 			got[cell{window.Start, ranked.Word}] += ranked.Count
 		}
+	}
+	if late := len(f.read("late")); late > 0 {
+		f.t.Errorf("%d posts were late", late)
 	}
 	f.report("Top-K", len(posts), judge(got, want))
 }

@@ -26,11 +26,6 @@ func line(n int, random *rand.Rand) *kgo.Record {
 	return kgo.StringRecord(fmt.Sprintf("%s line%d", someWords(random), n))
 }
 
-// post is stamped in order, so that none is late.
-func post(n int, random *rand.Rand) *kgo.Record {
-	return kgo.StringRecord(fmt.Sprintf(`{"ts":%d,"text":%q}`, 1_700_000_000_000+7*n, someWords(random)))
-}
-
 // parcel has a value of its own, and a key that it shares.
 func parcel(n int, random *rand.Rand) *kgo.Record {
 	return kgo.KeyStringRecord(fmt.Sprint(random.IntN(200)), fmt.Sprint(n))

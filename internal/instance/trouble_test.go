@@ -1,6 +1,7 @@
 package instance_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/processor"
@@ -79,21 +81,30 @@ func TestALastingFailureOfTheBrokerIsLoud(t *testing.T) {
 	}
 }
 
-func TestAHandlerThatKeepsAskingForARetryIsLoud(t *testing.T) {
-	a, _ := newFakeApp(t)
-	var down atomic.Bool
-	a.define = func(t *processor.Topology) {
-		processor.MapValues(input.Read(t), func(_, value string) (string, error) {
-			if down.Load() {
-				return "", processor.Retry(errors.New("the service is down"))
+func TestAStepThatKeepsAskingForARetryIsLoud(t *testing.T) {
+	for name, async := range map[string]bool{"a handler": false, "a call": true} {
+		t.Run(name, func(t *testing.T) {
+			a, _ := newFakeApp(t)
+			var down atomic.Bool
+			call := func(_ context.Context, _, value string) (string, error) {
+				if down.Load() {
+					return "", processor.Retry(errors.New("the service is down"))
+				}
+				return value, nil
 			}
-			return value, nil
-		}).To(echo)
+			a.define = func(t *processor.Topology) {
+				if async {
+					processor.Async(input.Read(t), processor.AsyncStep[string, string]{Name: "calls", Keys: codec.String, Values: codec.String}, call).To(echo)
+				} else {
+					processor.MapValues(input.Read(t), func(key, value string) (string, error) { return call(context.Background(), key, value) }).To(echo)
+				}
+			}
+			a.expectTrouble(func() func() {
+				down.Store(true)
+				return func() { down.Store(false) }
+			}, `action="go on with the task`, "go on with the task", "the service is down")
+		})
 	}
-	a.expectTrouble(func() func() {
-		down.Store(true)
-		return func() { down.Store(false) }
-	}, `action="go on with the task`, "go on with the task", "the service is down")
 }
 
 func TestTheStatusNamesAPartitionThatHasNoLeader(t *testing.T) {

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirstream/weir/internal/wire/letter"
@@ -41,6 +42,8 @@ type Progress struct {
 	Pending bool  // some is unfinished
 	Calling bool  // a goroutine will wake the task
 	WakeAt  int64 // when Next is due though none does; math.MaxInt64 for never
+	// Retrying is the failure of some that is being tried again.
+	Retrying error
 }
 
 // jobs decides which timer or background work runs next. Both lists have children first.
@@ -98,7 +101,7 @@ func (j *jobs) progress() Progress {
 	all := Progress{WakeAt: never}
 	for _, op := range j.background {
 		p := op.Background.Progress()
-		all = Progress{Pending: all.Pending || p.Pending, Calling: all.Calling || p.Calling, WakeAt: min(all.WakeAt, p.WakeAt)}
+		all = Progress{Pending: all.Pending || p.Pending, Calling: all.Calling || p.Calling, WakeAt: min(all.WakeAt, p.WakeAt), Retrying: cmp.Or(all.Retrying, p.Retrying)}
 	}
 	for _, timers := range j.timers {
 		if timers.wall && !timers.op.blocked() {

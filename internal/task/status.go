@@ -23,7 +23,7 @@ type Status struct {
 	// Stopped is the record's failure that the error policy stops at. What came
 	// before it may still be committed.
 	Stopped error
-	// Retrying is the failure that a step is held for, until it is tried again.
+	// Retrying is the failure of a step or a call that is being tried again.
 	Retrying error
 }
 
@@ -56,7 +56,7 @@ func (t *Task) describe(status *Status) {
 	if held { // nothing else can run before then
 		progress.WakeAt = t.recovery.retryAt
 	}
-	status.Stopped = t.recovery.stopped
+	status.Stopped, status.Retrying = t.recovery.stopped, progress.Retrying
 	if t.recovery.retries+t.recovery.openRetries > 0 {
 		status.Retrying = t.recovery.cause
 	}

@@ -108,12 +108,18 @@ func (s *Step[O]) conclude(o outcome[O]) {
 	c.cancel()
 	c.cancel = nil
 	s.running--
+	if s.failing == c {
+		s.failing, s.failure = nil, nil
+	}
 	switch {
 	case o.err == nil, errors.As(o.err, new(PermanentError)):
 		c.done, c.result, c.err = true, o.result, o.err
 	case c.attempts < s.Attempts, errors.As(o.err, new(retryable.Error)):
 		c.retryAt = s.op.Now() + task.RetryDelay(c.attempts-1).Milliseconds()
 		s.retries++
+		if s.failing == nil {
+			s.failing, s.failure = c, fmt.Errorf("%s: %w", s.op.Node().Label, o.err)
+		}
 		s.op.NoteRetry("calling again", s.retries, o.err)
 	default:
 		c.done, c.err = true, fmt.Errorf("attempt %d of %d: %w", c.attempts, s.Attempts, o.err)

@@ -45,6 +45,9 @@ type Step[O any] struct {
 	mailbox mailbox[O]
 	running int // attempts whose outcome has not been taken in
 	retries int
+	// failing is one of the calls that are being tried again, and failure is why.
+	failing *call[O]
+	failure error
 	inOrder bool   // results go out as their records came
 	proven  bool   // a call has succeeded
 	serial  uint64 // the next record's key in the store
@@ -266,7 +269,7 @@ func (s *Step[O]) Full() bool {
 
 // Progress says what the step is waiting for.
 func (s *Step[O]) Progress() task.Progress {
-	return task.Progress{Pending: s.pending.Len() > 0, Calling: s.running > 0, WakeAt: s.restUntil}
+	return task.Progress{Pending: s.pending.Len() > 0, Calling: s.running > 0, WakeAt: s.restUntil, Retrying: s.failure}
 }
 
 // Saved forgets the results that no rollback can ask for again.

@@ -32,6 +32,7 @@ type Proxy struct {
 type route struct {
 	addr     string
 	brokerUp bool
+	stall    Stall
 	shut     func() // closes the listener and its connections; nil unless open
 }
 
@@ -96,6 +97,14 @@ func (p *Proxy) brokerDown(target string) {
 	p.routes[target].close()
 }
 
+// StallFetches holds back the fetches that go through the proxy to one broker, and sleeps for as long.
+func (c *Cluster) StallFetches(broker int, d time.Duration) {
+	c.proxy.mu.Lock()
+	r := c.proxy.routes[c.brokers[broker].client]
+	c.proxy.mu.Unlock()
+	r.stall.For(d)
+}
+
 func (r *route) close() {
 	if r.shut != nil {
 		r.shut()
@@ -124,13 +133,13 @@ func (p *Proxy) open(target string) error {
 			if err != nil {
 				return
 			}
-			p.relays.Go(func() { p.serve(ctx, client, target) })
+			p.relays.Go(func() { p.serve(ctx, client, target, &r.stall) })
 		}
 	})
 	return nil
 }
 
-func (p *Proxy) serve(ctx context.Context, client net.Conn, target string) {
+func (p *Proxy) serve(ctx context.Context, client net.Conn, target string, stall *Stall) {
 	defer client.Close()
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
@@ -147,7 +156,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn, target string) {
 		defer hangUp()
 		pump(ctx, client, server, r.trapForResponse)
 	})
-	pump(ctx, server, client, r.trapForRequest)
+	pump(ctx, stalled{server, stall}, client, r.trapForRequest)
 }
 
 // relay pairs one connection's responses with its requests.
