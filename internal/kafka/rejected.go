@@ -24,6 +24,8 @@ func (r Rejected) Error() string {
 	return fmt.Sprintf("the broker refuses a record for %s, partition %d: %v", r[0].Topic.Kafka, r[0].Partition, r[0].Cause)
 }
 
+func (r Rejected) Unwrap() error { return r[0].Cause }
+
 var recordFaults = []error{kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.MessageTooLarge, kerr.RecordListTooLarge}
 
 // BlamesRecords reports whether a batch was refused for what it holds.

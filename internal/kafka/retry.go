@@ -28,7 +28,7 @@ var refusals = []error{
 	kerr.IllegalSaslState, kerr.UnsupportedVersion, kerr.InvalidSessionTimeout, kerr.InvalidTransactionTimeout,
 	kerr.InconsistentGroupProtocol, kerr.InvalidGroupID, kerr.GroupMaxSizeReached, kerr.InvalidTopicException,
 	kerr.InvalidReplicationFactor, kerr.InvalidPartitions, kerr.InvalidConfig, kerr.PolicyViolation,
-	kerr.OffsetMetadataTooLarge, kerr.FencedInstanceID,
+	kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.OffsetMetadataTooLarge, kerr.FencedInstanceID,
 	wire.ErrNewer, wire.ErrMalformed,
 }
 
@@ -40,7 +40,7 @@ func Refused(err error) bool {
 			return true
 		}
 	}
-	return errors.As(err, new(Permanent))
+	return errors.As(err, new(Permanent)) || errors.As(err, new(Rejected))
 }
 
 // Retry calls try until it succeeds, is refused, or the context ends. Meanwhile it is
