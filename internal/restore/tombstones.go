@@ -50,7 +50,7 @@ func (v *vigil) Next() (*record.Raw, error) {
 	return raw, err
 }
 
-// look brings currentAt up to date, and returns when the broker last answered.
+// look brings currentAt up to date, and returns when a broker last answered.
 func (v *vigil) look() time.Time {
 	end, at, known := v.End()
 	if v.next >= v.goal && v.goalAt.After(v.currentAt) {
@@ -61,6 +61,9 @@ func (v *vigil) look() time.Time {
 	}
 	if known && v.next >= end && at.After(v.currentAt) {
 		v.currentAt = at
+	}
+	if arrived := v.Arrived(); arrived.After(at) { // a follower's answers bring no news
+		return arrived
 	}
 	return at
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testing/sim/simhost"
 )
 
@@ -26,6 +27,8 @@ type Cluster struct {
 	Defaults map[string]string
 	// Policy, if set, says whether a topic may be created, as a managed service's does.
 	Policy func(topic string, replicas int16, configs map[string]string) bool
+	// Refuses, if set, says which records the brokers will not take.
+	Refuses func(*plan.Out) bool
 	// Violations has each time that a committed offset went back.
 	Violations []string
 	// StrayJoins counts first joins that arrived after their senders had given up. Each
