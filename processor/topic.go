@@ -192,6 +192,7 @@ func (s Stream[K, V]) To(to Topic[K, V]) {
 		}
 	})
 	if to.stamped {
+		topic.Stamped = true
 		s.topology.graph().Use(writer, readsTime)
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/task"
 )
 
@@ -79,6 +81,9 @@ func (s shell) openTask(ctx context.Context, r *runner, survey *survey) (err err
 	for _, topic := range s.Graph.Stage(r.id.Stage).InputsOf(r.id.Partition) {
 		position := survey.positions[topic][r.id.Partition]
 		stream := s.restorer.Fetcher.Open(topic, r.id.Partition, position.Offset, wake)
+		if topic.HoldsRows() && topic.Compacted && topic.Feeds == nil && s.config.Policy.OnGap == config.StopOnGap {
+			stream = restore.KeepVigil(stream, topic, r.id.Partition, position, s.Cluster.Now())
+		}
 		input := task.Input{Topic: topic, Position: position, Reader: stream, Overtaken: s.admission.Latest().Overtaken(topic, r.id.Partition)}
 		r.streams, inputs = append(r.streams, stream), append(inputs, input)
 	}

@@ -114,7 +114,6 @@ func TestAStalledFetchMakesNoRecordLate(t *testing.T) {
 	a.awaitBalance(2)
 	a.tick(2*shortIdle, 0, 1)
 	go stall.For(8 * shortIdle)
-	time.Sleep(shortIdle) // for the poll in flight
 	a.tick(9*shortIdle, 0, 1)
 	a.expectNoneLate(runs...)
 }

@@ -8,8 +8,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/testing/testrig"
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
 )
 
 func newAppOnKafka(t *testing.T) *app {
@@ -56,6 +59,29 @@ func TestAGlobalRowThatLeftTheLogWithItsTombstoneIsGone(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestATableThatMayHaveMissedADeletionStopsTheApp(t *testing.T) {
+	a := newAppOnKafka(t)
+	testrig.CreateTopic(t, a.brokers, a.topic("rows"), 1)
+	a.compactEagerly("rows")
+	a.define = func(t *processor.Topology) {
+		processor.NewTopic("rows", codec.String, codec.String).Read(t).ToTable(kstore.Define("rows", codec.String, codec.String))
+	}
+	testrig.Produce(t, a.brokers, a.topic("rows"), kgo.KeyStringRecord("k", "row"))
+	a.runToEnd()
+	time.Sleep(2 * time.Second)
+	testrig.Produce(t, a.brokers, a.topic("rows"), kgo.KeyStringRecord("k", "newer"))
+	a.runToEnd() // it has been away for longer, and nothing is missing
+	testrig.Produce(t, a.brokers, a.topic("rows"), &kgo.Record{Key: []byte("k")})
+	a.await("compaction", func() bool {
+		testrig.Produce(t, a.brokers, a.topic("rows"), kgo.KeyStringRecord("padding", "1"))
+		time.Sleep(200 * time.Millisecond)
+		return a.countKey("rows", "k") == 0
+	})
+	time.Sleep(time.Second)
+	a.expectRefusal([]string{"may have missed a deletion", "replay"})
+	a.runToEnd(func(s *config.Settings) { s.OnGap = config.SkipGap })
 }
 
 func TestACompactedChangelogIsWhole(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // What can befall a topic while an app is using it.
 var (
 	ErrDeleted = errors.New("was deleted while the app was running")
-	ErrAltered = errors.New("a topic has other partitions or limits than it had")
+	ErrAltered = errors.New("a topic has other partitions or configs than it had")
 )
 
 // A broker that has just started, or has yet to hear of a new topic, may deny that it
@@ -57,7 +57,7 @@ func compareTopics(ctx context.Context, cluster Cluster, topics []*plan.Topic) (
 			return Permanent{Err: fmt.Errorf("the topic %s %w: start the app again to learn whether it can go on, "+
 				"and run `replay` to have what the topic held written anew", t.Kafka, ErrDeleted)}
 		case !t.IsInternal() && len(found.Partitions) > int(t.Partitions):
-			grew = Permanent{Err: fmt.Errorf("%w: %s", ErrAltered, t.Kafka)}
+			grew = altered(t)
 		}
 	}
 	return grew

@@ -43,6 +43,8 @@ type Stream interface {
 	Ready() bool
 	// End returns the last stable offset and when the broker gave it, if it is known.
 	End() (offset int64, at time.Time, known bool)
+	// Gaps counts the times that Next has passed over offsets which compaction has removed.
+	Gaps() int
 	Close()
 }
 

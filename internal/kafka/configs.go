@@ -68,7 +68,10 @@ func describeAll(ctx context.Context, cluster Cluster, topics []string) (map[str
 	for _, topic := range topics {
 		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{
 			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
-			ConfigNames: []string{cleanupPolicy, retentionMillis, retentionBytes, deleteRetention, maxMessageBytes, minInSync, timestampType},
+			ConfigNames: []string{
+				cleanupPolicy, retentionMillis, retentionBytes, deleteRetention, maxMessageBytes, minInSync,
+				timestampType, timestampAfter, timestampBefore, timestampDifference,
+			},
 		})
 	}
 	response, err := request.RequestWith(ctx, cluster)

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -68,40 +65,15 @@ func describe(ctx context.Context, cluster Cluster, t *plan.Topic) error {
 	if lacksID(found[0]) {
 		return errNoTopicIDs
 	}
-	configs, err := describeConfigs(ctx, cluster, t.Kafka)
-	if err != nil {
+	described, err := describeAll(ctx, cluster, []string{t.Kafka})
+	d := described[t.Kafka]
+	if err := cmp.Or(err, d.err); err != nil {
 		return err
 	}
 	t.Partitions, t.ID = int32(len(found[0].Partitions)), found[0].TopicID
-	t.MaxRecordBytes, t.DeleteRetention = defaultMaxRecordBytes, defaultDeleteRetention
-	noteLimits(t, configs)
-	for _, c := range configs {
-		if c.Value == nil {
-			continue
-		}
-		n, err := strconv.ParseInt(*c.Value, 10, 64)
-		switch {
-		case c.Name == "cleanup.policy":
-			t.Expires = strings.Contains(*c.Value, "delete")
-		case err != nil:
-		case c.Name == "max.message.bytes":
-			t.MaxRecordBytes = int(min(n, 64<<20))
-		case c.Name == "delete.retention.ms":
-			t.DeleteRetention = time.Duration(min(n, 1<<42)) * time.Millisecond
-		}
+	t.Limits, t.Expires, t.DeleteRetention = d.onRecords(), d.cleansBy("delete"), defaultDeleteRetention
+	if life, given := d.number(deleteRetention); given {
+		t.DeleteRetention = time.Duration(min(life, 1<<42)) * time.Millisecond
 	}
 	return nil
-}
-
-func describeConfigs(ctx context.Context, cluster Cluster, topic string) ([]kmsg.DescribeConfigsResponseResourceConfig, error) {
-	request := kmsg.NewPtrDescribeConfigsRequest()
-	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}}
-	response, err := request.RequestWith(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	if len(response.Resources) != 1 {
-		return nil, errors.New("the broker does not give its configuration")
-	}
-	return response.Resources[0].Configs, kerr.ErrorForCode(response.Resources[0].ErrorCode)
 }

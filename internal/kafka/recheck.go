@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// ErrReconfigured means that an instance must learn the facts about its topics again.
-var ErrReconfigured = errors.New("a topic's configuration has changed")
-
 // Recheck returns a permanent error if the topics have been given faults since they were set
-// up, or ErrReconfigured if one forgets deletions sooner than the copies of it assume.
+// up, or ErrAltered if one takes other records than it did, or forgets deletions sooner.
 func (s *Setup) Recheck(ctx context.Context) error {
 	var names []string
 	for _, step := range s.steps {
@@ -33,8 +29,10 @@ func (s *Setup) Recheck(ctx context.Context) error {
 			continue
 		}
 		faults = append(faults, step.faults("topic "+t.Kafka+" now", now.configs, 0, s.broker)...)
-		if life, given := now.number(deleteRetention); given && life < t.DeleteRetention.Milliseconds() && (t.Role == plan.Changelog || t.Feeds != nil) {
-			changed = Permanent{Err: fmt.Errorf("%w: the delete.retention.ms of %s", ErrReconfigured, t.Kafka)}
+		life, given := now.number(deleteRetention)
+		forgetful := given && life < t.DeleteRetention.Milliseconds() && (t.Role == plan.Changelog || t.HoldsRows())
+		if forgetful || now.onRecords() != t.Limits {
+			changed = altered(t)
 		}
 	}
 	return cmp.Or(errors.Join(faults...), changed)

@@ -87,13 +87,5 @@ func (a *Admission) recheck(ctx context.Context) error {
 	if err == nil {
 		a.rechecked.Store(&now)
 	}
-	if errors.Is(err, kafka.ErrReconfigured) {
-		return kafka.Permanent{Err: newTerm{err}}
-	}
 	return err
 }
-
-// A newTerm is ErrNewTerm with a reason of its own.
-type newTerm struct{ error }
-
-func (newTerm) Is(target error) bool { return target == ErrNewTerm }

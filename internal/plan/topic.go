@@ -83,15 +83,23 @@ type Topic struct {
 	Headless bool
 
 	// Facts of the cluster. Size sets Partitions for the internal topics.
-	Partitions      int32
-	ID              [16]byte
-	MaxRecordBytes  int
+	Partitions int32
+	ID         [16]byte
+	Limits
 	DeleteRetention time.Duration
 	Expires         bool // retention may remove its records
-	Compacted       bool
-	// MaxAhead and MaxBehind, unless zero, are how far from the clock it lets timestamps be, in milliseconds.
+}
+
+// Limits are what a topic asks of the records that are written to it.
+type Limits struct {
+	MaxRecordBytes int
+	Compacted      bool // so they need keys
+	// MaxAhead and MaxBehind, unless zero, are how far from the clock their timestamps may be, in milliseconds.
 	MaxAhead, MaxBehind int64
 }
+
+// HoldsRows reports whether the topic is an input whose tombstones a table or a global store must see.
+func (t *Topic) HoldsRows() bool { return t.Feeds != nil || t.IsInput() && t.Reader.FeedsTable }
 
 // IsInput reports whether the topic is read, and is not one of Weir's own.
 func (t *Topic) IsInput() bool { return t.Role == External && t.Reader != nil }

@@ -63,7 +63,7 @@ func followGlobal(ctx context.Context, cluster kafka.Cluster, env *task.Env, top
 	var vigils []*vigil
 	fetcher, arrived, life := fork.Fetcher(ctx, budget), host.NewSignal(), tombstoneLife(topic)
 	global, err := OpenGlobal(env, topic.Feeds, bounds.Starts[topic], bounds.Ends[topic], func(partition int32, offset int64) record.Reader {
-		vigils = append(vigils, &vigil{Stream: fetcher.Open(topic, partition, offset, arrived.Send), life: life, next: offset})
+		vigils = append(vigils, &vigil{Stream: fetcher.Open(topic, partition, offset, arrived.Send), life: life, next: offset, missed: errMissed})
 		return vigils[partition]
 	})
 	for _, v := range vigils {

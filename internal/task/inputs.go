@@ -241,7 +241,8 @@ func (s *inputs) seal() []Position {
 		in.sealed.CopyFrom(&in.position)
 		positions[i].Topic = in.topic
 		positions[i].CopyFrom(&in.position)
-		positions[i].Leaders = cmp.Or(in.reader.News().Leaders, in.position.Leaders)
+		news := in.reader.News()
+		positions[i].Leaders, positions[i].Current = cmp.Or(news.Leaders, in.position.Leaders), news.Current
 	}
 	return positions
 }

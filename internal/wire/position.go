@@ -22,6 +22,8 @@ type Position struct {
 	// Leaders is the leader epoch that the offset was read under, plus one, or zero. It is
 	// committed in Kafka's own field, and shows whether the log has been cut short since.
 	Leaders int32
+	// Current is record.News.Current. Only an input has one, and so no Upstream.
+	Current int64
 	// Upstream holds, for a repartition, the watermark of each task that writes
 	// to it. None is below Watermark.
 	Upstream []int64
@@ -92,7 +94,7 @@ func (p *Position) Metadata() string {
 		return shownMetadata
 	}
 	var flags byte
-	for bit, set := range [...]bool{p.Idle, p.Busy, p.Draining, p.Failing} {
+	for bit, set := range [...]bool{p.Idle, p.Busy, p.Draining, p.Failing, p.Current > 0} {
 		if set {
 			flags |= 1 << bit
 		}
@@ -104,6 +106,9 @@ func (p *Position) Metadata() string {
 	b = binary.AppendUvarint(b, uint64(p.Index))
 	b = binary.AppendVarint(binary.AppendVarint(b, p.Watermark), p.Short)
 	b = binary.AppendVarint(binary.AppendVarint(b, p.Taken), p.Dead)
+	if p.Current > 0 {
+		b = binary.AppendVarint(b, p.Current)
+	}
 	previous := p.Watermark
 	for _, watermark := range p.Upstream {
 		if len(b) < maxMetadataBytes {
@@ -137,6 +142,9 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	p.Index, p.Watermark = int(c.uvarint()), c.varint()
 	p.Status = Status{Idle: flags&1 != 0, Busy: flags&2 != 0, Draining: flags&4 != 0, Failing: flags&8 != 0, Short: c.varint()}
 	p.Taken, p.Dead = c.varint(), c.varint()
+	if flags&16 != 0 {
+		p.Current = c.varint()
+	}
 	for watermark := p.Watermark; len(c.rest) > 0; {
 		watermark += c.varint()
 		p.Upstream = append(p.Upstream, watermark)

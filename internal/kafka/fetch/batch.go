@@ -29,7 +29,7 @@ type batch struct {
 	size        int64
 	bytes       []byte   // nil if they are on the disk
 	spilled     *spilled // nil if they are not
-	next        int64
+	first, next int64
 	leaderEpoch int32
 	arrived     time.Time
 }
@@ -53,7 +53,7 @@ func split(p *kmsg.FetchResponseTopicPartition) (batches []batch, err error) {
 		if err := header.ReadFrom(rest[:size]); err != nil {
 			return nil, err
 		}
-		b := batch{next: header.FirstOffset + int64(header.LastOffsetDelta) + 1, leaderEpoch: header.PartitionLeaderEpoch}
+		b := batch{first: header.FirstOffset, next: header.FirstOffset + int64(header.LastOffsetDelta) + 1, leaderEpoch: header.PartitionLeaderEpoch}
 		for ; len(aborts) > 0 && aborts[0].FirstOffset < b.next; aborts = aborts[1:] {
 			aborting[aborts[0].ProducerID] = true
 		}

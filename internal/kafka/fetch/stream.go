@@ -24,6 +24,7 @@ type Stream struct {
 	// The reader's own.
 	position int64
 	arrived  time.Time
+	gaps     int
 	decoder  decoder
 
 	// Shared, under the fetcher's lock.
@@ -95,22 +96,36 @@ func (s *Stream) Next() (*record.Raw, error) {
 				return nil, s.corrupt(s.position, err)
 			}
 			if raw.Offset >= s.position { // a fetch begins with a whole batch
-				s.position = raw.Offset + 1
+				s.reach(raw.Offset)
+				s.position++
 				return raw, nil
 			}
 		}
-		s.position = max(s.position, s.decoder.end)
+		s.reach(s.decoder.end)
 		s.decoder.release()
 		b, ok, err := s.take()
 		if !ok {
 			return nil, err
 		}
 		s.arrived = b.arrived
+		if s.reach(b.first); b.size == 0 {
+			s.position = max(s.position, b.next)
+		}
 		if err := s.decoder.start(b, s.recordLimit()); err != nil {
 			return nil, s.corrupt(s.position, err)
 		}
 	}
 }
+
+// reach moves on to an offset with no record between.
+func (s *Stream) reach(offset int64) {
+	if offset > s.position {
+		s.position, s.gaps = offset, s.gaps+1
+	}
+}
+
+// Gaps counts the times that Next has passed over offsets which compaction has removed.
+func (s *Stream) Gaps() int { return s.gaps }
 
 func (s *Stream) recordLimit() int64 {
 	if limit := s.fetcher.MaxRecordBytes; limit > 0 && s.topic.IsInput() {

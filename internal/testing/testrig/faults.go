@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ func CutShort(cluster *kfake.Cluster, topic string, at int64) {
 	})
 }
 
-// A Stall holds fetches back while it is on, and lets all other requests through.
+// A Stall holds the answers to fetches back while it is on, and lets all other requests through.
 type Stall struct{ on sync.RWMutex }
 
 // For sleeps while the stall is on.
@@ -45,14 +46,6 @@ func (s *Stall) For(d time.Duration) {
 	time.Sleep(d)
 }
 
-// pass takes a request, which starts with its size and its API key.
-func (s *Stall) pass(frame []byte) {
-	if len(frame) >= 6 && kmsg.Key(binary.BigEndian.Uint16(frame[4:])) == kmsg.Fetch {
-		s.on.RLock()
-		defer s.on.RUnlock()
-	}
-}
-
 // Option subjects a client to the stall.
 func (s *Stall) Option() kgo.Opt {
 	return kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -60,18 +53,32 @@ func (s *Stall) Option() kgo.Opt {
 		if err != nil {
 			return nil, err
 		}
-		return stalled{conn, s}, nil
+		return &stalled{Conn: conn, stall: s}, nil
 	})
 }
 
 type stalled struct {
 	net.Conn
-	stall *Stall
+	stall   *Stall
+	fetches atomic.Bool
 }
 
-func (c stalled) Write(frame []byte) (int, error) {
-	c.stall.pass(frame)
+// Write takes a request, which starts with its size and its API key.
+func (c *stalled) Write(frame []byte) (int, error) {
+	if len(frame) >= 6 && kmsg.Key(binary.BigEndian.Uint16(frame[4:])) == kmsg.Fetch {
+		c.fetches.Store(true)
+	}
 	return c.Conn.Write(frame)
+}
+
+// Read is where it stalls, since a client that cannot write sends nothing else to that broker.
+func (c *stalled) Read(into []byte) (int, error) {
+	n, err := c.Conn.Read(into)
+	if c.fetches.Load() {
+		c.stall.on.RLock()
+		defer c.stall.on.RUnlock()
+	}
+	return n, err
 }
 
 // Begin writes records to their partitions in a transaction, and leaves that open until the

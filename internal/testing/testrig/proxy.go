@@ -143,10 +143,11 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn, target string, stall
 	defer client.Close()
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
 	}
+	server := &stalled{Conn: conn, stall: stall}
 	context.AfterFunc(ctx, func() {
 		client.Close()
 		server.Close()
@@ -156,7 +157,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn, target string, stall
 		defer hangUp()
 		pump(ctx, client, server, r.trapForResponse)
 	})
-	pump(ctx, stalled{server, stall}, client, r.trapForRequest)
+	pump(ctx, server, client, r.trapForRequest)
 }
 
 // relay pairs one connection's responses with its requests.

@@ -107,6 +107,8 @@ type News struct {
 	End int64
 	// Leaders is the leader epoch of the last records to arrive, plus one, or zero.
 	Leaders int32
+	// Current, unless zero, is a Unix second by which the reader had missed no tombstone.
+	Current int64
 }
 
 // UnknownEnd is beyond every offset.

@@ -38,6 +38,7 @@ type stream struct {
 	arrived, fetchedAt time.Time
 	heardAt            time.Time // zero until the end is known
 	err                error
+	gaps               int
 	polling, closed    bool
 
 	// lent is reused, as the real stream's memory is, to catch a reader that keeps it.
@@ -84,10 +85,11 @@ func (s *stream) receive() {
 func (s *stream) Next() (*record.Raw, error) {
 	clear(s.scratch)
 	if len(s.queue) == 0 {
-		s.position = s.fetched
+		s.reach(s.fetched)
 		return nil, s.err
 	}
 	s.lent, s.queue = s.queue[0].Raw, s.queue[1:]
+	s.reach(s.lent.Offset)
 	s.position, s.arrived = s.lent.Offset+1, s.fetchedAt
 	key, value := s.lent.Key, s.lent.Value
 	s.scratch = append(append(append(s.scratch[:0], 0), key...), value...)
@@ -100,6 +102,15 @@ func (s *stream) Next() (*record.Raw, error) {
 	return &s.lent, nil
 }
 
+// reach may count a gap that was made after the fetch.
+func (s *stream) reach(offset int64) {
+	if int64(len(s.log.from(s.position))-len(s.log.from(offset))) < offset-s.position {
+		s.gaps++
+	}
+	s.position = offset
+}
+
+func (s *stream) Gaps() int       { return s.gaps }
 func (s *stream) Position() int64 { return s.position }
 func (s *stream) AtEnd() bool     { return !s.heardAt.IsZero() && s.position >= s.end }
 func (s *stream) Ready() bool     { return s.position < s.fetched || s.err != nil }
