@@ -53,6 +53,8 @@ type Topic struct {
 	Lag time.Duration
 	// IdleTimeout, unless nil, takes the place of the setting.
 	IdleTimeout *time.Duration
+	// Stamped says that the topology sets the Kafka timestamps of what it writes there.
+	Stamped bool
 
 	// Set by Bind.
 	Kafka string
@@ -77,17 +79,27 @@ type Topic struct {
 	// Floors has the least watermark of each partition, so that the windows which closed
 	// before it was an input stay closed.
 	Floors []int64
+	// Headless lets a changelog be restored from wherever its log starts.
+	Headless bool
 
 	// Facts of the cluster. Size sets Partitions for the internal topics.
-	Partitions      int32
-	ID              [16]byte
-	MaxRecordBytes  int
+	Partitions int32
+	ID         [16]byte
+	Limits
 	DeleteRetention time.Duration
 	Expires         bool // retention may remove its records
-	Compacted       bool
-	// MaxAhead and MaxBehind, unless zero, are how far from the clock it lets timestamps be, in milliseconds.
+}
+
+// Limits are what a topic asks of the records that are written to it.
+type Limits struct {
+	MaxRecordBytes int
+	Compacted      bool // so they need keys
+	// MaxAhead and MaxBehind, unless zero, are how far from the clock their timestamps may be, in milliseconds.
 	MaxAhead, MaxBehind int64
 }
+
+// HoldsRows reports whether the topic is an input whose tombstones a table or a global store must see.
+func (t *Topic) HoldsRows() bool { return t.Feeds != nil || t.IsInput() && t.Reader.FeedsTable }
 
 // IsInput reports whether the topic is read, and is not one of Weir's own.
 func (t *Topic) IsInput() bool { return t.Role == External && t.Reader != nil }

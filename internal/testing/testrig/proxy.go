@@ -32,6 +32,7 @@ type Proxy struct {
 type route struct {
 	addr     string
 	brokerUp bool
+	stall    Stall
 	shut     func() // closes the listener and its connections; nil unless open
 }
 
@@ -96,6 +97,14 @@ func (p *Proxy) brokerDown(target string) {
 	p.routes[target].close()
 }
 
+// StallFetches holds back the fetches that go through the proxy to one broker, and sleeps for as long.
+func (c *Cluster) StallFetches(broker int, d time.Duration) {
+	c.proxy.mu.Lock()
+	r := c.proxy.routes[c.brokers[broker].client]
+	c.proxy.mu.Unlock()
+	r.stall.For(d)
+}
+
 func (r *route) close() {
 	if r.shut != nil {
 		r.shut()
@@ -124,20 +133,21 @@ func (p *Proxy) open(target string) error {
 			if err != nil {
 				return
 			}
-			p.relays.Go(func() { p.serve(ctx, client, target) })
+			p.relays.Go(func() { p.serve(ctx, client, target, &r.stall) })
 		}
 	})
 	return nil
 }
 
-func (p *Proxy) serve(ctx context.Context, client net.Conn, target string) {
+func (p *Proxy) serve(ctx context.Context, client net.Conn, target string, stall *Stall) {
 	defer client.Close()
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
 	}
+	server := &stalled{Conn: conn, stall: stall}
 	context.AfterFunc(ctx, func() {
 		client.Close()
 		server.Close()
