@@ -37,7 +37,8 @@ func TestAHungHandlerDoesNotCostTheLocalState(t *testing.T) {
 	a.awaitExact()
 	a.send("hang")
 	<-hung
-	a.awaitPhrase(first.logged, `has not returned" task=input/`)
+	a.awaitPhrase(first.logged, "go on with the task input/")
+	expectPhrases(t, first.logged(), "has not returned")
 	first.cancel()
 	expectPhrases(t, fmt.Sprint(first.wait()), "did not return, in the tasks [input/")
 
