@@ -118,6 +118,9 @@ func (s Stream[K, V]) latest(keys codec.Codec[K], totals codec.Codec[V]) Stream[
 		})
 		return func(r Record[K, V]) {
 			op.In++
+			if op.Failed() {
+				return
+			}
 			if r.NullKey {
 				op.Out++
 				next(r)

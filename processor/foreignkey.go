@@ -3,6 +3,7 @@ package processor
 import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 )
 
@@ -60,8 +61,8 @@ type (
 	answer[R any] = codec.Pair[Optional[string], Optional[R]]
 )
 
-// One step answers no more subscribers than this. The rest wait behind a timer
-// that is already due, so that commits can come between and memory stays bounded.
+// One step answers no more subscribers than this, and fewer if the row is large. The rest wait
+// behind a timer that is already due, so that commits can come between and memory stays bounded.
 const fanOutStep = 64
 
 func joinForeignKey[K, L, FK, R, O any](name string, left Table[K, L], right Table[FK, R], foreignKey func(K, L) (FK, bool), how joiner[K, L, R, O]) Stream[K, O] {
@@ -125,6 +126,7 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) subscribe(c *Context, emit Emit[FK, sub
 
 // An answerer is the step at the right table, in one task.
 type answerer[K, FK, R any] struct {
+	op          *task.Op
 	emit        Emit[K, answer[R]]
 	leftKeys    codec.Codec[K]
 	rights      rows[FK, R]
@@ -133,7 +135,7 @@ type answerer[K, FK, R any] struct {
 }
 
 func (j *foreignKeyJoin[K, L, FK, R, O]) answer(c *Context, emit Emit[K, answer[R]]) (Handler[FK, Either[subscription, rowChange[R]]], error) {
-	a := &answerer[K, FK, R]{emit: emit, leftKeys: j.left.store.Keys(), rights: j.right.openRows(c), subscribers: j.subscribers.Open(c)}
+	a := &answerer[K, FK, R]{op: c.op, emit: emit, leftKeys: j.left.store.Keys(), rights: j.right.openRows(c), subscribers: j.subscribers.Open(c)}
 	foreignKeys := j.right.store.Keys()
 	a.fanOuts = j.fanOuts.Open(c, func(rest fanOut, _ int64) error {
 		foreign, err := foreignKeys.Decode([]byte(rest.Second.First))
@@ -171,7 +173,7 @@ func (a *answerer[K, FK, R]) tellAll(foreign FK, from subscriber, changed int64)
 	told := 0
 	for to, leftTime := range a.subscribers.Range(from, subscriber{First: from.First + "\x00"}) {
 		told++
-		if told > fanOutStep {
+		if told > fanOutStep || told > 1 && a.op.StepIsFull() {
 			a.fanOuts.Set(fanOut{First: changed, Second: to}, 0)
 			break
 		}

@@ -175,7 +175,7 @@ func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 	w.headers = combine.NewHeaders[K]()
 	return func(r Record[K, V]) {
 		op.In++
-		if ignoreNulls(op, r.NullKey, r.NullValue) {
+		if op.Failed() || ignoreNulls(op, r.NullKey, r.NullValue) {
 			return
 		}
 		if clone != nil {
@@ -187,7 +187,8 @@ func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 			if vet != nil {
 				vet(r.Value)
 			}
-			op.Reserve(added + len(w.value)) // the last value sent is the best guess at this one's size
+			op.Reserve(added)
+			op.ReserveAbout(len(w.value)) // the last value sent is the best guess at this one's size
 		} else {
 			p.value = merge(p.value, r.Value)
 		}

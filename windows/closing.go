@@ -3,6 +3,8 @@ package windows
 import (
 	"bytes"
 	"math"
+
+	"github.com/weirstream/weir/internal/task"
 )
 
 // Closing a window merges, key by key, the panes that count in it.
@@ -144,27 +146,33 @@ func (h *hopper[K, V, A]) sources(block segment) (segments []segment) {
 	return segments
 }
 
-// mergeRun merges a run of keys into a summary or, at level 0, into results.
-func (h *hopper[K, V, A]) mergeRun(c closeTimer, window, at int64) (err error) {
+// A leftover is the rows of a run that its timer had no room to pass on.
+type leftover[A any] struct {
+	phase byte
+	at    int64
+	rows  []row[A]
+	to    []byte
+}
+
+// mergeRun merges a run of keys into a summary or, at level 0, into results. If they are
+// too much for one step, the rest is a run of its own.
+func (h *hopper[K, V, A]) mergeRun(c closeTimer, window, at int64) error {
 	block := blockOf(window, levelOf(c.phase))
-	var to []byte
-	switch c.mode {
-	case oneKey:
-		to = justAfter(c.from.key)
-	case runOfKeys:
+	if c.mode == runOfKeys {
 		h.timers.Cancel(closeTimer{c.phase, rescue, c.from}, at)
 	}
-	sources := h.sources(block)
-	if c.mode == oneKey { // a summary may be what has failed
-		sources = h.panesOf(block.span)
-	}
-	if to, err = h.gather(sources, c.from.key, to, c.mode != rescue); err != nil {
+	rows, to, err := h.rowsFor(c, block, at)
+	if err != nil {
 		return err
 	}
-	if to != nil && c.mode != oneKey {
-		h.setRun(c.phase, to, at)
-	}
-	for _, r := range h.rows {
+	for i, r := range rows {
+		if i > 0 && task.OpOf(h.c).StepIsFull() {
+			h.setRun(c.phase, r.key, at)
+			if c.mode == runOfKeys {
+				h.rest = leftover[A]{c.phase, at, rows[i:], to}
+			}
+			return nil
+		}
 		switch {
 		case c.mode == rescue:
 			h.timers.Set(closeTimer{c.phase, oneKey, slot{key: r.key}}, at)
@@ -180,8 +188,27 @@ func (h *hopper[K, V, A]) mergeRun(c closeTimer, window, at int64) (err error) {
 			}
 		}
 	}
+	if to != nil && c.mode != oneKey {
+		h.setRun(c.phase, to, at)
+	}
 	clear(h.rows)
 	return nil
+}
+
+// rowsFor returns a timer's rows, and the key at which the next run begins. What the last
+// timer has left need not be merged again, as no record can reach a window that is closing.
+func (h *hopper[K, V, A]) rowsFor(c closeTimer, block segment, at int64) (rows []row[A], to []byte, err error) {
+	rest := h.rest
+	h.rest = leftover[A]{}
+	switch {
+	case c.mode == oneKey: // a summary may be what has failed
+		to, err = h.gather(h.panesOf(block.span), c.from.key, justAfter(c.from.key), true)
+	case c.mode == runOfKeys && len(rest.rows) > 0 && rest.phase == c.phase && rest.at == at && bytes.Equal(rest.rows[0].key, c.from.key):
+		return rest.rows, rest.to, nil
+	default:
+		to, err = h.gather(h.sources(block), c.from.key, nil, c.mode != rescue)
+	}
+	return h.rows, to, err
 }
 
 type row[A any] struct {
@@ -240,7 +267,7 @@ func (h *hopper[K, V, A]) sweep(from slot, at int64) {
 	deleted := 0
 	for s := range h.panes.Range(from, slot{window: from.window + 1}) {
 		deleted++
-		if deleted > rowsPerTimer {
+		if deleted > rowsPerTimer || deleted > 1 && task.OpOf(h.c).StepIsFull() {
 			h.timers.Set(closeTimer{phase: sweepPhase, from: s}, at)
 			return
 		}

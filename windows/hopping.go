@@ -49,12 +49,15 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 				return nil
 			})
 		}
-		h.timers = timers.Open(c, h.fire)
+		h.timers, h.pauser = timers.Open(c, h.fire), a.openPauser(c, h.add)
 		task.OpOf(c).Mend(a.name+"-timers", task.Mending{Split: h.split, Park: h.park, Again: h.again})
 		c.Hold(func(watermark int64) int64 { return g.start(g.firstOpen(watermark)) })
 		return h.handle, nil
-	}, a.resources(store, timers, plan.ByPane)...), late
+	}, a.pausing(!shared && g.size > fewWindows*g.advance, a.resources(store, timers, plan.ByPane))...), late
 }
+
+// fewWindows is how many a record may be in with no need to pause, which takes a changelog.
+const fewWindows = 16
 
 func errBefore1970(time int64) error {
 	return fmt.Errorf("the event time %d is before 1970, where the first window starts", time)
@@ -69,6 +72,7 @@ type hopper[K, V, A any] struct {
 	out    processor.Emit[Key[K], A]
 	panes  panes[A]
 	timers *processor.Timers[closeTimer]
+	pauser pauser[paneKey[K], V]
 	intake *intake[A] // nil if each record goes straight to the store
 	// shared means that a pane serves many windows. Otherwise each has its own.
 	shared bool
@@ -78,16 +82,26 @@ type hopper[K, V, A any] struct {
 	key       []byte
 	rows      []row[A]
 	merged    *rowMap[A]
+	rest      leftover[A]
 }
 
-func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) (err error) {
+func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) error {
 	// No watermark is ahead of the one that the record was assigned by, unless an
 	// input was replaced. Even then a closed window must not open again.
-	open := h.stillOpen(r.Key.span, h.c.Watermark())
-	if open.empty() {
+	r.Key.span = h.stillOpen(r.Key.span, h.c.Watermark())
+	switch {
+	case r.Key.empty():
 		h.c.Late()
 		return nil
+	case h.pauser.Behind():
+		return h.pauser.leave(r, bookmark{})
 	}
+	return h.add(r, bookmark{})
+}
+
+// add needs no bookmark, as a record's span is the windows that it has yet to be added to.
+func (h *hopper[K, V, A]) add(r processor.Record[paneKey[K], V], _ bookmark) (err error) {
+	open := r.Key.span
 	if h.key, err = h.aggregation.keys.Append(h.key[:0], r.Key.key); err != nil {
 		return err
 	}
@@ -95,6 +109,10 @@ func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) (err error) 
 		return h.addToPane(open, &r)
 	}
 	for window := open.first; window <= open.last && err == nil; window++ {
+		if window > open.first && h.pauser.Due() {
+			r.Key.first = window
+			return h.pauser.leave(r, bookmark{})
+		}
 		err = h.addToPane(span{window, window}, &r)
 	}
 	return err
@@ -141,7 +159,7 @@ func (h *hopper[K, V, A]) notePane(pane span) {
 
 func (h *hopper[K, V, A]) storeIntake(window int64) {
 	if h.intake != nil {
-		h.intake.store(h.panes, window, h.mergeInto)
+		task.OpOf(h.c).Unmetered(func() { h.intake.store(h.panes, window, h.mergeInto) })
 	}
 }
 

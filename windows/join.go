@@ -125,9 +125,10 @@ func pairUp[K, L, R any](
 	both := processor.Connect(byKey(left, lefts), byKey(right, rights))
 	pairs := processor.Process(both, "join "+name, func(c *processor.Context, emit processor.Emit[K, pair[L, R]]) (processor.Handler[K, processor.Either[L, R]], error) {
 		j := &joiner[K, L, R]{keyEncoder: keyEncoder[K]{keys: lefts.Keys()}, c: c, out: emit, reject: openLate(c, late)}
-		t := timers.Open(c, j.fire)
-		j.left = side[L]{leftStore.Open(c), newCopier(lefts.Values()), t, reach{before, after, grace}, expireLeft, overdueLeft, keepLeft}
-		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, overdueRight, keepRight}
+		t, op := timers.Open(c, j.fire), task.OpOf(c)
+		j.left = side[L]{leftStore.Open(c), newCopier(lefts.Values()), t, reach{before, after, grace}, expireLeft, overdueLeft, keepLeft, op.Store(name).MaxBytes}
+		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, overdueRight, keepRight, op.Store(rights.Name()).MaxBytes}
+		j.pauser = openPauser(c, name, lefts.Keys(), eitherCodec(lefts.Values(), rights.Values()), j.match)
 		j.inherited = processor.NoTime
 		if watermark := plan.GraphOf(left.Topology()).Store(name).Inherited; watermark != nil {
 			j.inherited = *watermark
@@ -137,7 +138,7 @@ func pairUp[K, L, R any](
 	}, leftStore, holding(name, plan.ByJoinSide, false, lefts.Keys(), lefts.Values()),
 		rightStore, holding(rights.Name(), plan.ByJoinSide, false, lefts.Keys(), rights.Values()),
 		timers, joinTiming(name+"-timers"), task.SeparateResults(lefts.Keys(), pairCodec[L, R]{lefts.Values(), rights.Values()}), late,
-		plan.Asking(plan.Versions, plan.Relays), plan.Folding, processor.KeepsKey)
+		plan.Pausing(pausedStore(name), false), plan.Asking(plan.Versions, plan.Relays), plan.Folding, processor.KeepsKey)
 	return pairs, processor.OutputOf(pairs, late)
 }
 

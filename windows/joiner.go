@@ -1,6 +1,9 @@
 package windows
 
-import "github.com/weirstream/weir/processor"
+import (
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/processor"
+)
 
 // A join's results must not depend on how its inputs interleave. Two rules see to it.
 // A record is kept until all that it could match would be late, so each pair of
@@ -16,6 +19,7 @@ type joiner[K, L, R any] struct {
 	reject processor.Emit[K, processor.Either[L, R]]
 	left   side[L]
 	right  side[R]
+	pauser pauser[K, processor.Either[L, R]]
 	// inherited is how far time had come under a release that kept records for less long.
 	// A record whose own window had closed by then may have lost its matches.
 	inherited int64
@@ -35,19 +39,33 @@ func present[V any](value V) processor.Optional[V] {
 }
 
 func (j *joiner[K, L, R]) handle(r processor.Record[K, processor.Either[L, R]]) error {
-	own, keeps, p := j.left.reach, j.left.keeps, pair[L, R]{Left: present(r.Value.Left)}
+	own, keeps := j.left.reach, j.left.keeps
 	if r.Value.IsRight {
-		own, keeps, p = j.right.reach, j.right.keeps, pair[L, R]{Right: present(r.Value.Right)}
+		own, keeps = j.right.reach, j.right.keeps
 	}
-	watermark := j.c.RecordWatermark()
 	switch {
 	case r.NullKey && !r.NullValue && keeps:
-		j.out(processor.WithValue(r, p))
-		return nil
 	case ignoreNulls(j.c, r.NullKey, r.NullValue):
 		return nil
-	case r.Time < j.oldest(own, watermark):
+	case r.Time < j.oldest(own, j.c.RecordWatermark()):
 		j.reject(r)
+		return nil
+	}
+	if j.pauser.Behind() {
+		return j.pause(r, bookmark{})
+	}
+	return j.match(r, bookmark{})
+}
+
+// match gives a record's results, from a bookmark on, and then stores it. The bookmark has the
+// next match, and its flag says that the record counts as matched.
+func (j *joiner[K, L, R]) match(r processor.Record[K, processor.Either[L, R]], from bookmark) error {
+	p := pair[L, R]{Left: present(r.Value.Left)}
+	if r.Value.IsRight {
+		p = pair[L, R]{Right: present(r.Value.Right)}
+	}
+	if r.NullKey {
+		j.out(processor.WithValue(r, p))
 		return nil
 	}
 	key, err := j.encode(r.Key)
@@ -57,34 +75,74 @@ func (j *joiner[K, L, R]) handle(r processor.Record[K, processor.Either[L, R]]) 
 	emit := func(time int64) {
 		j.out(processor.Record[K, pair[L, R]]{Key: r.Key, Value: p, Time: max(time, r.Time), Headers: r.Headers})
 	}
+	a := arrival{moment{key, r.Time}, r.Headers, j.c.RecordWatermark(), j.pauser.Pauser}
+	var rest bookmark
 	if r.Value.IsRight {
-		return arrive(&j.right, &j.left, moment{key, r.Time}, r.Value.Right, r.Headers, watermark, func(match L, time int64) {
+		rest, err = arrive(&j.right, &j.left, a, r.Value.Right, from, func(match L, time int64) {
 			p.Left = present(match)
 			emit(time)
 		})
+	} else {
+		rest, err = arrive(&j.left, &j.right, a, r.Value.Left, from, func(match R, time int64) {
+			p.Right = present(match)
+			emit(time)
+		})
 	}
-	return arrive(&j.left, &j.right, moment{key, r.Time}, r.Value.Left, r.Headers, watermark, func(match R, time int64) {
-		p.Right = present(match)
-		emit(time)
-	})
+	if rest.begun {
+		return j.pause(r, rest)
+	}
+	return err
 }
 
-// arrive finds a record's matches, oldest first, and then stores it.
-func arrive[V, W any](own *side[V], other *side[W], at moment, value V, headers []processor.Header, watermark int64, found func(match W, time int64)) error {
-	matched := false
-	from, to := moment{at.key, at.time - own.back}, moment{at.key, at.time + own.ahead + 1}
-	for where, match := range other.Range(place{moment: from}, place{moment: to}) {
-		matched = matched || match.time < own.waitsUntil(at.time, watermark)
-		if other.keeps && watermark < other.waitsUntil(where.time, match.time) {
+// pause fails a record now that could not be stored in the end, while it can still fail whole.
+func (j *joiner[K, L, R]) pause(r processor.Record[K, processor.Either[L, R]], rest bookmark) error {
+	if r.NullKey {
+		return j.pauser.leave(r, rest)
+	}
+	key, err := j.encode(r.Key)
+	switch at := (moment{key, r.Time}); {
+	case err != nil:
+	case r.Value.IsRight:
+		err = j.right.checkSize(at, r.Value.Right, r.Headers)
+	default:
+		err = j.left.checkSize(at, r.Value.Left, r.Headers)
+	}
+	if err != nil {
+		return err
+	}
+	return j.pauser.leave(r, rest)
+}
+
+// An arrival is what arrive needs beside a record's value.
+type arrival struct {
+	moment
+	headers   []processor.Header
+	watermark int64
+	pauser    *task.Pauser
+}
+
+// arrive finds a record's matches, oldest first, and then stores it. If it has to pause
+// before that, it returns where.
+func arrive[V, W any](own *side[V], other *side[W], a arrival, value V, from bookmark, found func(match W, time int64)) (rest bookmark, _ error) {
+	if !from.begun {
+		from.time = a.time - own.back
+	}
+	matched, mayPause := from.flag, !from.begun
+	for where, match := range other.Range(place{moment: moment{a.key, from.time}, turn: from.turn}, place{moment: moment{a.key, a.time + own.ahead + 1}}) {
+		if mayPause && a.pauser.Due() {
+			return bookmark{true, where.time, where.turn, matched}, nil
+		}
+		matched, mayPause = matched || match.time < own.waitsUntil(a.time, a.watermark), true
+		if other.keeps && a.watermark < other.waitsUntil(where.time, match.time) {
 			other.settle(where, match.time)
 		}
 		value, err := other.copy(match.value)
 		if err != nil {
-			return err
+			return rest, err
 		}
 		found(value, where.time)
 	}
-	return own.keep(at, value, headers, watermark, matched)
+	return rest, own.keep(a.moment, value, a.headers, a.watermark, matched)
 }
 
 func (j *joiner[K, L, R]) fire(e joinTimer, at int64) error {
@@ -108,7 +166,7 @@ func (j *joiner[K, L, R]) emitUnmatched(at int64) error {
 	left, anyLeft := j.left.nextClosed(j.left.closingAt(at), watermark)
 	right, anyRight := j.right.nextClosed(j.right.closingAt(at), watermark)
 	for done := 0; anyLeft || anyRight; done++ {
-		if done == unmatchedPerTimer {
+		if done == unmatchedPerTimer || done > 0 && task.OpOf(j.c).StepIsFull() {
 			j.left.timers.Set(joinTimer{}, at)
 			break
 		}

@@ -2,7 +2,10 @@ package windows
 
 import (
 	"errors"
+	"fmt"
+	"math"
 
+	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -41,6 +44,21 @@ type side[V any] struct {
 	reach
 	expiry, overdue byte // its kinds of timer
 	keeps           bool // its unmatched records are emitted
+	maxBytes        int  // of an entry of its store
+}
+
+// checkSize refuses a record that keep could not store.
+func (s *side[V]) checkSize(at moment, value V, headers []processor.Header) error {
+	record := cell[V]{part: part[V]{value, math.MinInt64, true}}
+	if s.keeps {
+		record.headers = pack(headers)
+	}
+	entry, _ := placeCodec{}.Append(wire.BeginChange(nil), place{moment: at}) // it cannot fail
+	entry, err := cellCodec(s.values).Append(entry, record)
+	if err == nil && s.maxBytes > 0 && len(entry) > s.maxBytes {
+		return fmt.Errorf("the record takes %d bytes in its store, whose changelog topic allows %d: raise the topic's max.message.bytes", len(entry), s.maxBytes)
+	}
+	return err
 }
 
 func (s *side[V]) keep(at moment, value V, headers []processor.Header, watermark int64, matched bool) error {

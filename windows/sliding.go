@@ -42,9 +42,10 @@ func (a *aggregation[K, V, A]) slide(s processor.Stream[K, V]) (processor.Stream
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
 		w := &slider[K, V, A]{ruler: r, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, final: a.emit == Final, c: c, out: emit}
 		w.steps, w.timers = store.Open(c), timers.Open(c, w.close)
+		w.pauser = a.openPauser(c, w.add)
 		c.Hold(r.firstOpen)
 		return w.handle, nil
-	}, a.resources(store, timers, plan.ByMoment)...), late
+	}, a.pausing(true, a.resources(store, timers, plan.ByMoment))...), late
 }
 
 // admit reports whether a record is in an open window, and if so notes those it makes.
@@ -92,28 +93,44 @@ type slider[K, V, A any] struct {
 	out    processor.Emit[Key[K], A]
 	steps  *kstore.Store[moment, step[A]]
 	timers *processor.Timers[string]
+	pauser pauser[paneKey[K], V]
 }
 
 func (w *slider[K, V, A]) handle(r processor.Record[paneKey[K], V]) error {
-	open := span{max(r.Key.first, w.firstOpen(w.c.Watermark())), r.Key.last}
-	if open.empty() { // see hopper.handle
+	r.Key.first = max(r.Key.first, w.firstOpen(w.c.Watermark()))
+	switch {
+	case r.Key.empty(): // see hopper.handle
 		w.c.Late()
 		return nil
+	case w.pauser.Behind():
+		return w.pauser.leave(r, bookmark{})
 	}
+	return w.add(r, bookmark{})
+}
+
+// add goes through a record's steps. The bookmark has the next, and its flag says that the
+// window after them is new.
+func (w *slider[K, V, A]) add(r processor.Record[paneKey[K], V], mark bookmark) error {
 	key, err := w.encode(r.Key.key)
 	if err != nil {
 		return err
 	}
-	from, to := moment{key, open.first}, moment{key, open.last + 1}
+	from, to := moment{key, r.Key.first}, moment{key, r.Key.last + 1}
 	next, isNew, err := w.split(to, true)
-	if err == nil {
-		_, _, err = w.split(from, open.first == w.endingAt(r.Time))
+	switch {
+	case mark.begun:
+		from.time, isNew = mark.time, mark.flag
+	case err == nil:
+		_, _, err = w.split(from, from.time == w.endingAt(r.Time))
 	}
 	if err != nil {
 		return err
 	}
 	headers := packedIn(r.Headers)
 	for at, s := range w.steps.Range(from, to) {
+		if at.time > from.time && w.pauser.Due() {
+			return w.pauser.leave(r, bookmark{begun: true, time: at.time, flag: isNew})
+		}
 		if err := w.addTo(&s.cell, r.Value, r.Time, headers); err != nil {
 			return err
 		}

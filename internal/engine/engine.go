@@ -135,6 +135,7 @@ func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 	e.env = &task.Env{Graph: e.Graph, Policy: c.Policy, Host: e.Cluster, DB: e.DB, Reloads: admitted.Latest().Reloads, AnnounceInterval: announceInterval(e.Graph)}
 	// Long enough to hear, through the manifest, that another instance has done better.
 	e.env.Trials.Patience, e.env.Trials.Changed = 2*c.WatchInterval, e.judged.Send
+	e.env.Limit(c.Memory, c.Threads)
 	e.env.Share(c.Memory, e.Graph.Tasks())
 	e.restorer = &restore.Restorer{
 		Cluster: e.Cluster, Fetcher: e.Cluster.Fetcher(e.ctx, c.Memory*task.FetchShare/100), DB: e.DB, Graph: e.Graph,

@@ -169,7 +169,7 @@ func (a *Admission) CheckOwed(ctx context.Context) error {
 	r := &review{Applicant: a.applicant, graph: a.graph, was: m, is: m.clone()}
 	r.evidence = a.evidence(ctx)
 	unsorted := slices.ContainsFunc(a.graph.Topics, func(t *plan.Topic) bool { return t.WantsShelf && t.Shelf == nil })
-	if (unsorted || m.Unchecked) && !r.earlierReleaseRuns() && r.err == nil {
+	if (unsorted || m.Unchecked || a.graph.Unpaused) && !r.earlierReleaseRuns() && r.err == nil {
 		return kafka.Permanent{Err: ErrNewTerm}
 	}
 	r.noteAbandoned()

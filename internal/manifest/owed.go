@@ -141,6 +141,8 @@ func (r *review) checkOwed() {
 		switch {
 		case store.Kind == plan.Calls:
 			work, finish = "calls pending", "run the version that has it with --until-end first"
+		case store.Kind == plan.Paused:
+			work, finish = "a record half processed", "run the version that has it with --until-end first"
 		case store.Split == plan.ByTask && store.Kind == plan.Windows:
 			work, finish = "records that wait for their window to fill", "let the version that has it run until they have been evaluated"
 		case strings.Contains(store.Settings, "wall clock"):

@@ -56,6 +56,7 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 	if err := cmp.Or(r.is.fit(g, r.evidence, teacher{r.learn, r.sorts}), r.result()); err != nil {
 		return nil, err
 	}
+	g.Unpaused = g.HasPauses() && !r.was.isNew() && r.earlierReleaseRuns()
 	if g.App.Name != "" {
 		r.is.App = g.App.Name
 	}

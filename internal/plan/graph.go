@@ -26,6 +26,9 @@ type Graph struct {
 
 	// App is set by Bind.
 	App App
+	// Unpaused is set while an instance of the first release runs, which could be given a task
+	// and would not see that it has paused. Then no step pauses, and so none has a limit.
+	Unpaused bool
 
 	problems []error
 }
@@ -115,6 +118,11 @@ type Node struct {
 	// Needs is worked out from all that. An Eager node is flushed after each step.
 	Needs Needs
 	Eager bool
+	// StepsShow is set on a node that leads to a buffer which gives a result for each step.
+	StepsShow bool
+	// Pauses is set on a node that can pause a step, if the results would be the same. See
+	// Pausing for Reluctant.
+	Pauses, Reluctant bool
 	// Rank orders records that have one cause, and wait at different nodes.
 	Rank int
 	// Awaits has, for a source or an asynchronous step, those whose older records must go

@@ -149,6 +149,7 @@ func (g *Graph) markNeeds(sorts func(*Topic, bool) bool) {
 	for _, n := range g.Nodes {
 		n.Awaits = n.findAwaited()
 	}
+	g.markPauses()
 }
 
 func (g *Graph) addShelf(t *Topic) {

@@ -64,10 +64,11 @@ const (
 	Ticks   StoreKind = "ticks"
 	Upkeep  StoreKind = "upkeep" // Weir's notes on another store
 	Shelf   StoreKind = "shelf"  // a repartition's records that wait for older ones
+	Paused  StoreKind = "paused" // what is left of steps that have paused for a commit
 )
 
 // IsWork reports whether each entry is something that the app has yet to do.
-func (k StoreKind) IsWork() bool { return k == Timers || k == Calls || k == Windows }
+func (k StoreKind) IsWork() bool { return k == Timers || k == Calls || k == Windows || k == Paused }
 
 // A Split says where the record key is in each of a store's entries. That is how its
 // partitions can be divided and merged. docs/formats.md has each one's layout.

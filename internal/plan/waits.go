@@ -5,7 +5,7 @@ import "slices"
 // KeepsOrder reports whether the node is an asynchronous step whose results must take
 // their places among the task's records.
 func (n *Node) KeepsOrder() bool {
-	return len(n.Stores) > 0 && n.Stores[0].Kind == Calls && n.Needs&TaskOrder != 0
+	return n.isAsync() && n.Needs&TaskOrder != 0
 }
 
 func (n *Node) isFeed() bool { return n.Kind == Source || n.KeepsOrder() }

@@ -3,10 +3,8 @@ package plan
 import "slices"
 
 // Next returns the nodes that take a node's records, across a repartition too.
-func (n *Node) Next() (next []*Node) {
-	for _, edge := range n.Edges {
-		next = append(next, edge.To)
-	}
+func (n *Node) Next() []*Node {
+	next := n.children()
 	if n.Kind == Sink && n.Topic.Role == Repartition {
 		next = append(next, n.Topic.Reader)
 	}

@@ -20,6 +20,7 @@ type entry struct {
 	decoded   bool
 	touched   bool // read or written since the last undo point
 	dirty     bool
+	onlyLent  bool // dirty, though not written
 	notInCopy bool // the copy is known not to have the key
 	unwritten bool // saved is newer than the copy
 	used      bool // since the last eviction
@@ -130,8 +131,9 @@ func (c *cache) touch(e *entry) {
 	}
 }
 
-// get returns a key's entry, decoded, or nil if it has no value.
-func (c *cache) get(key []byte) *entry {
+// get returns a key's entry, decoded, or nil if it has no value. Unless it must be kept,
+// that may be one outside the cache.
+func (c *cache) get(key []byte, keep bool) *entry {
 	if c.hidden(key) {
 		return nil
 	}
@@ -146,9 +148,36 @@ func (c *cache) get(key []byte) *entry {
 	if !c.check(err) {
 		return nil
 	}
+	if (!keep || saved == nil) && !c.owner.Meter.keepsReads() {
+		return c.readPast(saved)
+	}
 	e = c.add(key, saved)
 	e.notInCopy = saved == nil
+	c.owner.Meter.loadable -= c.sizeOf(e)
 	return c.read(e)
+}
+
+func (c *cache) readPast(saved []byte) *entry {
+	if saved == nil {
+		return nil
+	}
+	e := c.values.newEntry()
+	if !c.decode(saved[len(changeHead):], e) {
+		return nil
+	}
+	return e
+}
+
+// lend returns a key's entry, which is encoded again at the next undo point.
+func (c *cache) lend(key []byte) *entry {
+	m := &c.owner.Meter
+	e := c.get(key, !m.Spent)
+	if e != nil && !e.dirty && !m.Spent {
+		e.dirty, e.onlyLent = true, true
+		c.owner.DirtyBytes += int64(len(e.saved))
+		m.Charge(int64(len(key) + len(e.saved)))
+	}
+	return e
 }
 
 func (c *cache) hidden(key []byte) bool { return c.store.Hides != nil && c.store.Hides(key) }
@@ -189,6 +218,9 @@ func (c *cache) writable(key []byte) *entry {
 		return nil
 	}
 	e := c.entries[string(key)]
+	if c.owner.Meter.Spent && (e == nil || !e.dirty) {
+		return nil
+	}
 	if e == nil {
 		e = c.add(key, nil)
 		e.blind, e.notInCopy = !c.complete, c.complete
@@ -198,18 +230,34 @@ func (c *cache) writable(key []byte) *entry {
 }
 
 func (c *cache) written(e *entry, key []byte, present bool) {
-	if !e.dirty {
-		e.dirty = true
-		if present {
-			c.sample(e)
-		}
-		c.owner.DirtyBytes += int64(RecordOverhead + len(key) + max(c.typicalSize, len(e.saved)))
+	if !e.dirty || e.onlyLent {
+		c.count(e, present)
 	}
 	e.decoded = present
 	c.setPresent(e, present)
 	if c.store.OnWrite != nil {
 		c.store.OnWrite(key, !present)
 	}
+}
+
+// count takes note of a key's first write since the last undo point.
+func (c *cache) count(e *entry, present bool) {
+	size := 0
+	if present {
+		size = c.weigh(e)
+	}
+	if e.dirty { // it was counted when it was lent
+		grown := int64(max(size-len(e.saved), 0))
+		c.owner.DirtyBytes += grown
+		c.owner.Meter.Charge(RecordOverhead + grown)
+	} else {
+		if present {
+			c.sample(e)
+		}
+		c.owner.DirtyBytes += int64(RecordOverhead + len(e.key) + max(c.typicalSize, len(e.saved), size))
+		c.owner.Meter.Charge(int64(RecordOverhead + len(e.key) + size))
+	}
+	e.dirty, e.onlyLent = true, false
 }
 
 // sample weighs a value now and then. Values are encoded only at an undo point, and

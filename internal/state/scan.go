@@ -49,6 +49,9 @@ func (c *cache) scan(span Span, yield func(key []byte, e *entry) bool) {
 		}
 		chunk, more = c.gather(chunk[:0], span, size)
 		for _, f := range chunk {
+			if c.owner.Meter.Spent {
+				return
+			}
 			key = append(key[:0], f.key...)
 			if c.hidden(key) {
 				continue

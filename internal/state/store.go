@@ -17,6 +17,7 @@ type Owner struct {
 	// their changes will take once encoded.
 	CachedBytes, DirtyBytes int64
 	Hits, Misses            int64
+	Meter                   Meter
 }
 
 // A Store is one store in one task, whatever its types. A change goes through

@@ -20,7 +20,7 @@ func CacheOf[V any](s *Store, values codec.Codec[V]) Cache[V] {
 
 // Get returns a key's value.
 func (c Cache[V]) Get(key []byte) (value V, ok bool) {
-	if e := c.cache.get(key); e != nil {
+	if e := c.cache.get(key, false); e != nil {
 		return *valueIn[V](e), true
 	}
 	return value, false
@@ -29,15 +29,10 @@ func (c Cache[V]) Get(key []byte) (value V, ok bool) {
 // Lend is Get for a caller that may change the value in place. The value is encoded again
 // at the next undo point, and saved if it differs.
 func (c Cache[V]) Lend(key []byte) (value V, ok bool) {
-	e := c.cache.get(key)
-	if e == nil {
-		return value, false
+	if e := c.cache.lend(key); e != nil {
+		return *valueIn[V](e), true
 	}
-	if !e.dirty {
-		e.dirty = true
-		c.cache.owner.DirtyBytes += int64(len(e.saved))
-	}
-	return *valueIn[V](e), true
+	return value, false
 }
 
 // Cached returns a key's value if that is in memory and decoded, and else the zero value.

@@ -12,6 +12,23 @@ const (
 	bufferShare = 14
 )
 
+// A step, and what tasks hold beyond their shares, may each have a part of the budget that
+// is otherwise the collector's.
+const (
+	stepPart      = 8
+	overdraftPart = 16
+	// The simulator's budgets are below any that a user can give, and its steps are not.
+	minStepBytes  = 32 << 20 / stepPart
+	minSmallBytes = 1 << 20
+)
+
+// Limit sets the limit of a step, before any task is opened; without it there is none. The small steps of all the
+// threads come to half of it, unless there are very many.
+func (env *Env) Limit(budget int64, threads int) {
+	most := max(budget/stepPart, minStepBytes)
+	env.limits = limits{small: max(most/int64(2*max(threads, 1)), minSmallBytes), most: most}
+}
+
 // Share divides the budget among the tasks that the instance runs.
 func (env *Env) Share(budget int64, tasks []plan.TaskID) {
 	stateful := len(env.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Feeds != nil }))
@@ -23,6 +40,7 @@ func (env *Env) Share(budget int64, tasks []plan.TaskID) {
 			}
 		}
 	}
+	env.pool.Size.Store(budget / overdraftPart)
 	env.CacheBytes.Store(budget * cacheShare / 100 / int64(max(stateful, 1)))
 	env.BufferBytes.Store(budget * bufferShare / 100 / int64(max(len(tasks), 1)))
 }

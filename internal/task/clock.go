@@ -45,6 +45,7 @@ type opTime struct {
 	input   *input    // nil unless this is a source with a partition in this task
 	parents []*opTime // those whose watermark it waits for
 	timers  []*Timers
+	pauser  *Pauser
 }
 
 // watch replaces the operators whose watermarks the clock keeps.
@@ -104,6 +105,9 @@ func (o *opTime) receive() {
 		for _, parent := range o.parents {
 			o.incoming = min(o.incoming, parent.outgoing)
 		}
+	}
+	if p := o.pauser; p != nil && p.waiting > 0 {
+		o.incoming = min(o.incoming, p.watermark)
 	}
 }
 

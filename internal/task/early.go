@@ -22,7 +22,7 @@ import (
 // have been under another version.
 func (ts *Timers) FiresEarly() bool {
 	needed := !ts.wall && ts.op.node.RunsAhead()
-	ts.mayIndex = needed
+	ts.early, ts.mayIndex = needed, needed
 	ts.cache.Scan(state.Span{From: []byte{indexTag}, Backward: true}, func(key []byte, at int64) bool {
 		ts.mayIndex = true
 		if key[0] == lastMarkTag {
@@ -34,18 +34,41 @@ func (ts *Timers) FiresEarly() bool {
 }
 
 // index lets the timers up to a time be found by their keys. Most never need to be.
-func (ts *Timers) index(through int64) {
-	if through <= ts.indexedThrough {
-		return
+//
+// It stops once it has written some bytes, and then reports that there is more to do.
+func (ts *Timers) index(through, most int64) (more bool) {
+	if through > ts.indexedThrough {
+		if ts.unindexed.To == nil {
+			ts.unindexed.From = bytes.Clone(ts.key(nil, max(ts.indexedThrough+1, ts.next)))
+		}
+		ts.unindexed.To, ts.indexedThrough = bytes.Clone(ts.key(nil, through+1)), through
 	}
-	from := bytes.Clone(ts.key(nil, max(ts.indexedThrough+1, ts.next)))
-	ts.cache.Scan(state.Span{From: from, To: bytes.Clone(ts.key(nil, through+1))}, func(key []byte, value int64) bool {
-		if value&indexed == 0 {
+	if ts.unindexed.To == nil {
+		return false
+	}
+	stores := &ts.op.task.work.stores
+	span, before := ts.unindexed, stores.DirtyBytes
+	ts.unindexed = state.Span{}
+	ts.cache.Scan(span, func(key []byte, value int64) bool {
+		if more = stores.DirtyBytes-before > most; more {
+			ts.unindexed = state.Span{From: bytes.Clone(key), To: span.To}
+		} else if value&indexed == 0 {
 			ts.put(key, value|indexed)
 		}
-		return true
+		return !more
 	})
-	ts.indexedThrough = through
+	return more
+}
+
+// indexAhead does between steps, a portion at a time, what a record far ahead of the
+// watermark would have to do for all the timers at once. It reports whether more is left.
+func (t *Task) indexAhead(in *input) bool {
+	for _, ts := range t.jobs.timers {
+		if ts.early && ts.op.Hold == nil && in.origin > ts.op.time.incoming && ts.next <= in.origin && in.topic.HasOneSource() && ts.index(in.origin, t.portion) {
+			return true
+		}
+	}
+	return false
 }
 
 var lastMarkKey = []byte{lastMarkTag}
@@ -82,7 +105,7 @@ func (op *Op) FireFor(sets []*Timers, keyFor func(set int) []byte) {
 		first := earlyTimer{at: never}
 		for i, ts := range sets {
 			if ts.next <= max(through, ts.lastMark) {
-				ts.index(through)
+				op.Unmetered(func() { ts.index(through, never) })
 				if e := ts.firstOf(keyFor(i)); e.at < first.at {
 					first = e
 				}

@@ -87,13 +87,14 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 		t.inputs.stamps.apply(epoch, t.announcer.pending())
 	}
 	t.epoch.seal(epoch)
+	t.allowance.Seal()
 	return epoch, nil
 }
 
 // Committed says that the last sealed epoch was committed, by a commit that
 // began at that time.
 func (t *Task) Committed(epoch *Epoch, began time.Time) {
-	t.epoch.inFlight = false
+	t.epoch.inFlight, t.allowance.givesWay = false, t.allowance.Committed()
 	t.work.stores.committed(epoch.ChangelogEnds, began)
 }
 

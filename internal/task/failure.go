@@ -1,12 +1,14 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 )
 
 // handleFailure returns an error only if the task cannot go on.
 func (t *Task) handleFailure() error {
 	failed := t.step
+	t.work.stores.Meter.Stop()
 	defer func() { t.step = step{} }()
 	between := failed.input == nil && failed.job == nil
 	switch {
@@ -45,6 +47,8 @@ func (t *Task) blame(failed step) {
 	t.step = failed
 	t.step.failure = nil
 	switch {
+	case errors.Is(failed.failure, errRefused):
+		t.allowance.wantsLarge = true
 	case mayPass(failed.failure):
 		t.holdStep(failed.failure)
 	case failed.timers != nil && failed.timers.splits(&failed):

@@ -65,8 +65,13 @@ func jobsOf(ops []*Op) (j jobs) {
 	return j
 }
 
-// blocked reports whether the operator's records and jobs must wait for room downstream.
-func (op *Op) blocked() bool { return slices.ContainsFunc(op.downstream, Background.Full) }
+// blocked reports whether the operator's records and jobs must wait, for room downstream
+// or for a remainder.
+func (op *Op) blocked() bool {
+	return op.lacksRoom() || op.task.pauses.any() && op.task.pauses.holds(op)
+}
+
+func (op *Op) lacksRoom() bool { return slices.ContainsFunc(op.downstream, Background.Full) }
 
 // next returns a job that is ready, or nil.
 func (j *jobs) next() Job {

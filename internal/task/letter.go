@@ -59,7 +59,7 @@ func (op *Op) Late() {
 	if t.env.Graph.Late == nil {
 		panic(Mistake(op.node.Label + " reports a late record, but nothing in the topology uses event time: list processor.ReportsLate among its resources"))
 	}
-	if t.step.reportedLate && t.step.input != nil && t.step.timers == nil {
+	if t.step.reportedLate && t.step.ofRecord() && t.step.timers == nil {
 		return
 	}
 	t.step.reportedLate = true

@@ -171,6 +171,9 @@ func (t *Task) look(f *feed) (known bool, err error) {
 			f.rank += in.shelf.first.bias()
 		}
 	}
+	if t.pauses.any() {
+		t.pauses.restrain(f)
+	}
 	f.place, f.head.rank = f.head.Cause, f.rank
 	for _, below := range f.paces {
 		if below.op.Background.Full() && f.compare(below) < 0 {

@@ -106,6 +106,10 @@ func (op *Op) MessageID() (MessageID, bool) {
 	if in := s.input; in != nil {
 		return in.id(), true
 	}
+	if s.ofRecord() {
+		l := &s.paused.read
+		return MessageID{l.Topic, l.Partition, l.Offset, l.Index}, true
+	}
 	return MessageID{}, false
 }
 
@@ -121,11 +125,12 @@ func (op *Op) Input() (topic *plan.Topic, offset int64, size int) {
 func (op *Op) CallIndex(index int) int {
 	s := &op.task.step
 	s.calls++
-	if s.calls == 1 && s.job == nil {
+	noJob := s.job == nil || s.ofRecord()
+	if s.calls == 1 && noJob {
 		return index
 	}
 	hash := fnv.New64a()
-	fmt.Fprint(hash, index, s.calls, s.job == nil)
+	fmt.Fprint(hash, index, s.calls, noJob)
 	return int(uint(hash.Sum64()) >> 1)
 }
 
@@ -149,7 +154,16 @@ func (op *Op) CountMany(kind EventKind, reason string, n int64) {
 }
 
 // Reserve tells the task of memory that the operator holds until its next flush.
-func (op *Op) Reserve(bytes int) { op.task.work.out.reserved += int64(bytes) }
+func (op *Op) Reserve(bytes int) {
+	op.task.work.out.reserved += int64(bytes)
+	op.task.work.stores.Meter.Charge(int64(bytes))
+}
+
+// ReserveAbout is Reserve for a guess, which must not make a step fail.
+func (op *Op) ReserveAbout(bytes int) {
+	op.task.work.out.reserved += int64(bytes)
+	op.task.step.guessed += int64(bytes)
+}
 
 // BufferBytes returns the task's share of the memory for records on their way.
 func (op *Op) BufferBytes() int64 { return op.task.env.BufferBytes.Load() }

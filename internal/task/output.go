@@ -21,6 +21,8 @@ type output struct {
 	bytes    int64
 	reserved int64 // by operators, until they flush
 
+	meter *state.Meter
+
 	savedRecords int
 	savedBytes   int64
 }
@@ -56,6 +58,9 @@ func own[B []byte | string](o *output, b B) []byte {
 }
 
 func (o *output) add(topic *plan.Topic, partition int32, r *record.Raw) {
+	if o.meter.Spent {
+		return
+	}
 	out := plan.Out{Topic: topic, Partition: partition, Raw: record.Raw{Headers: record.CloneHeaders(r.Headers), Time: r.Time}}
 	if r.Key != nil {
 		out.Key = own(o, r.Key)
@@ -64,7 +69,12 @@ func (o *output) add(topic *plan.Topic, partition int32, r *record.Raw) {
 		out.Value = own(o, r.Value)
 	}
 	o.records = append(o.records, out)
-	o.bytes += int64(r.Size() + state.RecordOverhead/2)
+	o.grow(r.Size() + state.RecordOverhead/2)
+}
+
+func (o *output) grow(bytes int) {
+	o.bytes += int64(bytes)
+	o.meter.Charge(int64(bytes))
 }
 
 func (o *output) addChange(topic *plan.Topic, partition int32, key string, change []byte) {
@@ -103,7 +113,7 @@ func (t *Task) pack(topic *plan.Topic, partition int32, r *record.Raw, size int)
 	} else {
 		p.bytes = p.packer.AppendCaused(p.bytes, r, t.step.origin, t.merge.current.Cause)
 	}
-	o.bytes += int64(len(p.bytes) - before)
+	o.grow(len(p.bytes) - before)
 }
 
 // announce adds an announcement to the packs of every partition.
@@ -169,6 +179,6 @@ func (o *output) take(stage *plan.Stage) (records, changes []plan.Out) {
 		}
 	}
 	// The next epoch is likely to be as large, and growing a slice copies it.
-	*o = output{records: make([]plan.Out, 0, len(o.records)), changes: make([]plan.Out, 0, len(changes))}
+	*o = output{meter: o.meter, records: make([]plan.Out, 0, len(o.records)), changes: make([]plan.Out, 0, len(changes))}
 	return records, changes
 }

@@ -23,6 +23,10 @@ func (m *merge) stalled() bool { return m.oldestStalled() != nil }
 // A stage may write to itself, and its oldest record then waits for word from the tasks
 // that it holds up. So the answer must not wait for that record to go.
 func (m *merge) progress(sink *Op) wire.Cause {
+	return sink.task.pauses.bound(sink, m.progressOfFeeds(sink))
+}
+
+func (m *merge) progressOfFeeds(sink *Op) wire.Cause {
 	taken, stalled := wire.NoCause, m.oldestStalled()
 	var bounds []wire.Cause
 	for _, f := range m.feeds {
@@ -49,7 +53,7 @@ func (m *merge) progress(sink *Op) wire.Cause {
 // only have gone into a call, and the reader would take its cause to mean that the older
 // calls have ended.
 func (m *merge) placeOfWatermark(sink *Op) wire.Cause {
-	place := m.current.Cause
+	place := sink.task.pauses.bound(sink, m.current.Cause)
 	for _, f := range m.feeds {
 		if f.in == nil && f.op.node.Reaches(sink.node) {
 			if oldest, found, _ := f.op.Background.Oldest(); found && oldest.Cause.Before(place) {

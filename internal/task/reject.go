@@ -67,8 +67,8 @@ func (t *Task) applyPolicy(cause error) {
 	case r.stop != "":
 		t.recovery.stopped = fmt.Errorf("%s: %w; %s", describe(&l), cause, r.stop)
 	default:
-		if timers, ok := t.step.job.(*Timers); ok && t.env.Policy.OnError != config.SkipOnError {
-			t.step.guard(func() { timers.park(&l) })
+		if t.env.Policy.OnError != config.SkipOnError {
+			t.park(&l)
 		}
 		if t.step.failure != nil {
 			t.recovery.stopped = fmt.Errorf("%s: %w; %w", describe(&l), cause, t.step.failure)
@@ -79,6 +79,16 @@ func (t *Task) applyPolicy(cause error) {
 			in.noteFailure()
 		}
 		t.dropStep()
+	}
+}
+
+// park fails the step if no letter can stand for its job.
+func (t *Task) park(l *letter.Letter) {
+	switch job := t.step.job.(type) {
+	case *Timers:
+		t.step.guard(func() { job.park(l) })
+	case *remainder:
+		t.step.fail(errHalfDone)
 	}
 }
 

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -80,7 +81,7 @@ func (op *Op) PassResult(output string, pass func(), encode func() *record.Raw) 
 	if s.failure != nil {
 		return
 	}
-	outer, effects := s.passing, s.effects
+	outer, effects, written := s.passing, s.effects, t.work.stores.Meter.Bytes
 	s.results++
 	s.passing = s.results
 	if t.stepIsSuspect() {
@@ -94,7 +95,8 @@ func (op *Op) PassResult(output string, pass func(), encode func() *record.Raw) 
 			s.failure = cause
 		}
 	}
-	if s.failure == nil {
+	// A result is not to blame for the limit if those before it have used much of that.
+	if s.failure == nil || written > 2*portionBytes && errors.Is(s.failure, errTooLarge) {
 		s.passing = outer
 	}
 }

@@ -33,7 +33,11 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 			}
 		}
 		if err == nil {
+			t.allowance.Owe(t.work.bytes() - t.env.BufferBytes.Load())
 			t.describe(&status)
+		}
+		if t.allowance.refused { // it will be woken
+			status.WakeAt = time.Time{}
 		}
 		return status, err
 	}
@@ -41,7 +45,8 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 
 func (t *Task) runSteps(slice *Slice, status *Status) error {
 	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.env.CacheBytes.Load()
-	stores := &t.work.stores
+	stores, allowance := &t.work.stores, &t.allowance
+	t.portion, allowance.refused = min(portionBytes, bufferBytes), false
 	for t.step.failure == nil && t.recovery.stopped == nil && !t.recovery.held(t.clock.now) {
 		t.step = step{}
 		if t.operators.open == nil {
@@ -55,10 +60,12 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 				return err
 			}
 		}
-		status.Full = t.work.bytes() > bufferBytes || stores.CachedBytes > cacheBytes ||
+		over := t.work.bytes() - bufferBytes
+		allowance.Owe(over)
+		status.Full = over > 0 || stores.CachedBytes > cacheBytes ||
 			t.epoch.inFlight && t.recovery.singleStepping()
-		status.More = !status.Full && slice.Yield.Load()
-		if status.Full || status.More {
+		status.More, allowance.givesWay = !status.Full && (slice.Yield.Load() || allowance.givesWay), false
+		if status.Full || status.More || !allowance.admitted() {
 			return nil
 		}
 		if did, err := t.stepOnce(slice, status); err != nil || !did && !t.clock.moved && t.step.failure == nil {
@@ -72,7 +79,7 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 func (t *Task) stepOnce(slice *Slice, status *Status) (did bool, _ error) {
 	job := t.nextJob()
 	// Letters go before timers, which may be waiting for the room that they hold.
-	if job != nil && (!t.inputs.returning() || t.jobs.full()) {
+	if job != nil && (!t.inputs.returning() || t.jobs.full() || t.pauses.any()) {
 		if did = t.mayStep(); did {
 			t.perform(nil, job)
 		}
@@ -100,7 +107,7 @@ func (t *Task) stepOnce(slice *Slice, status *Status) (did bool, _ error) {
 	case in.returns && !t.recovery.singleStepping():
 		t.recovery.single() // so that a flush is part of its step
 		return true, nil
-	case !in.returns && t.timersComeFirst(in):
+	case !in.returns && t.timersComeFirst(in), in.packed && t.indexAhead(in):
 		return true, nil
 	default:
 		t.perform(in, nil)
@@ -117,6 +124,9 @@ func (t *Task) nextJob() Job {
 	if t.clock.moved {
 		t.clock.propagate(false)
 		t.announcer.tick(t)
+	}
+	if t.pauses.any() && !t.pauses.next().pauser.op.lacksRoom() {
+		return t.pauses.next()
 	}
 	return t.jobs.next()
 }
@@ -139,14 +149,19 @@ func (t *Task) perform(in *input, job Job) {
 		}
 		t.save()
 	}
-	t.step = step{input: in, job: job}
+	t.step = step{input: in, job: job, inBody: true}
+	t.work.stores.Meter.Start(0, t.allowance.small)
 	if in != nil {
 		t.emitHead(in)
 	} else {
 		t.step.effects, t.clock.moved = 1, true
 		job.Run()
 	}
+	t.step.inBody = false
+	t.pauses.gather(&t.step)
 	t.operators.flushEager(&t.step)
+	t.pauses.gather(&t.step)
+	t.work.stores.Meter.Stop()
 	if alone && t.step.failure == nil {
 		t.step.flushing = true
 		t.prepare()

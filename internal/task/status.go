@@ -32,7 +32,7 @@ func (t *Task) refreshPositions() Progress {
 	owed := t.announcer.pending()
 	progress.WakeAt = min(progress.WakeAt, t.announcer.wakeAt(t.clock.now))
 	// While the operators are closed, nothing says what work the stores hold.
-	progress.Pending = progress.Pending || owed || t.operators.open == nil
+	progress.Pending = progress.Pending || owed || t.pauses.any() || t.operators.open == nil
 	var short int64
 	if t.inputs.draining() {
 		short = t.jobs.short()

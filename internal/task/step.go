@@ -14,6 +14,11 @@ type step struct {
 	failure      error
 	// calls counts the records that have entered asynchronous steps.
 	calls int
+	// guessed is what it has reserved without knowing the size.
+	guessed int64
+	// inBody is set until its flushes begin, and paused if it has left a remainder, or is one.
+	inBody bool
+	paused *pausedStep
 
 	// resent is set if the input's record is a letter, and change if it came with an ID.
 	resent *letter.Letter
@@ -28,6 +33,9 @@ type step struct {
 	// stop has the advice of an error policy that has stopped at one of them.
 	stop string
 }
+
+// ofRecord reports whether the step handles an input record, or goes on with one.
+func (s *step) ofRecord() bool { return s.input != nil || s.paused != nil && s.paused.ofRecord }
 
 // fail keeps the first failure. A nil error is none.
 func (s *step) fail(err error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task/overdraft"
 	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -38,6 +39,9 @@ type Env struct {
 	GlobalVersion atomic.Int64
 	// CacheBytes and BufferBytes are each task's share of the memory budget.
 	CacheBytes, BufferBytes atomic.Int64
+
+	limits limits
+	pool   overdraft.Pool
 }
 
 // An Input is one partition that a task reads, and where it left off.
@@ -67,6 +71,9 @@ type Task struct {
 	work      work
 	recovery  recovery
 	epoch     openEpoch
+	pauses    pauses
+	allowance allowance
+	portion   int64 // what a step writes before it is full
 
 	lastEntrance struct {
 		entry plan.Entry
@@ -85,6 +92,7 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 		recovery:  recovery{retryAt: record.NoTime},
 	}
 	t.announcer.merge = &t.merge
+	t.openAllowance()
 	t.inputs.open(env, inputs, id.Partition, &t.clock)
 	if err := t.work.open(env, id, &t.step); err != nil {
 		return nil, err
@@ -103,7 +111,7 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 
 // openOperators opens children first, since a parent binds their handlers.
 func (t *Task) openOperators() error {
-	t.step, t.jobs, t.merge = step{}, jobs{}, merge{}
+	t.step, t.jobs, t.merge, t.pauses = step{}, jobs{}, merge{}, pauses{}
 	t.clock.watch(nil)
 	t.announcer.watch(nil)
 	ops := t.operators.renew(t)
@@ -116,6 +124,10 @@ func (t *Task) openOperators() error {
 		if t.step.failure != nil {
 			return t.openFailed(fmt.Errorf("opening %s: %w", op.node.Label, t.step.failure))
 		}
+	}
+	t.step.fail(t.pauses.load())
+	if t.step.failure != nil {
+		return t.openFailed(t.step.failure)
 	}
 	t.recovery.opened()
 	t.jobs = jobsOf(ops)
@@ -142,6 +154,7 @@ func (t *Task) closeOperators() (err error) {
 func (t *Task) Close() {
 	_ = t.closeOperators() // it is logged, and the task ends anyway
 	t.operators.closeBackgrounds()
+	t.allowance.Close()
 }
 
 // StopAt makes the task take nothing from its topic at or beyond an offset.

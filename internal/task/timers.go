@@ -45,8 +45,9 @@ type Timers struct {
 	// shift is how much later each timer fires than its key says.
 	shift int64
 	// These are for timers that fire early.
-	mayIndex                 bool
+	early, mayIndex          bool
 	indexedThrough, lastMark int64
+	unindexed                state.Span // of the timers up to indexedThrough; empty if To is nil
 
 	next    int64  // the earliest timer's time, or never
 	nextKey []byte // and its key in the store

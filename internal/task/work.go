@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/state"
 )
 
 // work is what the steps have made, and with the inputs' positions it is the unit of rollback.
@@ -17,7 +16,7 @@ type work struct {
 
 func (w *work) open(env *Env, id plan.TaskID, s *step) error {
 	w.tally.events = map[Event]int64{}
-	w.stores.Owner = state.Owner{Fail: s.fail, Touches: &s.effects}
+	w.stores.Fail, w.stores.Touches, w.out.meter = s.fail, &s.effects, &w.stores.Meter
 	return w.stores.open(env, id)
 }
 
@@ -63,7 +62,11 @@ func (t *Task) prepare() {
 }
 
 func (t *Task) flushAndEncode(which func(*Op) bool) {
+	meter := &t.work.stores.Meter
+	meter.Start(-2*t.work.bytes(), t.allowance.small)
 	t.operators.flush(&t.step, which)
+	meter.Stop()
+	t.pauses.note(&t.step)
 	if t.step.failure == nil {
 		t.step.fail(t.work.stores.prepare())
 	}

@@ -115,6 +115,7 @@ func (d *Driver) open(graph *plan.Graph) {
 	d.env, d.stopped = &task.Env{Host: host.Real, Graph: graph, Policy: task.PolicyOf(settings), DB: db, Reloads: d.cluster.Manifest.Reloads}, nil
 	d.idler = grouptime.Idler{Timeout: settings.IdleTimeout, Advance: settings.IdleAdvance}
 	d.env.Trials.Exchange(verdicts)
+	d.env.Limit(settings.Memory, 1)
 	d.env.Share(settings.Memory, graph.Tasks())
 	if d.options.tiny {
 		d.env.CacheBytes.Store(1 << 10)
