@@ -127,8 +127,8 @@ func arrive[V, W any](own *side[V], other *side[W], a arrival, value V, from boo
 	if !from.begun {
 		from.time = a.time - own.back
 	}
-	matched, mayPause := from.flag, !from.begun
-	for where, match := range other.Range(place{moment: moment{a.key, from.time}, turn: from.turn}, place{moment: moment{a.key, a.time + own.ahead + 1}}) {
+	matched, mayPause, end := from.flag, !from.begun, a.time+own.ahead+1
+	for where, match := range other.Range(place{moment: moment{a.key, from.time}, turn: from.turn}, place{moment: moment{a.key, end}}) {
 		if mayPause && a.pauser.Due() {
 			return bookmark{true, where.time, where.turn, matched}, nil
 		}
@@ -141,6 +141,9 @@ func arrive[V, W any](own *side[V], other *side[W], a arrival, value V, from boo
 			return rest, err
 		}
 		found(value, where.time)
+	}
+	if mayPause && a.pauser.NearsLimit() { // the last pair may have left no room
+		return bookmark{true, end, 0, matched}, nil
 	}
 	return rest, own.keep(a.moment, value, a.headers, a.watermark, matched)
 }

@@ -51,11 +51,11 @@ func (t *Task) passedMark() {
 	m, a := &t.work.stores.Meter, &t.allowance
 	var failure error
 	switch unretriable := t.step.input == nil && t.step.job == nil && t.work.steps == 0; {
-	case m.Bytes > a.most:
+	case m.Bytes > a.most+t.step.excused:
 		failure = fmt.Errorf("%w %.4g MiB to topics and stores, which is its limit, an eighth of --memory: "+
 			"raise --memory, or spread the work over several records or timers", errTooLarge, float64(a.most)/(1<<20))
 	case a.Admit(true), unretriable:
-		m.Mark = a.most
+		m.Mark = a.most + t.step.excused
 		return
 	default:
 		failure = errRefused

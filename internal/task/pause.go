@@ -73,14 +73,11 @@ func (op *Op) Pauser(store string, resume func(rest []byte) error) *Pauser {
 
 // Due reports whether the operator must leave the rest of its work.
 func (p *Pauser) Due() bool {
-	switch {
-	case p == nil || !p.allowed:
-		return false
-	case p.op.node.Reluctant:
-		return p.op.task.nearsLimit()
-	}
-	return p.op.StepIsFull()
+	return p.NearsLimit() || p != nil && p.allowed && !p.op.node.Reluctant && p.op.StepIsFull()
 }
+
+// NearsLimit is Due for work that is small, and so worth a pause only if it might not fit.
+func (p *Pauser) NearsLimit() bool { return p != nil && p.allowed && p.op.task.nearsLimit() }
 
 // Behind reports whether a record that has just come must be left as it is.
 func (p *Pauser) Behind() bool {
@@ -120,9 +117,13 @@ func (p *Pauser) Leave(rest []byte) {
 	} else {
 		all.fresh = append(all.fresh, r)
 	}
+	reserve := p.op.Reserve
+	if p.waiting == 0 { // to pause must not take a step over its limit
+		reserve = p.op.ReserveAbout
+	}
 	p.waiting, p.watermark, all.unnoted = p.waiting+1, p.op.time.incoming, true
 	s.effects++
-	p.op.Reserve(len(rest) + state.RecordOverhead)
+	reserve(len(rest) + state.RecordOverhead)
 }
 
 // gather puts what a step has left on top.

@@ -84,6 +84,12 @@ func (op *Op) PassResult(output string, pass func(), encode func() *record.Raw) 
 	outer, effects, written := s.passing, s.effects, t.work.stores.Meter.Bytes
 	s.results++
 	s.passing = s.results
+	// A result that comes early has the whole limit, wherever the last pause fell. After
+	// that only the step can be over it.
+	early := written <= 2*portionBytes
+	if early {
+		s.excused = max(written, 0)
+	}
 	if t.stepIsSuspect() {
 		op.passAgain(pass)
 	} else {
@@ -95,8 +101,7 @@ func (op *Op) PassResult(output string, pass func(), encode func() *record.Raw) 
 			s.failure = cause
 		}
 	}
-	// A result is not to blame for the limit if those before it have used much of that.
-	if s.failure == nil || written > 2*portionBytes && errors.Is(s.failure, errTooLarge) {
+	if s.failure == nil || !early && errors.Is(s.failure, errTooLarge) {
 		s.passing = outer
 	}
 }

@@ -16,6 +16,8 @@ type step struct {
 	calls int
 	// guessed is what it has reserved without knowing the size.
 	guessed int64
+	// excused is what it had written before the last result that could be blamed for the limit.
+	excused int64
 	// inBody is set until its flushes begin, and paused if it has left a remainder, or is one.
 	inBody bool
 	paused *pausedStep

@@ -180,7 +180,7 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups}
+}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }

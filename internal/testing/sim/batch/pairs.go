@@ -1,0 +1,18 @@
+package batch
+
+// Pairs returns an event for each result of a join of events whose times rise, in its order.
+func Pairs(events []Event, within int64) (pairs []Event) {
+	for i, second := range events {
+		for _, first := range events[:i] {
+			if first.Key != second.Key || first.Right == second.Right || second.Time-first.Time > within {
+				continue
+			}
+			id := Pair(first.ID, second.ID)
+			if first.Right {
+				id = Pair(second.ID, first.ID)
+			}
+			pairs = append(pairs, Event{Key: second.Key, ID: id, Time: second.Time})
+		}
+	}
+	return pairs
+}
