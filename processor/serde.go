@@ -64,6 +64,9 @@ type encoder[K, V any] struct {
 
 // encode returns nil if it has failed the step.
 func (e *encoder[K, V]) encode(r *Record[K, V]) *record.Raw {
+	if e.op.Failed() {
+		return nil
+	}
 	e.raw = record.Raw{Time: r.Time, Headers: r.Headers}
 	if !r.NullKey {
 		e.raw.Key = appendOrFail(e.op, &e.key, e.keys, r.Key)

@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/internal/testing/sim/simrig"
 	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/windows"
 )
 
 func byCRC32(key []byte) int32 { return int32(crc32.ChecksumIEEE(key) % 2) }
@@ -81,6 +82,24 @@ func TestOrderWaitsForTheLastInstanceOfAnEarlierRelease(t *testing.T) {
 	kill(r, m)
 	if !sorted() {
 		t.Error("the repartition is still read as it comes")
+	}
+}
+
+func TestPausesWaitForTheLastInstanceOfAnEarlierRelease(t *testing.T) {
+	join := func(t *processor.Topology) {
+		in := simrig.Numbers("in").Read(t)
+		pairs, _ := windows.Join(in, in, store("lefts"), store("rights"), windows.Within{}, func(_ string, l, _ int64) (int64, error) { return l, nil })
+		pairs.To(simrig.Numbers("out"))
+	}
+	r, m := started(t, join)
+	for _, want := range []bool{true, false} {
+		g, err := r.Admit("second", join)
+		if r.Check(err); g.Unpaused != want {
+			t.Errorf("Unpaused is %t", g.Unpaused)
+		}
+		if want {
+			kill(r, m)
+		}
 	}
 }
 

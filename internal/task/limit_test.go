@@ -2,12 +2,14 @@ package task_test
 
 import (
 	"context"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
@@ -213,6 +215,26 @@ func TestOneStepAtATimeIsLarge(t *testing.T) {
 	r.expect(6000, 0)
 	if other.Full || !other.Behind {
 		t.Errorf("the second task has not waited: %+v", other)
+	}
+}
+
+func TestTasksKeepNoMemoryOfStepsThatWereTooLarge(t *testing.T) {
+	const tasks = 12
+	r := newRig(t, tasks, func(t *processor.Topology) { expand(topic("left").Read(t)).To(topic("out")) })
+	r.settings.OnError = config.StopOnError // so that no epoch takes the buffers away
+	for p := range tasks {
+		r.sendTo("left", p, "k", "5000", 0)
+	}
+	live := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := live()
+	r.run()
+	if kept := live() - before; kept > stepLimit || r.stopped == nil {
+		t.Errorf("the tasks keep %d bytes, and the app ends with %.100v", kept, r.stopped)
 	}
 }
 

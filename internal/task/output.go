@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
@@ -157,11 +158,20 @@ func (o *output) save() {
 	o.open, o.savedRecords, o.savedBytes, o.reserved = o.open[:0], len(o.records), o.bytes, 0
 }
 
+// rollback lets go of the memory of a large step, or every task could keep that of one.
 func (o *output) rollback() {
+	large := o.bytes-o.savedBytes > portionBytes
 	for _, p := range o.open {
 		p.bytes, p.starts, p.packer = p.bytes[:p.saved.bytes], p.starts[:p.saved.starts], p.saved.packer
+		if large {
+			p.bytes = slices.Clone(p.bytes)
+		}
 	}
+	clear(o.records[o.savedRecords:])
 	o.open, o.records, o.bytes, o.reserved = o.open[:0], o.records[:o.savedRecords], o.savedBytes, 0
+	if large {
+		o.records = slices.Clone(o.records)
+	}
 }
 
 // take hands over all that is saved, which must be all there is.

@@ -126,6 +126,9 @@ func (s *Step[O]) setAside() {
 		calls = append(calls, e.Value.(*call[O]))
 	}
 	for _, c := range calls {
+		if c.attempts == 0 && s.pendingBytes > s.op.BufferBytes() { // it may be of a step that was too large
+			continue
+		}
 		id := c.identity()
 		c.itsTurn, c.follower, c.place = false, nil, nil
 		s.spare[id] = append(s.spare[id], c)

@@ -14,8 +14,10 @@ import (
 // Under the small budget, a record with a few matches pauses after every one or two.
 const pairsWithin = 100
 
+// pairsOf takes both sides from one input, as two could be fetched in either order.
 func pairsOf(t *processor.Topology, s surroundings) numbers {
-	pairs, _ := windows.Join(read(t, s, "left"), read(t, s, "right"), store("lefts"), store("rights"), windows.Within{Before: pairsWithin * ms, After: pairsWithin * ms},
+	sides := read(t, s, "left").Branch(func(_ string, id int64) bool { return batch.OnTheRight(id) })
+	pairs, _ := windows.Join(sides[1], sides[0], store("lefts"), store("rights"), windows.Within{Before: pairsWithin * ms, After: pairsWithin * ms},
 		func(_ string, l, r int64) (int64, error) { return batch.Pair(l, r), nil })
 	return pairs
 }
@@ -28,7 +30,7 @@ func chained(in numbers, name string) numbers {
 }
 
 var pausedChains = &app{
-	name: "a join that pauses, and chains of its pairs", inputs: two, rising: true,
+	name: "a join that pauses, and chains of its pairs", inputs: one, rising: true,
 	define: func(t *processor.Topology, s surroundings) {
 		pairs := pairsOf(t, s)
 		chained(pairs, "links").To(simrig.Numbers("out"))
@@ -47,7 +49,7 @@ var pausedChains = &app{
 }
 
 var pausedCalls = &app{
-	name: "a join that pauses, and slow calls that keep its order", inputs: two, rising: true,
+	name: "a join that pauses, and slow calls that keep its order", inputs: one, rising: true,
 	define: func(t *processor.Topology, s surroundings) {
 		step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64, MaxPending: 3}
 		buckets := inBuckets(processor.Async(pairsOf(t, s), step, s.call)).Repartition("buckets", codec.String, codec.Int64)
