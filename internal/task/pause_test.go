@@ -147,11 +147,11 @@ func TestWeirsOwnOperatorsStayWithinTheBudget(t *testing.T) {
 				}, nil
 			}, alarms).To(topic("out"))
 		}, func(r *rig) {
-			many(r, "left", 800, 1, func(i int) string { return padded(i, 10_000) }, same)
+			many(r, "left", 1600, 1, func(i int) string { return padded(i, 10_000) }, same)
 			r.send("left", "k", "", 1000) // the other partition holds the watermark back
 			r.run()
 			r.sendTo("left", 1, "k", "", 1000)
-		}, 800},
+		}, 1600},
 	} {
 		t.Run(name, func(t *testing.T) {
 			partitions := 1
@@ -228,6 +228,7 @@ func TestAPauseChangesNoResult(t *testing.T) {
 		"two joins merged":         {true, func(l, r, o stream) stream { return join("j", l, r, near).Merge(join("k", l, o, near)) }},
 		"calls behind":             {true, func(l, r, _ stream) stream { return called(join("j", l, r, near)) }},
 		"calls that meet a stream": {true, func(l, r, o stream) stream { return called(join("j", l, r, near).Merge(o)) }},
+		"calls that keep order":    {true, func(l, r, o stream) stream { return called(join("j", l, r, near)).Merge(o) }},
 		"calls before":             {true, func(l, r, _ stream) stream { return join("j", called(l), r, near) }},
 		"a repartition behind": {true, func(l, r, o stream) stream {
 			long := processor.MapValues(join("j", l, r, near), func(_, v string) (string, error) { return v + padded(0, 200), nil })
@@ -269,7 +270,7 @@ func TestAPauseChangesNoResult(t *testing.T) {
 			whole := run(false, false)
 			for _, crashes := range []bool{false, true} {
 				r := run(true, crashes)
-				if got, want := r.values("out"), whole.values("out"); !slices.Equal(got, want) || len(want) == 0 {
+				if got, want := r.valuesByKey("out"), whole.valuesByKey("out"); !slices.Equal(got, want) || len(want) == 0 {
 					t.Errorf("with crashes %t, the results are\n%q, and without pauses\n%q", crashes, got, want)
 				}
 				if got, want := r.values("dlq"), whole.values("dlq"); !slices.Equal(got, want) {
@@ -328,6 +329,31 @@ func paused(t *testing.T, define func(*processor.Topology), value string) *rig {
 	r.send("right", "k", value, 20)
 	r.commit()
 	return r
+}
+
+func TestTimeStandsStillForAPausedStep(t *testing.T) {
+	r := paused(t, func(t *processor.Topology) {
+		left := topic("left").WithWatermarks(func(_, value string) (int64, bool) { return 1e6, value == "19" }).Read(t)
+		right := topic("right").WithWatermarks(func(_, _ string) (int64, bool) { return 1e6, true }).Read(t)
+		pairs, _ := windows.LeftJoin(left, right, store("l"), store("r"), windows.Within{After: time.Second},
+			func(_, l string, r processor.Optional[string]) (string, error) { return l + "+" + r.Value, nil })
+		pairs.To(topic("out"))
+	}, "r")
+	r.crashes = true
+	r.run()
+	r.expect(20, 0) // and none again as unmatched
+}
+
+func TestTheNextStageWaitsForAllOfAPausedStep(t *testing.T) {
+	r := paused(t, func(t *processor.Topology) {
+		left, right := sides(t)
+		long := processor.MapValues(join("j", left, right, anHour), func(_, v string) (string, error) { return v + padded(0, 200), nil })
+		describe(long.Repartition("a", codec.String, codec.String).Merge(right.Repartition("b", codec.String, codec.String))).To(topic("out"))
+	}, "r")
+	r.run()
+	if at := slices.IndexFunc(r.values("out"), func(v string) bool { return strings.Contains(v, " r ") }); at != 19 {
+		t.Errorf("the record has come after %d of its pairs", at)
+	}
 }
 
 func TestAPausedStepIsOwed(t *testing.T) {

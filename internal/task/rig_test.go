@@ -1,10 +1,12 @@
 package task_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -173,6 +175,16 @@ func (r *rig) read(output string) (records []record.Raw) {
 
 func (r *rig) values(output string) (values []string) {
 	for _, raw := range r.read(output) {
+		values = append(values, string(raw.Value))
+	}
+	return values
+}
+
+// valuesByKey leaves out the order among keys, which calls need not keep.
+func (r *rig) valuesByKey(output string) (values []string) {
+	records := r.read(output)
+	slices.SortStableFunc(records, func(a, b record.Raw) int { return bytes.Compare(a.Key, b.Key) })
+	for _, raw := range records {
 		values = append(values, string(raw.Value))
 	}
 	return values
