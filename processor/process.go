@@ -8,7 +8,8 @@ import (
 )
 
 // A Handler takes a processor's records, one at a time. If it returns an error
-// or panics, all that the record did is undone and the error policy applies.
+// or panics, all that the record did is undone and the error policy applies. So it
+// does if one record leads to more output and state than an eighth of the memory budget.
 type Handler[K, V any] func(Record[K, V]) error
 
 // A Resource is something that a processor uses: a kstore.Definition, a

@@ -91,8 +91,11 @@ func (op *Op) StepIsFull() bool {
 	if op.node.StepsShow { // so that the steps are the same with any budget, where they can be
 		return t.nearsLimit()
 	}
-	return t.written() > t.portion || len(t.pauses.fresh) > 0
+	return t.hasPortion()
 }
+
+// hasPortion also holds once the step has paused, so that little has to wait behind that.
+func (t *Task) hasPortion() bool { return t.written() > t.portion || len(t.pauses.fresh) > 0 }
 
 func (t *Task) written() int64 { return t.work.stores.Meter.Bytes + t.step.guessed }
 

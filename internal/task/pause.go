@@ -73,7 +73,10 @@ func (op *Op) Pauser(store string, resume func(rest []byte) error) *Pauser {
 
 // Due reports whether the operator must leave the rest of its work.
 func (p *Pauser) Due() bool {
-	return p.NearsLimit() || p != nil && p.allowed && !p.op.node.Reluctant && p.op.StepIsFull()
+	if p == nil || !p.op.task.hasPortion() || !p.allowed {
+		return false
+	}
+	return !p.op.node.Reluctant || p.NearsLimit()
 }
 
 // NearsLimit is Due for work that is small, and so worth a pause only if it might not fit.
