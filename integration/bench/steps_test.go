@@ -36,24 +36,27 @@ func BenchmarkStepMemory(b *testing.B) {
 		}
 	})
 	for _, c := range []struct {
-		name                  string
-		tasks, outputs, fails int
+		name, app        string
+		tasks, size      int
+		outputs, letters int // of each task
 	}{
-		{"100,000 outputs of 1 KB", 1, 100_000, 1},
-		{"100,000 outputs in each of 32 tasks", 32, 100_000, 1},
-		{"6,000 outputs in each of 32 tasks", 32, 6000, 0},
+		{"100,000 outputs of 1 KB", "fanout", 1, 100_000, 2, 1},
+		{"100,000 outputs in each of 32 tasks", "fanout", 32, 100_000, 2, 1},
+		{"6,000 outputs in each of 32 tasks", "fanout", 32, 6000, 6002, 0},
+		{"100,000 keys stored in each of 32 tasks", "fanin", 32, 100_000, 2, 1},
+		{"6,000 keys stored in each of 32 tasks", "fanin", 32, 6000, 3, 0},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			w := newWorkload(b, "fanout")
+			w := newWorkload(b, c.app)
 			var records []*kgo.Record
-			for _, n := range []int{1, c.outputs, 1} {
+			for _, n := range []int{1, c.size, 1} {
 				for task := range c.tasks {
 					records = append(records, &kgo.Record{Key: []byte(strconv.Itoa(task)), Value: []byte(strconv.Itoa(n))})
 				}
 			}
 			w.fill("input", c.tasks, records...)
 			outputs, letters := w.withinCeiling(c.tasks)
-			if len(outputs) != c.tasks*(2+(1-c.fails)*c.outputs) || len(letters) != c.tasks*c.fails {
+			if len(outputs) != c.tasks*c.outputs || len(letters) != c.tasks*c.letters {
 				b.Fatalf("there are %d outputs and %d letters", len(outputs), len(letters))
 			}
 		})

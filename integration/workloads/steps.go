@@ -39,3 +39,21 @@ func fanOut() cli.App {
 		}).To(texts("output"))
 	}}
 }
+
+// fanIn stores as many values of 1 KB as a value says, and passes the record on.
+func fanIn() cli.App {
+	kilobyte, rows := strings.Repeat("x", 1000), kstore.Define("rows", codec.String, codec.String)
+	return cli.App{Name: "fanin", Topology: func(t *processor.Topology) {
+		processor.Process(texts("input").Read(t).Local(), "store", func(c *processor.Context, emit processor.Emit[string, string]) (processor.Handler[string, string], error) {
+			store := rows.Open(c)
+			return func(r processor.Record[string, string]) error {
+				n, err := strconv.Atoi(r.Value)
+				for i := range n {
+					store.Put(strconv.Itoa(i), strconv.Itoa(i)+kilobyte)
+				}
+				emit(r)
+				return err
+			}, nil
+		}, rows).To(texts("output"))
+	}}
+}

@@ -87,6 +87,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 		t.inputs.stamps.apply(epoch, t.announcer.pending())
 	}
 	t.epoch.seal(epoch)
+	t.allowance.repay()
 	t.allowance.Seal()
 	return epoch, nil
 }
@@ -94,7 +95,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 // Committed says that the last sealed epoch was committed, by a commit that
 // began at that time.
 func (t *Task) Committed(epoch *Epoch, began time.Time) {
-	t.epoch.inFlight, t.allowance.givesWay = false, t.allowance.Committed()
+	t.epoch.inFlight, t.allowance.committed = false, true
 	t.work.stores.committed(epoch.ChangelogEnds, began)
 }
 

@@ -30,8 +30,9 @@ type allowance struct {
 	*overdraft.Account
 	// wantsLarge is set for the retry of a step that was refused, and refused while the task waits.
 	wantsLarge, refused bool
-	// givesWay ends the next turn at once, so that those who waited for its commit go first.
-	givesWay bool
+	// committed is set from a commit until its debt is repaid. That waits for the caches to be
+	// relieved, as they hold the same values, and a slow disk would let many tasks' pile up.
+	committed bool
 }
 
 var (
@@ -70,6 +71,13 @@ func (a *allowance) admitted() bool {
 	a.refused = !a.Admit(a.wantsLarge)
 	a.wantsLarge = a.wantsLarge && a.refused
 	return !a.refused
+}
+
+// repay reports whether others have waited for the task's commit, and so should go first.
+func (a *allowance) repay() (awaited bool) {
+	awaited = a.committed && a.Committed()
+	a.committed = false
+	return awaited
 }
 
 // Unmetered runs a function that only moves what earlier steps have reserved.

@@ -246,3 +246,14 @@ func TestTheDriverHasTheLimit(t *testing.T) {
 		t.Errorf("there are %d outputs and %d letters", len(outputs), len(letters))
 	}
 }
+
+func TestTheDriverGoesOnWithATaskThatHasWaitedForMemory(t *testing.T) {
+	d := processortest.New(t, func(t *processor.Topology) { expand(topic("left").Read(t)).To(topic("out")) }, processortest.TinyCaches(), processortest.Partitions(2))
+	d.Together(func() {
+		processortest.SendTo(d, topic("left"), 0, text{Value: "1"}, text{Value: "1"})
+		processortest.SendTo(d, topic("left"), 1, text{Value: "20000"})
+	})
+	if outputs := processortest.Read(d, topic("out")); len(outputs) != 20002 {
+		t.Errorf("there are %d outputs", len(outputs))
+	}
+}

@@ -128,7 +128,7 @@ func (r *rig) commit() (busy bool) {
 			status, err = r.cluster.Run(r.graph, t, task.Unlimited)
 		}
 		r.check(err)
-		r.stopped, busy = errors.Join(r.stopped, status.Stopped), busy || status.Changed
+		r.stopped, busy = errors.Join(r.stopped, status.Stopped), busy || status.Changed || status.Behind
 		epochs[t], err = t.Seal(r.now)
 		r.check(err)
 	}

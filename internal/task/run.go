@@ -33,6 +33,7 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 			}
 		}
 		if err == nil {
+			t.allowance.repay()
 			t.allowance.Owe(t.work.bytes() - t.env.BufferBytes.Load())
 			t.describe(&status)
 		}
@@ -60,11 +61,11 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 				return err
 			}
 		}
-		over := t.work.bytes() - bufferBytes
+		over, awaited := t.work.bytes()-bufferBytes, allowance.repay()
 		allowance.Owe(over)
 		status.Full = over > 0 || stores.CachedBytes > cacheBytes ||
 			t.epoch.inFlight && t.recovery.singleStepping()
-		status.More, allowance.givesWay = !status.Full && (slice.Yield.Load() || allowance.givesWay), false
+		status.More = !status.Full && (slice.Yield.Load() || awaited)
 		if status.Full || status.More || !allowance.admitted() {
 			return nil
 		}

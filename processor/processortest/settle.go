@@ -30,7 +30,7 @@ func (d *Driver) settle() {
 		for _, t := range d.tasks {
 			progress = d.runEpoch(t, task.Unlimited) || progress
 		}
-		if !progress && d.calling {
+		if !progress && (d.calling || len(d.woken) > 0) { // one may have waited for memory
 			<-d.woken
 			progress = true
 		}
