@@ -19,9 +19,17 @@ type Settings struct {
 	// TLS and SASL secure the connections to them.
 	TLS  TLS
 	SASL SASL
+	// SASLExtensions are sent with an [OAuthBearer] token.
+	SASLExtensions map[string]string
 	// KafkaOptions go to every Kafka client. They override Weir's general options,
 	// but not those that a client's own job depends on.
 	KafkaOptions []kgo.Opt
+	// Rack, if set, lets the brokers have records fetched from a replica in that rack or zone.
+	Rack string
+	// FetchWait is how long a broker may hold a fetch that has nothing to give.
+	FetchWait time.Duration
+	// TransactionTimeout is how long a commit may take. Zero is 20 seconds more than SessionTimeout.
+	TransactionTimeout time.Duration
 	// AppID is the consumer group and the prefix of the app's topics.
 	AppID string
 	// AppName, if set, keeps an app with another name from running under this AppID.
@@ -38,6 +46,12 @@ type Settings struct {
 	Partitioners map[string]Partitioner
 	// Partitions is the size of the inputs and outputs that Weir creates.
 	Partitions int
+	// ReplicationFactor is that of the topics that Weir creates. Zero is 3, or the broker's
+	// default if that is higher, or as many as there are brokers for.
+	ReplicationFactor int
+	// TopicConfigs are set on the topics that Weir creates, in place of its own choices.
+	// Those that could lose data are refused.
+	TopicConfigs map[string]string
 	// Start is where a new app begins to read.
 	Start Start
 	// OnGap says what to do when retention has removed unread input.
@@ -103,6 +117,7 @@ const AutoIdle time.Duration = math.MinInt64
 func Default(appID string) Settings {
 	return Settings{
 		AppID:                 appID,
+		FetchWait:             100 * time.Millisecond,
 		Partitions:            4,
 		Threads:               runtime.GOMAXPROCS(0),
 		Memory:                256 << 20,

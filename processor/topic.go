@@ -160,6 +160,7 @@ func (t Topic[K, V]) source(op *task.Op) task.Source {
 			}
 			return r.Time, err
 		},
+		Forget: func() { r = Record[K, V]{} },
 		Emit: func() {
 			op.Out++
 			next(r)
@@ -191,6 +192,7 @@ func (s Stream[K, V]) To(to Topic[K, V]) {
 		}
 	})
 	if to.stamped {
+		topic.Stamped = true
 		s.topology.graph().Use(writer, readsTime)
 	}
 }

@@ -52,6 +52,7 @@ func (o *options) settings() []setting {
 		{"app-id", everyCommand, scalar(&o.AppID), "consumer group and topic prefix `NAME` (default the app's name)"},
 		{"topics", everyCommand, pairs(o.setTopic), "existing topics in place of the default ones, as `input=orders,...`"},
 		{"set", everyCommand, pairs(o.params.Set), "a parameter of the app, as `KEY=VALUE`; repeats"},
+		{"rack", everyCommand, scalar(&o.Rack), "`NAME` of this machine's rack or zone, to fetch from a replica there"},
 		{"log-level", everyCommand, choice(&o.logLevel), "least `LEVEL` to log: debug, info, warn or error"},
 		{"log-json", everyCommand, scalar(&o.logJSON), "log JSON Lines instead of text"},
 
@@ -62,10 +63,13 @@ func (o *options) settings() []setting {
 		{"sasl-mechanism", everyCommand, choice(&o.SASL.Mechanism), "`NAME` of the login: plain, scram-sha-256, scram-sha-512 or oauthbearer"},
 		{"sasl-user", everyCommand, scalar(&o.SASL.User), "`NAME` of the user"},
 		{"sasl-password-file", everyCommand, scalar(&o.SASL.PasswordFile), "`FILE` of the password, or of the OAuth token"},
+		{"sasl-extensions", everyCommand, pairs(o.setExtension), "what to send with an OAuth token, as `KEY=VALUE`; repeats"},
 		{"http-token-file", everyCommand, scalar(&o.HTTP.TokenFile), "`FILE` of the token for an instance's HTTP routes"},
 		{"http-ca", everyCommand, scalar(&o.HTTP.CAFile), "`FILE` of the certificates to trust for instances' HTTPS"},
 
 		{"partitions", writers, scalar(&o.Partitions), "`N` partitions for inputs and outputs that are created"},
+		{"replication-factor", writers, scalar(&o.ReplicationFactor), "`N` replicas for topics that are created (default 3, or what the cluster allows)"},
+		{"topic-config", writers, pairs(o.setTopicConfig), "a config for topics that are created, as `KEY=VALUE`; repeats"},
 		{"partitioner", writers, pairs(o.setPartitioner), "how producers place an input's keys, as `TOPIC=NAME`: murmur2, crc32 or fnv (default learned)"},
 
 		{"until-end", runOnly, scalar(&o.untilEnd), "exit once the input that was there at the start is processed and committed"},
@@ -88,6 +92,8 @@ func (o *options) settings() []setting {
 		{"redis", runOnly, choice(&o.Redis), "`URL` of a Redis for checkpoints, from which an empty disk is restored quickly"},
 		{"standbys", runOnly, scalar(&o.Standbys), "`N` other instances keep a copy of each task's state"},
 		{"session-timeout", runOnly, scalar(&o.SessionTimeout), "`TIME` until a dead instance is noticed"},
+		{"transaction-timeout", runOnly, scalar(&o.TransactionTimeout), "longest `TIME` that a commit may take (default 20s more than the session timeout)"},
+		{"fetch-wait", runOnly, scalar(&o.FetchWait), "`TIME` that a broker may hold a fetch that has nothing to give"},
 		{"idle-timeout", runOnly, idleTimeout(&o.IdleTimeout), "`TIME` that a silent partition holds event time back; 0 is for ever, and auto waits longer for a backfill"},
 		{"idle-advance", runOnly, scalar(&o.IdleAdvance), "when all input is idle, event time follows the wall clock"},
 		{"max-future", runOnly, scalar(&o.MaxFuture), "a record stamped more than this `TIME` ahead is a dead letter"},
@@ -104,6 +110,22 @@ func (o *options) setTopic(name, topic string) error {
 		o.Topics = map[string]string{}
 	}
 	o.Topics[name] = topic
+	return nil
+}
+
+func (o *options) setExtension(key, value string) error {
+	if o.SASLExtensions == nil {
+		o.SASLExtensions = map[string]string{}
+	}
+	o.SASLExtensions[key] = value
+	return nil
+}
+
+func (o *options) setTopicConfig(name, value string) error {
+	if o.TopicConfigs == nil {
+		o.TopicConfigs = map[string]string{}
+	}
+	o.TopicConfigs[name] = value
 	return nil
 }
 

@@ -27,6 +27,7 @@ func TestEachSourceSetsTheSameFields(t *testing.T) {
 	s := newShell(t)
 	want := config.Default("shop")
 	want.Brokers, want.InstanceID, want.StateDir = []string{"a:1", "b:2"}, "007", "some dir"
+	want.ReplicationFactor, want.TopicConfigs = 2, map[string]string{"segment.ms": "1000", "compression.type": "zstd"}
 	want.Topics, want.Partitioners = map[string]string{"input": "in", "output": "out"}, map[string]config.Partitioner{"in": config.CRC32}
 	want.Start.Time, want.OnGap, want.OnError = time.Date(2026, 1, 31, 9, 0, 0, 0, time.UTC), config.SkipGap, config.StopOnError
 	want.Guarantee, want.Partitions, want.Threads, want.Memory, want.MaxRate = config.AtMostOnce, 7, 33, 3<<29, 2.5
@@ -40,6 +41,7 @@ func TestEachSourceSetsTheSameFields(t *testing.T) {
 	env := map[string]string{}
 	for name, text := range map[string]string{
 		"app-id": "shop", "redis": "redis://c:3", "brokers": "a:1,b:2", "instance-id": "007", "state-dir": "some dir",
+		"replication-factor": "2", "topic-config": "segment.ms=1000,compression.type=zstd",
 		"topics": "input=in,output=out", "partitioner": "in=crc32", "start": "2026-01-31T09:00:00Z", "on-gap": "skip", "on-error": "stop",
 		"guarantee": "at-most-once", "partitions": "7", "threads": "33", "memory": "1.5GiB", "max-rate": "2.5",
 		"commit-interval": "1ms", "backlog-commit-interval": "2ms", "checkpoint-interval": "3ms",
@@ -116,6 +118,21 @@ func TestEachSettingIsDocumented(t *testing.T) {
 	for _, s := range new(options).settings() {
 		if !strings.Contains(string(page), "`--"+s.name+"`") {
 			t.Errorf("docs/settings.md does not have `--%s`", s.name)
+		}
+	}
+}
+
+func TestOAuthExtensionsKeepTheirCaseAndAreChecked(t *testing.T) {
+	s := newShell(t)
+	oauth := []string{"--sasl-mechanism", "oauthbearer", "--sasl-password-file", "token"}
+	got, err := s.settings(append(oauth, "--config", s.file("weir.yaml", "sasl-extensions: {logicalCluster: lkc-1}"), "--sasl-extensions", "identityPoolId=a,b")...)
+	if want := map[string]string{"logicalCluster": "lkc-1", "identityPoolId": "a,b"}; err != nil || !reflect.DeepEqual(got.SASLExtensions, want) {
+		t.Errorf("got %v, %v", got.SASLExtensions, err)
+	}
+	for _, args := range [][]string{{"a=b"}, append([]string{"auth=b"}, oauth...), append([]string{"a1=b"}, oauth...), append([]string{"a="}, oauth...), append([]string{"a=\x01"}, oauth...)} {
+		got, _ := s.settings(append([]string{"--sasl-extensions"}, args...)...)
+		if err := got.Validate(); err == nil || !strings.Contains(err.Error(), "sasl-extensions") {
+			t.Errorf("%q gave %v", args, err)
 		}
 	}
 }

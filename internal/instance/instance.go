@@ -20,6 +20,7 @@ import (
 	"github.com/weirstream/weir/internal/instance/slot"
 	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
 	"github.com/weirstream/weir/internal/serve/web"
@@ -68,7 +69,7 @@ func run(ctx context.Context, settings *config.Settings, graph *plan.Graph, conf
 	settings.InstanceID = cmp.Or(settings.InstanceID, i.home.InstanceID)
 	i.config, i.meter = configure(settings), metrics.New(settings)
 	if settings.HTTP.Addr != "" {
-		if i.server, err = web.Listen(settings, i.meter); err != nil {
+		if i.server, err = web.Listen(settings, i.meter, i.home.Dir); err != nil {
 			return err
 		}
 		defer i.server.Close()
@@ -99,7 +100,7 @@ func (i *instance) keepRunning(ctx context.Context) error {
 	for rebuilds := 0; ; {
 		err := i.withDB(func(db *state.DB) error { return i.runEngine(ctx, db) })
 		switch {
-		case core.Restarts(err):
+		case core.Restarts(err), errors.Is(err, restore.ErrReload):
 			log.Info("starting again", "reason", err)
 		case state.Gone(err):
 			log.Warn("the state directory has been deleted, and will be rebuilt from the changelogs", "dir", i.home.Dir, "error", err)
@@ -167,6 +168,8 @@ func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
 		return engine.OrInterrupted(ctx, err)
 	}
 	defer client.Close()
+	defer i.meter.Troubles.Clear()
+	client.Failing, client.Dir, client.MaxRecordBytes = i.meter.Troubles, i.home.Dir, i.settings.Memory/4
 	client.Measure = func() kgo.Opt { return i.meter.Client("producer") }
 
 	// What serves the engine outlasts the caller's context, as the engine does.

@@ -21,6 +21,7 @@ func Begin(local *state.Copy, log Log) (*Replay, error) {
 	r := &Replay{copy: local, mark: local.Mark()}
 	reason := log.Unusable(r.mark)
 	if reason == "" {
+		r.mark.Offset = max(r.mark.Offset, log.Start) // past a last marker
 		return r, nil
 	}
 	if !r.mark.AsOf.IsZero() || r.mark.Sources != nil { // a global store may have had the name
@@ -42,7 +43,7 @@ const recordsAtOnce = 20_000
 
 // Apply writes records that have arrived, and reports whether there may be more.
 // Log is the newest that is known of the changelog.
-func (r *Replay) Apply(reader record.Reader, log Log) (more bool, err error) {
+func (r *Replay) Apply(reader record.Cursor, log Log) (more bool, err error) {
 	w := r.copy.Writer()
 	reached := r.mark
 	for range recordsAtOnce {

@@ -148,7 +148,7 @@ func (c *cache) get(key []byte, keep bool) *entry {
 	if !c.check(err) {
 		return nil
 	}
-	if (!keep || saved == nil) && !c.owner.Meter.keepsReads() {
+	if c.store.Uncached || (!keep || saved == nil) && !c.owner.Meter.keepsReads() {
 		return c.readPast(saved)
 	}
 	e = c.add(key, saved)

@@ -1,13 +1,18 @@
 package task
 
-import "github.com/weirstream/weir/internal/plan"
+import (
+	"cmp"
+
+	"github.com/weirstream/weir/internal/plan"
+)
 
 // The shares of the memory budget, in percent. A buffer is counted once, but one
 // epoch fills while the last is on its way to Kafka. What is left over is room
 // for the garbage collector.
 const (
 	PebbleShare = 25
-	FetchShare  = 8
+	FetchShare  = 12
+	QueryShare  = 8
 	cacheShare  = 22
 	bufferShare = 14
 )
@@ -22,8 +27,8 @@ const (
 	minSmallBytes = 1 << 20
 )
 
-// Limit sets the limit of a step, before any task is opened; without it there is none. The small steps of all the
-// threads come to half of it, unless there are very many.
+// Limit sets the limit of a step, before any task is opened; without it there is none.
+// The small steps of all the threads come to half of it, unless there are very many.
 func (env *Env) Limit(budget int64, threads int) {
 	most := max(budget/stepPart, minStepBytes)
 	env.limits = limits{small: max(most/int64(2*max(threads, 1)), minSmallBytes), most: most}
@@ -42,5 +47,6 @@ func (env *Env) Share(budget int64, tasks []plan.TaskID) {
 	}
 	env.pool.Size.Store(budget / overdraftPart)
 	env.CacheBytes.Store(budget * cacheShare / 100 / int64(max(stateful, 1)))
-	env.BufferBytes.Store(budget * bufferShare / 100 / int64(max(len(tasks), 1)))
+	buffers := budget * bufferShare / 100
+	env.BufferBytes.Store(min(buffers, cmp.Or(env.Ration, buffers)) / int64(max(len(tasks), 1)))
 }

@@ -23,6 +23,8 @@ type Status struct {
 	// Stopped is the record's failure that the error policy stops at. What came
 	// before it may still be committed.
 	Stopped error
+	// Retrying is the failure of a step or a call that is being tried again.
+	Retrying error
 }
 
 // refreshPositions updates what the positions tell the group, and returns what the
@@ -54,7 +56,10 @@ func (t *Task) describe(status *Status) {
 	if held { // nothing else can run before then
 		progress.WakeAt = t.recovery.retryAt
 	}
-	status.Stopped = t.recovery.stopped
+	status.Stopped, status.Retrying = t.recovery.stopped, progress.Retrying
+	if t.recovery.retries+t.recovery.openRetries > 0 {
+		status.Retrying = t.recovery.cause
+	}
 	status.Changed = t.work.changed() || t.epoch.saved || t.announcer.due(t.clock.now) || t.inputs.changed()
 	status.Idle, status.Waiting, status.Stray = t.inputs.idle(), t.merge.waiting, t.inputs.stray
 	status.Calling = progress.Calling && !held && status.Stopped == nil

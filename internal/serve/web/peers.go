@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/weirstream/weir/internal/host/loopback"
+	"github.com/weirstream/weir/internal/host/secrets"
 	"github.com/weirstream/weir/internal/serve/api"
 	"github.com/weirstream/weir/internal/serve/lookup"
 	"github.com/weirstream/weir/internal/serve/metrics"
@@ -18,11 +20,15 @@ import (
 // peerRoutes are what other instances ask. They have turns of their own, or two busy
 // instances would wait for each other.
 func (s *Server) peerRoutes() http.Handler {
-	peers, routes := make(turns, maxRequests), http.NewServeMux()
-	routes.Handle("POST /internal/v1/{app}/{instance}/answer", route(s, peers, (*app).answerPeer, writeJSON))
-	routes.Handle("POST /internal/v1/{app}/{instance}/report", route(s, peers, (*app).reportToPeer, writeJSON))
+	peers, routes := newTurns(s.door.maxConnections), http.NewServeMux()
+	routes.Handle("POST /internal/v1/{app}/{instance}/answer", s.route(peers, writingJSON((*app).answerPeer)))
+	routes.Handle("POST /internal/v1/{app}/{instance}/report", s.route(peers, asJSON((*app).reportToPeer)))
 	if s.peerKey != nil {
-		return s.peerKey.Handler(s.URL, routes)
+		return s.peerKey.Handler(s.URL, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			held := record(s.door.spools, w, r, routes)
+			defer held.body.Close()
+			held.send(w)
+		}))
 	}
 	return s.forOwner(routes)
 }
@@ -30,13 +36,13 @@ func (s *Server) peerRoutes() http.Handler {
 // peerClient holds members to what the instance asks of its own callers: the token, or being
 // its user. It takes no proxy and follows no redirect.
 func (s *Server) peerClient() (client *http.Client, release func()) {
-	transport := &http.Transport{TLSClientConfig: s.trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second}
+	transport := &secrets.Transport{Files: s.trust, Base: &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second}}
 	client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	switch {
 	case s.peerKey != nil:
 		client.Transport = s.peerKey.Transport(transport)
 	case s.ownerOnly:
-		transport.DialContext = dialOwner
+		transport.Base.DialContext = dialOwner
 	}
 	return client, transport.CloseIdleConnections
 }
@@ -58,15 +64,15 @@ func (a *app) checkMeant(r *http.Request) error {
 	return nil
 }
 
-func (a *app) answerPeer(r *http.Request) ([]lookup.Part, error) {
+func (a *app) answerPeer(w io.Writer, r *http.Request) error {
 	if err := a.checkMeant(r); err != nil {
-		return nil, err
+		return err
 	}
 	var q lookup.Question
 	if err := json.NewDecoder(r.Body).Decode(&q); err != nil {
-		return nil, api.Errorf(http.StatusBadRequest, "reading the question: %v", err)
+		return api.Errorf(http.StatusBadRequest, "reading the question: %v", err)
 	}
-	return a.Answer(r.Context(), q)
+	return a.Answer(r.Context(), q, w)
 }
 
 func (a *app) reportToPeer(r *http.Request) (metrics.Report, error) {

@@ -25,6 +25,8 @@ type Faults struct {
 	Slow, SlowMarker float64
 	// Choose, if set, picks each request's delivery in place of the chances.
 	Choose func(key kmsg.Key) Delivery
+	// Amend, if set, changes each response once its request has taken effect.
+	Amend func(kmsg.Response)
 }
 
 // MaxDelay bounds how late a delayed request is.
@@ -44,8 +46,9 @@ const (
 // A Client is a kafka.Cluster for one process.
 type Client struct {
 	*simhost.Process
-	cluster     *Cluster
-	cutOffUntil time.Time
+	cluster                   *Cluster
+	stalled                   int32
+	cutOffUntil, stalledUntil time.Time
 }
 
 // Client connects a process.
@@ -53,6 +56,19 @@ func (c *Cluster) Client(p *simhost.Process) *Client { return &Client{Process: p
 
 // CutOff loses all of the process's requests for a while.
 func (c *Client) CutOff(d time.Duration) { c.cutOffUntil = c.Now().Add(d) }
+
+// StallFetches holds back the answers to the process's fetches of one partition number for a
+// while. Its other requests go on.
+func (c *Client) StallFetches(partition int32, d time.Duration) {
+	c.stalled, c.stalledUntil = partition, c.Now().Add(d)
+}
+
+func (c *Client) stalledFor(partition int32) time.Duration {
+	if partition != c.stalled {
+		return 0
+	}
+	return max(0, c.stalledUntil.Sub(c.Now()))
+}
 
 func (c *Client) cutOffFor() time.Duration { return max(0, c.cutOffUntil.Sub(c.Now())) }
 
@@ -94,7 +110,12 @@ func (c *Client) request(ctx context.Context, request kmsg.Request, tries int) (
 		if join, ok := request.(*kmsg.JoinGroupRequest); ok && join.MemberID == "" && abandoned {
 			c.cluster.StrayJoins++
 		}
-		c.cluster.serve(request, reply)
+		c.cluster.serve(request, func(response kmsg.Response) {
+			if c.cluster.Amend != nil {
+				c.cluster.Amend(response)
+			}
+			reply(response)
+		})
 	})
 }
 
