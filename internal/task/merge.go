@@ -49,6 +49,7 @@ type feed struct {
 
 	head      Ticket
 	filled    bool
+	held      bool       // its records follow a remainder, so it counts as empty
 	ready     bool       // the head could go, if it were the oldest
 	place     wire.Cause // the head's, unless it must follow one that makes room for it
 	rank      int
@@ -141,7 +142,7 @@ func (m *merge) emptyAreKnown() bool {
 			arrived = f.in.reader.Arrived()
 		}
 	}
-	return !slices.ContainsFunc(m.feeds, func(f *feed) bool { return !f.filled && f.in != nil && !f.in.hasNothingOlder(arrived) })
+	return !slices.ContainsFunc(m.feeds, func(f *feed) bool { return !f.filled && !f.held && f.in != nil && !f.in.hasNothingOlder(arrived) })
 }
 
 // loneFeed is nextFeed for most tasks, which have nothing to choose from.
@@ -186,6 +187,7 @@ func (t *Task) look(f *feed) (known bool, err error) {
 			f.rank += in.shelf.first.bias()
 		}
 	}
+	f.held = false
 	if t.pauses.any() {
 		t.pauses.restrain(f)
 	}

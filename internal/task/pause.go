@@ -161,7 +161,8 @@ func (all *pauses) holds(op *Op) bool {
 
 // restrain keeps a feed's head from going, or from being waited for, if it follows a remainder.
 func (all *pauses) restrain(f *feed) {
-	f.filled = f.filled && !all.holds(f.op)
+	f.held = all.holds(f.op)
+	f.filled = f.filled && !f.held
 	f.ready = f.ready && (all.makesRoom(f.op) || !all.next().of.ticket.Cause.Before(f.head.Cause))
 }
 
