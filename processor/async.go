@@ -71,8 +71,8 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 		e := encoder[K, V]{serde: pending.audited(), op: op}
 		return func(r Record[K, V]) {
 			op.In++
-			if e.encode(&r) != nil {
-				calls.Add(&e.raw)
+			if raw := e.encode(&r); raw != nil {
+				calls.Add(raw)
 			}
 		}
 	})

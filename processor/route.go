@@ -125,8 +125,10 @@ func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 		}
 		return func(r Record[K, V]) {
 			op.In++
-			if w.encode(&r) != nil {
+			if raw := w.encode(&r); raw != nil {
+				w.raw = *raw // the encoder does not keep a large one
 				w.dispatch(r.Key, r.Value)
+				w.raw = record.Raw{}
 			}
 		}
 	})
