@@ -125,8 +125,10 @@ func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 		}
 		return func(r Record[K, V]) {
 			op.In++
-			if w.encode(&r) != nil {
+			if raw := w.encode(&r); raw != nil {
+				w.raw = *raw // the encoder does not keep a large one
 				w.dispatch(r.Key, r.Value)
+				w.raw = record.Raw{}
 			}
 		}
 	})
@@ -175,7 +177,7 @@ func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 	w.headers = combine.NewHeaders[K]()
 	return func(r Record[K, V]) {
 		op.In++
-		if ignoreNulls(op, r.NullKey, r.NullValue) {
+		if op.Failed() || ignoreNulls(op, r.NullKey, r.NullValue) {
 			return
 		}
 		if clone != nil {
@@ -187,7 +189,8 @@ func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 			if vet != nil {
 				vet(r.Value)
 			}
-			op.Reserve(added + len(w.value)) // the last value sent is the best guess at this one's size
+			op.Reserve(added)
+			op.ReserveAbout(len(w.value)) // the last value sent is the best guess at this one's size
 		} else {
 			p.value = merge(p.value, r.Value)
 		}

@@ -1,6 +1,8 @@
 package task
 
 import (
+	"slices"
+
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
@@ -18,6 +20,8 @@ type output struct {
 
 	bytes    int64
 	reserved int64 // by operators, until they flush
+
+	meter *state.Meter
 
 	savedRecords int
 	savedBytes   int64
@@ -54,6 +58,9 @@ func own[B []byte | string](o *output, b B) []byte {
 }
 
 func (o *output) add(topic *plan.Topic, partition int32, r *record.Raw) {
+	if o.meter.Spent {
+		return
+	}
 	out := plan.Out{Topic: topic, Partition: partition, Raw: record.Raw{Headers: record.CloneHeaders(r.Headers), Time: r.Time}}
 	if r.Key != nil {
 		out.Key = own(o, r.Key)
@@ -62,7 +69,12 @@ func (o *output) add(topic *plan.Topic, partition int32, r *record.Raw) {
 		out.Value = own(o, r.Value)
 	}
 	o.records = append(o.records, out)
-	o.bytes += int64(r.Size() + state.RecordOverhead/2)
+	o.grow(r.Size() + state.RecordOverhead/2)
+}
+
+func (o *output) grow(bytes int) {
+	o.bytes += int64(bytes)
+	o.meter.Charge(int64(bytes))
 }
 
 func (o *output) addChange(topic *plan.Topic, partition int32, key string, change []byte) {
@@ -101,7 +113,7 @@ func (t *Task) pack(topic *plan.Topic, partition int32, r *record.Raw, size int)
 	} else {
 		p.bytes = p.packer.AppendCaused(p.bytes, r, t.step.origin, t.merge.current.Cause)
 	}
-	o.bytes += int64(len(p.bytes) - before)
+	o.grow(len(p.bytes) - before)
 }
 
 // announce adds an announcement to the packs of every partition.
@@ -145,11 +157,20 @@ func (o *output) save() {
 	o.open, o.savedRecords, o.savedBytes, o.reserved = o.open[:0], len(o.records), o.bytes, 0
 }
 
+// rollback lets go of the memory of a large step, or every task could keep that of one.
 func (o *output) rollback() {
+	large := o.bytes-o.savedBytes > portionBytes
 	for _, p := range o.open {
 		p.bytes, p.starts, p.packer = p.bytes[:p.saved.bytes], p.starts[:p.saved.starts], p.saved.packer
+		if large {
+			p.bytes = slices.Clone(p.bytes)
+		}
 	}
+	clear(o.records[o.savedRecords:])
 	o.open, o.records, o.bytes, o.reserved = o.open[:0], o.records[:o.savedRecords], o.savedBytes, 0
+	if large {
+		o.records = slices.Clone(o.records)
+	}
 }
 
 // take hands over all that is saved, which must be all there is.
@@ -167,6 +188,6 @@ func (o *output) take(stage *plan.Stage) (records, changes []plan.Out) {
 		}
 	}
 	// The next epoch is likely to be as large, and growing a slice copies it.
-	*o = output{records: make([]plan.Out, 0, len(o.records)), changes: make([]plan.Out, 0, len(changes))}
+	*o = output{meter: o.meter, records: make([]plan.Out, 0, len(o.records)), changes: make([]plan.Out, 0, len(changes))}
 	return records, changes
 }

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -80,9 +81,15 @@ func (op *Op) PassResult(output string, pass func(), encode func() *record.Raw) 
 	if s.failure != nil {
 		return
 	}
-	outer, effects := s.passing, s.effects
+	outer, effects, written := s.passing, s.effects, t.work.stores.Meter.Bytes
 	s.results++
 	s.passing = s.results
+	// A result that comes early has the whole limit, wherever the last pause fell. After
+	// that only the step can be over it.
+	early := written <= 2*portionBytes
+	if early {
+		s.excused = max(written, 0)
+	}
 	if t.stepIsSuspect() {
 		op.passAgain(pass)
 	} else {
@@ -94,7 +101,7 @@ func (op *Op) PassResult(output string, pass func(), encode func() *record.Raw) 
 			s.failure = cause
 		}
 	}
-	if s.failure == nil {
+	if s.failure == nil || !early && errors.Is(s.failure, errTooLarge) {
 		s.passing = outer
 	}
 }
