@@ -137,7 +137,9 @@ func (s Stream[K, V]) latest(keys codec.Codec[K], totals codec.Codec[V]) Stream[
 			}
 			kept, added := latest.Find(appendOrFail(op, &key, keys, r.Key))
 			*kept = r
-			op.Reserve(added)
+			if op.Reserve(added); added > 0 && totals == nil {
+				op.ReserveLikeInput()
+			}
 		}
 	})
 	out.node.Temper = plan.Conflates

@@ -11,8 +11,9 @@ import (
 )
 
 // While one task stops at a stray, the stray's home goes on until it hears of that, and may
-// take a newer record of the same key. So before a home takes anything that is carried, the
-// logs are compared for the time by which it was ahead. That is usually a second or two.
+// take a newer record of the same key. So may one that has yet to hear of a new partition.
+// Before a home takes anything that is carried, the logs are compared for the time by which
+// it was ahead. That is usually a second or two.
 
 const (
 	// These bound the offsets that an input adds to the manifest, and the keys in memory.
@@ -34,7 +35,7 @@ func FindHandovers(logs Logs, g *plan.Graph, t *plan.Topic, positions map[int32]
 	if r.fail(err); r.err != nil {
 		return nil, r.err
 	}
-	if input := m.Input(t); input.Stray != nil && t.Home != nil && t.Carrier.Reader.Needs.InOrder() {
+	if input := m.Input(t); t.Home != nil && t.Carrier.Reader.Needs.InOrder() {
 		c := comparison{review: r, topic: t, input: input, handovers: handovers, keyOf: r.inputKey(t), seed: maphash.MakeSeed()}
 		c.findUnread()
 		c.findTaken(now.UnixMilli())

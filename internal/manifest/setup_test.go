@@ -168,11 +168,11 @@ func TestAConfigThatChangesUnderARunningAppIsNoticed(t *testing.T) {
 	}
 	r.Check(confirm())
 	r.Kafka.Configure("app-counts-changelog", "delete.retention.ms", "60000")
-	if err := confirm(); !errors.Is(err, manifest.ErrNewTerm) {
+	if err := confirm(); !errors.Is(err, kafka.ErrAltered) {
 		t.Errorf("a shorter life for tombstones gave %v", err)
 	}
 	r.Kafka.Configure("app-counts-changelog", "cleanup.policy", "delete")
-	if err := confirm(); !kafka.Refused(err) || errors.Is(err, manifest.ErrNewTerm) || !strings.Contains(err.Error(), "set cleanup.policy=compact") {
+	if err := confirm(); !kafka.Refused(err) || errors.Is(err, kafka.ErrAltered) || !strings.Contains(err.Error(), "set cleanup.policy=compact") {
 		t.Errorf("another policy gave %v", err)
 	}
 }

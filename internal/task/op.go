@@ -167,6 +167,13 @@ func (op *Op) ReserveAbout(bytes int) {
 	op.task.step.guessed += int64(bytes)
 }
 
+// ReserveLikeInput is ReserveAbout for a value of which nothing is known but the record that it came of.
+func (op *Op) ReserveLikeInput() {
+	if in := op.task.step.input; in != nil && in.head != nil {
+		op.ReserveAbout(len(in.head.Value))
+	}
+}
+
 // BufferBytes returns the task's share of the memory for records on their way.
 func (op *Op) BufferBytes() int64 { return op.task.env.BufferBytes.Load() }
 

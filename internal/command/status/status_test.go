@@ -3,6 +3,7 @@ package status_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,8 +37,9 @@ func TestStatusFollowsAnAppThroughItsLife(t *testing.T) {
 		return r, r.Inputs[slices.IndexFunc(r.Inputs, func(in status.Input) bool { return in.Task == "input/1" })]
 	}
 
+	waits := a.Topic("input") + ", partition 0, waits for "
 	send(3)
-	if r, in := look(); r.App != (status.App{App: a.AppID, State: "stopped", Tasks: 4, Lag: 3}) || in.Committed != nil || in.Watermark != nil {
+	if r, in := look(); r.App != (status.App{App: a.AppID, State: "stopped", Tasks: 4, Lag: 3, Time: waits + "an instance to run its task"}) || in.Committed != nil || in.Watermark != nil {
 		t.Errorf("before the first run: %+v", r)
 	}
 	listed, err := testrig.Admin(t, a.Brokers).ListTopics(a.Context())
@@ -58,7 +60,7 @@ func TestStatusFollowsAnAppThroughItsLife(t *testing.T) {
 	}
 	testrig.Eventually(t, livetest.Patience, func() error {
 		r, _ := look()
-		if r.App != (status.App{App: a.AppID, State: "running", Members: 2, Tasks: 4}) || r.Members[0].Member != "one" || r.Members[0].Active != 2 ||
+		if !strings.Contains(r.App.Time, "waits for a newer record") || r.App != (status.App{App: a.AppID, State: "running", Members: 2, Tasks: 4, Time: r.App.Time}) || r.Members[0].Member != "one" || r.Members[0].Active != 2 ||
 			slices.ContainsFunc(r.Inputs, func(in status.Input) bool {
 				return in.Owner == nil || in.Topic != a.Topic("input") && (len(in.Standbys) != 1 || in.Standbys[0] == *in.Owner)
 			}) {
