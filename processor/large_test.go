@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
 )
@@ -19,11 +20,15 @@ func TestLargeRecordsComeWholeAmongSmallOnes(t *testing.T) {
 		"a call": func(s stream) stream {
 			return calling(s, asyncStep{}, func(_ context.Context, _, value string) (string, error) { return value, nil })
 		},
+		"a merge in order": func(s stream) stream {
+			return processor.LeftJoinTable(s, addresses.Read(s.Topology()).ToTable(kstore.Define("rows", codec.String, codec.String)),
+				func(_, value string, _ processor.Optional[string]) (string, error) { return value, nil })
+		},
 		"the latest": func(s stream) stream { return s.Latest(codec.String) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := processortest.New(t, func(t *processor.Topology) { pass(input.Read(t)).To(copies) })
-			sizes := map[string]int{"a": 1, "b": 200_000, "c": 2, "d": 40_000, "e": 50_000}
+			sizes := map[string]int{"a": 1, "b": 300_000, "c": 2, "d": 40_000, "e": 50_000}
 			d.Together(func() {
 				for _, key := range strings.Split("abcde", "") {
 					processortest.Send(d, input, text{Key: key, Value: strings.Repeat(key, sizes[key])})

@@ -141,7 +141,8 @@ func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 // A shuffler writes one task's records to a repartition.
 type shuffler[K, V any] struct {
 	encoder[K, V]
-	headers *combine.Headers // of the partials, if it combines
+	lastSize int              // of a partial
+	headers  *combine.Headers // of the partials, if it combines
 	// byBytes means that dispatch needs no decoded key.
 	byBytes bool
 	// dispatch sends the record that was last encoded.
@@ -190,7 +191,7 @@ func (w *shuffler[K, V]) combining(merge func(V, V) V) Emit[K, V] {
 				vet(r.Value)
 			}
 			op.Reserve(added)
-			op.ReserveAbout(len(w.value)) // the last value sent is the best guess at this one's size
+			op.ReserveAbout(w.lastSize) // the last value sent is the best guess at this one's size
 		} else {
 			p.value = merge(p.value, r.Value)
 		}
@@ -215,6 +216,7 @@ func (w *shuffler[K, V]) sendPartial(encodedKey []byte, p *partial[V]) {
 	if !w.op.Failed() {
 		w.dispatch(key, p.value)
 	}
+	w.lastSize, w.value, w.raw = len(w.value), record.Reusable(w.value), record.Raw{}
 }
 
 func ignoreNulls(op *task.Op, nullKey, nullValue bool) bool {

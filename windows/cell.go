@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A cell is a stored aggregate. The zero cell has had no record.
@@ -138,5 +139,6 @@ func (c *copier[A]) weigh(v A) (_ A, size int, err error) {
 	if c.buffer, err = c.values.Append(c.buffer[:0], v); err == nil {
 		v, err = c.copy(v)
 	}
-	return v, len(c.buffer), err
+	size, c.buffer = len(c.buffer), record.Reusable(c.buffer)
+	return v, size, err
 }

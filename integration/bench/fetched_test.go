@@ -5,6 +5,7 @@ package bench
 import (
 	"bytes"
 	"crypto/rand"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -25,6 +26,7 @@ func BenchmarkFetchMemory(b *testing.B) {
 		{"64 partitions with records of 900 KB", 64, 5, 900_000, kgo.NoCompression(), nil},
 		{"the same through a repartition", 64, 5, 900_000, kgo.NoCompression(), []string{"--set", "hop=true"}},
 		{"the same into a table", 64, 5, 900_000, kgo.NoCompression(), []string{"--set", "keep=true"}},
+		{"the same joined to a table", 64, 5, 900_000, kgo.NoCompression(), []string{"--set", "join=true"}},
 		{"16 partitions with zstd batches of 16 MB", 16, 3200, 10_000, kgo.ZstdCompression(), nil},
 		{"the same with gzip", 16, 3200, 10_000, kgo.GzipCompression(), nil},
 	} {
@@ -57,7 +59,11 @@ func BenchmarkFetchMemory(b *testing.B) {
 			}
 			b.ReportMetric(float64(took), "ns/op")
 			b.ReportMetric(float64(p.PeakRSS())/(1<<20), "peak-MiB")
-			if p.PeakRSS() > ceiling {
+			var waiting int64 // each task's next record, which the manual puts on top
+			if slices.Contains(c.args, "join=true") {
+				waiting = int64(c.partitions * c.size)
+			}
+			if p.PeakRSS() > ceiling+waiting {
 				b.Errorf("the peak was %d MiB", p.PeakRSS()>>20)
 			}
 		})

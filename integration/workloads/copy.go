@@ -10,10 +10,12 @@ import (
 
 // plainCopy writes what it reads, and may do more with it on the way.
 func plainCopy() cli.App {
-	var hop, keep bool
+	var hop, keep, join bool
 	return cli.App{
-		Name:   "copy",
-		Params: feed.Params{feed.NewParam(&hop, "hop", "pass a repartition"), feed.NewParam(&keep, "keep", "keep each key's last value")},
+		Name: "copy",
+		Params: feed.Params{
+			feed.NewParam(&hop, "hop", "pass a repartition"), feed.NewParam(&keep, "keep", "keep each key's last value"), feed.NewParam(&join, "join", "look each key up"),
+		},
 		Topology: func(t *processor.Topology) {
 			records := processor.NewTopic("input", codec.String, codec.String).Read(t)
 			if hop {
@@ -21,6 +23,10 @@ func plainCopy() cli.App {
 			}
 			if keep {
 				records.ToTable(kstore.Define("last", codec.String, codec.String))
+			}
+			if join {
+				rows := processor.NewTopic("rows", codec.String, codec.String).Read(t).ToTable(kstore.Define("rows", codec.String, codec.String))
+				records = processor.LeftJoinTable(records, rows, func(_, value string, _ processor.Optional[string]) (string, error) { return value, nil })
 			}
 			records.To(processor.NewTopic("output", codec.String, codec.String))
 		},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // An entry is a key, and is followed in memory by its value if that is decoded.
@@ -269,6 +270,6 @@ func (c *cache) sample(e *entry) {
 	}
 	c.unsampled = 100
 	if encoded, err := c.values.encode(c.scratch[:0], e); err == nil {
-		c.scratch, c.typicalSize = encoded, max(c.typicalSize, len(encoded))
+		c.scratch, c.typicalSize = record.Reusable(encoded), max(c.typicalSize, len(encoded))
 	}
 }

@@ -1,5 +1,7 @@
 package state
 
+import "github.com/weirstream/weir/internal/wire/record"
+
 // A Meter counts the bytes that one step adds to memory. Its zero value is off.
 type Meter struct {
 	Bytes int64
@@ -50,6 +52,6 @@ func (c *cache) weigh(e *entry) int {
 	if err != nil { // the undo point will say so
 		return 0
 	}
-	c.scratch = encoded
+	c.scratch = record.Reusable(encoded)
 	return len(encoded)
 }

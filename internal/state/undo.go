@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // RecordOverhead is about what a record costs in memory, beyond its bytes, on
@@ -31,7 +32,7 @@ func (c *cache) encode(e *entry) (change []byte, err error) {
 		if c.scratch, err = c.values.encode(wire.BeginChange(c.scratch[:0]), e); err != nil {
 			return nil, err
 		}
-		change = bytes.Clone(c.scratch)
+		change, c.scratch = bytes.Clone(c.scratch), record.Reusable(c.scratch)
 		c.typicalSize += (len(change) - c.typicalSize) / 4
 	}
 	if size, limit := len(e.key)+len(change), c.store.MaxBytes; limit > 0 && size > limit {

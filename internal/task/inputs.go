@@ -195,6 +195,16 @@ func (s *inputs) take(in *input) {
 	in.heardAt, in.position.Idle, in.target = s.clock.now, false, nil
 }
 
+// shed lets go of the typed form of each large record that is left waiting.
+func (s *inputs) shed() {
+	for _, in := range s.all {
+		if in.head != nil && len(in.head.Value) > record.Large && in.op.Source.Forget != nil {
+			in.op.Source.Forget()
+			in.decoded = false
+		}
+	}
+}
+
 // reportPasses tells the trials of each input whose first record has been processed.
 func (s *inputs) reportPasses(trials *trial.Trials) {
 	for _, in := range s.all {

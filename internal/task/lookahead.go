@@ -10,11 +10,24 @@ import (
 type lookahead struct {
 	record.Reader
 	ahead []peeked
+	bytes int // of those that are kept
 }
 
 type peeked struct {
-	*record.Raw
-	time int64 // record.NoTime if it has none of its own
+	raw    *record.Raw // nil if it must be fetched again
+	offset int64
+	time   int64 // record.NoTime if it has none of its own
+}
+
+// maxAheadBytes bounds what is kept of them, as the budget does not count it.
+const maxAheadBytes = 256 << 10
+
+func (l *lookahead) keep(raw *record.Raw, time int64) {
+	p := peeked{offset: raw.Offset, time: time}
+	if size := len(raw.Key) + len(raw.Value); l.bytes+size <= maxAheadBytes {
+		p.raw, l.bytes = cloneRaw(raw), l.bytes+size
+	}
+	l.ahead = append(l.ahead, p)
 }
 
 func (l *lookahead) Next() (*record.Raw, error) {
@@ -22,21 +35,25 @@ func (l *lookahead) Next() (*record.Raw, error) {
 		return l.Reader.Next()
 	}
 	next := l.ahead[0]
-	l.ahead = l.ahead[1:]
-	return next.Raw, nil
+	if next.raw == nil {
+		l.Rewind(next.offset)
+		return l.Reader.Next()
+	}
+	l.ahead[0], l.ahead, l.bytes = peeked{}, l.ahead[1:], l.bytes-len(next.raw.Key)-len(next.raw.Value)
+	return next.raw, nil
 }
 
 func (l *lookahead) Position() int64 {
 	if len(l.ahead) == 0 {
 		return l.Reader.Position()
 	}
-	return l.ahead[0].Offset
+	return l.ahead[0].offset
 }
 
 func (l *lookahead) AtEnd() bool { return len(l.ahead) == 0 && l.Reader.AtEnd() }
 
 func (l *lookahead) Rewind(offset int64) {
-	l.ahead = nil
+	l.ahead, l.bytes = nil, 0
 	l.Reader.Rewind(offset)
 }
 
@@ -58,7 +75,7 @@ func (in *input) peek(limit int, wanted func(time int64) bool) (time int64, foun
 			if raw == nil {
 				return record.NoTime, false, err == nil && l.Reader.AtEnd(), err
 			}
-			l.ahead = append(l.ahead, peeked{cloneRaw(raw), in.timeOf(raw)})
+			l.keep(raw, in.timeOf(raw))
 		}
 		if time := l.ahead[i].time; time != record.NoTime && wanted(time) {
 			return time, true, true, nil

@@ -36,6 +36,7 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 		if err == nil {
 			t.allowance.repay()
 			t.allowance.Owe(t.work.bytes() - t.env.BufferBytes.Load())
+			t.inputs.shed()
 			t.describe(&status)
 		}
 		if t.allowance.refused { // it will be woken

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/weirstream/weir/internal/wire/encoding"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A value that Weir holds is used sometimes as it was given, and sometimes as it was
@@ -63,13 +64,14 @@ func (a *Auditor[T]) encodeAndCheck(v T) error {
 	if err != nil {
 		return nil //nolint:nilerr // see Check
 	}
-	a.buffer = encoded
+	a.buffer = record.Reusable(encoded)
 	return a.check(v, encoded)
 }
 
 // check leaves no gap after a failure, which its caller may have passed over.
 func (a *Auditor[T]) check(v T, encoded []byte) error {
 	a.lent = append(a.lent[:0], encoded...)
+	defer func() { a.lent = record.Reusable(a.lent) }()
 	decoded, err := a.codec.Decode(a.lent)
 	if err != nil {
 		return fmt.Errorf("the codec cannot read what it wrote: %w", err)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/wire/encoding"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // No two holders share a value that one may change. Whatever keeps a value takes a copy,
@@ -71,7 +72,9 @@ func (c *Copier[T]) copy(v T) (_ T, err error) {
 	if c.buffer, err = c.codec.Append(c.buffer[:0], v); err != nil {
 		return v, err
 	}
-	return c.codec.Decode(c.buffer)
+	encoded := c.buffer
+	c.buffer = record.Reusable(encoded)
+	return c.codec.Decode(encoded)
 }
 
 // Nests reports whether a reference may be put inside one of the value's maps, slices or

@@ -31,6 +31,14 @@ type Raw struct {
 // several such buffers, and the budget does not count them.
 const Large = 32 << 10
 
+// Reusable returns a buffer that is done with, unless it is too large to keep.
+func Reusable(buffer []byte) []byte {
+	if cap(buffer) > Large {
+		return nil
+	}
+	return buffer
+}
+
 // framing bounds what Kafka adds to a record that is alone in its batch.
 const framing = 128
 
