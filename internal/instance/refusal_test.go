@@ -13,9 +13,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/testing/testrig"
+	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/windows"
 )
 
 func copying(t *processor.Topology) { input.Read(t).To(echo) }
@@ -170,5 +173,37 @@ func TestKeysFollowAnOutputThatGainsPartitions(t *testing.T) {
 		if want := java.Partition(r, 7); int(r.Partition) != want {
 			t.Fatalf("the key %s is in partition %d, not %d", r.Key, r.Partition, want)
 		}
+	}
+}
+
+func TestARepartitionAndAStoreTakeWhatTheInputDoes(t *testing.T) {
+	a := newApp(t)
+	a.setConfig("input", "max.message.bytes", "3000000")
+	testrig.CreateTopic(t, a.brokers, a.topic("echo"), 1, "max.message.bytes=3000000")
+	a.define = func(t *processor.Topology) {
+		input.Read(t).Repartition("hop", codec.String, codec.String).ToTable(kstore.Define("rows", codec.String, codec.String)).Changes().To(echo)
+	}
+	large := &kgo.Record{Topic: a.topic("input"), Key: []byte("k"), Value: noise(2_000_000)}
+	a.check(testrig.Client(t, a.brokers, kgo.ProducerBatchMaxBytes(3_000_000)).ProduceSync(t.Context(), large).FirstErr())
+	a.runToEnd()
+	a.expectValues("echo", string(large.Value))
+}
+
+func TestTheLetterOfAPairHasRoomForBothSides(t *testing.T) {
+	a := newApp(t)
+	rights := processor.NewTopic("rights", codec.String, codec.String)
+	a.createTopic(a.topic("rights"))
+	a.define = func(t *processor.Topology) {
+		lefts, others := kstore.Define("lefts", codec.String, codec.String), kstore.Define("others", codec.String, codec.String)
+		joined, _ := windows.Join(input.Read(t), rights.Read(t), lefts, others, windows.Within{Before: time.Hour, After: time.Hour},
+			func(_, left, right string) (string, error) { return left + right, nil })
+		joined.To(echo)
+	}
+	for _, topic := range []string{"input", "rights"} {
+		testrig.Produce(t, a.brokers, a.topic(topic), kgo.KeySliceRecord([]byte("k"), noise(600_000)))
+	}
+	a.runToEnd()
+	if letters := a.read("dlq"); len(letters) != 1 || len(letters[0].Value) < 1_200_000 {
+		t.Errorf("there are %d letters, or the one is cut", len(letters))
 	}
 }

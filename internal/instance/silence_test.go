@@ -131,6 +131,7 @@ func TestARecordWaitsForARowThatIsBehindAnOpenTransaction(t *testing.T) {
 	end := testrig.Begin(t, a.brokers, a.topic("rates"), &kgo.Record{Key: []byte("x")}, &kgo.Record{Key: []byte("x"), Partition: 1})
 	testrig.Produce(t, a.brokers, a.topic("rates"), kgo.KeyStringRecord("eur", "1.1"))
 	testrig.Produce(t, a.brokers, a.topic("input"), kgo.KeyStringRecord("eur", "order"))
+	a.awaitPhrase(func() string { return a.status().App.Time }, "waits for the end of a transaction")
 	time.Sleep(time.Second)
 	end(kgo.TryAbort)
 	a.await("the order to meet its rate", func() bool { return len(a.read("echo")) == 1 })

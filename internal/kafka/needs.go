@@ -33,9 +33,11 @@ type Need struct {
 	// leastBytes is the max.message.bytes below which it cannot work, or zero if it is not written.
 	leastBytes int
 	// holds has the topics whose largest record it should take, with what that gains on the way.
-	holds        []*plan.Topic
-	gain         int
-	segmentBytes int
+	holds []*plan.Topic
+	gain  int
+	// pairs says that it may hold two of those as one, and ifLarge that Kafka's default will do for the usual size.
+	pairs, ifLarge bool
+	segmentBytes   int
 }
 
 const (
@@ -88,6 +90,7 @@ func needOf(g *plan.Graph, t *plan.Topic) Need {
 	switch {
 	case t == g.DeadLetters || t == g.Late:
 		n.keeps, n.leastBytes, n.holds, n.gain = letters, leastLetterBytes(g), g.TopicsWhere((*plan.Topic).IsInput), 16<<10
+		n.pairs = t == g.DeadLetters && slices.ContainsFunc(g.Nodes, func(node *plan.Node) bool { return node.Pairs })
 	case t.IsQueue():
 		n.keeps = unread
 	case t.IsInternal():
@@ -107,6 +110,8 @@ func needOf(g *plan.Graph, t *plan.Topic) Need {
 		n.holds = []*plan.Topic{t.Carries}
 	case t.Backs != nil && t.Backs.Shelves != nil:
 		n.holds = []*plan.Topic{t.Backs.Shelves}
+	case t.Role == plan.Repartition, t.Role == plan.Changelog:
+		n.holds, n.ifLarge = g.TopicsWhere((*plan.Topic).IsInput), true
 	}
 	for _, stage := range g.Stages {
 		if t.Role == plan.Repartition && slices.ContainsFunc(t.Writers, func(w *plan.Node) bool { return w.Stage == stage }) {
@@ -155,7 +160,10 @@ func (n Need) creationConfigs() (musts, wishes configs) {
 	for _, held := range n.holds {
 		largest = max(largest, held.MaxRecordBytes)
 	}
-	if largest > 0 {
+	if n.pairs {
+		largest *= 2
+	}
+	if largest > 0 && (!n.ifLarge || largest > defaultMaxRecordBytes) {
 		wishes[maxMessageBytes] = strconv.Itoa(largest + n.gain)
 	}
 	return musts, wishes

@@ -77,6 +77,9 @@ func Kept(ctx context.Context, cluster kmsg.Requestor, readings []Reading) []Fin
 	if response != nil { // one broker's failure leaves the others' answers
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
+				if i, asked := f.index[place{topic.Topic, p.Partition}]; asked && p.LeaderEpoch >= readings[i].Leaders {
+					p.EndOffset = -1 // it is that of a later leader
+				}
 				f.note(topic.Topic, p.Partition, p.EndOffset, p.ErrorCode)
 			}
 		}

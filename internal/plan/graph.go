@@ -139,6 +139,8 @@ type Node struct {
 	// ResultKeys and ResultValues encode what its timers emit, for a dead letter. Without
 	// them that is JSON.
 	ResultKeys, ResultValues Codec
+	// Pairs says that each of those holds two records.
+	Pairs bool
 
 	// Complete, if set, is called once the whole topology is known.
 	Complete func()

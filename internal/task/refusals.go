@@ -59,11 +59,11 @@ func (env *Env) Refuse(out *plan.Out, cause error, now time.Time) {
 func (t *Task) check(topic *plan.Topic, r *record.Raw, size int) error {
 	switch {
 	case size > topic.MaxRecordBytes:
-		return fmt.Errorf("a record of %d bytes is too large for %s, whose max.message.bytes is %d", size, topic.Kafka, topic.MaxRecordBytes)
+		return fmt.Errorf("a record of %d bytes is too large for %s, whose max.message.bytes is %d: raise that, or write less", size, topic.Kafka, topic.MaxRecordBytes)
 	case topic.Role != plan.External:
 		return nil
 	case topic.Compacted && r.Key == nil:
-		return fmt.Errorf("a record with a null key cannot go to %s, which is compacted", topic.Kafka)
+		return fmt.Errorf("a record with a null key cannot go to %s, which is compacted: give it a key", topic.Kafka)
 	case r.Time == record.NoTime:
 	case topic.MaxAhead > 0 && r.Time-t.clock.now > topic.MaxAhead:
 		return misstamped(topic, r, "ahead", "after", topic.MaxAhead)
@@ -79,6 +79,6 @@ func (t *Task) check(topic *plan.Topic, r *record.Raw, size int) error {
 }
 
 func misstamped(topic *plan.Topic, r *record.Raw, how, side string, limit int64) error {
-	return fmt.Errorf("the timestamp %s is too far %s for %s, whose message.timestamp.%s.max.ms is %d",
+	return fmt.Errorf("the timestamp %s is too far %s for %s, whose message.timestamp.%s.max.ms is %d: raise that, or write without StampEventTime",
 		time.UnixMilli(r.Time).UTC().Format(time.RFC3339), how, topic.Kafka, side, limit)
 }

@@ -177,15 +177,17 @@ type ResultCodecs[K, V any] struct {
 
 // Results returns that resource.
 func Results[K, V any](keys codec.Codec[K], values codec.Codec[V]) *ResultCodecs[K, V] {
+	return declareResults(keys, values, false)
+}
+
+func declareResults[K, V any](keys codec.Codec[K], values codec.Codec[V], pairs bool) *ResultCodecs[K, V] {
 	return &ResultCodecs[K, V]{plan.Declare(func(_ *plan.Graph, n *plan.Node) {
-		n.ResultKeys, n.ResultValues = plan.CodecOf(keys), plan.CodecOf(values)
-	}), keys, values, false}
+		n.ResultKeys, n.ResultValues, n.Pairs = plan.CodecOf(keys), plan.CodecOf(values), pairs
+	}), keys, values, pairs}
 }
 
 // SeparateResults is Results for an operator with timers whose results do not replace each
 // other, so that any one may come later than the rest of its record's.
 func SeparateResults[K, V any](keys codec.Codec[K], values codec.Codec[V]) *ResultCodecs[K, V] {
-	results := Results(keys, values)
-	results.OfRecords = true
-	return results
+	return declareResults(keys, values, true)
 }

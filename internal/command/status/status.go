@@ -43,7 +43,7 @@ type App struct {
 	DeadLetters int64 `json:"deadLetters"`
 	// Failing says that one of its partitions is.
 	Failing bool `json:"failing"`
-	// Time says what event time is waiting for, if the app uses it.
+	// Time says what event time, or the order of a join, is waiting for.
 	Time string `json:"time,omitempty"`
 }
 

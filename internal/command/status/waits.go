@@ -40,19 +40,22 @@ func (p *partition) wait(owner *Member, idleTimeout time.Duration) string {
 	case !p.position.Idle:
 		return "a newer record, or its idle timeout"
 	case timeout == config.AutoIdle:
-		return "a newer record in any partition: it is idle, and follows the others, though after 5 minutes if it is far behind them"
+		return "a newer record in any partition, as it is idle; if it is far behind them it first waits 5 minutes, which --idle-timeout shortens"
 	}
-	return "a newer record in any partition: it is idle, and follows the others"
+	return "a newer record in any partition, as it is idle"
 }
 
-// holdsTimeBack names, for each set of inputs whose times meet, the partition that is furthest behind.
+// holdsTimeBack names, for each set of inputs whose times meet, the partition that is furthest
+// behind; and of the other inputs, one that cannot be read on.
 func holdsTimeBack(partitions []*partition) string {
 	var lowest []*partition
 	for _, p := range partitions {
-		if !p.Topic.IsInput() || !p.Topic.Reader.Timed {
+		if !p.Topic.IsInput() || !p.Topic.Reader.Timed && p.waitingFor == "" {
 			continue
 		}
-		switch i := slices.IndexFunc(lowest, func(l *partition) bool { return l.Topic.Clock == p.Topic.Clock }); {
+		switch i := slices.IndexFunc(lowest, func(l *partition) bool {
+			return l.Topic.Clock == p.Topic.Clock && l.Topic.Reader.Timed == p.Topic.Reader.Timed
+		}); {
 		case i < 0:
 			lowest = append(lowest, p)
 		case p.holdsBack(lowest[i]):

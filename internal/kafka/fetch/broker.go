@@ -216,7 +216,7 @@ func (s *Stream) pace(fed, timedOut bool, sent time.Time) {
 	case fed, !timedOut:
 	case s.patience == maxPatience:
 		s.failures++
-		s.fetcher.troubles.Note(s.attempt(), errStarved, sent)
+		s.fetcher.host.Troubles().Note(s.attempt(), errStarved, sent)
 	default:
 		s.patience = min(max(2*s.patience, minPatience), maxPatience)
 	}

@@ -44,7 +44,7 @@ type Fetcher struct {
 	Options
 	ctx      context.Context
 	client   *kgo.Client
-	troubles *host.Troubles
+	host     host.System
 	held     atomic.Int64 // bytes of memory, in all the streams
 	lost     host.Signal  // a stream has no broker
 	followed host.Signal  // a stream has been sent to a follower
@@ -56,9 +56,9 @@ type Fetcher struct {
 }
 
 // New returns a fetcher that works until the context ends.
-func New(ctx context.Context, client *kgo.Client, troubles *host.Troubles, options Options) *Fetcher {
+func New(ctx context.Context, client *kgo.Client, system host.System, options Options) *Fetcher {
 	f := &Fetcher{
-		Options: options, ctx: ctx, client: client, troubles: troubles,
+		Options: options, ctx: ctx, client: client, host: system,
 		lost: host.NewSignal(), followed: host.NewSignal(), brokers: map[int32]host.Signal{},
 	}
 	go f.followLeaders()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -37,7 +38,8 @@ func newRig(t *testing.T, partitions int32, options Options) *rig {
 	testrig.CreateTopic(t, r.ListenAddrs(), "input", partitions, "max.message.bytes=30000000")
 	r.topic = &plan.Topic{Kafka: "input", ID: r.TopicInfo("input").TopicID, Partitions: partitions, Reader: new(plan.Node)}
 	options.Budget, options.Wait = max(options.Budget, 1<<20), 10*time.Millisecond
-	r.Fetcher = New(t.Context(), testrig.Client(t, r.ListenAddrs()), host.NewTroubles(slog.New(slog.DiscardHandler)), options)
+	log := slog.New(slog.DiscardHandler)
+	r.Fetcher = New(t.Context(), testrig.Client(t, r.ListenAddrs()), host.System{Logger: log, Failing: host.NewTroubles(log)}, options)
 	return r
 }
 
@@ -272,4 +274,26 @@ func TestAFollowerGivesRecordsAndOnlyTheLeaderSaysWhereTheyEnd(t *testing.T) {
 	r.await("the leader's end", func() bool { return s.News().End == 2 })
 	failing.Store(true)
 	r.expect(s, "b")
+}
+
+func TestATransactionThatHangsIsATrouble(t *testing.T) {
+	r := newRig(t, 1, Options{})
+	end := testrig.Begin(t, r.ListenAddrs(), "input", kgo.StringRecord("a"))
+	s := r.open(0)
+	r.await("the news", s.AtEnd)
+	troublesAfter := func(d time.Duration) []host.Trouble {
+		r.watchTransactions(time.Now().Add(d))
+		return r.host.Troubles().Lasting(time.Now().Add(d))
+	}
+	if early := slices.Concat(troublesAfter(0), troublesAfter(5*time.Minute)); len(early) > 0 {
+		t.Errorf("a long one gave %v", early)
+	}
+	if late := troublesAfter(time.Hour); len(late) != 1 || !strings.Contains(late[0].String(), "input, partition 0: it has been open at offset 0") {
+		t.Errorf("got %v", late)
+	}
+	end(kgo.TryCommit)
+	r.expect(s, "a")
+	if left := troublesAfter(time.Hour); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
 }

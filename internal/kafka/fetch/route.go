@@ -58,12 +58,14 @@ func (f *Fetcher) followLeaders() {
 		f.setLeaders(topics, err)
 		f.checkLogs(ctx)
 		cancel()
-		f.troubles.Lasting(time.Now()) // for its warnings, as no engine may be running
+		f.watchTransactions(time.Now())
+		f.host.Troubles().Lasting(time.Now()) // for its warnings, as no engine may be running
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, s := range f.streams {
 		s.recover()
+		s.endHoldup()
 	}
 }
 
@@ -188,7 +190,7 @@ func (s *Stream) stumble(err error, since time.Time) {
 		if onFollower {
 			s.leaseEnd = time.Now().Add(followerLease)
 		}
-		s.fetcher.troubles.Note(s.attempt(), err, since)
+		s.fetcher.host.Troubles().Note(s.attempt(), err, since)
 		s.fetcher.lost.Send()
 	}
 }
@@ -196,7 +198,7 @@ func (s *Stream) stumble(err error, since time.Time) {
 func (s *Stream) recover() {
 	if s.failures > 0 {
 		s.failures = 0
-		s.fetcher.troubles.Note(s.attempt(), nil, time.Time{})
+		s.fetcher.host.Troubles().Note(s.attempt(), nil, time.Time{})
 	}
 }
 

@@ -29,6 +29,7 @@ type Stream struct {
 
 	// Shared, under the fetcher's lock.
 	route
+	holdup      holdup
 	queue       []batch
 	queuedBytes int64
 	wanted      int64 // the offset to fetch next
@@ -203,6 +204,7 @@ func (s *Stream) Close() {
 	defer s.fetcher.mu.Unlock()
 	s.empty()
 	s.recover()
+	s.endHoldup()
 	s.closed = true
 	s.fetcher.streams = slices.DeleteFunc(s.fetcher.streams, func(other *Stream) bool { return other == s })
 }

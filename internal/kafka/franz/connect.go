@@ -91,7 +91,7 @@ func Connect(ctx context.Context, settings *config.Settings, extra ...kgo.Opt) (
 // Fetcher returns a fetcher on the client's own connections.
 func (c *Client) Fetcher(ctx context.Context, budget int64) kafka.Fetcher {
 	rack, _ := c.OptValue(kgo.Rack).(string)
-	return fetch.New(ctx, c.Client, c.Failing, fetch.Options{
+	return fetch.New(ctx, c.Client, c.System, fetch.Options{
 		Budget: budget, Dir: c.Dir, MaxRecordBytes: c.MaxRecordBytes, Wait: c.settings.FetchWait, Rack: rack,
 	})
 }
