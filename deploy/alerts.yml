@@ -14,9 +14,10 @@ groups:
         annotations: {summary: "{{ $labels.instance }} is out of its group, restoring or failing"}
 
       - alert: WeirFailing
-        expr: weir_failing_seconds > 120
+        expr: weir_failures > 0
+        for: 2m
         labels: {severity: critical}
-        annotations: {summary: "{{ $labels.instance }} cannot {{ $labels.action }} {{ $labels.topic }}"}
+        annotations: {summary: "{{ $labels.instance }} keeps failing at something: its /readyz says what"}
 
       - alert: WeirFallingBehind
         expr: sum by (job, topic) (weir_lag_records) > 10000 and sum by (job, topic) (deriv(weir_lag_records[10m])) >= 0

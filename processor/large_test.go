@@ -24,6 +24,10 @@ func TestLargeRecordsComeWholeAmongSmallOnes(t *testing.T) {
 			return processor.LeftJoinTable(s, addresses.Read(s.Topology()).ToTable(kstore.Define("rows", codec.String, codec.String)),
 				func(_, value string, _ processor.Optional[string]) (string, error) { return value, nil })
 		},
+		"a fold behind a repartition": func(s stream) stream {
+			return processor.Fold(s.Repartition("hop", codec.String, codec.String), kstore.Define("last", codec.String, codec.String),
+				func(_, value string) (string, error) { return value, nil })
+		},
 		"the latest": func(s stream) stream { return s.Latest(codec.String) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -76,7 +76,9 @@ func (s shell) commitFailed(err error) {
 	if s.core.CommitFailed(s.member.Explain(err)) {
 		s.log.Warn("a commit failed: going back to the last one", "error", err)
 	}
-	s.noteCommits(err)
+	if !errors.Is(err, context.Canceled) { // which is the core's doing, and no cause
+		s.noteCommits(err)
+	}
 }
 
 func (s shell) CancelCommit() { s.cancelCommit() }

@@ -6,8 +6,10 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -142,4 +144,23 @@ func TestInputThatANewLeaderHasLostStopsTheApp(t *testing.T) {
 			a.expectValues("echo", "a", "b", "b", "c") // this broker has in truth kept its "b"
 		})
 	}
+}
+
+func TestCallsThatEachFailOnceLeaveTheInstanceReady(t *testing.T) {
+	a, _ := newFakeApp(t)
+	var tried sync.Map
+	a.define = func(t *processor.Topology) {
+		step := processor.AsyncStep[string, string]{Name: "calls", Keys: codec.String, Values: codec.String}
+		processor.Async(input.Read(t), step, func(_ context.Context, key, value string) (string, error) {
+			time.Sleep(300 * time.Millisecond)
+			if _, again := tried.LoadOrStore(key, true); !again {
+				return "", errors.New("the service hiccupped")
+			}
+			return value, nil
+		}).To(echo)
+	}
+	running := a.start()
+	a.load()
+	time.Sleep(13 * time.Second)
+	expectNoPhrase(t, running.logged(), "go on with the task")
 }

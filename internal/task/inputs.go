@@ -124,7 +124,7 @@ func (in *input) lookAtShelf() (filled, known bool, err error) {
 	if in.head == nil {
 		in.showFirst()
 	}
-	return true, true, nil
+	return true, in.shelf.first.pack.Value != nil, nil
 }
 
 // hear takes the announcement that is first on a shelf.

@@ -84,6 +84,9 @@ func (r *recovery) retryOpening(now int64) (tries int) {
 
 func (r *recovery) opened() { r.openRetries = 0 }
 
+// StubbornTries is how often one piece of work has failed before that is more than bad luck.
+const StubbornTries = 8
+
 // RetryDelay is nothing for the first retry, and then doubles up to ten seconds.
 func RetryDelay(retriesSoFar int) time.Duration {
 	if retriesSoFar == 0 {

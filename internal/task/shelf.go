@@ -141,12 +141,29 @@ func (s *shelf) reload() {
 }
 
 func (s *shelf) begin(l *lane, key, value []byte) {
-	l.pack = &record.Raw{Value: value[8:], Time: int64(binary.BigEndian.Uint64(value)), Offset: int64(binary.BigEndian.Uint64(key[4:]))}
+	l.pack = &record.Raw{Time: int64(binary.BigEndian.Uint64(value)), Offset: int64(binary.BigEndian.Uint64(key[4:]))}
 	taken, _ := s.packs.Get(append(l.key(l.pack.Offset), 0))
 	index, _ := binary.Uvarint(taken)
-	l.index, l.noted, l.err = int(index), int(index), l.unpacker.Reset(l.pack.Value)
+	l.index, l.noted = int(index), int(index)
+	l.load(value)
+	l.unloadIfLarge()
+}
+
+func (l *lane) load(value []byte) {
+	l.pack.Value = value[8:]
+	l.err = l.unpacker.Reset(l.pack.Value)
 	for i := 0; i <= l.index && l.err == nil; i++ {
 		l.err = l.unpacker.Next()
+	}
+}
+
+// unloadIfLarge keeps only the cause of a large entry, until it is the first. There are
+// as many lanes as writers times readers, and the budget counts none of them.
+func (l *lane) unloadIfLarge() {
+	if l.err == nil && !l.unpacker.IsAnnouncement && len(l.unpacker.Value) > record.Large {
+		cause := l.unpacker.Cause
+		l.pack.Value, l.unpacker = nil, wire.Unpacker{}
+		l.unpacker.Cause = cause
 	}
 }
 
@@ -171,6 +188,7 @@ func (s *shelf) advance() {
 	if l.unpacker.More() {
 		l.index++
 		l.err = l.unpacker.Next()
+		l.unloadIfLarge()
 	} else {
 		s.dropPack(l)
 	}
@@ -183,7 +201,7 @@ func (s *shelf) dropPack(l *lane) {
 	if l.noted > 0 {
 		s.packs.Delete(append(done, 0))
 	}
-	l.pack = nil
+	l.pack, l.unpacker = nil, wire.Unpacker{}
 	s.packs.Scan(state.Span{From: append(done, 1), To: binary.BigEndian.AppendUint32(nil, l.number+1)}, func(key, value []byte) bool {
 		s.begin(l, key, value)
 		return false
@@ -270,6 +288,14 @@ func (in *input) shelve() (shelved bool, err error) {
 // showFirst makes the shelf's first entry the input's head, unless it is an announcement.
 func (in *input) showFirst() {
 	l := in.shelf.first
+	if l.pack.Value == nil {
+		value, found := in.shelf.packs.Get(l.key(l.pack.Offset))
+		if !found {
+			in.op.Fail(state.DiskError{Err: errors.New("a pack is missing from its shelf")}) // unless the read has failed it first
+			return
+		}
+		l.load(value)
+	}
 	in.sentAt, in.origin, in.ticket.Cause, in.ticket.offset = l.pack.Time, l.unpacker.Origin, l.cause(), l.pack.Offset
 	switch {
 	case l.err != nil:

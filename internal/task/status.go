@@ -23,7 +23,7 @@ type Status struct {
 	// Stopped is the record's failure that the error policy stops at. What came
 	// before it may still be committed.
 	Stopped error
-	// Retrying is the failure of a step or a call that is being tried again.
+	// Retrying is the failure of a step or a call that keeps being tried again.
 	Retrying error
 }
 
@@ -57,7 +57,7 @@ func (t *Task) describe(status *Status) {
 		progress.WakeAt = t.recovery.retryAt
 	}
 	status.Stopped, status.Retrying = t.recovery.stopped, progress.Retrying
-	if t.recovery.retries+t.recovery.openRetries > 0 {
+	if t.recovery.retries+t.recovery.openRetries >= StubbornTries {
 		status.Retrying = t.recovery.cause
 	}
 	status.Changed = t.work.changed() || t.epoch.saved || t.announcer.due(t.clock.now) || t.inputs.changed()

@@ -91,12 +91,10 @@ func (r *rig) intercept(answer func(*kmsg.FetchRequest, *kmsg.FetchResponseTopic
 	})
 }
 
-func (r *rig) moveLeader() (from int32) {
-	from = r.LeaderFor("input", 0)
-	if err := r.MoveTopicPartition("input", 0, 1-from); err != nil {
+func (r *rig) moveLeader() {
+	if err := r.MoveTopicPartition("input", 0, 1-r.LeaderFor("input", 0)); err != nil {
 		r.Fatal(err)
 	}
-	return from
 }
 
 func TestBatchesOfAnySizeAreReadWithinTheBudget(t *testing.T) {

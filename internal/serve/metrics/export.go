@@ -44,6 +44,7 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	ready         = gauge("weir_ready", "Whether the instance is in the group, with no restore or warm-up pending, and nothing failing.")
+	failures      = gauge("weir_failures", "Things that have been failing for 10 seconds or more, and are tried again.")
 	failing       = gauge("weir_failing_seconds", "How long something has been failing that is tried again, from 10 seconds on.", "action", "topic", "partition")
 	tasks         = gauge("weir_tasks", "Tasks on the instance.", "role")
 	lag           = gauge("weir_lag_records", "Offsets after the committed one, in each partition that the instance reads.", "topic", "partition")
@@ -70,7 +71,9 @@ func (m gauges) Collect(out chan<- prometheus.Metric) {
 	} else {
 		set(ready, 0)
 	}
-	for _, t := range m.Troubles.Lasting(time.Now()) {
+	lasting := m.Troubles.Lasting(time.Now())
+	set(failures, float64(len(lasting)))
+	for _, t := range lasting {
 		var partition string
 		if t.Topic != "" {
 			partition = strconv.Itoa(int(t.Partition))

@@ -117,7 +117,7 @@ func (s *Step[O]) conclude(o outcome[O]) {
 	case c.attempts < s.Attempts, errors.As(o.err, new(retryable.Error)):
 		c.retryAt = s.op.Now() + task.RetryDelay(c.attempts-1).Milliseconds()
 		s.retries++
-		if s.failing == nil {
+		if s.failing == nil && c.attempts >= task.StubbornTries {
 			s.failing, s.failure = c, fmt.Errorf("%s: %w", s.op.Node().Label, o.err)
 		}
 		s.op.NoteRetry("calling again", s.retries, o.err)
