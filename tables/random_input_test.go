@@ -1,0 +1,108 @@
+package tables_test
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/processor/processortest"
+)
+
+type randomRecord = processor.Record[string, int64]
+
+// The clock moves by whole hours, so it is never near the moment at which a row expires.
+const randomTTL = 150 * time.Minute
+
+// A randomInput is a topic, and what has been sent to it.
+type randomInput struct {
+	topic   processor.Topic[string, int64]
+	appends bool       // it has events, and no rows
+	events  []modelRow // if it appends
+	rows    map[string]int64
+	expires map[string]time.Time // nil without a TTL
+}
+
+func (w *randomWorld) input(of ...any) *randomInput {
+	in := &randomInput{topic: processor.NewTopic(w.name("input", of...), codec.String, codec.Int64), rows: map[string]int64{}}
+	w.inputs = append(w.inputs, in)
+	return in
+}
+
+// source returns the table of a new input.
+func (w *randomWorld) source(withTTL bool) *randomPlain {
+	in := w.input("TTL", withTTL)
+	var options []kstore.Option
+	if withTTL {
+		in.expires, options = map[string]time.Time{}, append(options, kstore.TTL(randomTTL))
+	}
+	name := w.name("table", in.topic.Name())
+	store := kstore.Define(name, codec.String, codec.Int64, options...)
+	return randomAdd(w, &randomPlain{
+		name: name, table: in.topic.Read(w.topology).ToTable(store), keys: codec.String, values: codec.Int64, store: store,
+		most: w.keys, repeats: true, echoes: true,
+	}, func() map[string]int64 { return in.rows })
+}
+
+func (in *randomInput) expire(now time.Time) {
+	for key, at := range in.expires {
+		if now.After(at) {
+			delete(in.rows, key)
+		}
+	}
+}
+
+func (w *randomWorld) send(in *randomInput, r randomRecord) {
+	w.time++
+	r.Time = w.time
+	switch {
+	case in.appends:
+		in.events = append(in.events, modelRow{Key: r.Key, Value: r.Value})
+	case r.NullValue:
+		delete(in.rows, r.Key)
+	default:
+		in.rows[r.Key] = r.Value
+		if in.expires != nil {
+			in.expires[r.Key] = w.driver.Now().Add(randomTTL)
+		}
+	}
+	processortest.Send(w.driver, in.topic, r)
+}
+
+// change sends inserts, updates, updates that change nothing, and deletes of rows that
+// may not be there: a few with a commit after each, or many as one backlog.
+func (w *randomWorld) change() {
+	deletes := randomOf(w, 1, 1, 3, 7) // in ten
+	some := func(n int) {
+		for range n {
+			in := randomOf(w, w.inputs...)
+			r := randomRecord{Key: w.key(w.Uint64N(uint64(w.keys))), Value: w.Int64N(41) - 20}
+			if old, ok := in.rows[r.Key]; ok && w.oneIn(6) {
+				r.Value = old
+			}
+			r.NullValue = !in.appends && w.IntN(10) < deletes
+			w.send(in, r)
+		}
+	}
+	if w.oneIn(4) {
+		w.tell("5 changes, one by one")
+		some(5)
+		return
+	}
+	n := 1 + w.IntN(2*w.keys*len(w.inputs))
+	w.tell("%d changes together", n)
+	w.driver.Together(func() { some(n) })
+}
+
+func (w *randomWorld) deleteAll() {
+	w.tell("every row is deleted")
+	w.driver.Together(func() {
+		for _, in := range w.inputs {
+			for _, key := range slices.Sorted(maps.Keys(in.rows)) {
+				w.send(in, randomRecord{Key: key, NullValue: true})
+			}
+		}
+	})
+}
