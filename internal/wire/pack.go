@@ -101,13 +101,13 @@ func (p *Packer) appendFields(dst []byte, flags int, r *record.Raw, origin int64
 		dst[flags] |= hasOrigin
 		dst, p.origin = binary.AppendVarint(dst, origin-p.origin), origin
 	}
-	dst = appendNullable(appendNullable(dst, r.Key), r.Value)
+	dst = AppendNullable(AppendNullable(dst, r.Key), r.Value)
 	if len(r.Headers) > 0 {
 		dst[flags] |= hasHeaders
 		dst = binary.AppendUvarint(dst, uint64(len(r.Headers)))
 		for _, h := range r.Headers {
 			dst = append(binary.AppendUvarint(dst, uint64(len(h.Key))), h.Key...)
-			dst = appendNullable(dst, h.Value)
+			dst = AppendNullable(dst, h.Value)
 		}
 	}
 	return dst
@@ -145,41 +145,41 @@ func OnlyAnnounces(value []byte) bool {
 type Unpacker struct {
 	Entry
 	Lane   int32
-	cursor cursor
+	cursor Cursor
 }
 
 // Reset starts on a pack.
 func (u *Unpacker) Reset(pack []byte) error {
-	*u = Unpacker{Lane: NoLane, cursor: cursor{rest: pack}}
-	version := int(u.cursor.byte())
+	*u = Unpacker{Lane: NoLane, cursor: Cursor{Rest: pack}}
+	version := int(u.cursor.Byte())
 	err := CheckVersion("a repartition record", version, withCauses)
 	switch {
 	case err != nil:
-		u.cursor.rest = nil
+		u.cursor.Rest = nil
 	case version == withCauses:
-		u.Lane = int32(u.cursor.varint())
+		u.Lane = int32(u.cursor.Varint())
 	}
 	return err
 }
 
 // More reports whether the pack has another entry.
-func (u *Unpacker) More() bool { return len(u.cursor.rest) > 0 }
+func (u *Unpacker) More() bool { return len(u.cursor.Rest) > 0 }
 
 // Next reads an entry. After an error the pack has no more.
 func (u *Unpacker) Next() error {
 	c := &u.cursor
-	flags := c.byte()
+	flags := c.Byte()
 	if flags&hasCause != 0 {
-		u.Cause = Cause{u.Cause.Time + c.varint(), u.Cause.Source + c.varint(), u.Cause.Offset + c.varint()}
-		c.broken = c.broken || u.Lane == NoLane
+		u.Cause = Cause{u.Cause.Time + c.Varint(), u.Cause.Source + c.Varint(), u.Cause.Offset + c.Varint()}
+		c.Broken = c.Broken || u.Lane == NoLane
 	}
 	if u.IsAnnouncement = flags&isAnnouncement != 0; u.IsAnnouncement {
-		u.Announcement = Announcement{Task: int32(c.uvarint()), Watermark: c.varint(), Cause: u.Cause}
+		u.Announcement = Announcement{Task: int32(c.Uvarint()), Watermark: c.Varint(), Cause: u.Cause}
 	} else {
 		u.readRecord(flags)
 	}
-	if c.broken || flags&^knownBits != 0 || u.Announcement.Task < 0 {
-		c.rest = nil
+	if c.Broken || flags&^knownBits != 0 || u.Announcement.Task < 0 {
+		c.Rest = nil
 		return fmt.Errorf("a repartition record is %w", ErrMalformed)
 	}
 	return nil
@@ -188,15 +188,15 @@ func (u *Unpacker) Next() error {
 func (u *Unpacker) readRecord(flags byte) {
 	c := &u.cursor
 	if flags&hasTime != 0 {
-		u.Time += c.varint()
+		u.Time += c.Varint()
 	}
 	if flags&hasOrigin != 0 {
-		u.Origin += c.varint()
+		u.Origin += c.Varint()
 	}
-	u.Key, u.Value, u.Headers = c.nullable(), c.nullable(), u.Headers[:0]
+	u.Key, u.Value, u.Headers = c.Nullable(), c.Nullable(), u.Headers[:0]
 	if flags&hasHeaders != 0 {
-		for n := c.uvarint(); n > 0 && !c.broken; n-- {
-			u.Headers = append(u.Headers, record.Header{Key: string(c.take(c.uvarint())), Value: c.nullable()})
+		for n := c.Uvarint(); n > 0 && !c.Broken; n-- {
+			u.Headers = append(u.Headers, record.Header{Key: string(c.Take(c.Uvarint())), Value: c.Nullable()})
 		}
 	}
 }

@@ -133,23 +133,23 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	}
 	writer, encoded, _ := strings.Cut(rest, "/")
 	b, err := base64.RawURLEncoding.DecodeString(encoded)
-	c := cursor{rest: b}
-	flags := c.byte()
+	c := Cursor{Rest: b}
+	flags := c.Byte()
 	p := Position{Offset: offset, Writer: writer}
 	if version == withGeneration {
-		p.Generation = int(c.uvarint())
+		p.Generation = int(c.Uvarint())
 	}
-	p.Index, p.Watermark = int(c.uvarint()), c.varint()
-	p.Status = Status{Idle: flags&1 != 0, Busy: flags&2 != 0, Draining: flags&4 != 0, Failing: flags&8 != 0, Short: c.varint()}
-	p.Taken, p.Dead = c.varint(), c.varint()
+	p.Index, p.Watermark = int(c.Uvarint()), c.Varint()
+	p.Status = Status{Idle: flags&1 != 0, Busy: flags&2 != 0, Draining: flags&4 != 0, Failing: flags&8 != 0, Short: c.Varint()}
+	p.Taken, p.Dead = c.Varint(), c.Varint()
 	if flags&16 != 0 {
-		p.Current = c.varint()
+		p.Current = c.Varint()
 	}
-	for watermark := p.Watermark; len(c.rest) > 0; {
-		watermark += c.varint()
+	for watermark := p.Watermark; len(c.Rest) > 0; {
+		watermark += c.Varint()
 		p.Upstream = append(p.Upstream, watermark)
 	}
-	if err != nil || c.broken || p.Index < 0 || p.Generation < 0 {
+	if err != nil || c.Broken || p.Index < 0 || p.Generation < 0 {
 		return Position{}, fmt.Errorf("%s is %w", what, ErrMalformed)
 	}
 	return p, nil

@@ -52,20 +52,20 @@ func AppendRivals(dst []byte, rivals []Rival) ([]byte, error) {
 			head |= 1
 		}
 		dst = binary.AppendVarint(binary.AppendUvarint(dst, head), r.Written)
-		dst = appendNullable(binary.AppendVarint(dst, r.Time-r.Written), r.Value)
+		dst = AppendNullable(binary.AppendVarint(dst, r.Time-r.Written), r.Value)
 	}
 	return dst, nil
 }
 
 // ParseRivals reads what AppendRivals wrote.
 func ParseRivals(src []byte) (rivals []Rival, err error) {
-	c := cursor{rest: src}
-	for len(c.rest) > 0 && !c.broken {
-		head, written := c.uvarint(), c.varint()
-		stamp := Stamp{Partition: int32(head >> 1), Tombstone: head&1 != 0, Written: written, Time: written + c.varint()}
-		rivals = append(rivals, Rival{stamp, bytes.Clone(c.nullable())})
+	c := Cursor{Rest: src}
+	for len(c.Rest) > 0 && !c.Broken {
+		head, written := c.Uvarint(), c.Varint()
+		stamp := Stamp{Partition: int32(head >> 1), Tombstone: head&1 != 0, Written: written, Time: written + c.Varint()}
+		rivals = append(rivals, Rival{stamp, bytes.Clone(c.Nullable())})
 	}
-	if c.broken {
+	if c.Broken {
 		return nil, fmt.Errorf("a global table's note on a key is %w", ErrMalformed)
 	}
 	return rivals, nil

@@ -4,7 +4,6 @@
 package wire
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 )
@@ -41,59 +40,6 @@ func ChangedValue(value []byte) ([]byte, error) {
 	if len(value) > 0 && value[0] == Version {
 		return value[1:], nil
 	}
-	c := cursor{rest: value}
-	return nil, CheckVersion("a changelog record", int(c.byte()), Version)
-}
-
-// A cursor reads fields in turn. Once one is missing, all read as zero.
-type cursor struct {
-	rest   []byte
-	broken bool
-}
-
-func (c *cursor) take(n uint64) []byte {
-	if n > uint64(len(c.rest)) {
-		c.rest, c.broken = nil, true
-		return nil
-	}
-	taken := c.rest[:n:n]
-	c.rest = c.rest[n:]
-	return taken
-}
-
-func (c *cursor) byte() byte {
-	if b := c.take(1); b != nil {
-		return b[0]
-	}
-	return 0
-}
-
-func (c *cursor) uvarint() uint64 {
-	v, n := binary.Uvarint(c.rest)
-	if n <= 0 {
-		c.rest, c.broken = nil, true
-		return 0
-	}
-	c.rest = c.rest[n:]
-	return v
-}
-
-func (c *cursor) varint() int64 {
-	v := c.uvarint()
-	return int64(v>>1) ^ -int64(v&1)
-}
-
-// nullable reads what appendNullable wrote.
-func (c *cursor) nullable() []byte {
-	if n := c.uvarint(); n > 0 {
-		return c.take(n - 1)
-	}
-	return nil
-}
-
-func appendNullable(dst, b []byte) []byte {
-	if b == nil {
-		return append(dst, 0)
-	}
-	return append(binary.AppendUvarint(dst, uint64(len(b))+1), b...)
+	c := Cursor{Rest: value}
+	return nil, CheckVersion("a changelog record", int(c.Byte()), Version)
 }
