@@ -86,9 +86,18 @@ func accumulate[K, V, A any](
 			}
 			return err
 		}, nil
-	}, store, keyedByRecord(store.Name(), plan.Values), plan.Folding, manner, keepsTime, KeepsKey)
+	}, store, keyedByRecord(store.Name(), plan.Values), plan.Folding, plan.Aggregating, plan.Revising, manner, plan.KeepsTime, KeepsKey)
 	results.node.Complete = func() { times = keepResultTimes(results, store) }
 	return results.latest(store.Keys(), store.Values())
+}
+
+// EveryVersion lets running results, or a table's changes, be aggregated as if each were an
+// event. That is otherwise refused, as each replaces the last of its key. Every version
+// then comes, and not only a commit's last.
+func (s Stream[K, V]) EveryVersion() Stream[K, V] {
+	versions := s.Merge()
+	versions.node.Label, versions.node.Revisions = "every-version", plan.GivesEvents
+	return versions
 }
 
 // Latest passes on only the last record of each key, once a commit. Records with

@@ -9,6 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/task/async"
+	"github.com/weirstream/weir/internal/task/spelling"
 	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -96,7 +97,7 @@ func homeChecker[K any](op *task.Op, origins []*plan.Topic, keys codec.Codec[K])
 		}
 		key, err := keys.Decode(encoded)
 		if err == nil {
-			encoded, err = newSpeller(origin.Home, keys).spell(key, encoded)
+			encoded, err = spelling.Spell(origin.Home, keys, key, encoded)
 		}
 		if err != nil {
 			return err

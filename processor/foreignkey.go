@@ -3,6 +3,7 @@ package processor
 import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/relation"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 )
@@ -36,8 +37,8 @@ func LeftJoinForeignKey[K, L, FK, R, O any](name string, left Table[K, L], right
 // take it as they do any repartition, and no result is late for a window.
 type foreignKeyJoin[K, L, FK, R, O any] struct {
 	joiner[K, L, R, O]
-	left       Table[K, L]
-	right      Table[FK, R]
+	left       relation.Table[K, L]
+	right      relation.Table[FK, R]
 	foreignKey func(K, L) (FK, bool)
 
 	links       *kstore.Definition[K, link]
@@ -65,27 +66,25 @@ type (
 // behind a timer that is already due, so that commits can come between and memory stays bounded.
 const fanOutStep = 64
 
-func joinForeignKey[K, L, FK, R, O any](name string, left Table[K, L], right Table[FK, R], foreignKey func(K, L) (FK, bool), how joiner[K, L, R, O]) Stream[K, O] {
-	if len(left.changes.origins) == 0 || len(right.changes.origins) == 0 {
-		left.changes.topology.graph().Refuse("the join %q must find each row by its key, so both tables must be partitioned by key: "+
-			"make them from a topic or a Repartition, not from Local or another grouping", name)
-	}
-	subscriberCodec, keyCodec := codec.PairOf(codec.String, codec.String), optionalOf(codec.String)
+func joinForeignKey[K, L, FK, R, O any](name string, leftTable Table[K, L], rightTable Table[FK, R], foreignKey func(K, L) (FK, bool), how joiner[K, L, R, O]) Stream[K, O] {
+	left, right := leftTable.stored(), rightTable.stored()
+	relation.RequireHomes(name, left, right)
+	subscriberCodec, keyCodec := codec.PairOf(codec.String, codec.String), relation.OptionalOf[Optional[string]](codec.String)
 	j := &foreignKeyJoin[K, L, FK, R, O]{
 		joiner: how, left: left, right: right, foreignKey: foreignKey,
-		links:       kstore.Define(name+"-links", left.store.Keys(), codec.PairOf(flag, keyCodec)),
+		links:       kstore.Define(name+"-links", left.Keys, codec.PairOf(flag, keyCodec)),
 		subscribers: kstore.Define(name+"-subscribers", subscriberCodec, codec.Varint),
 		fanOuts:     NewTimerSet(name+"-fan-out", codec.PairOf(codec.Int64, subscriberCodec), WallClock),
 		unlinked:    NewOutput[K, answer[R]]("unlinked"),
 	}
 	subscribing := Process(follow(left), "subscribe "+name, j.subscribe, j.links, keyedByRecord(j.links.Name(), plan.Rows), j.unlinked, plan.Following(0, plan.Relays))
-	subscriptions := subscribing.Repartition(name+"-subscriptions", right.store.Keys(), codec.PairOf(flag, codec.String))
-	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, right.store, right.keepTimes(), plan.Following(0, plan.Relays)).
-		Repartition(name+"-answers", left.store.Keys(), codec.PairOf(keyCodec, optionalOf(right.store.Values())))
+	subscriptions := subscribing.Repartition(name+"-subscriptions", right.Keys, codec.PairOf(flag, codec.String))
+	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Relays)).
+		Repartition(name+"-answers", left.Keys, codec.PairOf(keyCodec, relation.OptionalOf[Optional[R]](right.Values)))
 	answers.node.Topic.Feedback = true
 	unlinked := OutputOf(subscribing, j.unlinked)
-	unlinked.placement = left.changes.placement
-	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.store, inOrder(j.links.Name()), plan.Following(0, plan.Settles), KeepsKey)
+	unlinked.placement = placement{origins: left.Origins}
+	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.Rows.Store, inOrder(j.links.Name()), plan.Following(0, plan.Settles), plan.Revising, KeepsKey)
 }
 
 func byForeignKey(store string) Resource {
@@ -93,7 +92,7 @@ func byForeignKey(store string) Resource {
 }
 
 func (j *foreignKeyJoin[K, L, FK, R, O]) subscribe(c *Context, emit Emit[FK, subscription]) (Handler[K, rowChange[L]], error) {
-	links, unlinked, foreignKeys := j.links.Open(c), j.unlinked.Open(c), j.right.store.Keys()
+	links, unlinked, foreignKeys := j.links.Open(c), j.unlinked.Open(c), j.right.Keys
 	var buffer []byte
 	return func(r Record[K, rowChange[L]]) error {
 		var (
@@ -105,7 +104,7 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) subscribe(c *Context, emit Emit[FK, sub
 				current.Value = string(appendOrFail(c.op, &buffer, foreignKeys, foreign))
 			}
 		}
-		leftKey := string(appendOrFail(c.op, &buffer, j.left.store.Keys(), r.Key))
+		leftKey := string(appendOrFail(c.op, &buffer, j.left.Keys, r.Key))
 		was, _ := links.Get(r.Key)
 		if was.Second.Present && was.Second != current {
 			former, err := foreignKeys.Decode([]byte(was.Second.Value))
@@ -129,14 +128,14 @@ type answerer[K, FK, R any] struct {
 	op          *task.Op
 	emit        Emit[K, answer[R]]
 	leftKeys    codec.Codec[K]
-	rights      rows[FK, R]
+	rights      relation.Reader[FK, R]
 	subscribers *kstore.Store[subscriber, int64]
 	fanOuts     *Timers[fanOut]
 }
 
 func (j *foreignKeyJoin[K, L, FK, R, O]) answer(c *Context, emit Emit[K, answer[R]]) (Handler[FK, Either[subscription, rowChange[R]]], error) {
-	a := &answerer[K, FK, R]{op: c.op, emit: emit, leftKeys: j.left.store.Keys(), rights: j.right.openRows(c), subscribers: j.subscribers.Open(c)}
-	foreignKeys := j.right.store.Keys()
+	a := &answerer[K, FK, R]{op: c.op, emit: emit, leftKeys: j.left.Keys, rights: j.right.Rows.Open(c.op), subscribers: j.subscribers.Open(c)}
+	foreignKeys := j.right.Keys
 	a.fanOuts = j.fanOuts.Open(c, func(rest fanOut, _ int64) error {
 		foreign, err := foreignKeys.Decode([]byte(rest.Second.First))
 		if err != nil {
@@ -154,7 +153,7 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) answer(c *Context, emit Emit[K, answer[
 			return a.tellAll(r.Key, to, r.Time)
 		case r.Value.Left.First:
 			a.subscribers.Put(to, r.Time)
-			row, time := a.rights.get(r.Key, r.Time)
+			row, time := rowAt(a.rights, r.Key, r.Time)
 			return a.tell(to, row, time)
 		default:
 			a.subscribers.Delete(to)
@@ -169,7 +168,7 @@ func (j *foreignKeyJoin[K, L, FK, R, O]) answer(c *Context, emit Emit[K, answer[
 
 // tellAll answers a right row's subscribers, from one of them on.
 func (a *answerer[K, FK, R]) tellAll(foreign FK, from subscriber, changed int64) error {
-	row, changed := a.rights.get(foreign, changed)
+	row, changed := rowAt(a.rights, foreign, changed)
 	told := 0
 	for to, leftTime := range a.subscribers.Range(from, subscriber{First: from.First + "\x00"}) {
 		told++
@@ -193,8 +192,8 @@ func (a *answerer[K, FK, R]) tell(to subscriber, row Optional[R], time int64) er
 }
 
 func (j *foreignKeyJoin[K, L, FK, R, O]) resolve(c *Context, emit Emit[K, O]) (Handler[K, answer[R]], error) {
-	links, lefts := j.links.Open(c), j.left.store.Open(c)
-	return ordered(c, j.links.Name(), j.left.store.Keys(), func(r Record[K, answer[R]]) error {
+	links, lefts := j.links.Open(c), j.left.Rows.Open(c.op)
+	return ordered(c, j.links.Name(), j.left.Keys, func(r Record[K, answer[R]]) error {
 		current, ok := links.Get(r.Key)
 		if !ok || current.Second != r.Value.First {
 			return nil

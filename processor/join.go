@@ -2,7 +2,7 @@ package processor
 
 import (
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/internal/relation"
 )
 
 // An Optional is one side of a join that may have nothing to offer.
@@ -57,7 +57,9 @@ func LeftJoinTable[K, L, R, O any](s Stream[K, L], table Table[K, R], join func(
 }
 
 func joinTable[K, L, R, O any](s Stream[K, L], table Table[K, R], j joiner[K, L, R, O]) Stream[K, O] {
-	return lookUp(s, table.store, table.store, j, func(r Record[K, L]) (K, bool) { return r.Key, !r.NullKey })
+	rows := table.stored().Rows
+	open := func(c *Context) func(K) (R, bool) { return rows.Open(c.op).Get }
+	return lookUp(s, rows.Name, open, rows.Store, j, func(r Record[K, L]) (K, bool) { return r.Key, !r.NullKey })
 }
 
 // JoinGlobal joins each record to the entry of a global store that the key function
@@ -74,13 +76,17 @@ func LeftJoinGlobal[K, L, GK, R, O any](s Stream[K, L], global *GlobalStore[GK, 
 }
 
 func joinGlobal[K, L, GK, R, O any](s Stream[K, L], global *GlobalStore[GK, R], key func(K, L) (GK, bool), j joiner[K, L, R, O]) Stream[K, O] {
-	return lookUp(s, global.store, global, j, func(r Record[K, L]) (GK, bool) { return key(r.Key, r.Value) })
+	open := func(c *Context) func(GK) (R, bool) { return global.store.Open(c).Get }
+	return lookUp(s, global.store.Name(), open, global, j, func(r Record[K, L]) (GK, bool) { return key(r.Key, r.Value) })
 }
 
 // lookUp joins a stream to a store, which the resource declares.
-func lookUp[K, L, SK, R, O any](s Stream[K, L], store *kstore.Definition[SK, R], resource Resource, j joiner[K, L, R, O], keyOf func(Record[K, L]) (SK, bool)) Stream[K, O] {
-	return Process(s, "join "+store.Name(), func(c *Context, emit Emit[K, O]) (Handler[K, L], error) {
-		rows := store.Open(c)
+func lookUp[K, L, SK, R, O any](
+	s Stream[K, L], store string, open func(*Context) (get func(SK) (R, bool)), resource Resource,
+	j joiner[K, L, R, O], keyOf func(Record[K, L]) (SK, bool),
+) Stream[K, O] {
+	return Process(s, "join "+store, func(c *Context, emit Emit[K, O]) (Handler[K, L], error) {
+		get := open(c)
 		return func(r Record[K, L]) error {
 			if r.NullValue && c.op.Node().FeedsTable {
 				emit(Tombstone[O](r))
@@ -92,7 +98,7 @@ func lookUp[K, L, SK, R, O any](s Stream[K, L], store *kstore.Definition[SK, R],
 			var row Optional[R]
 			key, hasKey := keyOf(r)
 			if hasKey {
-				row.Value, row.Present = rows.Get(key)
+				row.Value, row.Present = get(key)
 			}
 			switch {
 			case j.hasResult(true, row.Present):
@@ -104,7 +110,7 @@ func lookUp[K, L, SK, R, O any](s Stream[K, L], store *kstore.Definition[SK, R],
 			}
 			return nil
 		}, nil
-	}, resource, plan.LookingUp, KeepsKey)
+	}, resource, plan.LookingUp, plan.PassingRevisions, KeepsKey)
 }
 
 // JoinTables joins the rows of two tables that have the same key. Each change to
@@ -126,14 +132,15 @@ func OuterJoinTables[K, L, R, O any](left Table[K, L], right Table[K, R], join f
 	return joinTables(left, right, joiner[K, L, R, O]{join: join})
 }
 
-func joinTables[K, L, R, O any](left Table[K, L], right Table[K, R], j joiner[K, L, R, O]) Stream[K, O] {
+func joinTables[K, L, R, O any](leftTable Table[K, L], rightTable Table[K, R], j joiner[K, L, R, O]) Stream[K, O] {
 	type change = Either[rowChange[L], rowChange[R]]
-	// If one table is made from the other, a step may delete both rows before the
-	// join hears of either, and then neither change shows that there was a result.
-	related := left.feeds(right.changes.node) || right.feeds(left.changes.node)
-	name := "join " + left.store.Name() + " " + right.store.Name()
+	left, right := leftTable.stored(), rightTable.stored()
+	// Then a step may delete both rows before the join hears of either, and neither
+	// change shows that there was a result.
+	related := relation.ChangeTogether(left, right)
+	name := "join " + left.Rows.Name + " " + right.Rows.Name
 	return Process(Connect(follow(left), follow(right)), name, func(c *Context, emit Emit[K, O]) (Handler[K, change], error) {
-		lefts, rights := left.openRows(c), right.openRows(c)
+		lefts, rights := left.Rows.Open(c.op), right.Rows.Open(c.op)
 		return func(r Record[K, change]) error {
 			var (
 				out       = Tombstone[O](r)
@@ -142,10 +149,10 @@ func joinTables[K, L, R, O any](left Table[K, L], right Table[K, R], j joiner[K,
 				hadResult bool
 			)
 			if r.Value.IsRight {
-				leftRow, out.Time = lefts.get(r.Key, r.Time)
+				leftRow, out.Time = rowAt(lefts, r.Key, r.Time)
 				hadResult = r.Value.Right.deleted && j.hasResult(leftRow.Present || related, true)
 			} else {
-				rightRow, out.Time = rights.get(r.Key, r.Time)
+				rightRow, out.Time = rowAt(rights, r.Key, r.Time)
 				hadResult = r.Value.Left.deleted && j.hasResult(true, rightRow.Present || related)
 			}
 			if j.hasResult(leftRow.Present, rightRow.Present) {
@@ -156,5 +163,5 @@ func joinTables[K, L, R, O any](left Table[K, L], right Table[K, R], j joiner[K,
 			}
 			return nil
 		}, nil
-	}, left.store, left.keepTimes(), right.store, right.keepTimes(), plan.Following(0, plan.Relays), KeepsKey)
+	}, left.Rows.Store, left.KeepTimes(), right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Relays), plan.Revising, KeepsKey)
 }

@@ -57,7 +57,7 @@ func Process[K, V, K2, V2 any](s Stream[K, V], name string, open func(c *Context
 			return watched(c, firingEarly(c, handler)), err
 		})
 	})
-	node.Rekeys, node.Expands = !slices.Contains(uses, KeepsKey), true
+	node.Rekeys, node.Expands, node.Revisions = !slices.Contains(uses, KeepsKey), true, plan.GivesEvents
 	graph, known := s.topology.graph(), len(s.topology.graph().Stores)
 	for _, resource := range uses {
 		graph.Use(node, resource)

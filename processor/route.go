@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/task/combine"
+	"github.com/weirstream/weir/internal/task/spelling"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -66,7 +67,7 @@ func (r Route[K, V]) Fields(fields func(dst []byte, key K, value V) ([]byte, err
 				op.Fail(err)
 			} else {
 				buffer = selected
-				send(int(partitionOf(op, buffer)))
+				send(int(spelling.PartitionOf(op, buffer)))
 			}
 		}
 	}).Local()
@@ -133,7 +134,7 @@ func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 		}
 	})
 	if r.merge != nil {
-		writer.Temper = plan.Combines
+		writer.Temper, writer.Aggregates, writer.Revisions = plan.Combines, true, plan.GivesEvents
 	}
 	return r.via.read(topology, topic)
 }
@@ -152,8 +153,8 @@ type shuffler[K, V any] struct {
 func newShuffler[K, V any](op *task.Op, s serde[K, V], group grouping[K, V]) *shuffler[K, V] {
 	w := &shuffler[K, V]{encoder: encoder[K, V]{serde: s.audited(), op: op}}
 	if group == nil {
-		homeOf := homeFinder(op, s.keys)
-		w.byBytes, w.dispatch = spellsOwnKeys(op.Node().Topic), func(key K, _ V) { op.Write(homeOf(key, w.raw.Key), &w.raw) }
+		homeOf := spelling.HomeFinder(op, s.keys)
+		w.byBytes, w.dispatch = spelling.IsOwn(op.Node().Topic), func(key K, _ V) { op.Write(homeOf(key, w.raw.Key), &w.raw) }
 		return w
 	}
 	tasks := int(op.Node().Topic.Partitions)

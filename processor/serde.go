@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/wire/encoding"
-
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -100,24 +98,6 @@ func appendOrFail[T any](op *task.Op, buffer *[]byte, c codec.Codec[T], v T) []b
 }
 
 var errNotFlag = errors.New("the bytes do not begin with 0 or 1: were they written with another codec?")
-
-// optionalOf writes 0 for nothing, and else 1 and the value.
-func optionalOf[V any](values codec.Codec[V]) codec.Codec[Optional[V]] {
-	return encoding.Attach(encoding.Compose("optional", encoding.Of(values)), codec.Func(func(dst []byte, v Optional[V]) ([]byte, error) {
-		if !v.Present {
-			return append(dst, 0), nil
-		}
-		return values.Append(append(dst, 1), v.Value)
-	}, func(src []byte) (v Optional[V], err error) {
-		if len(src) == 0 || src[0] > 1 {
-			return v, errNotFlag
-		}
-		if v.Present = src[0] == 1; v.Present {
-			v.Value, err = values.Decode(src[1:])
-		}
-		return v, err
-	}))
-}
 
 var flag = codec.Func(func(dst []byte, set bool) ([]byte, error) {
 	if set {

@@ -1,124 +1,111 @@
 package processor
 
 import (
-	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/relation"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 )
 
-// A Table has the last value to arrive for each key of a stream.
-type Table[K, V any] struct {
-	changes Stream[K, V]
-	store   *kstore.Definition[K, V]
-	// times has each row's event time. It is a store apart, kept only once a join
-	// asks for it, so that the rows can be opened and queried as they were defined.
-	times *kstore.Definition[K, int64]
-}
+type tableHandle[K, V any] = relation.Handle[K, V]
 
-// A rowChange is the value of a table's change as joins get it. That of a
-// tombstone says whether there was a row to delete.
-type rowChange[V any] struct {
-	value   V
-	deleted bool
-}
-
-const rowChanges = "rows"
+// A Table has at most one row for each key, which may be replaced or deleted. The
+// package tables filters, groups and joins them.
+type Table[K, V any] struct{ tableHandle[K, V] }
 
 // ToTable keeps the stream's last value for each key in a store, which other
-// processors may list and read. A tombstone deletes its row; null keys are ignored.
+// processors may list and read. A tombstone deletes its row, and so does the store's
+// time to live. Null keys are ignored.
 //
 // If the key has changed, the stream is repartitioned through a topic named after
 // the store.
 //
 // A table cannot skip a change, so by default a record that fails on its way here stops
 // the app. Where it becomes a dead letter, a resend never overwrites a newer change.
-func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) Table[K, V] {
+func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) (t Table[K, V]) {
 	if !s.Partitioned() {
 		s = s.Repartition(store.Name(), store.Keys(), store.Values())
 	}
-	t := Table[K, V]{store: store, times: kstore.Define(store.Name()+"-times", store.Keys(), codec.Varint)}
-	t.changes = Process(s, "table "+store.Name(), t.open, store, keyedByRecord(store.Name(), plan.Rows), inOrder(store.Name()),
-		plan.Asking(plan.KeyOrder|plan.LastVersion, plan.Relays), keepsTime, KeepsKey)
+	rows := relation.Keep(store)
+	taken := Process(s, "table "+store.Name(), func(c *Context, emit Emit[K, V]) (Handler[K, V], error) {
+		// No letter could stand for an expiry, so its tombstone is not a result that fails alone.
+		keeper, next := rows.Open(c.op), downstream[K, V](c.op, "")
+		keeper.OnExpiry(func(key K, time int64) {
+			keeper.Take(relation.Change[K, V]{Key: key, Time: time})
+			next(Record[K, V]{Key: key, Time: time, NullValue: true})
+		})
+		return ordered(c, store.Name(), store.Keys(), func(r Record[K, V]) error {
+			if !ignoreNulls(c.op, r.NullKey, false) {
+				keeper.Take(relation.Change[K, V]{Key: r.Key, New: r.Value, Has: !r.NullValue, Time: r.Time, Headers: r.Headers})
+				emit(r)
+			}
+			return nil
+		}), nil
+	}, store, keyedByRecord(store.Name(), plan.Rows), inOrder(store.Name()),
+		plan.Asking(plan.KeyOrder|plan.LastVersion, plan.Relays), plan.KeepsTime, plan.Revising, KeepsKey)
+	*relation.Of(&t) = rows.At(s.topology, taken.node, s.origins)
 	return t
 }
 
-// Changes returns the records that the table has taken in, tombstones included.
-func (t Table[K, V]) Changes() Stream[K, V] { return t.changes }
-
-func (t Table[K, V]) open(c *Context, emit Emit[K, V]) (Handler[K, V], error) {
-	rows, toJoins := t.openRows(c), downstream[K, rowChange[V]](c.op, rowChanges)
-	return ordered(c, t.store.Name(), t.store.Keys(), func(r Record[K, V]) error {
-		if ignoreNulls(c.op, r.NullKey, false) {
-			return nil
+// Changes returns each new row, and a tombstone for each that is deleted.
+//
+// A table that [Stream.ToTable] has made passes on every record that it takes in. Any
+// other tells only of rows that have changed, and of deletions only if there was a row.
+func (t Table[K, V]) Changes() Stream[K, V] {
+	table := t.stored()
+	changes := streamOf[K, V](table, table.Node)
+	if table.Node.Table {
+		return changes
+	}
+	changes.node = relation.Step(table.Graph(), "changes", func(op *task.Op) func(relation.Change[K, V]) {
+		next, same := downstream[K, V](op, ""), relation.Comparer[K](table.Values)
+		return func(c relation.Change[K, V]) {
+			if !table.Rows.IsView || !same(c) {
+				op.Out++
+				next(Record[K, V]{Key: c.Key, Value: c.New, NullValue: !c.Has, Time: c.Time, Headers: c.Headers})
+			}
 		}
-		change := WithValue(r, rowChange[V]{value: r.Value})
-		change.NullValue = r.NullValue
-		if r.NullValue {
-			change.Value.deleted = rows.delete(r.Key)
-		} else {
-			rows.put(r.Key, r.Value, r.Time)
-		}
-		toJoins(change)
-		emit(r)
-		return nil
-	}), nil
-}
-
-// follow returns the changes for a join whose result must keep up with them.
-func follow[K, V any](t Table[K, V]) Stream[K, rowChange[V]] {
-	s := t.changes
-	if s.topology.graph().Store(t.store.Name()).Expiry != nil {
-		s.topology.graph().Refuse("table %q has a TTL, and a row that expires leaves no tombstone, so a join with another table would keep it for ever: "+
-			"remove the TTL", t.store.Name())
-	}
-	return Stream[K, rowChange[V]]{topology: s.topology, node: s.node, output: rowChanges, placement: s.placement}
-}
-
-// keepTimes makes the table keep its rows' times, and returns their store.
-func (t Table[K, V]) keepTimes() Resource {
-	t.changes.topology.graph().Use(t.changes.node, t.times)
-	t.changes.topology.graph().Use(t.changes.node, keyedByRecord(t.times.Name(), plan.Upkeep))
-	return t.times
-}
-
-// feeds reports whether the table's changes reach a node within one step.
-func (t Table[K, V]) feeds(node *plan.Node) bool { return t.changes.node.Reaches(node) }
-
-// rows is one task's partition of a table.
-type rows[K, V any] struct {
-	values *kstore.Store[K, V]
-	times  *kstore.Store[K, int64] // nil unless the processor uses it
-}
-
-func (t Table[K, V]) openRows(c *Context) rows[K, V] {
-	r := rows[K, V]{values: t.store.Open(c)}
-	if c.op.Node().Has(t.times) {
-		r.times = t.times.Open(c)
-	}
-	return r
-}
-
-func (r rows[K, V]) put(key K, value V, time int64) {
-	r.values.Put(key, value)
-	if r.times != nil {
-		r.times.Put(key, time)
-	}
-}
-
-func (r rows[K, V]) delete(key K) (existed bool) {
-	if _, existed = r.values.Get(key); existed {
-		r.values.Delete(key)
-		if r.times != nil {
-			r.times.Delete(key)
+	}, table.Outlet)
+	changes.node.Revisions = plan.GivesRevisions
+	if table.TimesMayFall {
+		changes.node.Complete = func() {
+			if showsTime(changes.node) {
+				table.KeepTimes()
+			}
 		}
 	}
-	return existed
+	return changes
 }
 
-// get returns a key's row, and the later of its time and the one given.
-func (r rows[K, V]) get(key K, time int64) (row Optional[V], latest int64) {
-	if row.Value, row.Present = r.values.Get(key); row.Present {
-		if at, ok := r.times.Get(key); ok {
+// stored returns the table with each row at its key's home.
+func (t Table[K, V]) stored() relation.Table[K, V] { return relation.Of(&t).Stored() }
+
+func streamOf[K, V, Row any](t relation.Table[K, Row], node *plan.Node) Stream[K, V] {
+	return Stream[K, V]{topology: t.Topology.(*Topology), node: node, placement: placement{origins: t.Origins}}
+}
+
+// A rowChange is the value of a table's change as a join by key gets it. That of a
+// tombstone says whether there was a row to delete.
+type rowChange[V any] struct {
+	value   V
+	deleted bool
+}
+
+// follow returns the changes for a join that reads the table's own rows, and must keep up with them.
+func follow[K, V any](t relation.Table[K, V]) Stream[K, rowChange[V]] {
+	return streamOf[K, rowChange[V]](t, relation.Step(t.Graph(), "follow "+t.Rows.Name, func(op *task.Op) func(relation.Change[K, V]) {
+		next := downstream[K, rowChange[V]](op, "")
+		return func(c relation.Change[K, V]) {
+			op.Out++
+			next(Record[K, rowChange[V]]{Key: c.Key, Value: rowChange[V]{c.New, c.Had && !c.Has}, NullValue: !c.Has, Time: c.Time, Headers: c.Headers})
+		}
+	}, t.ForReaders()))
+}
+
+// rowAt returns a key's row, and the later of its time and the one given.
+func rowAt[K, V any](rows relation.Reader[K, V], key K, time int64) (row Optional[V], latest int64) {
+	if row.Value, row.Present = rows.Get(key); row.Present {
+		if at, ok := rows.Times.Get(key); ok {
 			time = max(time, at)
 		}
 	}

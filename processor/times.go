@@ -12,21 +12,23 @@ import (
 // that the totals can be opened and queried as they were defined. It is kept only if
 // something downstream can see a result's time.
 
-// readsTime marks a writer of event times, and keepsTime a step with state that merely
-// passes times on.
-var (
-	readsTime Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
-	keepsTime Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
-)
+// readsTime marks a writer of event times.
+var readsTime Resource = plan.Declare(func(*plan.Graph, *plan.Node) {})
 
 func seesTime(n *plan.Node) bool {
-	return n.Has(readsTime) || n.Kind == plan.Step && !n.Has(dslStep) && !n.Has(keepsTime)
+	return n.Has(readsTime) || n.Kind == plan.Step && !n.Has(dslStep) && !n.Has(plan.KeepsTime)
+}
+
+// showsTime reports whether anything can see the times of a node's records. The topology
+// must be whole.
+func showsTime(n *plan.Node) bool {
+	return slices.ContainsFunc(plan.Reach(n.Next(), (*plan.Node).Next), seesTime)
 }
 
 // keepResultTimes returns nil if they are not needed. The topology must be whole.
 func keepResultTimes[K, A any](results Stream[K, A], totals *kstore.Definition[K, A]) *kstore.Definition[K, int64] {
 	g, node := results.topology.graph(), results.node
-	if !slices.ContainsFunc(plan.Reach(node.Next(), (*plan.Node).Next), seesTime) {
+	if !showsTime(node) {
 		return nil
 	}
 	name, main := totals.Name()+"-latest", g.Store(totals.Name())

@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/spelling"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -117,18 +118,12 @@ func (t Topic[K, V]) Read(topology *Topology) Stream[K, V] {
 	if t.watermark == nil {
 		topic.Lag = t.lag
 	}
-	topic.Spell, topic.OpenCarrier = spellRead(topic, t.keys), openCarrier[K, V](t.keys)
+	topic.Spell, topic.OpenCarrier = spelling.AsRead(topic, t.keys), openCarrier[K, V](t.keys)
 	return t.read(topology, topic)
 }
 
 func (t Topic[K, V]) read(topology *Topology, topic *plan.Topic) Stream[K, V] {
-	node := topology.graph().AddNode(plan.Source, "read "+t.name)
-	node.Topic = topic
-	if topic.Reader == nil {
-		topic.Reader = node
-	} else {
-		topology.graph().Refuse("%q is read twice: give each repartition its own name, and read a topic once and use its stream again", t.name)
-	}
+	node := topology.graph().AddReader(topic)
 	node.Open = func(operator plan.Operator) error {
 		op := operator.(*task.Op)
 		op.Source = t.source(op)
@@ -146,7 +141,7 @@ func (t Topic[K, V]) source(op *task.Op) task.Source {
 	}
 	var spell func([]byte) ([]byte, error)
 	if topic.IsChecked() {
-		spell = spellDecoded(topic.Home, t.keys, &r.Key)
+		spell = spelling.Decoded(topic.Home, t.keys, &r.Key)
 	}
 	return task.Source{
 		Spell:         spell,
@@ -178,7 +173,7 @@ func (t Topic[K, V]) source(op *task.Op) task.Source {
 func (s Stream[K, V]) To(to Topic[K, V]) {
 	topic := to.use(s.topology)
 	writer := s.write(topic, func(op *task.Op) Emit[K, V] {
-		e, homeOf := encoder[K, V]{serde: to.serde, op: op}, homeFinder(op, to.keys)
+		e, homeOf := encoder[K, V]{serde: to.serde, op: op}, spelling.HomeFinder(op, to.keys)
 		return func(r Record[K, V]) {
 			op.In++
 			if !to.stamped {
@@ -201,4 +196,17 @@ func (s Stream[K, V]) write(topic *plan.Topic, bind func(*task.Op) Emit[K, V]) *
 	node := s.then(plan.Sink, "write "+topic.Name, func(op *task.Op) (Emit[K, V], error) { return bind(op), nil })
 	node.Topic, topic.Writers = topic, append(topic.Writers, node)
 	return node
+}
+
+// openCarrier is an input's plan.Topic.OpenCarrier.
+func openCarrier[K, V any](keys codec.Codec[K]) func(plan.Operator) error {
+	return func(operator plan.Operator) error {
+		op := operator.(*task.Op)
+		homeOf := spelling.HomeFinder(op, keys)
+		op.Handler = Emit[K, V](func(r Record[K, V]) {
+			op.In++
+			op.Carry(homeOf(r.Key, op.KeyAsRead()), r.Time, r.Headers)
+		})
+		return nil
+	}
 }

@@ -52,7 +52,7 @@ func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], open func(*proce
 			}
 			return err
 		}, nil
-	}, append(uses, a.late, plan.Folding)...)
+	}, append(uses, a.late, plan.Folding, plan.Aggregating)...)
 	late := processor.OutputOf(assigned, a.late)
 	if !shuffled {
 		return assigned, late

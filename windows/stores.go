@@ -55,7 +55,7 @@ func tabled[V any](rows, ids string, values codec.Codec[V]) processor.Resource {
 // resources returns an aggregate's store and timers, with what the manifest and its dead
 // letters need to know of them.
 func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split plan.Split) []processor.Resource {
-	return []processor.Resource{
+	uses := []processor.Resource{
 		store, holding(a.name, split, a.shuffled, a.keys, a.values),
 		timers, plan.About(a.name+"-timers", func(s *plan.Store) {
 			timerSplit := plan.ByTimer
@@ -75,6 +75,10 @@ func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split
 		}),
 		a.manner(), plan.Folding, task.Results(KeyCodec(a.keys), a.values),
 	}
+	if a.emit != Final {
+		uses = append(uses, plan.Revising)
+	}
+	return uses
 }
 
 // manner says how far the aggregate's results depend on the order of its records.

@@ -14,7 +14,20 @@ import (
 // storeSource begins the name of a source that is a store of results, and not an input.
 const storeSource = "store:"
 
+// storeOf returns the store that a source is, if it is one.
+func storeOf(source string) (name string, isStore bool) {
+	name, isStore = strings.CutPrefix(source, storeSource)
+	name, _, _ = strings.Cut(name, " ")
+	return name, isStore
+}
+
 func sourcesOf(table *plan.Store) (sources []string) {
+	for _, from := range table.MadeFrom {
+		sources = append(sources, storeSource+from)
+	}
+	if sources != nil {
+		return sources
+	}
 	stops := func(n *plan.Node) bool { return n.Folds && len(n.Stores) > 0 }
 	for _, n := range plan.Reach(usersOf(table)[:1], func(n *plan.Node) []*plan.Node {
 		if stops(n) {
@@ -34,7 +47,7 @@ func sourcesOf(table *plan.Store) (sources []string) {
 // progress returns how far a source has come, and how far it was before it had a record.
 // Both are nil if no version has had it.
 func (r *review) progress(source string) (now, atFirst []int64) {
-	if store, isStore := strings.CutPrefix(source, storeSource); isStore {
+	if store, isStore := storeOf(source); isStore {
 		if r.was.Stores[store] != nil {
 			now = r.ends(r.changelog(store))
 		}
@@ -50,7 +63,7 @@ func (r *review) progress(source string) (now, atFirst []int64) {
 func (r *review) checkTables() {
 	for _, name := range sortedKeys(r.is.Stores) {
 		var sources []string
-		if s := r.graph.Store(name); s != nil && s.Kind == plan.Rows {
+		if s := r.graph.Store(name); s != nil && (s.Kind == plan.Rows || s.MadeFrom != nil) {
 			sources = sourcesOf(s)
 			r.checkWhole(name, sources)
 		}
@@ -91,7 +104,7 @@ func (r *review) checkWhole(name string, sources []string) {
 }
 
 func (r *review) goesOnWith(source string) bool {
-	if store, isStore := strings.CutPrefix(source, storeSource); isStore {
+	if store, isStore := storeOf(source); isStore {
 		return r.graph.Store(store) != nil
 	}
 	return slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool { return t.IsInput() && t.Kafka == source })

@@ -17,10 +17,11 @@ type Builder struct{ built Graph }
 
 func (b *Builder) builder() *Builder { return b }
 
-type builds interface{ builder() *Builder }
+// A Topology is the public type.
+type Topology interface{ builder() *Builder }
 
 // GraphOf returns the graph that a topology has built so far.
-func GraphOf(topology builds) *Graph { return &topology.builder().built }
+func GraphOf(topology Topology) *Graph { return &topology.builder().built }
 
 // Keyed notes that the node's stores take keys as these topics place them. Equal
 // keys of all the topics that reach one store must meet in one task.
@@ -38,7 +39,7 @@ func (n *Node) Keyed(origins []*Topic) {
 // of its mistakes.
 func Build[T any, P interface {
 	*T
-	builds
+	Topology
 }](define func(P)) (*Graph, error) {
 	topology := P(new(T))
 	define(topology)
@@ -49,6 +50,7 @@ func Build[T any, P interface {
 	g.checkFunctions()
 	g.checkCodecs()
 	g.checkReserved()
+	g.checkRevisions()
 	for _, n := range g.Nodes {
 		if n.Complete != nil {
 			n.Complete()
@@ -90,6 +92,18 @@ func (g *Graph) AddNode(kind Kind, label string) *Node {
 	return n
 }
 
+// AddReader appends the node that reads a topic.
+func (g *Graph) AddReader(t *Topic) *Node {
+	n := g.AddNode(Source, "read "+t.Name)
+	n.Topic = t
+	if t.Reader == nil {
+		t.Reader = n
+	} else {
+		g.Refuse("%q is read twice: give each repartition its own name, and read a topic once and use its stream again", t.Name)
+	}
+	return n
+}
+
 // Feed sends one of the node's outputs to a child.
 func (n *Node) Feed(output string, child *Node) {
 	n.Edges = append(n.Edges, Edge{Output: output, To: child})
@@ -119,6 +133,9 @@ var LookingUp Resource = Declare(func(_ *Graph, n *Node) { n.LooksUp = true })
 
 // Folding is a resource that sets Node.Folds.
 var Folding Resource = Declare(func(_ *Graph, n *Node) { n.Folds = true })
+
+// KeepsTime marks a step with state that merely passes times on.
+var KeepsTime Resource = Declare(func(*Graph, *Node) {})
 
 // A Resource is something that a processor says it uses. Public types become
 // one by embedding a Declaration.

@@ -24,6 +24,10 @@ func (g *Graph) Bind(settings *config.Settings) error {
 		if t.Role == External {
 			t.Kafka = settings.Topic(t.Name)
 		}
+		if t.Withdraws && settings.Guarantee != config.ExactlyOnce {
+			problems = append(problems, fmt.Errorf("a table's changes cross the repartition %q, and one that is lost or repeated would leave a wrong row for ever: "+
+				"run with --guarantee exactly-once, not %v", t.Name, settings.Guarantee))
+		}
 		_, t.UsersOwn = settings.Topics[t.Name]
 		problems = append(problems, names.Check("a topic's name", t.Kafka))
 		if other := byKafkaName[t.Kafka]; other != nil {

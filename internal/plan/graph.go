@@ -113,6 +113,10 @@ type Node struct {
 	UsesTime bool
 	// ReportsLate is set on a node that finds records late by a rule of its own.
 	ReportsLate bool
+	// Revisions says whether its records replace earlier ones of their keys, and Aggregates
+	// is set on a node that would count each of those that it is given.
+	Revisions  Revisions
+	Aggregates bool
 	// Timed is set by Build if the node uses time or passes it to one that does.
 	Timed bool
 

@@ -42,6 +42,7 @@ const (
 	Combines                // it merges each key's records, until a flush
 	Merges                  // its last results are the same in any order
 	Settles                 // all of its results that count are the same in any order
+	Nets                    // as Merges, but an Eager one passes each change on at once, with no buffer
 )
 
 // Asking returns a resource by which an operator of Weir's own says how it behaves.
@@ -93,7 +94,10 @@ func (n *Node) deriveNeeds() {
 		if !n.Eager {
 			below &= Versions
 		}
-	case Merges:
+	case Merges, Nets:
+		if n.Temper == Nets { // its own store may be looked up
+			below |= n.asks()
+		}
 		n.Eager = below&Versions != 0
 		if n.Eager {
 			below |= KeyOrder | Uncombined
@@ -121,8 +125,11 @@ func (n *Node) deriveNeeds() {
 	}
 }
 
+// expiresOnly reports whether time makes the node emit nothing. A table tells of the rows that expire.
 func (n *Node) expiresOnly() bool {
-	return !slices.ContainsFunc(n.Stores, func(s *Store) bool { return s.Kind == Timers || s.Kind == Ticks })
+	return !slices.ContainsFunc(n.Stores, func(s *Store) bool {
+		return s.Kind == Timers || s.Kind == Ticks || s.Kind == Rows && s.ExpiresOnEvents
+	})
 }
 
 // markNeeds also gives a shelf to each repartition that is to be read in order.

@@ -19,6 +19,10 @@ type Store struct {
 	// Emits says when the results of open windows go out.
 	Emits string
 
+	// MadeFrom is set on a store that must see every change of other tables. It has the name of
+	// each one's store and then, after a space, the steps on the way.
+	MadeFrom []string
+
 	Changelog *Topic // nil for a global store
 	Stage     *Stage // nil for a global store
 	// Source is the topic that a global store is loaded from, and Load opens what
@@ -83,6 +87,7 @@ const (
 	ByMoment    Split = "moment"
 	ByJoinSide  Split = "join-side"
 	ByFirst     Split = "first" // the first of a pair
+	ByGroup     Split = "group"
 	ByCall      Split = "call"
 	ByTimer     Split = "timer"
 	ByPaneTimer Split = "pane-timer"

@@ -17,7 +17,7 @@ func (g *Graph) rankInputs() {
 			if n.Kind == Source {
 				n.Topic.sources++
 			}
-			if n.Table && n.Stores[0].lookedUp {
+			if (n.Table || n.Temper == Nets) && slices.ContainsFunc(n.Stores, func(s *Store) bool { return s.Kind == Rows && s.lookedUp }) {
 				tables[t]++
 			}
 		}

@@ -38,6 +38,9 @@ type Topic struct {
 	// Feedback marks a repartition that leads back to an earlier stage. Its
 	// reader's other inputs do not wait for its backlog.
 	Feedback bool
+	// Withdraws marks a repartition whose entries take back earlier ones, so that none may
+	// be missed or repeated.
+	Withdraws bool
 	// Home is set by Build on a repartition by key, and on an input that keyed state follows.
 	Home *Home
 	// Spell returns an input's key as its Home spells it.

@@ -218,6 +218,10 @@ func (c *cache) writable(key []byte) *entry {
 		c.store.Fail(errors.New("it is read-only here: a query cannot write, and a global store is written only from its topic"))
 		return nil
 	}
+	if c.store.Guard != nil {
+		c.store.Fail(c.store.Guard)
+		return nil
+	}
 	e := c.entries[string(key)]
 	if c.owner.Meter.Spent && (e == nil || !e.dirty) {
 		return nil

@@ -33,6 +33,10 @@ type Store struct {
 	Uncached bool
 	// Table is set if only the records of a stream may change the store.
 	Table bool
+	// Guard, if set, is the failure of any write.
+	Guard error
+	// Expire, if set, deletes each key whose time to live has passed.
+	Expire func(key []byte)
 	// OnWrite, if set, is told of each key that is put or deleted.
 	OnWrite func(key []byte, deleted bool)
 	// Hides, if set, says which keys reads are not to find.
@@ -101,6 +105,9 @@ func (s *Store) Forget() { s.cache.forget() }
 
 // Delete removes a key.
 func (s *Store) Delete(key []byte) { s.cache.delete(key) }
+
+// TypicalBytes returns about the size of the values that were last encoded.
+func (s *Store) TypicalBytes() int { return s.cache.typicalSize }
 
 // Lent returns the owner's count.
 func (s *Store) Lent() *int { return &s.owner.Lent }

@@ -137,6 +137,9 @@ func (op *Op) RecordWatermark() int64 {
 	return max(op.task.step.origin, op.time.incoming, op.keyWatermark)
 }
 
+// Time returns the event time of the step's record, or that of its timer.
+func (op *Op) Time() int64 { return op.task.step.time }
+
 // Resume gives a job the event time and the watermark of the record it is for.
 func (op *Op) Resume(time, origin int64) { op.task.step.time, op.task.step.origin = time, origin }
 

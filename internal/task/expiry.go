@@ -26,7 +26,7 @@ func (op *Op) openExpiry() {
 		}
 		e := &expiry{task: op.task, store: store, values: op.Store(store.Name)}
 		e.timers = op.shiftedTimers(store.Expiry.Name, !store.ExpiresOnEvents, store.TTL.Milliseconds()-store.FirstTTL.Milliseconds(), e.fire)
-		e.timers.Background, e.values.OnWrite = true, e.written
+		e.timers.Background, e.timers.expires, e.values.OnWrite = true, true, e.written
 		if store.ExpiresOnEvents && store.Queryable() {
 			e.values.Hides = e.hasPassed
 		}
@@ -96,6 +96,8 @@ func (e *expiry) fire(key []byte, at int64) {
 	case deadline > at:
 		e.disarm(key, at)
 		e.timers.Set(key, deadline)
+	case e.values.Expire != nil:
+		e.values.Expire(key)
 	default:
 		e.values.Delete(key)
 	}

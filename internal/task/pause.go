@@ -79,6 +79,9 @@ func (p *Pauser) Due() bool {
 	return !p.op.node.Reluctant || p.NearsLimit()
 }
 
+// Allowed reports whether the operator may pause though it need not, to let others have a turn.
+func (p *Pauser) Allowed() bool { return p != nil && p.allowed }
+
 // NearsLimit is Due for work that is small, and so worth a pause only if it might not fit.
 func (p *Pauser) NearsLimit() bool { return p != nil && p.allowed && p.op.task.nearsLimit() }
 

@@ -58,9 +58,28 @@ func (t *Task) entrance(entry plan.Entry) plan.Entrance {
 	return t.lastEntrance.Entrance
 }
 
+const indispensable = "the table that this change comes from has already taken it, so no error policy can set it aside: " +
+	"mend the cause and start again, and nothing is lost"
+
+// isIndispensable reports whether later changes will take back what the step adds, or
+// rely on what it takes back.
+func (s *step) isIndispensable() bool {
+	switch job := s.job.(type) {
+	case *Timers:
+		return job.expires
+	case *remainder:
+		return job.pauser.op.node.Temper == plan.Nets
+	}
+	return s.input != nil && s.input.topic.Withdraws
+}
+
 // applyPolicy disposes of a whole step.
 func (t *Task) applyPolicy(cause error) {
 	l := t.deadLetter()
+	if t.step.isIndispensable() {
+		t.recovery.stopped = fmt.Errorf("%s: %w; %s", describe(&l), cause, indispensable)
+		return
+	}
 	switch r := t.rule(&l); {
 	case r.wait:
 		t.holdStep(cause)

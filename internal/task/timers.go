@@ -41,6 +41,7 @@ type Timers struct {
 	Background bool
 	// Awaited makes a timer on the wall clock that is due count as unfinished work.
 	Awaited bool
+	expires bool // a store's keys
 	mending Mending
 	// shift is how much later each timer fires than its key says.
 	shift int64

@@ -1,4 +1,6 @@
-package processor
+// Package spelling finds the homes of typed keys, which must first be written as their
+// plan.Home hashes them.
+package spelling
 
 import (
 	"errors"
@@ -45,6 +47,11 @@ func (s *speller[K]) spell(key K, asRead []byte) ([]byte, error) {
 	return asRead, nil
 }
 
+// Spell writes one key.
+func Spell[K any](home *plan.Home, keys codec.Codec[K], key K, asRead []byte) ([]byte, error) {
+	return newSpeller(home, keys).spell(key, asRead)
+}
+
 var errCannotEncode = errors.New("the codec panicked")
 
 func tryAppend[K any](c codec.Codec[K], dst []byte, key K) (_ []byte, err error) {
@@ -56,8 +63,8 @@ func tryAppend[K any](c codec.Codec[K], dst []byte, key K) (_ []byte, err error)
 	return c.Append(dst, key)
 }
 
-// spellDecoded is a task.Source's Spell, for the key that it last decoded.
-func spellDecoded[K any](home *plan.Home, keys codec.Codec[K], key *K) func([]byte) ([]byte, error) {
+// Decoded is a task.Source's Spell, for the key that it last decoded.
+func Decoded[K any](home *plan.Home, keys codec.Codec[K], key *K) func([]byte) ([]byte, error) {
 	s := newSpeller(home, keys)
 	if isVerbatim(keys) && isVerbatim(s.codecs[0]) {
 		return func(asRead []byte) ([]byte, error) { return asRead, nil }
@@ -71,8 +78,8 @@ func isVerbatim[K any](c codec.Codec[K]) bool {
 	return typed == codec.String || typed == codec.Bytes
 }
 
-// spellRead is an input's plan.Topic.Spell.
-func spellRead[K any](topic *plan.Topic, keys codec.Codec[K]) func([]byte) ([]byte, error) {
+// AsRead is an input's plan.Topic.Spell.
+func AsRead[K any](topic *plan.Topic, keys codec.Codec[K]) func([]byte) ([]byte, error) {
 	return func(asRead []byte) (_ []byte, err error) {
 		defer func() {
 			if value := recover(); value != nil {
@@ -83,20 +90,20 @@ func spellRead[K any](topic *plan.Topic, keys codec.Codec[K]) func([]byte) ([]by
 		if err != nil {
 			return nil, err
 		}
-		return newSpeller(topic.Home, keys).spell(key, asRead)
+		return Spell(topic.Home, keys, key, asRead)
 	}
 }
 
-// homeFinder returns the function that says where a record of the operator's topic goes,
+// HomeFinder returns the function that says where a record of the operator's topic goes,
 // given its key and how the topic has that. A null key stays with its task's number.
-func homeFinder[K any](op *task.Op, keys codec.Codec[K]) func(key K, encoded []byte) int32 {
+func HomeFinder[K any](op *task.Op, keys codec.Codec[K]) func(key K, encoded []byte) int32 {
 	topic := op.Node().Topic
 	home := topic.Home
 	if home == nil || home.Width != topic.Partitions {
-		return func(_ K, encoded []byte) int32 { return partitionOf(op, encoded) }
+		return func(_ K, encoded []byte) int32 { return PartitionOf(op, encoded) }
 	}
 	s := newSpeller(home, keys)
-	spelt := spellsOwnKeys(topic)
+	spelt := IsOwn(topic)
 	return func(key K, encoded []byte) int32 {
 		if encoded == nil {
 			return op.Partition() % home.Width
@@ -110,28 +117,16 @@ func homeFinder[K any](op *task.Op, keys codec.Codec[K]) func(key K, encoded []b
 	}
 }
 
-// spellsOwnKeys reports whether a repartition's bytes are those that its home hashes.
-func spellsOwnKeys(t *plan.Topic) bool {
+// IsOwn reports whether a repartition's bytes are those that its home hashes.
+func IsOwn(t *plan.Topic) bool {
 	return t.Role == plan.Repartition && t.Carries == nil && len(t.Home.Topics) == 1
 }
 
-func partitionOf(op *task.Op, key []byte) int32 {
+// PartitionOf returns where the topic's own partitioner puts a key.
+func PartitionOf(op *task.Op, key []byte) int32 {
 	topic := op.Node().Topic
 	if key == nil {
 		return op.Partition() % topic.Partitions
 	}
 	return partition.Of(topic.Partitioner, key, topic.Partitions)
-}
-
-// openCarrier is an input's plan.Topic.OpenCarrier.
-func openCarrier[K, V any](keys codec.Codec[K]) func(plan.Operator) error {
-	return func(operator plan.Operator) error {
-		op := operator.(*task.Op)
-		homeOf := homeFinder(op, keys)
-		op.Handler = Emit[K, V](func(r Record[K, V]) {
-			op.In++
-			op.Carry(homeOf(r.Key, op.KeyAsRead()), r.Time, r.Headers)
-		})
-		return nil
-	}
 }

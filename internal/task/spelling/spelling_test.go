@@ -1,4 +1,4 @@
-package processor
+package spelling
 
 import (
 	"testing"
@@ -19,7 +19,7 @@ func TestAKeyIsCheckedAsItsHomeSpellsIt(t *testing.T) {
 		{quoted, quoted, ` "\u0061"`, `"a"`},
 	} {
 		key, home := "a", &plan.Home{Keys: []plan.Codec{plan.CodecOf(c.home)}}
-		if got, err := spellDecoded(home, c.topic, &key)([]byte(c.asRead)); err != nil || string(got) != c.want {
+		if got, err := Decoded(home, c.topic, &key)([]byte(c.asRead)); err != nil || string(got) != c.want {
 			t.Errorf("%s is spelt %s (%v), want %s", c.asRead, got, err, c.want)
 		}
 	}

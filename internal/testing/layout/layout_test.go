@@ -18,7 +18,7 @@ const module = "github.com/weirstream/weir/"
 // layers has the folders from the bottom up. A package may import its own layer and those
 // below. A path that is listed itself is not part of its parent's layer.
 var layers = [][]string{
-	{"internal/host", "internal/wire", "internal/value", "internal/task/retryable"},
+	{"internal/host", "internal/wire", "internal/value", "internal/exact", "internal/task/retryable"},
 	{"config", "codec"},
 	{"internal/state"},
 	{"internal/plan"},
@@ -30,8 +30,9 @@ var layers = [][]string{
 	{"internal/engine"},
 	{"internal/serve"},
 	{"internal/instance", "kstore"},
+	{"internal/relation"},
 	{"processor"},
-	{"windows", "redissink", "query", "feed"},
+	{"windows", "tables", "redissink", "query", "feed"},
 	{"internal/command"},
 	{"cmd/cli"},
 	{"apps", "examples"},
