@@ -71,7 +71,7 @@ func randomAdd[K comparable, V any](w *randomWorld, n *randomTable[K, V], model 
 }
 
 func (n *randomTable[K, V]) checkOutput(w *randomWorld) {
-	w.tell("%s is written", n.name)
+	w.t.Logf("%s is written", n.name)
 	keys := n.keys
 	if keys == nil {
 		keys = codec.JSON[K]()

@@ -87,17 +87,17 @@ func (w *randomWorld) change() {
 		}
 	}
 	if w.oneIn(4) {
-		w.tell("5 changes, one by one")
+		w.t.Logf("5 changes, one by one")
 		some(5)
 		return
 	}
 	n := 1 + w.IntN(2*w.keys*len(w.inputs))
-	w.tell("%d changes together", n)
+	w.t.Logf("%d changes together", n)
 	w.driver.Together(func() { some(n) })
 }
 
 func (w *randomWorld) deleteAll() {
-	w.tell("every row is deleted")
+	w.t.Logf("every row is deleted")
 	w.driver.Together(func() {
 		for _, in := range w.inputs {
 			for _, key := range slices.Sorted(maps.Keys(in.rows)) {

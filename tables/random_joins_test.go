@@ -39,7 +39,7 @@ func randomOwnKey(k string, _ int64) (string, bool) { return k, true }
 
 func (w *randomWorld) side(from *randomPlain, joinKeys int) randomSide[string] {
 	if w.oneIn(4) {
-		w.tell("%s is joined by its key", from.name)
+		w.t.Logf("%s is joined by its key", from.name)
 		return randomSide[string]{from, tables.ByKey(from.take()), randomOwnKey}
 	}
 	return randomSideOn(from, randomJoinKey[string](w, joinKeys))

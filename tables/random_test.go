@@ -37,13 +37,8 @@ func TestRandomTopologies(t *testing.T) {
 func randomRun(t *testing.T, seeds uint64, run func(*randomWorld)) {
 	for seed := *randomFirstSeed; seed < *randomFirstSeed+seeds; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			w := &randomWorld{t: t, seed: seed, Rand: rand.New(rand.NewPCG(seed, 1))}
-			defer func() {
-				if t.Failed() {
-					t.Logf("-seed %d -seeds 1:\n%s", seed, strings.Join(w.story, "\n"))
-				}
-			}()
-			run(w)
+			t.Logf("to repeat: -seed %d -seeds 1", seed)
+			run(&randomWorld{t: t, seed: seed, Rand: rand.New(rand.NewPCG(seed, 1))})
 		})
 	}
 }
@@ -51,9 +46,8 @@ func randomRun(t *testing.T, seeds uint64, run func(*randomWorld)) {
 // A randomWorld is one seed's topology, its input so far, and the model's rows.
 type randomWorld struct {
 	*rand.Rand
-	t     *testing.T
-	seed  uint64
-	story []string // what was built and done, for a failure's message
+	t    *testing.T
+	seed uint64
 
 	keys    int // that an input may have
 	padding int // the longest filling of a key
@@ -69,10 +63,6 @@ type randomWorld struct {
 	checks   []func()
 }
 
-func (w *randomWorld) tell(format string, args ...any) {
-	w.story = append(w.story, fmt.Sprintf(format, args...))
-}
-
 func (w *randomWorld) oneIn(n int) bool { return w.IntN(n) == 0 }
 
 func randomOf[T any](w *randomWorld, choices ...T) T { return choices[w.IntN(len(choices))] }
@@ -81,7 +71,7 @@ func randomOf[T any](w *randomWorld, choices ...T) T { return choices[w.IntN(len
 func (w *randomWorld) name(kind string, of ...any) string {
 	w.names++
 	name := fmt.Sprint(kind, w.names)
-	w.tell("%s of %v", name, of)
+	w.t.Logf("%s of %v", name, of)
 	return name
 }
 
@@ -101,11 +91,11 @@ func (w *randomWorld) start(define func()) {
 	size := randomOf(w, [2]int{4, 0}, [2]int{12, 0}, [2]int{12, 500}, [2]int{6, 1500}, [2]int{50, 80})
 	w.keys, w.padding = size[0], size[1]
 	partitions, shuffled, tiny := 1+w.IntN(5), !w.oneIn(4), w.oneIn(3)
-	w.tell("%d keys of up to %d bytes, %d partitions, shuffled %t, tiny caches %t", w.keys, w.padding, partitions, shuffled, tiny)
+	w.t.Logf("%d keys of up to %d bytes, %d partitions, shuffled %t, tiny caches %t", w.keys, w.padding, partitions, shuffled, tiny)
 	options := []processortest.Option{processortest.Partitions(partitions)}
 	if w.oneIn(4) {
 		other := 1 + w.IntN(5)
-		w.tell("input1 has %d partitions", other)
+		w.t.Logf("input1 has %d partitions", other)
 		options = append(options, processortest.Partitions(other, "input1"))
 	}
 	if shuffled {
@@ -148,14 +138,14 @@ func (w *randomWorld) pick() *randomPlain {
 func (w *randomWorld) disturb() {
 	switch w.IntN(8) {
 	case 0:
-		w.tell("crash")
+		w.t.Logf("crash")
 		w.driver.Crash()
 	case 1:
-		w.tell("restart")
+		w.t.Logf("restart")
 		w.driver.Restart()
 	case 2, 3:
 		by := time.Duration(1+w.IntN(3)) * time.Hour
-		w.tell("advance %v", by)
+		w.t.Logf("advance %v", by)
 		w.driver.Advance(by)
 		for _, in := range w.inputs {
 			in.expire(w.driver.Now())
