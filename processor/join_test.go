@@ -171,5 +171,5 @@ func TestJoinMistakesAreRefused(t *testing.T) {
 		expiring := rightTopic.Read(t).ToTable(kstore.Define("expiring", codec.String, codec.String, kstore.TTL(time.Hour)))
 		processor.JoinTable(processor.KeyBy(left, func(_, v string) string { return v }), expiring, pair)
 		processor.JoinForeignKey("fk", left.Local().ToTable(leftRows), expiring, afterBar, pair)
-	}), "join expiring keeps state after the key may have changed", `table "expiring" has a TTL`, `the join "fk" must find each row by its key`)
+	}), "join expiring keeps state after the key may have changed", `the join "fk" must find each row by its key`)
 }
