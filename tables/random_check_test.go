@@ -20,7 +20,7 @@ type randomTable[K comparable, V any] struct {
 	values codec.Codec[V]
 	store  *kstore.Definition[K, V] // if its rows are promised to be in one
 	rows   map[K]V
-	most   int // a bound on its rows, which keeps joins of joins small
+	most   int // a bound on its rows
 
 	// near names the stores whose changes may reach it with no repartition between.
 	near   []string

@@ -21,6 +21,7 @@ type randomGroups struct {
 	members func() map[string][]modelRow
 	most    int
 	events  bool // so a key may be in a group many times
+	options []kstore.Option
 }
 
 // classify returns a function that sorts rows into n classes by key, by value or by both.
@@ -60,11 +61,12 @@ func (w *randomWorld) regroup() *randomPlain {
 }
 
 func (w *randomWorld) groupEvents() *randomPlain {
-	in := w.input("events")
-	in.appends = true
+	in, options := w.input(w.oneIn(2))
 	group, most := w.grouping()
+	in.group = group
 	return w.aggregate(randomGroups{
-		name: in.topic.Name(), groups: tables.GroupStream(in.topic.Read(w.topology), codec.String, codec.Int64, group), most: most, events: true,
+		name: in.topic.Name(), groups: tables.GroupStream(in.topic.Read(w.topology), codec.String, codec.Int64, group),
+		most: most, events: true, options: options,
 		members: func() map[string][]modelRow { return modelGroups(in.events, group) },
 	})
 }
@@ -74,7 +76,7 @@ func randomAggregate[V any](w *randomWorld, kind string, g randomGroups, values 
 	build func(*kstore.Definition[string, V]) randomResults[V], model func([]modelRow) V,
 ) *randomTable[string, V] {
 	name := w.name(kind, g.name, g.most, "groups")
-	store := kstore.Define(name, codec.String, values)
+	store := kstore.Define(name, codec.String, values, g.options...)
 	return randomAdd(w, &randomTable[string, V]{name: name, table: build(store), keys: codec.String, values: values, store: store, most: g.most},
 		func() map[string]V {
 			return modelMap(g.members(), func(_ string, rows []modelRow) V { return model(rows) })

@@ -13,31 +13,36 @@ import (
 
 type randomRecord = processor.Record[string, int64]
 
-// The clock moves by whole hours, so it is never near the moment at which a row expires.
+// Both clocks move by whole hours, so they are never near the moment at which a row expires.
 const randomTTL = 150 * time.Minute
 
 // A randomInput is a topic, and what has been sent to it.
 type randomInput struct {
 	topic   processor.Topic[string, int64]
-	appends bool       // it has events, and no rows
-	events  []modelRow // if it appends
+	group   func(string, int64) string // set if it has events, and no rows
+	events  []modelRow
 	rows    map[string]int64
-	expires map[string]time.Time // nil without a TTL
+	expires map[string]time.Time // by row or group; nil without a TTL
 }
 
-func (w *randomWorld) input(of ...any) *randomInput {
-	in := &randomInput{topic: processor.NewTopic(w.name("input", of...), codec.String, codec.Int64), rows: map[string]int64{}}
+// input adds a topic, and returns the options of the store that it fills.
+func (w *randomWorld) input(withTTL bool) (in *randomInput, options []kstore.Option) {
+	in, ttl := &randomInput{rows: map[string]int64{}}, "no TTL"
+	switch {
+	case !withTTL:
+	case w.oneIn(2):
+		ttl, in.expires, options = "TTL", map[string]time.Time{}, append(options, kstore.TTL(randomTTL))
+	default:
+		ttl, in.expires, options = "EventTTL", map[string]time.Time{}, append(options, kstore.EventTTL(randomTTL))
+	}
+	in.topic = processor.NewTopic(w.name("input", ttl), codec.String, codec.Int64)
 	w.inputs = append(w.inputs, in)
-	return in
+	return in, options
 }
 
 // source returns the table of a new input.
 func (w *randomWorld) source(withTTL bool) *randomPlain {
-	in := w.input("TTL", withTTL)
-	var options []kstore.Option
-	if withTTL {
-		in.expires, options = map[string]time.Time{}, append(options, kstore.TTL(randomTTL))
-	}
+	in, options := w.input(withTTL)
 	name := w.name("table", in.topic.Name())
 	store := kstore.Define(name, codec.String, codec.Int64, options...)
 	return randomAdd(w, &randomPlain{
@@ -50,6 +55,7 @@ func (in *randomInput) expire(now time.Time) {
 	for key, at := range in.expires {
 		if now.After(at) {
 			delete(in.rows, key)
+			in.events = slices.DeleteFunc(in.events, func(e modelRow) bool { return in.group(e.Key, e.Value) == key })
 		}
 	}
 }
@@ -57,16 +63,17 @@ func (in *randomInput) expire(now time.Time) {
 func (w *randomWorld) send(in *randomInput, r randomRecord) {
 	w.time++
 	r.Time = w.time
+	renewed := r.Key
 	switch {
-	case in.appends:
-		in.events = append(in.events, modelRow{Key: r.Key, Value: r.Value})
+	case in.group != nil:
+		in.events, renewed = append(in.events, modelRow{Key: r.Key, Value: r.Value}), in.group(r.Key, r.Value)
 	case r.NullValue:
 		delete(in.rows, r.Key)
 	default:
 		in.rows[r.Key] = r.Value
-		if in.expires != nil {
-			in.expires[r.Key] = w.driver.Now().Add(randomTTL)
-		}
+	}
+	if in.expires != nil {
+		in.expires[renewed] = w.driver.Now().Add(randomTTL)
 	}
 	processortest.Send(w.driver, in.topic, r)
 }
@@ -82,7 +89,7 @@ func (w *randomWorld) change() {
 			if old, ok := in.rows[r.Key]; ok && w.oneIn(6) {
 				r.Value = old
 			}
-			r.NullValue = !in.appends && w.IntN(10) < deletes
+			r.NullValue = in.group == nil && w.IntN(10) < deletes
 			w.send(in, r)
 		}
 	}

@@ -57,16 +57,29 @@ func (j randomJoiner) inner(l, r int64) (int64, error)           { return j(mode
 func (j randomJoiner) left(l int64, r modelMaybe) (int64, error) { return j(modelSome(l), r), nil }
 func (j randomJoiner) full(l, r modelMaybe) (int64, error)       { return j(l, r), nil }
 
+// joinKeys picks how many keys a join has. It takes more where the joins together would make
+// so much of each change that a seed would run for minutes.
+func (w *randomWorld) joinKeys(rows int) int {
+	keys := randomOf(w, 1, 2, 4, 12)
+	for keys < rows && w.fanOut*rows/keys > 30 {
+		keys *= 2
+	}
+	w.fanOut *= max(rows/keys, 2)
+	return keys
+}
+
 // join joins two tables, which may be one and the same, on any key.
 func (w *randomWorld) join() *randomPlain {
-	joinKeys := randomOf(w, 1, 2, 4, 12)
-	l, r, j := w.side(w.pick(), joinKeys), w.side(w.pick(), joinKeys), w.joiner()
+	left, right := w.pick(), w.pick()
+	joinKeys := w.joinKeys(max(left.most, right.most))
+	l, r, j := w.side(left, joinKeys), w.side(right, joinKeys), w.joiner()
 	switch w.IntN(6) {
 	case 0:
 		return randomAfterJoin(w, randomInnerJoin(w, l, r, codec.PairOf(codec.String, codec.String), j))
 	case 1: // a join of a join, with nothing between
-		pairs := randomInnerJoin(w, l, r, nil, j)
-		again, third := randomSideOn(pairs, randomJoinKey[randomPair](w, 40)), w.side(w.pick(), 40)
+		pairs, last := randomInnerJoin(w, l, r, nil, j), w.pick()
+		joinKeys = w.joinKeys(last.most)
+		again, third := randomSideOn(pairs, randomJoinKey[randomPair](w, joinKeys)), w.side(last, joinKeys)
 		if w.oneIn(3) {
 			return randomFlatten(w, randomExists(w, again, third))
 		}

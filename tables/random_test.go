@@ -51,6 +51,7 @@ type randomWorld struct {
 
 	keys    int // that an input may have
 	padding int // the longest filling of a key
+	fanOut  int // about how many changes the joins so far can make of one
 
 	topology *processor.Topology
 	driver   *processortest.Driver
@@ -89,7 +90,7 @@ func randomHash(of ...any) uint64 {
 func (w *randomWorld) start(define func()) {
 	// Many keys, or long ones, take a group past the 1 KB of members that share an entry.
 	size := randomOf(w, [2]int{4, 0}, [2]int{12, 0}, [2]int{12, 500}, [2]int{6, 1500}, [2]int{50, 80})
-	w.keys, w.padding = size[0], size[1]
+	w.keys, w.padding, w.fanOut = size[0], size[1], 1
 	partitions, shuffled, tiny := 1+w.IntN(5), !w.oneIn(4), w.oneIn(3)
 	w.t.Logf("%d keys of up to %d bytes, %d partitions, shuffled %t, tiny caches %t", w.keys, w.padding, partitions, shuffled, tiny)
 	options := []processortest.Option{processortest.Partitions(partitions)}
@@ -116,7 +117,7 @@ func (w *randomWorld) start(define func()) {
 // grow adds inputs, and then operators that mostly take the newest tables.
 func (w *randomWorld) grow() {
 	for range 1 + w.IntN(3) {
-		w.pool = append(w.pool, w.source(w.oneIn(5)))
+		w.pool = append(w.pool, w.source(w.oneIn(4)))
 	}
 	for range 2 + w.IntN(6) {
 		add := randomOf(w, w.view, w.view, w.regroup, w.regroup, w.regroup, w.join, w.join, w.join, w.joinByKey, w.groupEvents)
@@ -146,7 +147,9 @@ func (w *randomWorld) disturb() {
 	case 2, 3:
 		by := time.Duration(1+w.IntN(3)) * time.Hour
 		w.t.Logf("advance %v", by)
+		w.time += by.Milliseconds()
 		w.driver.Advance(by)
+		w.driver.AdvanceWatermark(w.time)
 		for _, in := range w.inputs {
 			in.expire(w.driver.Now())
 		}
