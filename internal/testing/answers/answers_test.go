@@ -167,6 +167,9 @@ func eachSeed(t *testing.T, shares bool, check func(t *testing.T, g *grower, top
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			g := &grower{Rand: rand.New(rand.NewPCG(seed, 0)), shares: shares}
+			if !slices.Contains(rareSeeds, seed) { // those must stay the topologies that they were
+				g.variants = rand.New(rand.NewPCG(seed, 3))
+			}
 			top := g.topology()
 			check(t, g, top, someEvents(g))
 		})

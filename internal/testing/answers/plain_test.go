@@ -31,6 +31,8 @@ func recompute(s *step, events []event) (out []record) {
 		return out
 	case "merge":
 		return slices.SortedFunc(slices.Values(slices.Concat(from...)), func(a, b record) int { return cmp.Compare(a.Time, b.Time) })
+	case "pair-join":
+		return summedPairs(lastRows(from[0]), lastRows(from[1]))
 	}
 	for _, r := range from[0] {
 		was, found := last[r.Key]
@@ -47,6 +49,12 @@ func recompute(s *step, events []event) (out []record) {
 		case "sum":
 			last[r.Key] += r.Value
 			emit(r, last[r.Key])
+		case "regroup", "best":
+			before, existed := groupResult(s.kind, last, r.Key)
+			last[r.Key] = r.Value
+			if after, _ := groupResult(s.kind, last, r.Key); after != before || !existed {
+				emit(record{Key: groupOf(r.Key, 0), Time: r.Time}, after)
+			}
 		case "fold", "audit":
 			if s.kind == "fold" || !fails(r.Value) {
 				last[r.Key] = chain(was, r.Value)
@@ -90,6 +98,43 @@ func recompute(s *step, events []event) (out []record) {
 	return out
 }
 
+func groupResult(kind string, rows map[string]int64, member string) (result int64, exists bool) {
+	for key, v := range rows {
+		switch {
+		case groupOf(key, v) != groupOf(member, 0):
+			continue
+		case kind == "best":
+			result = max(result, v)
+		default:
+			result += v
+		}
+		exists = true
+	}
+	return result, exists
+}
+
+func lastRows(changes []record) map[string]int64 {
+	rows := map[string]int64{}
+	for _, r := range changes {
+		rows[r.Key] = r.Value
+	}
+	return rows
+}
+
+// summedPairs gives each key's results so far, so that its last is the sum.
+func summedPairs(left, right map[string]int64) (out []record) {
+	for key, l := range left {
+		var sum int64
+		for _, r := range right {
+			if l%2 == r%2 {
+				sum += combine(l, r)
+				out = append(out, record{Key: key, Value: sum})
+			}
+		}
+	}
+	return out
+}
+
 func rowAt(changes []record, key string, time int64) (row int64, found bool) {
 	for _, r := range changes {
 		if r.Key == key && r.Time <= time {
@@ -107,8 +152,11 @@ func final(s *step, results []record) []string {
 	for _, r := range results {
 		last[r.Key] = fmt.Sprint(r.Key, "=", r.Value)
 		all = append(all, last[r.Key])
+		if r.NullValue {
+			delete(last, r.Key)
+		}
 	}
-	if s.kind == "fold" || s.kind == "table" || s.kind == "table-join" {
+	if s.kind == "fold" || s.kind == "table" || s.kind == "table-join" || s.kind == "pair-join" {
 		return slices.Sorted(maps.Values(last))
 	}
 	slices.Sort(all)

@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/tables"
 	"github.com/weirstream/weir/windows"
 )
 
@@ -45,6 +46,8 @@ const (
 func keeps(v int64) bool                       { return v%4 != 0 }
 func fails(v int64) bool                       { return v%11 == 5 }
 func newKey(v int64) string                    { return fmt.Sprint("k", v%5) }
+func groupOf(key string, _ int64) string       { return newKey(int64(key[1]) % 2) }
+func valueOf(_ string, v int64) int64          { return v }
 func chain(a, v int64) int64                   { return (a*31 + v) % modulus }
 func combine(l, r int64) int64                 { return (l*7 + r*13) % modulus }
 func windowKey(key string, start int64) string { return fmt.Sprint(key, "@", start) }
@@ -56,10 +59,17 @@ type grower struct {
 	steps  int
 	// shares lets one topic feed several operators.
 	shares bool
+	// variants, unless nil, turns some steps into their likes on tables.
+	variants *rand.Rand
 }
+
+var likes = map[string][]string{"sum": {"sum", "sum", "regroup", "best"}, "table-join": {"table-join", "pair-join"}}
 
 func (g *grower) step(kind string, from ...*step) *step {
 	g.steps++
+	if kinds := likes[kind]; kinds != nil && g.variants != nil {
+		kind = kinds[g.variants.IntN(len(kinds))]
+	}
 	return &step{kind: kind, name: fmt.Sprint(kind, "-", g.steps), from: from}
 }
 
@@ -163,9 +173,15 @@ func (b *builder) build(s *step) stream {
 	case "merge":
 		return from[0].Merge(from[1])
 	case "sum":
-		return processor.Aggregate(from[0], store(s.name), processor.Sum)
+		return processor.Aggregate(from[0], store(s.name), processor.Sum).EveryVersion()
+	case "regroup":
+		return tables.Sum(tables.GroupBy(from[0].ToTable(store(s.name+"-rows")), groupOf), store(s.name), valueOf).Changes().EveryVersion()
+	case "best":
+		return tables.Max(tables.GroupBy(from[0].ToTable(store(s.name+"-rows")), groupOf), store(s.name), valueOf).Changes().EveryVersion()
+	case "pair-join":
+		return sumPairs(from[0].ToTable(store(s.name+"-l")), from[1].ToTable(store(s.name+"-r")), s.name)
 	case "fold":
-		return processor.Fold(b.keyed(from[0]), store(s.name), func(a, v int64) (int64, error) { return chain(a, v), nil })
+		return processor.Fold(b.keyed(from[0]), store(s.name), func(a, v int64) (int64, error) { return chain(a, v), nil }).EveryVersion()
 	case "table":
 		return from[0].ToTable(store(s.name)).Changes()
 	case "lookup":
@@ -190,6 +206,15 @@ func (b *builder) build(s *step) stream {
 		return timeout(b.keyed(from[0]), s.name)
 	}
 	return audit(b.repartition(from[0]), s.name) // or a failure would undo the steps before it too
+}
+
+// sumPairs joins rows of equal parity, and adds up each left row's results.
+func sumPairs(left, right processor.Table[string, int64], name string) stream {
+	parity := func(_ string, v int64) (int64, bool) { return v % 2, true }
+	pairs := tables.Join(name+"-pairs", tables.On(left, codec.Int64, parity), tables.On(right, codec.Int64, parity), codec.Int64,
+		func(l, r int64) (int64, error) { return combine(l, r), nil })
+	byLeft := tables.GroupBy(pairs, func(keys codec.Pair[string, string], _ int64) string { return keys.First })
+	return tables.Sum(byLeft, store(name), func(_ codec.Pair[string, string], v int64) int64 { return v }).Changes()
 }
 
 func inWindows(s stream, name string, w windows.Windows) stream {
