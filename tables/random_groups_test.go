@@ -218,6 +218,7 @@ func (w *randomWorld) ranks(g randomGroups) *randomPlain {
 	if w.oneIn(3) {
 		return randomMap(w, lists, func(_ string, list []modelRow) int64 { return int64(randomHash(list) % 1000) })
 	}
+	w.fanOut *= n
 	name, elements := w.name("unnest", lists.name), codec.JSON[modelRow]()
 	return randomFlatten(w, randomAdd(w, &randomTable[codec.Pair[string, int64], modelRow]{
 		name: name, table: tables.Unnest(name, lists.take(), elements), values: elements, most: n * g.most,

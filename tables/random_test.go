@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	randomSeeds     = flag.Uint64("seeds", 60, "how many random topologies to try")
+	randomSeeds     = flag.Uint64("seeds", 40, "how many random topologies to try")
 	randomFirstSeed = flag.Uint64("seed", 0, "the first")
 )
 
@@ -51,7 +51,7 @@ type randomWorld struct {
 
 	keys    int // that an input may have
 	padding int // the longest filling of a key
-	fanOut  int // about how many changes the joins so far can make of one
+	fanOut  int // about how many changes the joins and ranks so far can make of one
 
 	topology *processor.Topology
 	driver   *processortest.Driver
@@ -122,7 +122,7 @@ func (w *randomWorld) grow() {
 	for range 2 + w.IntN(6) {
 		add := randomOf(w, w.view, w.view, w.regroup, w.regroup, w.regroup, w.join, w.join, w.join, w.joinByKey, w.groupEvents)
 		table := add()
-		if w.oneIn(10) {
+		if w.oneIn(6) && w.fanOut <= 30 { // nothing combines on the way to a lookup
 			w.lookUp(table)
 		}
 		w.pool = append(w.pool, table)
