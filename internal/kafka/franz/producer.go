@@ -18,7 +18,7 @@ import (
 )
 
 type producer struct {
-	*kgo.Client
+	*Client
 	witness *witness
 	sending []kgo.Record // reused
 }
@@ -39,7 +39,7 @@ func (c *Client) Producer(ctx context.Context, options kafka.ProducerOptions) (k
 		client.Close()
 		return nil, err
 	}
-	return &producer{Client: client.Client, witness: w}, nil
+	return &producer{Client: client, witness: w}, nil
 }
 
 func producerOptions(o kafka.ProducerOptions) []kgo.Opt {
