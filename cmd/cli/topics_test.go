@@ -126,7 +126,7 @@ func TestTailShowsOnlyWhatIsCommittedFromWhereItIsTold(t *testing.T) {
 			err = client.ProduceSync(t.Context(), record).FirstErr()
 		}
 		if err == nil {
-			err = client.EndTransaction(t.Context(), value != "aborted")
+			err = testrig.EndTransaction(t.Context(), client, value != "aborted")
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -92,6 +92,16 @@ func Begin(t testing.TB, brokers []string, topic string, records ...*kgo.Record)
 	return func(how kgo.TransactionEndTry) {
 		t.Helper()
 		defer client.Close()
-		check(t, "end a transaction", client.EndTransaction(t.Context(), how))
+		check(t, "end a transaction", EndTransaction(t.Context(), client, how))
 	}
+}
+
+// EndTransaction ends a transaction whose records have been acknowledged. It first waits for
+// the lock under which franz-go lists a new topic's partitions: with none listed, the client's
+// own method would not commit, and would return nil.
+func EndTransaction(ctx context.Context, client *kgo.Client, how kgo.TransactionEndTry) error {
+	if err := client.AbortBufferedRecords(ctx); err != nil {
+		return err
+	}
+	return client.EndTransaction(ctx, how)
 }

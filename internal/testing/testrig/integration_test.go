@@ -26,7 +26,7 @@ func TestKcatAgreesWithReadTopic(t *testing.T) {
 		&kgo.Record{Value: []byte{}})
 	producer := transactional(t, brokers, topic)
 	begin(t, producer, "aborted")
-	must(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
+	must(t, testrig.EndTransaction(t.Context(), producer, kgo.TryAbort))
 
 	got, want := testrig.Kcat(t, brokers, topic), testrig.ReadTopic(t, brokers, topic)
 	if len(got) != 3 || len(want) != 3 {

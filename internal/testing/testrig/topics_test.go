@@ -17,9 +17,9 @@ func TestReadTopicStepsOverMarkersAndAbortedRecords(t *testing.T) {
 	testrig.ProduceTo(t, brokers, topic, 1, kgo.StringRecord("plain"))
 	producer := transactional(t, brokers, topic)
 	begin(t, producer, "committed")
-	must(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	must(t, testrig.EndTransaction(t.Context(), producer, kgo.TryCommit))
 	begin(t, producer, "aborted")
-	must(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
+	must(t, testrig.EndTransaction(t.Context(), producer, kgo.TryAbort))
 	expectValues(t, testrig.ReadTopic(t, brokers, topic), "committed", "plain")
 }
 
