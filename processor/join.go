@@ -135,11 +135,17 @@ func OuterJoinTables[K, L, R, O any](left Table[K, L], right Table[K, R], join f
 func joinTables[K, L, R, O any](leftTable Table[K, L], rightTable Table[K, R], j joiner[K, L, R, O]) Stream[K, O] {
 	type change = Either[rowChange[L], rowChange[R]]
 	left, right := leftTable.stored(), rightTable.stored()
-	// Then a step may delete both rows before the join hears of either, and neither
-	// change shows that there was a result.
-	related := relation.ChangeTogether(left, right)
+	var changes Stream[K, change]
+	same, leftChanges := relation.IsSame(left, right), follow(left)
+	if same {
+		changes = side(leftChanges, func(c rowChange[L]) change { return change{Left: c} })
+	} else {
+		rightChanges := follow(right)
+		relation.HearInTurn(left, right, leftChanges.node, rightChanges.node)
+		changes = Connect(leftChanges, rightChanges)
+	}
 	name := "join " + left.Rows.Name + " " + right.Rows.Name
-	return Process(Connect(follow(left), follow(right)), name, func(c *Context, emit Emit[K, O]) (Handler[K, change], error) {
+	return Process(changes, name, func(c *Context, emit Emit[K, O]) (Handler[K, change], error) {
 		lefts, rights := left.Rows.Open(c.op), right.Rows.Open(c.op)
 		return func(r Record[K, change]) error {
 			var (
@@ -150,10 +156,10 @@ func joinTables[K, L, R, O any](leftTable Table[K, L], rightTable Table[K, R], j
 			)
 			if r.Value.IsRight {
 				leftRow, out.Time = rowAt(lefts, r.Key, r.Time)
-				hadResult = r.Value.Right.deleted && j.hasResult(leftRow.Present || related, true)
+				hadResult = r.Value.Right.deleted && j.hasResult(leftRow.Present, true)
 			} else {
 				rightRow, out.Time = rowAt(rights, r.Key, r.Time)
-				hadResult = r.Value.Left.deleted && j.hasResult(true, rightRow.Present || related)
+				hadResult = r.Value.Left.deleted && j.hasResult(true, rightRow.Present || same)
 			}
 			if j.hasResult(leftRow.Present, rightRow.Present) {
 				return j.emit(emit, out, leftRow, rightRow)

@@ -106,12 +106,25 @@ func TestViewsJoinByKeyAndByForeignKey(t *testing.T) {
 	}
 }
 
-func TestATableJoinedToItsOwnPartWritesNoSpareTombstone(t *testing.T) {
-	d := processortest.New(t, func(t *processor.Topology) {
-		rows := tableOf(t, "rows")
-		active := tables.Store(tables.Filter(rows, isActive), textStore("active"))
-		processor.JoinTables(rows, active, func(_, left, right string) (string, error) { return concatenate(left, right) }).To(textTopic("out").StampEventTime())
-	})
-	send(d, "rows", "a=on", "b=off", "a", "b")
-	expectWritten(t, d, "a=on+on", "a")
+func TestATableJoinedToWhatIsMadeOfItWritesNoSpareTombstone(t *testing.T) {
+	join := func(_, left, right string) (string, error) { return concatenate(left, right) }
+	for name, c := range map[string]struct {
+		made func(textTable) textTable
+		want []string
+	}{
+		"itself":   {func(rows textTable) textTable { return rows }, []string{"a=on+on", "a", "b=off+off", "b"}},
+		"its part": {func(rows textTable) textTable { return tables.Store(tables.Filter(rows, isActive), textStore("made")) }, []string{"a=on+on", "a"}},
+		"its join": {func(rows textTable) textTable {
+			return processor.JoinTables(rows, tables.Store(tables.Filter(rows, isActive), textStore("active")), join).ToTable(textStore("made"))
+		}, []string{"a=on+on+on", "a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := processortest.New(t, func(t *processor.Topology) {
+				rows := tableOf(t, "rows")
+				processor.JoinTables(rows, c.made(rows), join).To(textTopic("out").StampEventTime())
+			})
+			send(d, "rows", "a=on", "b=off", "a", "b")
+			expectWritten(t, d, c.want...)
+		})
+	}
 }

@@ -16,8 +16,6 @@
 package relation
 
 import (
-	"slices"
-
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
@@ -87,32 +85,6 @@ func (t Table[K, V]) KeepTimes() plan.Resource {
 	t.Graph().Use(keeper, times)
 	t.Graph().Use(keeper, plan.About(times.Name(), func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByKey }))
 	return times
-}
-
-// ForReaders returns where a step that also reads a stored table's rows is to hear of its
-// changes. That is before any table that is made from it has changed.
-func (t Table[K, V]) ForReaders() Outlet {
-	if t.Rows.IsView {
-		return t.Outlet
-	}
-	return Outlet{t.Node, readersOutput}
-}
-
-// ChangeTogether reports whether two stored tables may both have changed before a reader hears
-// of either. Where one is a view, the reader could not even tell in what order, so that is refused.
-func ChangeTogether[K, A, B any](a Table[K, A], b Table[K, B]) bool {
-	one, other := a.Rows.keeper, b.Rows.keeper
-	if (a.Rows.IsView || b.Rows.IsView) && (one.Reaches(other) || other.Reaches(one)) {
-		a.Graph().Refuse("both sides of a join by key change with the table %q, and one has no store of its own: "+
-			"give it one with tables.Store, or use tables.Join", slices.MinFunc([]*plan.Node{one, other}, byID).Stores[0].Name)
-	}
-	return one == other || leadsThroughReader(one, other) || leadsThroughReader(other, one)
-}
-
-func byID(a, b *plan.Node) int { return a.ID - b.ID }
-
-func leadsThroughReader(from, to *plan.Node) bool {
-	return slices.ContainsFunc(from.Edges, func(e plan.Edge) bool { return e.Output == readersOutput && e.To.Reaches(to) })
 }
 
 func (t Table[K, V]) isLocal() bool { return !t.IsScattered() && len(t.Origins) == 0 }
