@@ -16,7 +16,7 @@ import (
 
 func (p *program) replayCommand() *cobra.Command {
 	var (
-		options replay.Options
+		options = replay.Options{Rows: map[string]string{}}
 		yes     bool
 	)
 	cmd := &cobra.Command{
@@ -32,13 +32,21 @@ func (p *program) replayCommand() *cobra.Command {
 	flags.BoolVar(&options.KeepState, "keep-state", false, "only move the offsets; refused if the app uses event time")
 	flags.Func("sinks", "`WHAT` has become of the stores of sinks that take the app's results: cleared or kept", oneOf(&options.Sinks, replay.SinksCleared, replay.SinksKept))
 	flags.Func("unmarked", "`WHOSE` the records are that do not say, in a topic that the app writes and reads: own or others", oneOf(&options.Unmarked, replay.UnmarkedOwn, replay.UnmarkedOthers))
+	flags.Func("rows", "`OUTPUT=WHAT` is to become of the old rows of an output that is read as a table: withdraw or keep; repeat for more outputs", func(text string) error {
+		output, answer, _ := strings.Cut(text, "=")
+		if oneOf(&answer, replay.RowsWithdraw, replay.RowsKeep)(answer) != nil {
+			return errors.New("it must be OUTPUT=withdraw or OUTPUT=keep")
+		}
+		options.Rows[output] = answer
+		return nil
+	})
 	flags.BoolVar(&yes, "yes", false, "carry the plan out")
 	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
 		if !flags.Changed("from") {
 			return usagef("say where to begin: give --from with earliest, a time such as 2026-01-31T09:00:00Z, or PARTITION:OFFSET,…")
 		}
-		if options.KeepState && options.Sinks+options.Unmarked != "" {
-			return usagef("--sinks and --unmarked are for a replay that clears the state: leave them out, or --keep-state")
+		if options.KeepState && (options.Sinks+options.Unmarked != "" || len(options.Rows) > 0) {
+			return usagef("--sinks, --unmarked and --rows are for a replay that clears the state: leave them out, or --keep-state")
 		}
 		return c.replay(ctx, options, yes)
 	}})
@@ -63,7 +71,8 @@ func (c *call) replay(ctx context.Context, options replay.Options, yes bool) err
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(printRows(c.program, planned.Moves...), printRows(c.program, planned.Rebuilds...), printRows(c.program, planned.Outputs...)); err != nil {
+	if err := errors.Join(printRows(c.program, planned.Moves...), printRows(c.program, planned.Rebuilds...),
+		printRows(c.program, planned.Withdrawals...), printRows(c.program, planned.Outputs...)); err != nil {
 		// Not wrapped: a closed pipe must not pass for a replay that was done.
 		return errors.New("the plan could not be printed, so nothing has been changed: " + err.Error())
 	}

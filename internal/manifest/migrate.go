@@ -9,7 +9,8 @@ import (
 )
 
 // A Migration has what is left of a manifest of version 1, until a version has been admitted
-// and has filled in what that did not record.
+// and has filled in what that did not record. In a later generation, it only holds the app
+// back while a replay withdraws old rows.
 type Migration struct {
 	// Replaying says that a replay had cleared some of the state, and did not finish.
 	Replaying bool `json:"replaying,omitempty"`
@@ -90,7 +91,7 @@ func (r *review) noteInherited(s *plan.Store, was, is *Store) {
 }
 
 // Migrating reports whether no version has been admitted since version 1 was written.
-func (m *Manifest) Migrating() bool { return m != nil && m.Migration != nil }
+func (m *Manifest) Migrating() bool { return m != nil && m.Migration != nil && m.Generation == 0 }
 
-// Replaying reports whether a replay by an earlier release has left the state half cleared.
+// Replaying reports whether a replay has begun to clear the state or the output, and has not finished.
 func (m *Manifest) Replaying() bool { return m != nil && m.Migration != nil && m.Migration.Replaying }

@@ -17,24 +17,38 @@ import (
 
 // Execute carries the plan out. It takes effect with one write, and changes nothing before it.
 func (p *Plan) Execute(ctx context.Context) error {
+	err := p.quiesce(ctx)
+	switch {
+	case err != nil:
+	case p.KeepState:
+		return p.retry(ctx, "move the group's offsets", p.move)
+	case len(p.mirrors) > 0, p.stored.Replaying() && !p.stored.Migrating(): // the unfinished one must be fenced
+		err = p.switchAndWithdraw(ctx)
+	default:
+		_, err = p.switchTo(ctx, p.next)
+	}
+	if err == nil {
+		p.tidyUp(ctx)
+	}
+	return err
+}
+
+func (p *Plan) quiesce(ctx context.Context) error {
 	if err := p.retry(ctx, "describe the group", p.checkStopped); err != nil {
 		return err
 	}
-	if err := p.retry(ctx, "end the app's open transactions", p.endTransactions); err != nil {
-		return err
-	}
-	if p.KeepState {
-		return p.retry(ctx, "move the group's offsets", p.move)
-	}
-	_, err := p.stored.Replace(ctx, p.cluster, p.next)
+	return p.retry(ctx, "end the app's open transactions", p.endTransactions)
+}
+
+func (p *Plan) switchTo(ctx context.Context, next *manifest.Manifest) (*manifest.Snapshot, error) {
+	switched, err := p.stored.Replace(ctx, p.cluster, next)
 	switch {
 	case errors.Is(err, manifest.ErrOvertaken):
-		return errors.New("the app has been started or replayed since this plan was made, so nothing has been changed: run `replay` again")
+		return nil, errors.New("the app has been started or replayed since this plan was made, so nothing has been changed: run `replay` again")
 	case err != nil:
-		return fmt.Errorf("the replay has happened whole or not at all, and may be run again: %w", err)
+		return nil, fmt.Errorf("the replay has happened whole or not at all, and may be run again: %w", err)
 	}
-	p.tidyUp(ctx)
-	return nil
+	return switched, nil
 }
 
 // tidyUp does what the app does not need. The group's offsets are void, and are moved only

@@ -44,6 +44,9 @@ func (p *Plan) planGeneration(ctx context.Context) error {
 	if p.Sinks == SinksCleared {
 		p.next.SinkGeneration, p.next.Sinks = p.next.Generation, nil
 	}
+	if err := p.planRows(ctx, hasRun); err != nil {
+		return err
+	}
 	return p.planRebuilds(ctx)
 }
 
@@ -96,8 +99,12 @@ func (p *Plan) planUnmarked(t *plan.Topic, input *manifest.Input) error {
 	if input.Unmarked.Below == nil { // no instance is running
 		input.Unmarked = &manifest.Unmarked{Below: p.bounds.Ends[t]}
 	}
+	from := p.starts[t]
+	if p.withdraws(t) {
+		from = p.bounds.Starts[t]
+	}
 	switch {
-	case !t.IsReadBack() || !above(input.Unmarked.Below, p.starts[t]):
+	case !t.IsReadBack() || !above(input.Unmarked.Below, from):
 	case p.Unmarked == UnmarkedOwn:
 		input.Leftovers.Below = input.Unmarked.Below
 	case p.Unmarked == "":

@@ -30,6 +30,8 @@ type Options struct {
 	KeepState bool
 	// Sinks and Unmarked answer what only the user knows. Each may be empty.
 	Sinks, Unmarked string
+	// Rows says what becomes of the old rows of some outputs, by the topology's names.
+	Rows map[string]string
 }
 
 // The answers.
@@ -38,14 +40,17 @@ const (
 	SinksKept      = "kept"    // they go on from the offsets that they have
 	UnmarkedOwn    = "own"
 	UnmarkedOthers = "others"
+	RowsWithdraw   = "withdraw"
+	RowsKeep       = "keep"
 )
 
 // A Plan is a replay that has been worked out, and has changed nothing yet.
 type Plan struct {
 	Options
-	Moves    []Move
-	Rebuilds []Rebuild
-	Outputs  []Output
+	Moves       []Move
+	Rebuilds    []Rebuild
+	Withdrawals []Withdrawal
+	Outputs     []Output
 
 	// Untidy has what Execute could not clear away. The replay is whole all the same.
 	Untidy []error
@@ -57,6 +62,8 @@ type Plan struct {
 	next     *manifest.Manifest
 	bounds   kafka.Bounds
 	starts   kafka.Offsets
+	// The old rows of mirrors are withdrawn. Stale outputs take a table's changes, and keep theirs.
+	mirrors, stale []*plan.Topic
 }
 
 // A Move is where an input partition will be read from.
@@ -79,6 +86,15 @@ type Rebuild struct {
 	Partitions int32  `json:"partitions"`
 }
 
+// A Withdrawal is an output partition whose old rows will get tombstones.
+type Withdrawal struct {
+	Action    string `json:"action"`
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Earliest  int64  `json:"earliest"`
+	End       int64  `json:"end"`
+}
+
 // An Output is a partition whose new results will be at or after an offset.
 type Output struct {
 	Action    string `json:"action"`
@@ -93,6 +109,9 @@ func Prepare(ctx context.Context, cluster kafka.Cluster, settings *config.Settin
 		return nil, errors.New("--keep-state is refused, as the app uses event time: what it read again would be late; leave it out to rebuild the state")
 	}
 	p = &Plan{Options: options, cluster: cluster, settings: settings, graph: g}
+	if err := p.checkNamedOutputs(); err != nil {
+		return nil, err
+	}
 	if p.stored, err = manifest.Locate(ctx, cluster, g, settings.Abandon); err != nil {
 		return nil, err
 	}
@@ -201,5 +220,6 @@ func (p *Plan) Effects() []string {
 	} else if slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Earliest > 0 && m.From == m.Earliest }) {
 		effects = append(effects, "Retention has removed the start of the input: what those records added to the state is lost.")
 	}
-	return append(effects, "Results already written stay, and readers of the output get the new ones after them.")
+	effects = append(effects, "Results already written stay, and readers of the output get the new ones after them.")
+	return append(effects, p.rowEffects()...)
 }
