@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
+	"github.com/weirstream/weir/windows"
 )
 
 // A record that waits for the one before it to come round a repartition takes a commit of its
@@ -64,5 +66,21 @@ func TestAnInputThatMeetsItsOwnReKeyedBranchWaitsForNoCommit(t *testing.T) {
 	processortest.Send(d, leftTopic, records...)
 	if got := strings.Join(commits, " "); got != "0 0 0 0" {
 		t.Errorf("the results committed between the re-keyings were %s, want none", got)
+	}
+}
+
+// The windows would take their records in any order, and then could not say how far they have come.
+func TestAnInputThatMeetsItsOwnWindowsDoesNotWaitForEver(t *testing.T) {
+	for seed := range uint64(6) {
+		d := processortest.New(t, func(t *processor.Topology) {
+			in := leftTopic.Read(t)
+			byPayee := processor.Map(in, func(_, to string) (string, string, error) { return to, "+", nil })
+			sums, _ := windows.Aggregate(byPayee, kstore.Define("sums", codec.String, codec.String), windows.Tumbling{Size: 10 * time.Millisecond},
+				func(a, b string) string { return a + b })
+			credits := processor.KeyBy(sums, func(k windows.Key[string], _ string) string { return k.Key }).Repartition("credits", codec.String, codec.String)
+			processor.Fold(in.Merge(credits), accounts, func(all, entry string) (string, error) { return all + entry, nil })
+		}, processortest.Partitions(1), processortest.Shuffled(seed))
+		processortest.Send(d, leftTopic, text{Key: "a", Value: "b", Time: 1}, text{Key: "a", Value: "b", Time: 2}, text{Key: "b", Value: "c", Time: 15}, text{Key: "b", Value: "d", Time: 16})
+		expectAnyOrder(t, processortest.Contents(d, accounts), "a=bb", "b=c++d")
 	}
 }

@@ -27,6 +27,15 @@ type Carriage struct {
 
 // Arrange cuts the graph into stages anew, whatever arrangement it had before.
 func (g *Graph) Arrange(a Arrangement) {
+	for _, n := range g.Nodes {
+		n.inLoop = false
+	}
+	for again := true; again; again = g.markLoops() {
+		g.arrange(a)
+	}
+}
+
+func (g *Graph) arrange(a Arrangement) {
 	g.dropArrangement()
 	for _, t := range g.TopicsWhere((*Topic).IsInput) {
 		if c, carried := a.Carried[t]; carried {

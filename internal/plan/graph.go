@@ -129,6 +129,8 @@ type Node struct {
 	// Needs is worked out from all that. An Eager node is flushed after each step.
 	Needs Needs
 	Eager bool
+	// inLoop is set on a node that must keep order, or a record would wait for ever. See markLoops.
+	inLoop bool
 	// StepsShow is set on a node that leads to a buffer which gives a result for each step.
 	StepsShow bool
 	// Pauses is set on a node that can pause a step, if the results would be the same. See

@@ -84,6 +84,9 @@ func (n *Node) below() (needs Needs) {
 
 func (n *Node) deriveNeeds() {
 	below := n.below()
+	if n.inLoop {
+		below |= TaskOrder | Versions | Uncombined
+	}
 	n.Eager = below&Moments != 0
 	switch n.Temper {
 	case Relays:
@@ -106,7 +109,7 @@ func (n *Node) deriveNeeds() {
 		}
 	case Settles:
 		below |= Uncombined
-		if below&Moments == 0 {
+		if below&Moments == 0 && !n.inLoop {
 			below = 0
 		}
 	}

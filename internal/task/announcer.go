@@ -70,7 +70,27 @@ func (a *announcer) tick(t *Task) {
 		last := &a.ticked[i]
 		if watermark := last.sink.time.outgoing; watermark > last.watermark {
 			last.watermark = watermark
-			t.work.out.announce(last.sink.node.Topic, wire.Announcement{Task: a.task, Watermark: watermark, Cause: a.merge.placeOfWatermark(last.sink)})
+			topic, place := last.sink.node.Topic, a.merge.placeOfWatermark(last.sink)
+			t.work.out.announce(topic, wire.Announcement{Task: a.task, Watermark: watermark, Cause: place})
+			a.setBack(topic, place)
+		}
+	}
+}
+
+// setBack notes that a reader knows of no progress beyond a cause, as the last entry that it
+// has been sent has that one.
+func (a *announcer) setBack(topic *plan.Topic, cause wire.Cause) {
+	if last, sent := a.sent[topic]; sent && cause.Before(last.Cause) {
+		last.Cause = cause
+		a.sent[topic] = last
+	}
+}
+
+// relay passes on what a stalled task repeats, which may be for a task beyond this one.
+func (a *announcer) relay(from *Op) {
+	for _, sink := range a.sinks {
+		if from.node.Reaches(sink.node) {
+			a.setBack(sink.node.Topic, wire.NoCause)
 		}
 	}
 }

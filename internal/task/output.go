@@ -112,6 +112,7 @@ func (t *Task) pack(topic *plan.Topic, partition int32, r *record.Raw, size int)
 		p.bytes = p.packer.AppendRecord(p.bytes, r, t.step.origin)
 	} else {
 		p.bytes = p.packer.AppendCaused(p.bytes, r, t.step.origin, t.merge.current.Cause)
+		t.announcer.setBack(topic, t.merge.current.Cause)
 	}
 	o.grow(len(p.bytes) - before)
 }

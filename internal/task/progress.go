@@ -17,6 +17,26 @@ func (m *merge) oldestStalled() *feed {
 
 func (m *merge) stalled() bool { return m.oldestStalled() != nil }
 
+// A probe is a head that waits, and how far a feed has come if it has nothing older.
+type probe struct {
+	head  Ticket
+	reach wire.Cause
+}
+
+// probe returns the oldest record that waits or, if there is none, the newest announcement.
+// That may stand for a record in another stage, which waits for this one. It is passed on
+// as it is: to go beyond it would keep a loop announcing for ever.
+func (m *merge) probe() *probe {
+	if stalled := m.oldestStalled(); stalled != nil {
+		return &probe{stalled.head, justAfter(stalled.head.Cause)}
+	}
+	if !m.waiting || len(m.heads) == 0 {
+		return nil
+	}
+	newest := m.heads[len(m.heads)-1].head
+	return &probe{newest, newest.Cause}
+}
+
 // progress returns a cause that nothing still to come to a sink is older than, of all that
 // has been written to the inputs.
 //
@@ -27,13 +47,13 @@ func (m *merge) progress(sink *Op) wire.Cause {
 }
 
 func (m *merge) progressOfFeeds(sink *Op) wire.Cause {
-	taken, stalled := wire.NoCause, m.oldestStalled()
+	taken, stalled, probe := wire.NoCause, m.oldestStalled(), m.probe()
 	var bounds []wire.Cause
 	for _, f := range m.feeds {
 		if !f.op.node.Reaches(sink.node) {
 			continue
 		}
-		if next, more := f.next(sink, stalled); more {
+		if next, more := f.next(sink, probe); more {
 			bounds = append(bounds, next)
 		}
 		if taken.Before(f.lastTaken) && !slices.ContainsFunc(f.paces, func(via *feed) bool { return via.op.node.Reaches(sink.node) }) {
@@ -65,7 +85,7 @@ func (m *merge) placeOfWatermark(sink *Op) wire.Cause {
 }
 
 // next returns the oldest cause that a feed may still give, unless it has nothing to give.
-func (f *feed) next(sink *Op, stalled *feed) (_ wire.Cause, more bool) {
+func (f *feed) next(sink *Op, p *probe) (_ wire.Cause, more bool) {
 	in := f.in
 	switch {
 	case in == nil:
@@ -84,12 +104,12 @@ func (f *feed) next(sink *Op, stalled *feed) (_ wire.Cause, more bool) {
 	switch {
 	case first != nil && !in.shelf.mayPrecede(Ticket{first.cause(), in.ticket.input, first.pack.Offset, in.op.node.Rank + first.bias()}, in):
 		return first.cause(), true
-	case stalled == nil || in.shelf.mayPrecede(stalled.head, in):
+	case p == nil || in.shelf.mayPrecede(p.head, in):
 		return f.lastTaken, true
-	case first != nil && !stalled.head.Cause.Before(first.cause()):
+	case first != nil && !p.head.Cause.Before(first.cause()):
 		return first.cause(), true
 	}
-	return justAfter(stalled.head.Cause), true
+	return p.reach, true
 }
 
 func later(a, b wire.Cause) wire.Cause {

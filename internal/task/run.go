@@ -105,6 +105,9 @@ func (t *Task) stepOnce(slice *Slice, status *Status) (did bool, _ error) {
 	case in == nil:
 		t.perform(nil, f.op.Background)
 	case in.head == nil:
+		if in.shelf != nil && in.shelf.first.repeats() {
+			t.announcer.relay(in.op)
+		}
 		t.inputs.hear(in)
 		f.head.Cause = later(f.head.Cause, f.lastTaken) // word from one lane takes back nothing of another's
 	case in.returns && !t.recovery.singleStepping():

@@ -122,6 +122,11 @@ func (l *lane) bias() int {
 	return 0
 }
 
+// repeats reports whether the lane's next entry only says again how far its task has come.
+func (l *lane) repeats() bool {
+	return l.unpacker.IsAnnouncement && l.unpacker.Lane == wire.ManyLanes && l.cause() == l.lastTaken
+}
+
 // reload reads each lane's first pack.
 func (s *shelf) reload() {
 	for _, l := range s.lanes {
