@@ -1,5 +1,6 @@
 GOLANGCI_LINT ?= golangci-lint
 BENCH ?= .
+BENCH_IN ?= ./...
 PEERS ?= Peers
 FAULTS ?= 200
 SEED ?= 1
@@ -60,13 +61,14 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	go vet -tags integration ./...
 
-# One package at a time, so that benchmarks do not share the cores.
+# One package at a time, so that benchmarks do not share the cores. A flag that only
+# one package defines needs BENCH_IN to name that package.
 bench:
-	$(KAFKA) with -full-jit -- go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(value BENCH)' $(TESTFLAGS) ./...
+	$(KAFKA) with -full-jit -- go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(value BENCH)' $(BENCH_IN) $(TESTFLAGS)
 
 bench-peers:
 	cd bench && mvn --batch-mode --quiet clean package dependency:copy-dependencies && mkdir -p out
-	$(KAFKA) with -full-jit -- go test -tags integration -timeout 2h -v -run '^$$' -bench '$(PEERS)' ./integration/bench -peers $(CURDIR)/bench/out/peers.json
+	$(KAFKA) with -full-jit -- go test -tags integration -timeout 2h -v -run '^$$' -bench '$(PEERS)' ./integration/bench -peers $(CURDIR)/bench/out/peers.json $(TESTFLAGS)
 
 kafka-up:
 	@$(KAFKA) up

@@ -31,6 +31,9 @@ const (
 	storm   = "storm"
 )
 
+// A foreign-key join would pay for a warning at each result whose timestamp goes back.
+const quietTables = "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.streams.kstream.internals.KTableSource=error"
+
 // A figure is one system on one workload. What was not measured is null.
 type figure struct {
 	Workload  string   `json:"workload"`
@@ -40,6 +43,8 @@ type figure struct {
 	PeakRSS   *float64 `json:"peak_rss_mb"`
 	P99       *float64 `json:"p99_ms"`
 	Restart   *float64 `json:"restart_ms"`
+	// This is tablejoin's median of the last rounds, as PerCPU is for the other workloads.
+	PerCPUWarm *float64 `json:"records_per_cpu_s_warm,omitempty"`
 	// These two are Kafka Streams' with commit.interval.ms=10, and with transactional stores.
 	P99Tuned     *float64 `json:"p99_ms_at_10ms,omitempty"`
 	RestartTuned *float64 `json:"restart_ms_transactional,omitempty"`
@@ -70,16 +75,22 @@ type entrant struct {
 	*workload
 	contest
 	system, disk string
+	inputs       []string
 	// properties are Kafka Streams'.
 	properties []string
 	process    *testrig.Process
 }
 
 func (c contest) enter(b *testing.B, system string, properties ...string) *entrant {
-	e := &entrant{workload: newWorkload(b, c.Name), contest: c, system: system, disk: b.TempDir(), properties: properties}
-	testrig.CreateTopic(b, e.brokers, e.id+"-input", partitions)
-	testrig.CreateTopic(b, e.brokers, e.id+"-output", partitions)
+	e := &entrant{workload: newWorkload(b, c.Name), contest: c, system: system, disk: b.TempDir(), inputs: []string{"input"}, properties: properties}
+	e.createTopics()
 	return e
+}
+
+func (e *entrant) createTopics() {
+	for _, name := range append([]string{"output"}, e.inputs...) {
+		testrig.CreateTopic(e.b, e.brokers, e.id+"-"+name, partitions)
+	}
 }
 
 // launch commits at that interval or, if it is zero, at the system's default.
@@ -101,7 +112,7 @@ func (e *entrant) launch(commit time.Duration) {
 	}
 	target := filepath.Join("..", "..", "bench", e.system, "target")
 	e.process = testrig.Start(e.b, "java", append([]string{
-		heap, "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", target + "/classes:" + target + "/dependency/*",
+		heap, "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", quietTables, "-cp", target + "/classes:" + target + "/dependency/*",
 		"weir.peers.Main", e.Name, strings.Join(e.brokers, ","), e.id, e.disk,
 	}, properties...)...)
 }
@@ -126,6 +137,14 @@ func BenchmarkPeers(b *testing.B) {
 				save(b, figures)
 			})
 		}
+	}
+	for _, system := range []string{weir, streams} {
+		b.Run("tablejoin/"+system, func(b *testing.B) {
+			f := &figure{Workload: "tablejoin", System: system}
+			measureTableJoin(b, f)
+			figures = append(figures, f)
+			save(b, figures)
+		})
 	}
 	b.Run("wordcount/floor", func(b *testing.B) {
 		figures = append(figures, contests()[0].floor(b))

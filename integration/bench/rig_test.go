@@ -19,7 +19,7 @@ const patience = 20 * time.Minute
 
 const megabyte = 1e6
 
-// A workload is an app of integration/workloads on the shared cluster.
+// A workload is an app of integration/workloads, or of another program, on the shared cluster.
 type workload struct {
 	b       *testing.B
 	brokers []string
@@ -30,7 +30,11 @@ type workload struct {
 }
 
 func newWorkload(b *testing.B, app string) *workload {
-	w := &workload{b: b, brokers: testrig.Kafka(b), program: testrig.Build(b, "./integration/workloads"), app: app, id: testrig.AppID(b)}
+	return newWorkloadOf(b, "./integration/workloads", app)
+}
+
+func newWorkloadOf(b *testing.B, pkg, app string) *workload {
+	w := &workload{b: b, brokers: testrig.Kafka(b), program: testrig.Build(b, pkg), app: app, id: testrig.AppID(b)}
 	admin := testrig.Admin(b, w.brokers)
 	b.Cleanup(func() { // some hold gigabytes
 		if w.keep {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -28,29 +29,40 @@ func (e *entrant) throughput(f *figure) {
 	f.PerSecond, f.PerCPU, f.PeakRSS = new(median(perSecond[e.warmRounds:])), new(median(perCPU[e.warmRounds:])), new(float64(e.process.PeakRSS())/megabyte)
 }
 
-// feed writes each round in a transaction. So the whole of it becomes a backlog at once,
-// and writing it takes none of the cores while it is being processed.
+// feed writes rounds from the workload's generator.
 func (e *entrant) feed(count int, took func(wall, cpu time.Duration)) {
-	options := []kgo.Opt{kgo.DefaultProduceTopic(e.id + "-input"), kgo.TransactionalID("feed." + e.id), kgo.TransactionTimeout(5 * time.Minute)}
+	options := []kgo.Opt{kgo.DefaultProduceTopic(e.id + "-input")}
 	next, at := e.Generator.New(feed.Options{Keys: e.keys, Skew: e.Generator.Skew, Seed: 1}), time.UnixMilli(1_700_000_000_000)
 	if e.Generator.New(feed.Options{Keys: 1})(at).Key == nil {
 		options = append(options, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	}
-	producer := testrig.Client(e.b, e.brokers, options...)
+	producer := e.feeder(options...)
 	for range count {
-		e.check(producer.BeginTransaction())
-		failure := kgo.AbortingFirstErrPromise(producer)
-		for range e.round {
+		took(e.feedRound(producer, e.round, func() *kgo.Record {
 			r := next(at)
-			producer.Produce(e.b.Context(), kgo.KeySliceRecord(bytes.Clone(r.Key), bytes.Clone(r.Value)), failure.Promise())
 			at = at.Add(time.Second / 10_000)
-		}
-		e.check(failure.Err())
-		began, used := time.Now(), e.process.CPUTime()
-		e.check(producer.EndTransaction(e.b.Context(), kgo.TryCommit))
-		ended, usedBy := e.awaitRest()
-		took(ended.Sub(began), usedBy-used)
+			return kgo.KeySliceRecord(bytes.Clone(r.Key), bytes.Clone(r.Value))
+		}))
 	}
+}
+
+func (e *entrant) feeder(options ...kgo.Opt) *kgo.Client {
+	return testrig.Client(e.b, e.brokers, append(options, kgo.TransactionalID("feed."+e.id), kgo.TransactionTimeout(5*time.Minute))...)
+}
+
+// feedRound writes in a transaction. So the whole round becomes a backlog at once, and
+// writing it takes none of the cores while it is being processed.
+func (e *entrant) feedRound(producer *kgo.Client, records int, next func() *kgo.Record) (wall, cpu time.Duration) {
+	e.check(producer.BeginTransaction())
+	failure := kgo.AbortingFirstErrPromise(producer)
+	for range records {
+		producer.Produce(e.b.Context(), next(), failure.Promise())
+	}
+	e.check(failure.Err())
+	began, used := time.Now(), e.process.CPUTime()
+	e.check(producer.EndTransaction(e.b.Context(), kgo.TryCommit))
+	ended, usedBy := e.awaitRest()
+	return ended.Sub(began), usedBy - used
 }
 
 func (e *entrant) check(err error) {
@@ -70,7 +82,7 @@ func (e *entrant) awaitRest() (at time.Time, used time.Duration) {
 		if now := fmt.Sprint(committed); now != last {
 			last, at, used = now, time.Now(), e.process.CPUTime()
 		}
-		if time.Since(at) < quiet || len(committed[e.id+"-input"]) < partitions {
+		if time.Since(at) < quiet || slices.ContainsFunc(e.inputs, func(input string) bool { return len(committed[e.id+"-"+input]) < partitions }) {
 			continue
 		}
 		ends, err := admin.ListEndOffsets(e.b.Context(), committed.Partitions().Topics()...)

@@ -33,9 +33,10 @@ public final class Main {
       case "topk" -> TopK.build(builder, input, output);
       case "bargainindex" -> Workloads.bargainIndex(builder, input, output);
       case "bigstate" -> Workloads.bigState(builder, input, output);
+      case "tablejoin" -> TableJoin.build(builder, args[2], output);
       default -> throw new IllegalArgumentException("there is no workload " + args[0]);
     }
-    KafkaStreams streams = new KafkaStreams(builder.build(), config);
+    KafkaStreams streams = new KafkaStreams(builder.build(config), config);
     streams.setUncaughtExceptionHandler(failure -> {
       failure.printStackTrace();
       Runtime.getRuntime().halt(1);
