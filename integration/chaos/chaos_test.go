@@ -148,8 +148,9 @@ func TestChaos(t *testing.T) {
 	}
 	wordCount, topK := deploy("wordcount", "--standbys", "1"), deploy("topk", topKArgs...)
 	relay := deploy("relay", "--set", "sink=redis://"+w.sink.Addr())
+	views := deploy("views")
 	w.poster = &poster{fleet: topK, random: rand.New(rand.NewPCG(1, 2)), time: 1_700_000_000_000}
-	stops := []func(){wordCount.load(line), w.poster.load(), relay.load(parcel)}
+	stops := []func(){wordCount.load(line), w.poster.load(), relay.load(parcel), views.loadTables()}
 
 	made := map[string]int{}
 	for n := range *faultCount {
@@ -179,4 +180,5 @@ func TestChaos(t *testing.T) {
 	wordCount.checkWordCount()
 	topK.checkTopK()
 	relay.checkRelay(w.sink)
+	views.checkViews()
 }

@@ -1,7 +1,7 @@
 //go:build integration
 
 // Package chaos runs real instances on Apache Kafka, breaks them, and judges what
-// they wrote. It imports nothing of Weir but the test rig, and reads with kcat.
+// they wrote. It imports nothing of Weir but test rigs, and reads with kcat.
 package chaos
 
 import (
@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/weirstream/weir/integration/internal/tablejoin"
 	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
@@ -31,6 +32,7 @@ type fleet struct {
 	admin   *kadm.Client
 	id      string
 	command []string
+	inputs  []string
 	members []*member
 	added   int // partitions of the input
 }
@@ -43,12 +45,18 @@ type member struct {
 }
 
 func newFleet(t *testing.T, brokers, appBrokers []string, app string, args ...string) *fleet {
-	f := &fleet{t: t, brokers: brokers, admin: testrig.Admin(t, brokers), id: app + "-" + testrig.AppID(t)}
+	f := &fleet{t: t, brokers: brokers, admin: testrig.Admin(t, brokers), id: app + "-" + testrig.AppID(t), inputs: []string{"input"}}
+	program := "./integration/workloads"
+	if app == "views" {
+		program, f.inputs = "./integration/tableworkloads", tablejoin.Inputs
+	}
 	f.command = append([]string{
-		testrig.Build(t, "./integration/workloads"), "run", app, "--brokers", strings.Join(appBrokers, ","), "--app-id", f.id,
+		testrig.Build(t, program), "run", app, "--brokers", strings.Join(appBrokers, ","), "--app-id", f.id,
 		"--partitions", fmt.Sprint(partitions), "--session-timeout", sessionTimeout.String(), "--checkpoint-interval", "500ms", "--memory", "64MiB",
 	}, args...)
-	testrig.CreateTopic(t, brokers, f.topic("input"), partitions)
+	for _, input := range f.inputs {
+		testrig.CreateTopic(t, brokers, f.topic(input), partitions)
+	}
 	return f
 }
 
@@ -81,13 +89,20 @@ func (m *member) awaitLog(phrase string) {
 	})
 }
 
-// awaitProgress returns once every partition of the input has been committed up to
+// awaitProgress returns once every partition of the inputs has been committed up to
 // where it now ends.
 func (f *fleet) awaitProgress() {
 	f.t.Helper()
+	for _, input := range f.inputs {
+		f.awaitProgressIn(f.topic(input))
+	}
+}
+
+func (f *fleet) awaitProgressIn(topic string) {
+	f.t.Helper()
 	var ends kadm.ListedOffsets
 	testrig.Eventually(f.t, patience, func() (err error) {
-		if ends, err = f.admin.ListEndOffsets(f.t.Context(), f.topic("input")); err != nil {
+		if ends, err = f.admin.ListEndOffsets(f.t.Context(), topic); err != nil {
 			return err
 		}
 		return ends.Error()
@@ -95,7 +110,7 @@ func (f *fleet) awaitProgress() {
 	testrig.Eventually(f.t, patience, func() error {
 		f.expectRunning()
 		committed, err := f.admin.FetchOffsets(f.t.Context(), f.id)
-		for partition, end := range ends[f.topic("input")] {
+		for partition, end := range ends[topic] {
 			if at, _ := committed.Lookup(end.Topic, partition); err == nil && at.At < end.Offset {
 				return fmt.Errorf("%s/%d is at %d, before %d", end.Topic, partition, at.At, end.Offset)
 			}
