@@ -32,6 +32,8 @@ type app struct {
 	rising bool
 	// unsettled has the producers change their rule and add partitions.
 	unsettled bool
+	// onTables makes the events changes to rows, and the guarantee exactly-once.
+	onTables bool
 	// refused says which records the broker will not take.
 	refused func(*plan.Out) bool
 	check   func(*run)
@@ -202,7 +204,7 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls}
+}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }

@@ -93,17 +93,24 @@ func (r *run) send(n int) {
 		if r.app.rising {
 			e.Time = 1000 + 4*id
 		}
-		input := r.Random.IntN(len(r.app.inputs))
-		e.Right = input == 1
+		if e.Right = r.Random.IntN(len(r.app.inputs)) == 1; r.app.onTables {
+			r.changeARow(&e)
+		}
+		name := topic(r.app.inputs[0])
 		if e.Right {
+			name = topic(r.app.inputs[1])
 			e.Time += r.app.rightAhead.Milliseconds()
 		}
 		r.sent = append(r.sent, e)
 
 		value, _ := codec.Int64.Append(nil, id)
-		raw, name := record.Raw{Key: []byte(e.Key), Value: value, Time: e.Time}, topic(r.app.inputs[input])
+		raw := record.Raw{Key: []byte(e.Key), Value: value, Time: e.Time}
 		to := r.partitionFor(name, raw.Key)
 		r.Note("input", "%s/%d gets %s=%d at %d", name, to, e.Key, e.ID, e.Time)
+		if e.Deletes {
+			raw.Value = nil
+			r.Note("input", "that is a tombstone")
+		}
 		switch {
 		case r.app.unsettled && r.app.rising:
 		case r.stormy && r.Chance(0.02):

@@ -56,6 +56,9 @@ func chooseScenario(w *simhost.World) *scenario {
 	if s.app.repaired {
 		s.resends, s.mishaps = oneOf(w, 0, 3, 10), append(s.mishaps, (*run).replayAmidRestarts)
 	}
+	if s.app.onTables {
+		s.guarantee = config.ExactlyOnce
+	}
 	if s.app.unsettled {
 		s.changes = oneOf(w, 1, 1, 3)
 	}

@@ -15,6 +15,8 @@ type Event struct {
 	ID, Time int64
 	// Right says that it was sent to the second input.
 	Right bool
+	// Deletes says that it was sent as a tombstone.
+	Deletes bool
 }
 
 // Rows counts results, each of which is a key and a value.
