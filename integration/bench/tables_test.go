@@ -23,6 +23,11 @@ const tablesBudget, tablesCeiling = 64 << 20, 128 << 20
 // process, reading the input and keeping it as a table.
 func BenchmarkTables(b *testing.B) {
 	scaled := func(n int) int { return int(float64(n) * *tablesScale) }
+	b.Run("start-up", func(b *testing.B) { // which weighs on the smaller size
+		in := newTableInput(b)
+		in.send(10, tablejoin.ShapeOf(10).Changes())
+		in.newApp(b, summedJoin).run().report(1, "run")
+	})
 	for _, spread := range []struct {
 		name string
 		hot  float64

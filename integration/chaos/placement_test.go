@@ -35,7 +35,7 @@ func (w *world) startLedger() *ledger {
 			}
 			return java.Partition(r, n)
 		}
-	}), parcel)
+	}), steadily, parcel)
 	l.awaitSpread()
 	l.awaitProgress()
 	return l

@@ -5,6 +5,7 @@ package chaos
 import (
 	"fmt"
 	"math/rand/v2"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -15,13 +16,14 @@ import (
 // loadTables inserts, updates and deletes orders and customers. One customer has so many
 // orders that its join must pause, and moves about every five seconds.
 func (f *fleet) loadTables() (stop func()) {
-	const hotOrders, movesEvery = 4000, 2000
+	const hotOrders, movesEvery = 4000, 1000
 	next, first := tablejoin.Shape{Customers: 200, Regions: 40, Returning: true}.Changes(), make([]*kgo.Record, hotOrders)
 	for i := range first { // the generator's IDs never get this far
 		first[i] = tablejoin.Change{ID: int64(1<<40 + i), Order: tablejoin.Order{Customer: tablejoin.HotCustomer, Amount: int64(1 + 3*i)}}.Record(f.id)
 	}
 	testrig.Produce(f.t, f.brokers, f.topic("orders"), first...)
-	return f.loadBy(kgo.StickyKeyPartitioner(nil), func(n int, random *rand.Rand) *kgo.Record {
+	// Each burst commits at every hop, and a steady load would starve the brokers on two cores.
+	return f.loadBy(kgo.StickyKeyPartitioner(nil), pace{100, 500 * time.Millisecond}, func(n int, random *rand.Rand) *kgo.Record {
 		if n%movesEvery != movesEvery-1 {
 			return next().Record(f.id)
 		}

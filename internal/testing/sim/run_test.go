@@ -124,6 +124,9 @@ func (r *run) send(n int) {
 }
 
 func (r *run) weatherStorm() {
+	if r.app.onTables {
+		r.send(orderKeys)
+	}
 	r.send(r.Random.IntN(30))
 	r.stormy, r.Stalls, r.kafka.Faults = true, r.stalls, r.network
 	for range r.instances {

@@ -9,7 +9,10 @@ import (
 	"github.com/weirstream/weir/internal/testing/sim/simkafka"
 )
 
-const sessionTimeout = time.Second
+const (
+	sessionTimeout       = time.Second
+	smallBudget    int64 = 16 << 10
+)
 
 // A scenario is what a seed has chosen before anything runs. Each has only some kinds of
 // fault, since many at once tend to hide each other.
@@ -40,7 +43,7 @@ func chooseScenario(w *simhost.World) *scenario {
 	s := &scenario{
 		app: oneOf(w, apps...), guarantee: oneOf(w, config.ExactlyOnce, config.ExactlyOnce, config.AtLeastOnce, config.AtMostOnce),
 		partitions: oneOf(w, 1, 2, 3), instances: oneOf(w, 1, 2, 2, 3), standbys: oneOf(w, 0, 1), threads: oneOf(w, 1, 2),
-		memory: oneOf[int64](w, 16<<10, 64<<20), maxRate: chance(0, 200), keepPlace: w.Chance(0.2),
+		memory: oneOf(w, smallBudget, 64<<20), maxRate: chance(0, 200), keepPlace: w.Chance(0.2),
 
 		epochPerTransaction: w.Chance(0.5), deleteRetention: oneOf(w, 24*time.Hour, time.Second), compactions: oneOf(w, 0, 3, 30),
 		network: simkafka.Faults{
@@ -57,7 +60,7 @@ func chooseScenario(w *simhost.World) *scenario {
 		s.resends, s.mishaps = oneOf(w, 0, 3, 10), append(s.mishaps, (*run).replayAmidRestarts)
 	}
 	if s.app.onTables {
-		s.guarantee = config.ExactlyOnce
+		s.guarantee, s.memory = config.ExactlyOnce, oneOf(w, smallBudget, s.memory)
 	}
 	if s.app.unsettled {
 		s.changes = oneOf(w, 1, 1, 3)

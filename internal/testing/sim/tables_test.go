@@ -18,7 +18,7 @@ type (
 	saleRow = tables.Row[saleID, int64]
 )
 
-const topSize = 3
+const topSize, orderKeys = 3, 40
 
 var saleIDs, rankings = codec.PairOf(codec.String, codec.String), codec.JSON[[]saleRow]()
 
@@ -48,7 +48,11 @@ func views(name string, written bool) *app {
 // changeARow makes an event an insert, an update or a delete, at times of a row that is not
 // there. Most orders are of one customer, so under the small budget a change to it pauses.
 func (r *run) changeARow(e *batch.Event) {
-	e.Key, e.Deletes = fmt.Sprintf("o%02d", r.Random.IntN(30)), r.Chance(0.15)
+	if e.ID <= orderKeys { // the table is full before anything changes
+		e.Key, e.Right = fmt.Sprintf("o%02d", e.ID-1), false
+		return
+	}
+	e.Key, e.Deletes = fmt.Sprintf("o%02d", r.Random.IntN(orderKeys)), r.Chance(0.15)
 	if e.Right = r.Chance(0.25); e.Right {
 		e.Key = oneOf(r.World, "c0", "c0", "c1", "c2")
 	}
