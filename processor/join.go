@@ -169,5 +169,5 @@ func joinTables[K, L, R, O any](leftTable Table[K, L], rightTable Table[K, R], j
 			}
 			return nil
 		}, nil
-	}, left.Rows.Store, left.KeepTimes(), right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Relays), plan.Revising, KeepsKey)
+	}, left.Rows.Store, left.KeepTimes(), right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Pairs), plan.Revising, KeepsKey)
 }

@@ -128,3 +128,24 @@ func TestATableJoinedToWhatIsMadeOfItWritesNoSpareTombstone(t *testing.T) {
 		})
 	}
 }
+
+// A row's change waits for the one before to come back, through a stage whose other input is quiet.
+func TestATableThatMeetsItsOwnSumsInOrderDoesNotWaitForEver(t *testing.T) {
+	for seed := range uint64(10) {
+		d := processortest.New(t, func(t *processor.Topology) {
+			rows := tableOf(t, "rows")
+			known := tables.SemiJoin("known", onGroup(rows), tables.ByKey(tableOf(t, "others")))
+			parent := func(key, _ string) (string, bool) { return key[:1], true }
+			withParents := processor.JoinForeignKey("fk", rows, known, parent, func(_, row, _ string) (string, error) { return row, nil })
+			counts := tables.Count(tables.GroupBy(withParents.ToTable(textStore("with-parents")), groupOf), numberStore("counts"))
+			joined := processor.JoinTables(rows, counts, func(_, _ string, n int64) (int64, error) { return n, nil })
+			processor.Count(joined.EveryVersion(), numberStore("versions"))
+			write(tables.Store(joined.ToTable(numberStore("joined")), numberStore("changed")))
+		}, processortest.Partitions(1+int(seed%3)), processortest.Shuffled(seed))
+		send(d, "others", "a=")
+		send(d, "rows", "a=a@1", "a1=a@2", "a2=a@3", "a3=a@4")
+		if got := written(d); len(got) == 0 || got[len(got)-1] != "a=4@4" {
+			t.Fatalf("seed %d: %q", seed, got)
+		}
+	}
+}

@@ -25,6 +25,8 @@ const (
 	Uncombined
 	// Moments has state be as it was at each record's time, since another stream reads it.
 	Moments
+	// Sequence is KeyOrder for a processor, to which more than each key's last record may matter.
+	Sequence
 
 	order = KeyOrder | TaskOrder
 )
@@ -42,6 +44,7 @@ const (
 	Combines                // it merges each key's records, until a flush
 	Merges                  // its last results are the same in any order
 	Settles                 // all of its results that count are the same in any order
+	Pairs                   // as Relays, but its last results are the same in any order
 	Nets                    // as Merges, but an Eager one passes each change on at once, with no buffer
 )
 
@@ -68,7 +71,7 @@ func (n *Node) asks() (needs Needs) {
 		case s.ExpiresOnEvents:
 			needs |= KeyOrder | Versions
 		case s.Kind != Ticks:
-			needs |= KeyOrder
+			needs |= KeyOrder | Sequence
 		}
 	}
 	return needs
@@ -90,6 +93,10 @@ func (n *Node) deriveNeeds() {
 	n.Eager = below&Moments != 0
 	switch n.Temper {
 	case Relays:
+	case Pairs:
+		if below&(Versions|Sequence) == 0 {
+			below = 0
+		}
 	case Conflates:
 		n.Eager = below&Versions != 0
 	case Combines:

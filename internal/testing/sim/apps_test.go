@@ -30,6 +30,8 @@ type app struct {
 	// rising gives the events times in the order that they are sent, so that there is one
 	// order for the results to follow.
 	rising bool
+	// straggles makes some events older than the lag allows.
+	straggles bool
 	// unsettled has the producers change their rule and add partitions.
 	unsettled bool
 	// onTables makes the events changes to rows, and the guarantee exactly-once.
@@ -126,6 +128,15 @@ var apps = []*app{{
 	// No event is older than those sent before it, so only a false idleness could make one late.
 	check: func(r *run) { r.expectRows("out", batch.Windows(r.sent, bucketOf, 10, 10)) },
 }, {
+	name: "windows that some events come too late for", inputs: one, straggles: true,
+	define: func(t *processor.Topology, s surroundings) {
+		sums, _ := windows.Aggregate(inBuckets(read(t, s, "left")), store("sums"), windows.Tumbling{Size: 10 * ms}, processor.Sum)
+		writeWindows(sums)
+	},
+	check: func(r *run) {
+		r.expectOnTimeOrLate(func(onTime []batch.Event) batch.Rows { return batch.Windows(onTime, bucketOf, 10, 10) })
+	},
+}, {
 	name: "a relay to a topic that refuses some records", inputs: one,
 	refused: func(out *plan.Out) bool {
 		id, _ := codec.Int64.Decode(out.Value)
@@ -204,7 +215,7 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin}
+}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }

@@ -93,6 +93,9 @@ func (r *run) send(n int) {
 		if r.app.rising {
 			e.Time = 1000 + 4*id
 		}
+		if r.app.straggles && r.Chance(0.1) {
+			e.Time -= 3 * lag
+		}
 		if e.Right = r.Random.IntN(len(r.app.inputs)) == 1; r.app.onTables {
 			r.changeARow(&e)
 		}

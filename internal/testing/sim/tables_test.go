@@ -27,14 +27,7 @@ var regroupedJoin, writtenJoin = views("a join of tables, its sums and its Top-N
 
 func views(name string, written bool) *app {
 	return &app{name: name, inputs: two, onTables: true, define: func(t *processor.Topology, s surroundings) {
-		orders, customers := simrig.Numbers("left").Read(t).ToTable(store("orders")), simrig.Numbers("right").Read(t).ToTable(store("customers"))
-		ofCustomer := tables.On(orders, codec.String, func(_ string, id int64) (string, bool) {
-			s.dawdle()
-			return batch.CustomerOf(id), true
-		})
-		sales := tables.Join("sales", ofCustomer, tables.ByKey(customers), codec.Int64, func(order, customer int64) (int64, error) {
-			return batch.Pair(order, customer), nil
-		})
+		sales, _ := joinSales(t, s)
 		if written {
 			sales.Changes().To(processor.NewTopic("pairs", saleIDs, codec.Int64))
 		}
@@ -44,6 +37,34 @@ func views(name string, written bool) *app {
 		tables.TopN(regions, kstore.Define("best", codec.String, rankings), topSize, byRank).Changes().To(processor.NewTopic("top", codec.String, rankings))
 	}, check: func(r *run) { r.expectViews(written) }}
 }
+
+func joinSales(t *processor.Topology, s surroundings) (sales processor.Table[saleID, int64], customers processor.Table[string, int64]) {
+	orders, customers := simrig.Numbers("left").Read(t).ToTable(store("orders")), simrig.Numbers("right").Read(t).ToTable(store("customers"))
+	ofCustomer := tables.On(orders, codec.String, func(_ string, id int64) (string, bool) {
+		s.dawdle()
+		return batch.CustomerOf(id), true
+	})
+	return tables.Join("sales", ofCustomer, tables.ByKey(customers), codec.Int64, func(order, customer int64) (int64, error) {
+		return batch.Pair(order, customer), nil
+	}), customers
+}
+
+// To count every version keeps all in order. So each customer's change waits for the last to
+// come back through the join's stage, whichever of the tasks on the way has been opened anew.
+var loopedJoin = &app{name: "a table that is joined to its own sums, in order", inputs: two, onTables: true, define: func(t *processor.Topology, s surroundings) {
+	sales, customers := joinSales(t, s)
+	ofCustomer := tables.GroupBy(sales, func(id saleID, _ int64) string { return id.Second })
+	sums := tables.Sum(ofCustomer, store("sums"), func(_ saleID, sale int64) int64 { return sale })
+	joined := processor.JoinTables(customers, sums, func(_ string, _, sum int64) (int64, error) { return sum, nil })
+	processor.Count(joined.EveryVersion(), store("versions"))
+	tables.Store(joined.ToTable(store("joined")), store("changed")).Changes().To(simrig.Numbers("out"))
+}, check: func(r *run) {
+	sums := map[string]int64{}
+	for _, sale := range batch.Sales(r.sent) {
+		sums[sale.Customer] += sale.Value
+	}
+	expectTable(r, "out", codec.String, codec.Int64, sums, func(a, b int64) bool { return a == b })
+}}
 
 // changeARow makes an event an insert, an update or a delete, at times of a row that is not
 // there. Most orders are of one customer, so under the small budget a change to it pauses.
