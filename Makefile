@@ -3,6 +3,8 @@ BENCH ?= .
 BENCH_IN ?= ./...
 PEERS ?= Peers
 FAULTS ?= 200
+TABLE_FAULTS ?= 50
+CHAOS ?= TestChaos
 SEED ?= 1
 FUZZTIME ?= 10s
 # Another release of Apache Kafka, for every broker that a target or a test starts.
@@ -49,7 +51,7 @@ test-crash:
 
 # Needs the same, and Linux with user namespaces for the disks that it fills.
 chaos:
-	$(GO_TEST) -tags integration -timeout 3h -v -run TestChaos ./integration/chaos -faults $(FAULTS) -seed $(SEED)
+	$(GO_TEST) -tags integration -timeout 3h -v -run '$(CHAOS)' ./integration/chaos -faults $(FAULTS) -table-faults $(TABLE_FAULTS) -seed $(SEED)
 
 fuzz:
 	set -e; grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z]+' . | while IFS=': ' read -r file _ target; do \

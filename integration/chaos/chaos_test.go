@@ -29,12 +29,14 @@ type world struct {
 	poster      *poster
 }
 
-// Each fault mends what it broke before it returns, but waits for no recovery.
-var faults = []struct {
+// A fault mends what it broke before it returns, but waits for no recovery.
+type fault struct {
 	name   string
 	weight int
 	do     func(*world)
-}{
+}
+
+var faults = []fault{
 	{"kill -9", 10, func(w *world) { w.kill(func(*member) {}) }},
 	{"deleted state", 5, func(w *world) { w.kill((*member).wipe) }},
 	{"corrupted state", 5, func(w *world) { w.kill(func(m *member) { m.corrupt(w.random) }) }},
@@ -119,41 +121,40 @@ func redisCommand(t *testing.T, redis *testrig.Redis, args ...string) string {
 	return string(answer)
 }
 
-func (w *world) pick(n int) int {
-	if n < len(faults) {
-		return n
+// pick returns the nth fault of a run, which begins with one of each kind.
+func (w *world) pick(kinds []fault, n int) fault {
+	if n < len(kinds) {
+		return kinds[n]
 	}
-	var lots []int
-	for i, fault := range faults {
-		for range fault.weight {
-			lots = append(lots, i)
+	var lots []fault
+	for _, kind := range kinds {
+		for range kind.weight {
+			lots = append(lots, kind)
 		}
 	}
 	return lots[w.random.IntN(len(lots))]
 }
 
-func TestChaos(t *testing.T) {
-	w := &world{
-		t: t, random: rand.New(rand.NewPCG(*seed, 0)),
-		cache: testrig.StartRedis(t), sink: testrig.StartRedis(t, "--appendonly", "yes", "--appendfsync", "always"),
+func newWorld(t *testing.T) *world {
+	return &world{
+		t: t, random: rand.New(rand.NewPCG(*seed, 0)), cache: testrig.StartRedis(t),
 		cluster: testrig.StartCluster(t, testrig.ClusterOptions{Brokers: 3, Proxied: true}),
 	}
-	deploy := func(app string, args ...string) *fleet {
-		f := newFleet(t, w.cluster.DirectAddrs(), w.cluster.Addrs(), app, append(args, "--redis", "redis://"+w.cache.Addr())...)
-		for range 3 {
-			f.add(smallDisk(t))
-		}
-		w.fleets = append(w.fleets, f)
-		return f
-	}
-	wordCount, topK := deploy("wordcount", "--standbys", "1"), deploy("topk", topKArgs...)
-	relay := deploy("relay", "--set", "sink=redis://"+w.sink.Addr())
-	views := deploy("views")
-	w.poster = &poster{fleet: topK, random: rand.New(rand.NewPCG(1, 2)), time: 1_700_000_000_000}
-	stops := []func(){wordCount.load(line), w.poster.load(), relay.load(parcel), views.loadTables()}
+}
 
+func (w *world) deploy(app string, args ...string) *fleet {
+	f := newFleet(w.t, w.cluster.DirectAddrs(), w.cluster.Addrs(), app, append(args, "--redis", "redis://"+w.cache.Addr())...)
+	for range 3 {
+		f.add(smallDisk(w.t))
+	}
+	w.fleets = append(w.fleets, f)
+	return f
+}
+
+// suffer makes the faults, and then stops each fleet's load and drains it.
+func (w *world) suffer(kinds []fault, count int, stops ...func()) {
 	made := map[string]int{}
-	for n := range *faultCount {
+	for n := range count {
 		// A fault that comes before the apps have recovered from the last is of value,
 		// but a run of nothing else would commit nothing.
 		if n == 0 || w.random.IntN(2) == 0 {
@@ -165,20 +166,28 @@ func TestChaos(t *testing.T) {
 		for _, f := range w.fleets {
 			f.expectRunning()
 		}
-		fault := faults[w.pick(n)]
-		t.Logf("%s fault %d: %s", time.Now().Format(time.TimeOnly), n+1, fault.name)
+		fault := w.pick(kinds, n)
+		w.t.Logf("%s fault %d: %s", time.Now().Format(time.TimeOnly), n+1, fault.name)
 		fault.do(w)
 		made[fault.name]++
 	}
-	t.Logf("%d faults: %v", *faultCount, made)
+	w.t.Logf("%d faults: %v", count, made)
 
 	for i, f := range w.fleets {
 		stops[i]()
 		f.awaitProgress()
 		f.drain()
 	}
+}
+
+func TestChaos(t *testing.T) {
+	w := newWorld(t)
+	w.sink = testrig.StartRedis(t, "--appendonly", "yes", "--appendfsync", "always")
+	wordCount, topK := w.deploy("wordcount", "--standbys", "1"), w.deploy("topk", topKArgs...)
+	relay := w.deploy("relay", "--set", "sink=redis://"+w.sink.Addr())
+	w.poster = &poster{fleet: topK, random: rand.New(rand.NewPCG(1, 2)), time: 1_700_000_000_000}
+	w.suffer(faults, *faultCount, wordCount.load(line), w.poster.load(), relay.load(parcel))
 	wordCount.checkWordCount()
 	topK.checkTopK()
 	relay.checkRelay(w.sink)
-	views.checkViews()
 }

@@ -34,25 +34,17 @@ func parcel(n int, random *rand.Rand) *kgo.Record {
 // load writes about 400 records a second until the function that it returns is called.
 // The checks go by what the topic holds, so they do not depend on this succeeding.
 func (f *fleet) load(next func(int, *rand.Rand) *kgo.Record) (stop func()) {
-	return f.loadBy(kgo.RoundRobinPartitioner(), steadily, next)
+	return f.loadBy(kgo.RoundRobinPartitioner(), next)
 }
 
-// A pace is how many records are written at a time, and how often.
-type pace struct {
-	records int
-	every   time.Duration
-}
-
-var steadily = pace{20, 50 * time.Millisecond}
-
-func (f *fleet) loadBy(partitioner kgo.Partitioner, p pace, next func(int, *rand.Rand) *kgo.Record) (stop func()) {
+func (f *fleet) loadBy(partitioner kgo.Partitioner, next func(int, *rand.Rand) *kgo.Record) (stop func()) {
 	client := testrig.Client(f.t, f.brokers, kgo.DefaultProduceTopic(f.topic("input")), kgo.RecordPartitioner(partitioner), kgo.MetadataMaxAge(time.Second))
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var sending sync.WaitGroup
 	sending.Go(func() {
 		random := rand.New(rand.NewPCG(1, 2))
-		for n := 0; ctx.Err() == nil; time.Sleep(p.every) {
-			for range p.records {
+		for n := 0; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			for range 20 {
 				client.Produce(f.t.Context(), next(n, random), nil)
 				n++
 			}

@@ -35,7 +35,7 @@ func (w *world) startLedger() *ledger {
 			}
 			return java.Partition(r, n)
 		}
-	}), steadily, parcel)
+	}), parcel)
 	l.awaitSpread()
 	l.awaitProgress()
 	return l
@@ -46,9 +46,7 @@ func (w *world) changeRule() { w.unsettle(func(l *ledger) { l.byCRC32.Store(true
 // addPartitions also grows the inputs that no state follows, up to a point.
 func (w *world) addPartitions() {
 	w.unsettle(func(l *ledger) { l.grow() })
-	// A new partition's first posts would be late for Top-K, and the tables' check takes a
-	// row's versions in the order of one partition.
-	if f := w.fleets[w.random.IntN(len(w.fleets))]; f.added < 2 && !strings.HasPrefix(f.id, "topk") && !strings.HasPrefix(f.id, "views") {
+	if f := w.fleets[w.random.IntN(len(w.fleets))]; f.added < 2 && !strings.HasPrefix(f.id, "topk") { // whose new partition's first posts would be late
 		f.grow()
 	}
 }

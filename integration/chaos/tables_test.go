@@ -3,9 +3,11 @@
 package chaos
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
-	"time"
+	"slices"
+	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -13,17 +15,31 @@ import (
 	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
+var tableFaults = flag.Int("table-faults", 0, "how many faults TestChaosOnTables makes; `make chaos` sets it")
+
+// TestChaosOnTables has a world of its own, as TestChaos already takes all of two cores.
+func TestChaosOnTables(t *testing.T) {
+	if *tableFaults == 0 {
+		t.Skip("run it with `make chaos`")
+	}
+	ofOtherApps := []string{"killed sink", "open upstream transaction", "added partitions", "another producer's rule"}
+	kinds := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return slices.Contains(ofOtherApps, f.name) })
+	w := newWorld(t)
+	views := w.deploy("views", "--standbys", "1")
+	w.suffer(kinds, *tableFaults, views.loadTables())
+	views.checkViews()
+}
+
 // loadTables inserts, updates and deletes orders and customers. One customer has so many
 // orders that its join must pause, and moves about every five seconds.
 func (f *fleet) loadTables() (stop func()) {
-	const hotOrders, movesEvery = 4000, 1000
+	const hotOrders, movesEvery = 4000, 2000
 	next, first := tablejoin.Shape{Customers: 200, Regions: 40, Returning: true}.Changes(), make([]*kgo.Record, hotOrders)
 	for i := range first { // the generator's IDs never get this far
 		first[i] = tablejoin.Change{ID: int64(1<<40 + i), Order: tablejoin.Order{Customer: tablejoin.HotCustomer, Amount: int64(1 + 3*i)}}.Record(f.id)
 	}
 	testrig.Produce(f.t, f.brokers, f.topic("orders"), first...)
-	// Each burst commits at every hop, and a steady load would starve the brokers on two cores.
-	return f.loadBy(kgo.StickyKeyPartitioner(nil), pace{100, 500 * time.Millisecond}, func(n int, random *rand.Rand) *kgo.Record {
+	return f.loadBy(kgo.StickyKeyPartitioner(nil), func(n int, random *rand.Rand) *kgo.Record {
 		if n%movesEvery != movesEvery-1 {
 			return next().Record(f.id)
 		}
