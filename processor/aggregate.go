@@ -92,8 +92,8 @@ func accumulate[K, V, A any](
 }
 
 // EveryVersion lets running results, or a table's changes, be aggregated as if each were an
-// event. That is otherwise refused, as each replaces the last of its key. Every version
-// then comes, and not only a commit's last.
+// event, or filtered on their way to a table. That is otherwise refused, as each replaces the
+// last of its key. Every version then comes, and not only a commit's last.
 func (s Stream[K, V]) EveryVersion() Stream[K, V] {
 	versions := s.Merge()
 	versions.node.Label, versions.node.Revisions = "every-version", plan.GivesEvents

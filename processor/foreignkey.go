@@ -84,7 +84,7 @@ func joinForeignKey[K, L, FK, R, O any](name string, leftTable Table[K, L], righ
 	answers.node.Topic.Feedback = true
 	unlinked := OutputOf(subscribing, j.unlinked)
 	unlinked.placement = placement{origins: left.Origins}
-	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.Rows.Store, inOrder(j.links.Name()), plan.Following(0, plan.Settles), plan.Revising, KeepsKey)
+	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.Rows.Store, inOrder(j.links.Name()), plan.Following(0, plan.Settles), plan.Revising, plan.Shaping(how.kind()+"-by-foreign-key"), KeepsKey)
 }
 
 func byForeignKey(store string) Resource {

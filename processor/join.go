@@ -25,6 +25,16 @@ func leftJoiner[K, L, R, O any](join func(K, L, Optional[R]) (O, error)) joiner[
 	return joiner[K, L, R, O]{true, false, func(key K, l Optional[L], r Optional[R]) (O, error) { return join(key, l.Value, r) }}
 }
 
+func (j joiner[K, L, R, O]) kind() string {
+	switch {
+	case j.needsRight:
+		return "inner-join"
+	case j.needsLeft:
+		return "left-join"
+	}
+	return "outer-join"
+}
+
 // hasResult reports whether the join gives anything for the sides that are present.
 func (j joiner[K, L, R, O]) hasResult(left, right bool) bool {
 	return (left || right) && (left || !j.needsLeft) && (right || !j.needsRight)
@@ -169,5 +179,5 @@ func joinTables[K, L, R, O any](leftTable Table[K, L], rightTable Table[K, R], j
 			}
 			return nil
 		}, nil
-	}, left.Rows.Store, left.KeepTimes(), right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Pairs), plan.Revising, KeepsKey)
+	}, left.Rows.Store, left.KeepTimes(), right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Pairs), plan.Revising, plan.Shaping(j.kind()), KeepsKey)
 }

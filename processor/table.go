@@ -7,11 +7,11 @@ import (
 	"github.com/weirstream/weir/kstore"
 )
 
-type tableHandle[K, V any] = relation.Handle[K, V]
+type tableHandle[K, V any] = relation.Handle[K, V] //nolint:unused // its promoted method is how relation reaches the table
 
 // A Table has at most one row for each key, which may be replaced or deleted. The
 // package tables filters, groups and joins them.
-type Table[K, V any] struct{ tableHandle[K, V] }
+type Table[K, V any] struct{ tableHandle[K, V] } //nolint:unused // as above
 
 // ToTable keeps the stream's last value for each key in a store, which other
 // processors may list and read. A tombstone deletes its row, and so does the store's

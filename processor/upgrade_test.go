@@ -227,7 +227,7 @@ func TestATableHasSeenAllOfItsTopic(t *testing.T) {
 	expectRefusal(t, d.TryUpgrade(func(t *processor.Topology) { rekey(input.Read(t)).ToTable(prices) }), "would lack rows")
 	expectRefusal(t, d.TryUpgrade(func(t *processor.Topology) {
 		processor.Count(input.Read(t), counts).ToTable(kstore.Define("latest", codec.String, codec.Int64))
-	}), "store:counts", "would lack rows")
+	}), `with "counts"`, "would lack rows")
 	d.Upgrade(func(t *processor.Topology) {
 		countingIn(counts)(t)
 		rightTopic.Read(t).ToTable(prices)

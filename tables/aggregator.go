@@ -1,6 +1,8 @@
 package tables
 
 import (
+	"fmt"
+
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/relation"
@@ -29,8 +31,8 @@ func newAggregate[G, R any](store *kstore.Definition[G, R], meaning string, spli
 
 // A reducer keeps one task's groups, in a store of its own.
 type reducer[R any] interface {
-	// add returns the latest time of the group's entries.
-	add(e relation.Entry) (time int64, err error)
+	// add returns the latest time of the group's entries, and whether its result may be another.
+	add(e relation.Entry) (time int64, matters bool, err error)
 	result(group []byte) (_ R, hasRows bool, _ error)
 	// forget deletes a group, or some of a large one.
 	forget(group []byte) (done bool)
@@ -109,10 +111,12 @@ func (a *aggregator[G, R]) take(e relation.Entry) {
 }
 
 func (a *aggregator[G, R]) add(e relation.Entry) {
-	time, err := a.groups.add(e)
+	time, matters, err := a.groups.add(e)
 	switch {
 	case err != nil:
-		a.op.Fail(err)
+		a.fail(e.Key, err)
+	case !matters:
+		a.results.Renew(e.Key)
 	case a.changed == nil:
 		a.publish(e.Key, time, true)
 	default:
@@ -133,10 +137,16 @@ func (a *aggregator[G, R]) publish(group []byte, time int64, alive bool) {
 	if err == nil && alive {
 		c.New, c.Has, err = a.groups.result(group)
 	}
-	a.op.Fail(err)
-	if !a.op.Failed() {
+	if err != nil {
+		a.fail(group, err)
+	} else if !a.op.Failed() {
 		a.results.Set(c)
 	}
+}
+
+func (a *aggregator[G, R]) fail(group []byte, cause error) {
+	key, _ := a.keys.Decode(group)
+	a.op.Fail(fmt.Errorf("group %.100s: %w", fmt.Sprint(key), cause))
 }
 
 // expire deletes the entry's group. If the entry has a value, that then begins it afresh.

@@ -29,7 +29,7 @@ func CountDistinct[G, K, V, D any](g Groups[G, K, V], store *kstore.Definition[G
 	if g.rows.Appends() {
 		apply = noteValue
 	}
-	return aggregateOf(g, store, a, topic, reducerOfSets(apply, func(set *members.Set) (int64, error) { return set.Len(), nil }))
+	return aggregateOf(g, store, a, topic, reducerOfSets(apply, func(set *members.Set) (int64, []byte, error) { return set.Len(), nil, nil }))
 }
 
 func noteValue(set *members.Set, s relation.Swap) error {

@@ -48,8 +48,8 @@ func bill(define func(*processor.Topology)) *processortest.Driver {
 	return d
 }
 
-func moveTo(d *processortest.Driver, customer, town string) {
-	processortest.Send(d, townTopic, processor.Record[string, string]{Key: customer, Value: town})
+func moveAnnTo(d *processortest.Driver, town string) {
+	processortest.Send(d, townTopic, processor.Record[string, string]{Key: "ann", Value: town})
 }
 
 // printChanges prints a topic's new records on one line, sorted.
@@ -159,9 +159,9 @@ func ExampleJoin() {
 			func(i Invoice, town string) (string, error) { return fmt.Sprint(i.Amount, " from ", town), nil },
 		).Changes().To(labels)
 	})
-	moveTo(d, "ann", "Leeds")
+	moveAnnTo(d, "Leeds")
 	printChanges(d, labels)
-	moveTo(d, "ann", "York")
+	moveAnnTo(d, "York")
 	printChanges(d, labels)
 	// Output:
 	// {i1 ann}=30 from Leeds, {i2 ann}=50 from Leeds
@@ -188,7 +188,7 @@ func ExampleLeftJoin() {
 			Changes().To(amountTopic)
 	})
 	printChanges(d, amountTopic)
-	moveTo(d, "ann", "Leeds")
+	moveAnnTo(d, "Leeds")
 	printChanges(d, amountTopic)
 	// Output:
 	// unknown=100
@@ -202,7 +202,7 @@ func ExampleAntiJoin() {
 		tables.AntiJoin("held", invoicesByCustomer(t), tables.ByKey(townTable(t))).Changes().To(held)
 	})
 	printChanges(d, held)
-	moveTo(d, "ann", "Leeds")
+	moveAnnTo(d, "Leeds")
 	printChanges(d, held)
 	// Output:
 	// i1={ann 30 false}, i2={ann 50 false}, i3={bo 20 true}

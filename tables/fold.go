@@ -51,7 +51,7 @@ type folds[V, A any] struct {
 	plus, minus func(A, V) (A, error)
 }
 
-func (r folds[V, A]) add(e relation.Entry) (int64, error) {
+func (r folds[V, A]) add(e relation.Entry) (int64, bool, error) {
 	f, found := r.groups.Get(e.Key)
 	if !found || f.time < e.Time {
 		f.time = e.Time
@@ -70,7 +70,7 @@ func (r folds[V, A]) add(e relation.Entry) (int64, error) {
 	default:
 		r.groups.Put(e.Key, f)
 	}
-	return f.time, err
+	return f.time, true, err
 }
 
 func (r folds[V, A]) apply(to *fold[A], f func(A, V) (A, error), encoded []byte, weight int64) error {

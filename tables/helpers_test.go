@@ -48,9 +48,7 @@ func numberOf(_, row string) int64 {
 	return n
 }
 
-func groupsOf(t *processor.Topology, with ...kstore.Option) grouped {
-	return tables.GroupBy(tableOf(t, "rows", with...), groupOf)
-}
+func groupsOf(t *processor.Topology) grouped { return tables.GroupBy(tableOf(t, "rows"), groupOf) }
 
 func eventsOf(t *processor.Topology) grouped {
 	return tables.GroupStream(textTopic("rows").Read(t), codec.String, codec.String, groupOf)

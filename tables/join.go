@@ -106,7 +106,7 @@ func joinOf[J, LK, L, RK, R, K, O any](
 	sides := relation.Notes{
 		Name: name + "-sides", Split: plan.ByGroup, Settings: kind.name + " join", Keys: topics[leftSide].Keys,
 		Values:   encoding.Compose("sides", topics[leftSide].Values.Encoding, topics[rightSide].Values.Encoding),
-		MadeFrom: []string{left.rows.Source + " on the left", right.rows.Source + " on the right"},
+		MadeFrom: []string{left.rows.Source, right.rows.Source},
 	}
 	node := relation.Step(g, "join "+name, func(op *task.Op) func(relation.Entry) {
 		j := openJoiner(op, kind, members.Open(op.Store(sides.Name)), pausedStore(name), &pairs[LK, L, RK, R, K, O]{
@@ -120,7 +120,7 @@ func joinOf[J, LK, L, RK, R, K, O any](
 			op.Fail(j.take(side, e))
 		}
 	}, relation.Outlet{Node: topics[leftSide].Reader}, relation.Outlet{Node: topics[rightSide].Reader})
-	sides.Declare(g, node)
+	node.Keeps = sides.Declare(g, node)
 	node.Keyed(topics)
 	node.Rekeys, node.Expands = true, true
 	g.Use(node, plan.Pausing(pausedStore(name), false))

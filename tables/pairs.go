@@ -2,6 +2,7 @@ package tables
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/relation"
@@ -47,7 +48,9 @@ func (p *pairs[LK, L, RK, R, K, O]) emit(sides [2]bool, had, has bool, version u
 	if has {
 		c.New, newErr = p.join(p.left.lend(p.left.is, left), p.right.lend(p.right.is, right))
 	}
-	p.op.Fail(cmp.Or(oldErr, newErr))
+	if err := cmp.Or(oldErr, newErr); err != nil {
+		p.op.Fail(fmt.Errorf("row %.200s: %w", fmt.Sprint(c.Key), err))
+	}
 	p.op.Out++
 	p.next(c)
 }

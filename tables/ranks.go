@@ -45,11 +45,12 @@ func extreme[G, K, V any, N cmp.Ordered](g Groups[G, K, V], store *kstore.Defini
 			},
 		}
 	})
-	return aggregateOf(g, store, a, topic, reducerOfSets(ranking(1, appends), func(set *members.Set) (first N, err error) {
+	return aggregateOf(g, store, a, topic, reducerOfSets(ranking(1, appends), func(set *members.Set) (first N, cutoff []byte, err error) {
 		for _, encoded := range set.From(nil) {
-			return store.Values().Decode(encoded)
+			first, err = store.Values().Decode(encoded)
+			return first, nil, err
 		}
-		return first, wire.ErrMalformed
+		return first, nil, wire.ErrMalformed
 	}))
 }
 
@@ -97,18 +98,21 @@ func TopN[G, K, V any](g Groups[G, K, V], store *kstore.Definition[G, []Row[K, V
 			},
 		}
 	})
-	return aggregateOf(g, store, a, topic, reducerOfSets(ranking(n, appends), func(set *members.Set) ([]Row[K, V], error) {
+	return aggregateOf(g, store, a, topic, reducerOfSets(ranking(n, appends), func(set *members.Set) (_ []Row[K, V], cutoff []byte, _ error) {
 		first := make([]Row[K, V], 0, min(int64(n), set.Len()))
-		for _, encoded := range set.From(nil) {
+		for member, encoded := range set.From(nil) {
 			c := wire.Cursor{Rest: encoded}
 			key, keyErr := rows.Keys.Decode(c.Nullable())
 			row, rowErr := rows.Values.Decode(c.Rest)
 			first = append(first, Row[K, V]{key, row})
+			if len(first) == n {
+				cutoff = bytes.Clone(member)
+			}
 			if err := cmp.Or(c.Err(), keyErr, rowErr); err != nil || len(first) == cap(first) {
-				return first, err
+				return first, cutoff, err
 			}
 		}
-		return nil, wire.ErrMalformed
+		return nil, nil, wire.ErrMalformed
 	}))
 }
 

@@ -36,6 +36,9 @@ func TestMistakesAreRefusedWhenTheTopologyIsBuilt(t *testing.T) {
 			rows := tableOf(t, "rows")
 			processor.JoinTables(rows, tables.Filter(rows, isActive), func(_, l, r string) (string, error) { return concatenate(l, r) })
 		},
+		"use tables.Filter": func(t *processor.Topology) {
+			tableOf(t, "rows").Changes().Filter(isActive).ToTable(textStore("active"))
+		},
 		"would count every version": func(t *processor.Topology) {
 			tables.Count(tables.GroupStream(tableOf(t, "rows").Changes(), codec.String, codec.String, groupOf), numberStore("counts"))
 		},
@@ -68,10 +71,73 @@ func TestAnUpgradeMayNotLeaveADerivedTableShortOfRows(t *testing.T) {
 
 	d.Upgrade(func(t *processor.Topology) {
 		sums := tables.Sum(tables.GroupBy(tables.Filter(tableOf(t, "rows"), isActive), groupOf), numberStore("sums"), numberOf)
-		write(tables.Filter(sums, func(_ string, sum int64) bool { return sum > 0 }))
+		write(sums)
+		tables.Filter(sums, func(_ string, sum int64) bool { return sum > 0 }).Changes().To(processor.NewTopic("positive", codec.String, codec.Int64))
 	})
 	send(d, "rows", "z=on:3")
 	expectWritten(t, d, "on=2", "on=5")
+}
+
+func TestAnUpgradeMayNotChangeHowRowsAreMade(t *testing.T) {
+	type (
+		topology = *processor.Topology
+		stream   = processor.Stream[string, string]
+	)
+	join := func(_, left, right string) (string, error) { return concatenate(left, right) }
+	leftJoin := func(_, left string, _ processor.Optional[string]) (string, error) { return left, nil }
+	rows := func(t topology, filtered bool) textTable {
+		if filtered {
+			return tables.Filter(tableOf(t, "rows"), isActive)
+		}
+		return tableOf(t, "rows")
+	}
+	keep := func(s stream) { s.ToTable(textStore("kept")) }
+	for name, version := range map[string]func(t topology, changed bool){
+		"a filter before an output": func(t topology, changed bool) { write(rows(t, changed)) },
+		"a filter before ToTable":   func(t topology, changed bool) { keep(rows(t, changed).Changes()) },
+		"a filter before a join": func(t topology, changed bool) {
+			keep(processor.JoinTables(rows(t, changed), tableOf(t, "others"), join))
+		},
+		"the kind of a join": func(t topology, changed bool) {
+			if changed {
+				keep(processor.JoinTables(tableOf(t, "rows"), tableOf(t, "others"), join))
+			} else {
+				keep(processor.LeftJoinTables(tableOf(t, "rows"), tableOf(t, "others"), leftJoin))
+			}
+		},
+		"another table": func(t topology, changed bool) {
+			source := map[bool]textTable{false: tableOf(t, "rows"), true: tableOf(t, "others")}[changed]
+			tables.Count(tables.GroupBy(source, groupOf), numberStore("counts"))
+		},
+		"events for rows": func(t topology, changed bool) {
+			groups := map[bool]func(topology) grouped{false: groupsOf, true: eventsOf}[changed]
+			tables.TopN(groups(t), topStore(), 1)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := processortest.New(t, func(t topology) { version(t, false) })
+			send(d, "rows", "x=off")
+			d.Upgrade(func(t topology) { version(t, false) })
+			expectError(t, d.TryUpgrade(func(t topology) { version(t, true) }), "was made from", "replay")
+		})
+	}
+}
+
+func TestAFieldThatIsNotStoredCountsTheSameAfterARestart(t *testing.T) {
+	type row struct {
+		Stored int64
+		Cached int64 `json:"-" weir:"cache"`
+	}
+	d := processortest.New(t, func(t *processor.Topology) {
+		rows := processor.MapValues(textTopic("rows").Read(t), func(key, text string) (row, error) { return row{numberOf(key, text), 100}, nil }).
+			ToTable(kstore.Define("rows", codec.String, codec.JSON[row]()))
+		all := tables.GroupBy(rows, func(string, row) string { return "all" })
+		write(tables.Sum(all, numberStore("sums"), func(_ string, r row) int64 { return r.Stored + r.Cached }))
+	})
+	send(d, "rows", "x=:1")
+	d.Restart()
+	send(d, "rows", "x=:2")
+	expectWritten(t, d, "all=1", "all=2")
 }
 
 func TestARowIsWithdrawnThoughItsStructHasGainedAField(t *testing.T) {
@@ -157,7 +223,7 @@ func TestAChangeThatFailsBehindARepartitionStopsTheAppAndLosesNothing(t *testing
 	}, withLetters)
 	send(d, "rows", "x=a")
 	send(d, "others", "p=a:2")
-	expectError(t, d.Err(), "not mended", "no error policy can set it aside")
+	expectError(t, d.Err(), "row {x p}: not mended", "no error policy can set it aside")
 	bad = ""
 	d.Restart()
 	expectWritten(t, d, "{x p}=a:2")

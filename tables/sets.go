@@ -8,14 +8,20 @@ import (
 	"github.com/weirstream/weir/internal/state"
 )
 
-// sets is the reducer of an aggregate that keeps each group's members.
+// sets is the reducer of an aggregate that keeps each group's members, in its first set.
+//
+// If the result is read from only the first few, the second set has the last of those as of
+// the latest reading. A change beyond that cutoff leaves the result as it is.
 type sets[R any] struct {
 	group *members.Group
 	apply func(*members.Set, relation.Swap) error
-	read  func(*members.Set) (R, error)
+	read  reading[R]
 }
 
-func reducerOfSets[R any](apply func(*members.Set, relation.Swap) error, read func(*members.Set) (R, error)) func(*state.Store) reducer[R] {
+// A reading returns a result, and its cutoff if it has one.
+type reading[R any] func(*members.Set) (result R, cutoff []byte, _ error)
+
+func reducerOfSets[R any](apply func(*members.Set, relation.Swap) error, read reading[R]) func(*state.Store) reducer[R] {
 	return func(store *state.Store) reducer[R] { return sets[R]{members.Open(store), apply, read} }
 }
 
@@ -24,7 +30,7 @@ func (r sets[R]) load(group []byte) *members.Set {
 	return &r.group.Sets[0]
 }
 
-func (r sets[R]) add(e relation.Entry) (int64, error) {
+func (r sets[R]) add(e relation.Entry) (int64, bool, error) {
 	set := r.load(e.Key)
 	if r.group.IsNew() || r.group.Time < e.Time {
 		r.group.Time = e.Time
@@ -36,16 +42,43 @@ func (r sets[R]) add(e relation.Entry) (int64, error) {
 	if err == nil {
 		r.group.Save()
 	}
-	return r.group.Time, err
+	cutoff := r.cutoff()
+	within := func(member []byte) bool { return member != nil && bytes.Compare(member, cutoff) <= 0 }
+	return r.group.Time, cutoff == nil || within(swap.Out) || within(swap.In), err
+}
+
+func (r sets[R]) cutoff() []byte {
+	if cutoffs := &r.group.Sets[1]; cutoffs.Len() > 0 {
+		return cutoffs.Last()
+	}
+	return nil
+}
+
+// setCutoff reports whether it was another.
+func (r sets[R]) setCutoff(cutoff []byte) bool {
+	was, cutoffs := r.cutoff(), &r.group.Sets[1]
+	if bytes.Equal(was, cutoff) {
+		return false
+	}
+	if was != nil {
+		cutoffs.Remove(was)
+	}
+	if cutoff != nil {
+		cutoffs.Add(cutoff, []byte{})
+	}
+	return true
 }
 
 func (r sets[R]) result(group []byte) (result R, hasRows bool, err error) {
 	set := r.load(group)
-	if set.Len() == 0 {
-		return result, false, nil
+	var cutoff []byte
+	if hasRows = set.Len() > 0; hasRows {
+		result, cutoff, err = r.read(set)
 	}
-	result, err = r.read(set)
-	return result, true, err
+	if r.setCutoff(cutoff) {
+		r.group.Save()
+	}
+	return result, hasRows, err
 }
 
 const forgottenAtOnce = 256
@@ -62,6 +95,7 @@ func (r sets[R]) forget(group []byte) bool {
 	for _, key := range keys {
 		set.Remove(key)
 	}
+	r.setCutoff(nil)
 	r.group.Save()
 	return len(keys) < forgottenAtOnce
 }

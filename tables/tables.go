@@ -75,7 +75,8 @@ func Unnest[K, E any](name string, t processor.Table[K, []E], elements codec.Cod
 		}
 	}, lists.Outlet)
 	node.Rekeys, node.Expands = true, true
-	return public(relation.Scattered(lists.Topology, node, name, relation.Through(lists.Source, "unnest"), codec.PairOf(lists.Keys, codec.Int64), elements))
+	lists.Graph().Use(node, plan.Shaping("unnest"))
+	return public(relation.Scattered(lists.Topology, node, name, lists.Source, codec.PairOf(lists.Keys, codec.Int64), elements))
 }
 
 func requireCodecs(g *plan.Graph, what string, present bool) {

@@ -162,7 +162,7 @@ type totals[R any] struct {
 	valueOf func(total) (R, error)
 }
 
-func (r totals[R]) add(e relation.Entry) (int64, error) {
+func (r totals[R]) add(e relation.Entry) (int64, bool, error) {
 	t, err := decodeTotal(e.Value, e.Time)
 	if was, found := r.groups.Get(e.Key); found && err == nil {
 		err = t.merge(was)
@@ -176,7 +176,7 @@ func (r totals[R]) add(e relation.Entry) (int64, error) {
 	default:
 		err = relation.ErrNeverAsserted
 	}
-	return t.time, err
+	return t.time, true, err
 }
 
 func (r totals[R]) result(group []byte) (result R, hasRows bool, err error) {

@@ -77,3 +77,13 @@ func TestAGroupLargerThanAStepExpiresWhole(t *testing.T) {
 		t.Errorf("%d entries are left", n)
 	}
 }
+
+func TestAnEventThatDoesNotRankKeepsItsGroupAlive(t *testing.T) {
+	d := processortest.New(t, func(t *processor.Topology) {
+		write(tables.TopN(eventsOf(t), topStore(kstore.EventTTL(10*time.Millisecond)), 1, tables.Descending(numberOf)))
+	})
+	send(d, "rows", "k=a:9@1", "k=a:1@8", "k=a:2@15", "k=b:0@24")
+	expectWritten(t, d, "a=[{k a:9}]@1", "b=[{k b:0}]@24")
+	send(d, "rows", "k=a:3@30")
+	expectWritten(t, d, "a@25", "a=[{k a:3}]@30")
+}

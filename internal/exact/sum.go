@@ -28,7 +28,7 @@ type Number interface {
 
 var (
 	errNotFinite = errors.New("a value is NaN or infinite, or the sum is too large for a float64")
-	errOverflow  = errors.New("the sum does not fit its type: use a wider one")
+	errOverflow  = errors.New("the sum does not fit its type: use a wider one or, with a replay, a float64")
 )
 
 // IsFloat reports whether the type is one.

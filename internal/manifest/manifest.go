@@ -54,8 +54,10 @@ type Manifest struct {
 	Inputs map[string]*Input `json:"inputs"` // all that tasks read, by Kafka's names
 	Stores map[string]*Store `json:"stores"`
 	// Outputs are the topics that the app has written while it did not read them.
-	Outputs []string      `json:"outputs,omitempty"`
-	Returns []plan.Return `json:"returns,omitempty"`
+	Outputs []string `json:"outputs,omitempty"`
+	// Mirrors has the plan.Derivation of each output that has a table's changes.
+	Mirrors map[string]string `json:"mirrors,omitempty"`
+	Returns []plan.Return     `json:"returns,omitempty"`
 	// Sinks has each sink that there has been, and whether its store has exactly what it
 	// would get from a replay: all the records of others in its topic, and no more.
 	Sinks map[string]bool `json:"sinks,omitempty"`
@@ -139,7 +141,9 @@ type Store struct {
 	Inputs map[string]Placement `json:"inputs"`
 	// Sources is, for a table, all that its rows come from.
 	Sources map[string]Source `json:"sources,omitempty"`
-	Way     *Way              `json:"way,omitempty"`
+	// Derivation is its plan.Derivation.
+	Derivation string `json:"derivation,omitempty"`
+	Way        *Way   `json:"way,omitempty"`
 
 	// Dropped is set while the last version to be admitted lacks it.
 	Dropped   bool `json:"dropped,omitempty"`

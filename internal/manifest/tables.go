@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -13,13 +14,6 @@ import (
 
 // storeSource begins the name of a source that is a store of results, and not an input.
 const storeSource = "store:"
-
-// storeOf returns the store that a source is, if it is one.
-func storeOf(source string) (name string, isStore bool) {
-	name, isStore = strings.CutPrefix(source, storeSource)
-	name, _, _ = strings.Cut(name, " ")
-	return name, isStore
-}
 
 func sourcesOf(table *plan.Store) (sources []string) {
 	for _, from := range table.MadeFrom {
@@ -47,7 +41,7 @@ func sourcesOf(table *plan.Store) (sources []string) {
 // progress returns how far a source has come, and how far it was before it had a record.
 // Both are nil if no version has had it.
 func (r *review) progress(source string) (now, atFirst []int64) {
-	if store, isStore := storeOf(source); isStore {
+	if store, isStore := strings.CutPrefix(source, storeSource); isStore {
 		if r.was.Stores[store] != nil {
 			now = r.ends(r.changelog(store))
 		}
@@ -63,7 +57,7 @@ func (r *review) progress(source string) (now, atFirst []int64) {
 func (r *review) checkTables() {
 	for _, name := range sortedKeys(r.is.Stores) {
 		var sources []string
-		if s := r.graph.Store(name); s != nil && (s.Kind == plan.Rows || s.MadeFrom != nil) {
+		if s := r.graph.Store(name); s != nil && s.HoldsRows() {
 			sources = sourcesOf(s)
 			r.checkWhole(name, sources)
 		}
@@ -98,13 +92,21 @@ func (r *review) checkWhole(name string, sources []string) {
 			r.needSolitude("makes the table %q from %s", name, source)
 		}
 		if !slices.Equal(now, seen) {
-			r.refuse("the app has gone on with %s while the table %q was not made from it, so the table would lack rows: %s", source, name, rebuild)
+			r.refuse("the app has gone on with %s while the table %q was not made from it, so the table would lack rows: %s",
+				r.titleOf(source), r.graph.Store(name).Title(), rebuild)
 		}
 	}
 }
 
+func (r *review) titleOf(source string) string {
+	if store, isStore := strings.CutPrefix(source, storeSource); isStore {
+		return strconv.Quote(r.graph.Store(store).Title())
+	}
+	return source
+}
+
 func (r *review) goesOnWith(source string) bool {
-	if store, isStore := storeOf(source); isStore {
+	if store, isStore := strings.CutPrefix(source, storeSource); isStore {
 		return r.graph.Store(store) != nil
 	}
 	return slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool { return t.IsInput() && t.Kafka == source })

@@ -50,7 +50,6 @@ func Build[T any, P interface {
 	g.checkFunctions()
 	g.checkCodecs()
 	g.checkReserved()
-	g.checkRevisions()
 	for _, n := range g.Nodes {
 		if n.Complete != nil {
 			n.Complete()
@@ -59,6 +58,7 @@ func Build[T any, P interface {
 	if len(g.problems) == 0 {
 		g.findHomes()
 		g.Arrange(Arrangement{})
+		g.checkRevisions()
 	}
 	g.labelNodes()
 	g.DeadLetters = g.reserve(names.DeadLetters)

@@ -93,6 +93,9 @@ type Node struct {
 
 	// Table is set on a node that keeps the last value of each key that reaches it.
 	Table bool
+	// Keeps is the store of a node whose records are the changes of a table that it keeps there.
+	Keeps  *Store
+	shapes string // see Shaping
 	// Folds is set on a node whose results each stand for many records.
 	Folds bool
 	// FeedsTable is set by Build if the node's records are changes to a table.

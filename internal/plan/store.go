@@ -19,8 +19,7 @@ type Store struct {
 	// Emits says when the results of open windows go out.
 	Emits string
 
-	// MadeFrom is set on a store that must see every change of other tables. It has the name of
-	// each one's store and then, after a space, the steps on the way.
+	// MadeFrom is set on a store that must see every change of other tables. It names their stores.
 	MadeFrom []string
 
 	Changelog *Topic // nil for a global store

@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/kstore"
 )
@@ -63,6 +64,7 @@ func (k Kept[K, V]) Declare(g *plan.Graph, node *plan.Node, meaning string) *pla
 
 // At returns the table that a node keeps.
 func (k Kept[K, V]) At(topology plan.Topology, node *plan.Node, origins []*plan.Topic) Table[K, V] {
+	node.Keeps = plan.GraphOf(topology).Store(k.rows.Name())
 	return Table[K, V]{
 		Topology: topology, Outlet: Outlet{node, changesOutput}, Keys: k.rows.Keys(), Values: k.rows.Values(), Source: k.rows.Name(), Origins: origins,
 		Rows: &Rows[K, V]{Name: k.rows.Name(), Store: k.rows, keeper: node, times: k.times, Open: func(op *task.Op) Reader[K, V] {
@@ -86,6 +88,8 @@ type Keeper[K, V any] struct {
 	rows  *kstore.Store[K, V]
 	times *kstore.Store[K, int64] // nil unless they are kept
 	same  func(Change[K, V]) bool
+	// lossy is the rows' codec if it may leave fields out, and else nil.
+	lossy codec.Codec[V]
 
 	// followed means that tables are made from this one, and so must be told its old rows.
 	followed         bool
@@ -104,6 +108,9 @@ func (k Kept[K, V]) Open(op *task.Op) *Keeper[K, V] {
 		readers: Next[K, V](op, readersOutput, true), derived: Next[K, V](op, changesOutput, true),
 	}
 	keeper.expires = slices.ContainsFunc(op.Node().Stores, func(s *plan.Store) bool { return s.Expiry != nil })
+	if keeper.followed && value.HasCaches[V]() {
+		keeper.lossy = k.rows.Values()
+	}
 	keeper.guard()
 	return keeper
 }
@@ -146,6 +153,7 @@ func (k *Keeper[K, V]) Get(key K) (V, bool) {
 // Take applies the new half of a change, and tells of it whatever the old row was. It reads
 // that only if it must, so readers cannot rely on it unless the row is deleted.
 func (k *Keeper[K, V]) Take(c Change[K, V]) {
+	c = k.asStored(c)
 	if k.followed || !c.Has {
 		c.Old, c.Had = k.Get(c.Key)
 	}
@@ -155,6 +163,7 @@ func (k *Keeper[K, V]) Take(c Change[K, V]) {
 
 // Set applies the new half of a change, and tells of it only if the row is now another.
 func (k *Keeper[K, V]) Set(c Change[K, V]) {
+	c = k.asStored(c)
 	c.Old, c.Had = k.Get(c.Key)
 	if k.times != nil && c.Had {
 		if was, known := k.times.Get(c.Key); known {
@@ -168,6 +177,25 @@ func (k *Keeper[K, V]) Set(c Change[K, V]) {
 	if changed {
 		k.op.Out++
 		k.tell(c)
+	}
+}
+
+// asStored makes a new row what it will be when it is withdrawn, even after a restart.
+func (k *Keeper[K, V]) asStored(c Change[K, V]) Change[K, V] {
+	if k.lossy != nil && c.Has {
+		encoded, err := k.lossy.Append(nil, c.New)
+		if err == nil {
+			c.New, err = k.lossy.Decode(encoded)
+		}
+		k.op.Fail(err)
+	}
+	return c
+}
+
+// Renew begins the time to live of a row afresh, if it has one.
+func (k *Keeper[K, V]) Renew(key []byte) {
+	if k.expires {
+		k.store.OnWrite(key, false)
 	}
 }
 

@@ -39,7 +39,7 @@ type Table[K, V any] struct {
 	Outlet
 	Keys   codec.Codec[K]
 	Values codec.Codec[V]
-	// Source is the table as a plan.Store is MadeFrom it. It is empty for events, which only append.
+	// Source names the store that changes whenever the table does. It is empty for events, which only append.
 	Source string
 
 	// Rows is nil if the table is scattered: its changes have versions, and lie in any task.
@@ -54,9 +54,9 @@ type Table[K, V any] struct {
 
 // A Handle is embedded in the public type. That lets Weir's packages reach the table, while
 // users see no method for it.
-type Handle[K, V any] struct{ table Table[K, V] }
+type Handle[K, V any] struct{ table Table[K, V] } //nolint:unused // Of reaches it through a generic interface
 
-func (h *Handle[K, V]) unwrap() *Table[K, V] { return &h.table }
+func (h *Handle[K, V]) unwrap() *Table[K, V] { return &h.table } //nolint:unused // as above
 
 // Of returns what a public table holds.
 func Of[K, V any](public interface{ unwrap() *Table[K, V] }) *Table[K, V] { return public.unwrap() }

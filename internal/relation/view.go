@@ -1,10 +1,10 @@
 package relation
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 )
 
@@ -35,8 +35,9 @@ func View[K, V, V2 any](t Table[K, V], label string, values codec.Codec[V2], f f
 			}
 		}
 	}, t.Outlet)
+	t.Graph().Use(node, plan.Shaping(label))
 	view := Table[K, V2]{
-		Topology: t.Topology, Outlet: Outlet{Node: node}, Keys: t.Keys, Values: values, Source: Through(t.Source, label),
+		Topology: t.Topology, Outlet: Outlet{Node: node}, Keys: t.Keys, Values: values, Source: t.Source,
 		Origins: t.Origins, TimesMayFall: t.TimesMayFall,
 	}
 	if t.IsScattered() {
@@ -52,12 +53,4 @@ func View[K, V, V2 any](t Table[K, V], label string, values codec.Codec[V2], f f
 		}}
 	}
 	return view
-}
-
-// Through adds a step to a table's Source.
-func Through(source, step string) string {
-	if strings.Contains(source, " ") {
-		return source + ", " + step
-	}
-	return source + " through " + step
 }

@@ -95,8 +95,9 @@ type Notes struct {
 }
 
 // Declare gives the store to a node.
-func (n Notes) Declare(g *plan.Graph, node *plan.Node) {
+func (n Notes) Declare(g *plan.Graph, node *plan.Node) *plan.Store {
 	s := g.UseStore(node, n.Name, plan.Declare(nil))
 	s.Kind, s.Split, s.Settings, s.MadeFrom = plan.Upkeep, n.Split, n.Settings, n.MadeFrom
 	s.Keys, s.Values = n.Keys, plan.CodecOf(encoding.Attach(n.Values, codec.Bytes))
+	return s
 }
