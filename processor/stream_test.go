@@ -212,7 +212,7 @@ func TestAggregatesShareNoMemoryWithTheirNeighbours(t *testing.T) {
 		together := func(string, set) string { return "all" }
 		processor.Aggregate(processor.KeyBy(s, together), overall, union)
 		processor.Aggregate(processor.KeyBy(s, together).Local(), kstore.Define("local", codec.String, sets), union)
-		singles := processor.Aggregate(s, byKey, union).Filter(func(_ string, s set) bool { return len(s) == 1 })
+		singles := processor.Aggregate(s, byKey, union).EveryVersion().Filter(func(_ string, s set) bool { return len(s) == 1 })
 		processor.JoinTable(s, singles.ToTable(kstore.Define("singles", codec.String, sets)), func(_ string, _, single set) (set, error) { return single, nil }).To(to)
 	})
 	processortest.Send(d, input, text{Key: "1", Value: "a"}, text{Key: "2", Value: "b"})

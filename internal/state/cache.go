@@ -30,9 +30,11 @@ type entry struct {
 // A cache holds decoded values over a copy, so that a hot key is encoded once an
 // epoch and written to Pebble once a flush.
 type cache struct {
-	store   *Store
-	owner   *Owner
-	values  values // nil until the store is first opened
+	store  *Store
+	owner  *Owner
+	values values // nil until the store is first opened
+	// raw means that a value is its saved bytes, once it has been saved.
+	raw     bool
 	entries map[string]*entry
 	// ring has the same entries, in an order that follows only from what was done to
 	// them. Eviction goes round it from hand downwards.
@@ -50,6 +52,7 @@ type cache struct {
 	touched  []*entry
 	prepared [][]byte // for the dirty ones of touched, in turn
 	pending  []*entry
+	spilled  bool // the copy is ahead of its mark
 
 	overhead    int64 // of each entry
 	typicalSize int   // of the values last encoded
@@ -84,7 +87,12 @@ func (c *cache) check(err error) bool {
 }
 
 // sizeOf guesses that a decoded value takes twice its encoding.
-func (c *cache) sizeOf(e *entry) int64 { return c.overhead + int64(len(e.key)+3*len(e.saved)) }
+func (c *cache) sizeOf(e *entry) int64 {
+	if c.raw {
+		return c.overhead + int64(len(e.key)+len(e.saved))
+	}
+	return c.overhead + int64(len(e.key)+3*len(e.saved))
+}
 
 func (c *cache) add(key, saved []byte) *entry {
 	e := c.values.newEntry()
@@ -92,6 +100,7 @@ func (c *cache) add(key, saved []byte) *entry {
 	c.entries[e.key] = e
 	e.place, c.ring = len(c.ring), append(c.ring, e)
 	c.owner.CachedBytes += c.sizeOf(e)
+	c.owner.AddedBytes += c.sizeOf(e)
 	c.index(e)
 	return e
 }
@@ -102,14 +111,18 @@ func (c *cache) remove(e *entry) {
 	c.ring[last].place, c.ring[e.place] = e.place, c.ring[last]
 	c.ring[last], c.ring = nil, c.ring[:last]
 	c.owner.CachedBytes -= c.sizeOf(e)
-	if c.ordered != nil {
+	if c.indexes(e) {
 		c.ordered.Delete(e.key)
 	}
 }
 
+func (c *cache) indexes(e *entry) bool {
+	return c.ordered != nil && (c.store.Unscanned == nil || !c.store.Unscanned(e.key))
+}
+
 func (c *cache) index(e *entry) {
 	switch {
-	case c.ordered == nil:
+	case !c.indexes(e):
 	case e.present || !c.complete:
 		c.ordered.Insert(e.key)
 	default:

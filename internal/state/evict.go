@@ -4,7 +4,8 @@ import "slices"
 
 // evict is the clock algorithm: the hand spares an entry that was used since it last
 // came by. It ends the lap that it is on, and two more then find all that can go.
-func (c *cache) evict(share float64) {
+// If unwritten entries may go too, it returns them to be written.
+func (c *cache) evict(share float64, spills bool) (unwritten []*entry) {
 	keep := int(float64(len(c.ring)) * (1 - share))
 	c.hand = min(c.hand, len(c.ring))
 	for laps := 0; laps <= 2 && len(c.ring) > keep; {
@@ -14,7 +15,7 @@ func (c *cache) evict(share float64) {
 		}
 		c.hand--
 		switch e := c.ring[c.hand]; {
-		case e.dirty || e.unwritten:
+		case e.dirty || e.unwritten && !spills:
 		case e.used:
 			e.used = false
 		default:
@@ -22,12 +23,19 @@ func (c *cache) evict(share float64) {
 				c.complete, c.ordered = false, nil // the index lacks the deleted keys
 			}
 			c.remove(e)
+			if e.unwritten {
+				unwritten = append(unwritten, e)
+			}
 		}
 	}
 	c.touched = slices.DeleteFunc(c.touched, c.evicted)
+	if len(unwritten) > 0 {
+		c.pending, c.spilled = slices.DeleteFunc(c.pending, c.evicted), true
+	}
+	return unwritten
 }
 
-func (c *cache) evicted(e *entry) bool { return c.entries[e.key] != e }
+func (c *cache) evicted(e *entry) bool { return e.place >= len(c.ring) || c.ring[e.place] != e }
 
 func (c *cache) forget() {
 	c.clearTouched()

@@ -16,8 +16,10 @@ type Owner struct {
 	// CachedBytes estimates the memory that the caches hold, and DirtyBytes what
 	// their changes will take once encoded.
 	CachedBytes, DirtyBytes int64
-	Hits, Misses            int64
-	Meter                   Meter
+	// AddedBytes counts what is brought into the caches.
+	AddedBytes   int64
+	Hits, Misses int64
+	Meter        Meter
 }
 
 // A Store is one store in one task, whatever its types. A change goes through
@@ -33,6 +35,8 @@ type Store struct {
 	Uncached bool
 	// Table is set if only the records of a stream may change the store.
 	Table bool
+	// Unscanned, if set, says which keys no scan covers, so that the cache need not sort them.
+	Unscanned func(key string) bool
 	// Guard, if set, is the failure of any write.
 	Guard error
 	// Expire, if set, deletes each key whose time to live has passed.
@@ -98,7 +102,15 @@ func WriteBackTogether(mark Mark, stores []*Store) error {
 }
 
 // Evict drops about that share of the cache, if so much has been written back.
-func (s *Store) Evict(share float64) { s.cache.evict(share) }
+func (s *Store) Evict(share float64) { s.cache.evict(share, false) }
+
+// Spill is Evict that writes back what it drops. All that is saved must be committed. The rest
+// waits for WriteBack, and so does the mark: a key that stays may change again by then.
+func (s *Store) Spill(share float64) error {
+	w := s.Copy.Writer()
+	s.cache.write(w, s.cache.evict(share, true))
+	return w.Close(s.Copy.mark)
+}
 
 // Forget empties the cache of a read-only store whose copy has changed.
 func (s *Store) Forget() { s.cache.forget() }

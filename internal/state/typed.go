@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/weirstream/weir/codec"
@@ -17,6 +18,14 @@ func CacheOf[V any](s *Store, values codec.Codec[V]) Cache[V] {
 	}
 	return Cache[V]{&s.cache}
 }
+
+// BytesOf is CacheOf for bytes that are never changed in place, so that it need hold them only once.
+func BytesOf(s *Store) Cache[[]byte] {
+	s.cache.raw = true
+	return CacheOf(s, sharedBytes)
+}
+
+var sharedBytes = codec.Func(codec.Bytes.Append, func(src []byte) ([]byte, error) { return slices.Clip(src), nil })
 
 // Get returns a key's value.
 func (c Cache[V]) Get(key []byte) (value V, ok bool) {

@@ -54,6 +54,10 @@ func (c *cache) save(log func(key string, change []byte)) {
 			log(e.key, change)
 			c.replaceSaved(e, change)
 		}
+		if c.raw {
+			c.values.clear(e)
+			e.decoded = false
+		}
 		c.dropIfEmpty(e)
 	}
 	clear(c.prepared)

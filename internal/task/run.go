@@ -37,6 +37,7 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 			t.allowance.repay()
 			t.allowance.Owe(t.work.bytes() - t.env.BufferBytes.Load())
 			t.inputs.shed()
+			t.reportDemand()
 			t.describe(&status)
 		}
 		if t.allowance.refused { // it will be woken
@@ -47,7 +48,7 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 }
 
 func (t *Task) runSteps(slice *Slice, status *Status) error {
-	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.env.CacheBytes.Load()
+	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.cacheBytes()
 	stores, allowance := &t.work.stores, &t.allowance
 	t.portion, allowance.refused = min(portionBytes, bufferBytes), false
 	for t.step.failure == nil && t.recovery.stopped == nil && !t.recovery.held(t.clock.now) {

@@ -117,15 +117,15 @@ func (s *stores) writeBack() (wrote bool, err error) {
 // relieve shrinks the caches to well under their limit, so that the cost of a
 // sweep is shared by many records. Changes that are not committed must stay.
 func (s *stores) relieve(limit int64, settled bool) error {
-	if settled {
-		if _, err := s.writeBack(); err != nil {
-			return err
-		}
-	}
 	for target := limit * 3 / 4; s.CachedBytes > target; {
 		before := s.CachedBytes
 		for _, opened := range s.all {
-			opened.Evict(max(0.1, 1-float64(target)/float64(before)))
+			share := max(0.1, 1-float64(target)/float64(before))
+			if !settled || !opened.Unwritten() {
+				opened.Evict(share)
+			} else if err := opened.Spill(share); err != nil {
+				return err
+			}
 		}
 		if s.CachedBytes == before {
 			break

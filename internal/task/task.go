@@ -37,13 +37,14 @@ type Env struct {
 	AnnounceInterval time.Duration
 	// GlobalVersion rises whenever a global store has changed.
 	GlobalVersion atomic.Int64
-	// CacheBytes and BufferBytes are each task's share of the memory budget.
+	// CacheBytes and BufferBytes are an equal share of the memory budget for each task.
 	CacheBytes, BufferBytes atomic.Int64
 	// Ration, unless zero, is the most that Share gives to all the buffers.
 	Ration int64
 
 	refusals refusals
 	limits   limits
+	shares   cacheShares
 	pool     overdraft.Pool
 }
 
@@ -76,6 +77,7 @@ type Task struct {
 	epoch     openEpoch
 	pauses    pauses
 	allowance allowance
+	share     cacheShare
 	portion   int64 // what a step writes before it is full
 
 	lastEntrance struct {
@@ -104,6 +106,7 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 	if t.step.failure != nil {
 		return nil, t.step.failure
 	}
+	t.openShare()
 	t.unsettled = unsettledOf(t.operators.stage)
 	if err := t.openOperators(); err != nil {
 		t.Close()
@@ -158,6 +161,7 @@ func (t *Task) Close() {
 	_ = t.closeOperators() // it is logged, and the task ends anyway
 	t.operators.closeBackgrounds()
 	t.allowance.Close()
+	t.env.shares.leave(&t.share)
 }
 
 // StopAt makes the task take nothing from its topic at or beyond an offset.

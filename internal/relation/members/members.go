@@ -15,13 +15,12 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 // headBytes bounds one set's share of a head, which is written again for each change.
-const headBytes = 512
+const headBytes = 1024
 
 // A Group is a view of one group at a time. Bytes that it is given must not change until it
 // is saved, and those that it returns never do.
@@ -53,11 +52,17 @@ func (m member) size() int { return len(m.key) + len(m.value) + 2 }
 
 // Open returns a view of a store's groups.
 func Open(store *state.Store) *Group {
-	g := &Group{store: store, cache: state.CacheOf(store, codec.Bytes)}
+	store.Unscanned = isHead
+	g := &Group{store: store, cache: state.BytesOf(store)}
 	for i := range g.Sets {
 		g.Sets[i] = Set{group: g, number: byte(i)}
 	}
 	return g
+}
+
+func isHead(key string) bool {
+	size, n := binary.Uvarint([]byte(key[:min(len(key), binary.MaxVarintLen64)]))
+	return uint64(len(key)-n) == size
 }
 
 // Load turns to a group, and forgets what was not saved of the last.

@@ -68,7 +68,7 @@ func evict(t *testing.T, store *state.Store) {
 		t.Fatal(err)
 	}
 	store.Save(func(key string, change []byte) {
-		if isHead := len(key) == 1+int(key[0]); isHead && len(change) > 3*headBytes {
+		if isHead(key) && len(change) > 3*headBytes {
 			t.Fatalf("a head has %d bytes", len(change))
 		}
 	})
