@@ -43,6 +43,9 @@ type cache struct {
 	// complete means that every key of the store is here, so Pebble is never
 	// read. It holds until the first eviction.
 	complete bool
+	// beyond is above every key of the copy, once it is known, so that a new key in a rising
+	// series needs no read.
+	beyond string
 	// ordered indexes the entries once the store has been scanned. Absent keys
 	// are in it only while they must hide a key of the copy.
 	ordered index
@@ -77,6 +80,11 @@ func (c *cache) open(values values) {
 		return c.owner.CachedBytes < limit
 	})
 	c.complete = c.check(err) && c.owner.CachedBytes < limit
+	c.beyond = "\x00"
+	c.check(c.store.Copy.Scan(Span{Backward: true}, func(last, _ []byte) bool {
+		c.beyond = string(last) + "\x00"
+		return false
+	}))
 }
 
 func (c *cache) check(err error) bool {
@@ -156,9 +164,7 @@ func (c *cache) get(key []byte, keep bool) *entry {
 		c.owner.Hits++
 		return c.read(e)
 	}
-	c.owner.Misses++
-	c.scratch = c.store.Copy.appendKey(c.scratch[:0], key)
-	saved, err := c.store.Copy.reader.get(c.scratch, changeHead)
+	saved, err := c.load(key)
 	if !c.check(err) {
 		return nil
 	}
@@ -169,6 +175,16 @@ func (c *cache) get(key []byte, keep bool) *entry {
 	e.notInCopy = saved == nil
 	c.owner.Meter.loadable -= c.sizeOf(e)
 	return c.read(e)
+}
+
+func (c *cache) load(key []byte) (saved []byte, _ error) {
+	if c.beyond != "" && string(key) >= c.beyond {
+		c.owner.Hits++
+		return nil, nil
+	}
+	c.owner.Misses++
+	c.scratch = c.store.Copy.appendKey(c.scratch[:0], key)
+	return c.store.Copy.reader.get(c.scratch, changeHead)
 }
 
 func (c *cache) readPast(saved []byte) *entry {

@@ -66,7 +66,9 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.fail(info.Details) },
 		},
 	}
-	o.Levels[0] = tableOptions()
+	o.Levels[0], o.Levels[1] = tableOptions(), tableOptions()
+	// Those tables are read often, and are soon written again.
+	o.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	compactions := newCompactor()
 	o.Experimental.CompactionScheduler = compactions
 	opened, err := pebble.Open(dir, o)

@@ -31,5 +31,8 @@ func (c *cache) write(w *Writer, entries []*entry) {
 		}
 		c.scratch = append(c.scratch[:0], e.key...)
 		w.Set(c.scratch, value)
+		if c.beyond != "" && e.key >= c.beyond {
+			c.beyond = e.key + "\x00"
+		}
 	}
 }
