@@ -166,8 +166,18 @@ func (m *cacheModel) writeBack() {
 	}
 }
 
+func (m *cacheModel) spill() {
+	unwritten := m.store.Unwritten()
+	if err := m.store.Spill(m.random.Float64()); err != nil {
+		m.Fatal(err)
+	}
+	if m.store.Unwritten() != unwritten {
+		m.Fatal("the next write-back would leave the mark behind")
+	}
+}
+
 func (m *cacheModel) rare() {
-	switch m.random.IntN(7) {
+	switch m.random.IntN(9) {
 	case 0:
 		m.rollback()
 	case 1: // another store's value could not be encoded
@@ -177,6 +187,8 @@ func (m *cacheModel) rare() {
 		m.writeBack()
 	case 4, 5:
 		m.store.Evict(m.random.Float64())
+	case 6, 7:
+		m.spill()
 	default:
 		m.writeBack()
 		m.rollback()
