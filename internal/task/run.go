@@ -37,7 +37,8 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 			t.allowance.repay()
 			t.allowance.Owe(t.work.bytes() - t.env.BufferBytes.Load())
 			t.inputs.shed()
-			t.reportDemand()
+			t.share.Report(t.work.stores.AddedBytes, t.env.CacheBytes.Load())
+			t.work.stores.AddedBytes = 0
 			t.describe(&status)
 		}
 		if t.allowance.refused { // it will be woken
@@ -48,7 +49,7 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 }
 
 func (t *Task) runSteps(slice *Slice, status *Status) error {
-	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.cacheBytes()
+	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.share.Of(t.env.CacheBytes.Load())
 	stores, allowance := &t.work.stores, &t.allowance
 	t.portion, allowance.refused = min(portionBytes, bufferBytes), false
 	for t.step.failure == nil && t.recovery.stopped == nil && !t.recovery.held(t.clock.now) {

@@ -18,6 +18,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task/overdraft"
+	"github.com/weirstream/weir/internal/task/shares"
 	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -44,7 +45,7 @@ type Env struct {
 
 	refusals refusals
 	limits   limits
-	shares   cacheShares
+	shares   shares.Pool
 	pool     overdraft.Pool
 }
 
@@ -77,7 +78,7 @@ type Task struct {
 	epoch     openEpoch
 	pauses    pauses
 	allowance allowance
-	share     cacheShare
+	share     *shares.Share
 	portion   int64 // what a step writes before it is full
 
 	lastEntrance struct {
@@ -106,7 +107,9 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 	if t.step.failure != nil {
 		return nil, t.step.failure
 	}
-	t.openShare()
+	if len(t.work.stores.all) > 0 {
+		t.share = env.shares.Open(wake)
+	}
 	t.unsettled = unsettledOf(t.operators.stage)
 	if err := t.openOperators(); err != nil {
 		t.Close()
@@ -161,7 +164,7 @@ func (t *Task) Close() {
 	_ = t.closeOperators() // it is logged, and the task ends anyway
 	t.operators.closeBackgrounds()
 	t.allowance.Close()
-	t.env.shares.leave(&t.share)
+	t.share.Close()
 }
 
 // StopAt makes the task take nothing from its topic at or beyond an offset.
