@@ -84,6 +84,9 @@ type Settings struct {
 	CheckpointInterval time.Duration
 	// Redis, if given, keeps checkpoints from which an empty disk is restored quickly.
 	Redis Redis
+	// EraseWithin is how soon an erased key's old values leave the changelogs, the disks and
+	// the checkpoints.
+	EraseWithin time.Duration
 	// Standbys is how many other instances keep a copy of each task's state.
 	Standbys int
 	// KeepPlace makes a graceful stop stay in the group, for a quick restart.
@@ -124,6 +127,7 @@ func Default(appID string) Settings {
 		CommitInterval:        100 * time.Millisecond,
 		BacklogCommitInterval: time.Second,
 		CheckpointInterval:    5 * time.Second,
+		EraseWithin:           24 * time.Hour,
 		SessionTimeout:        10 * time.Second,
 		IdleTimeout:           AutoIdle,
 		MaxFuture:             24 * time.Hour,

@@ -50,6 +50,7 @@ func (s *Settings) Validate() error {
 	require(s.FetchWait >= 0 && s.FetchWait <= 10*time.Second, "fetch-wait must be from 0 to 10s")
 	require(s.TransactionTimeout == 0 || s.TransactionTimeout >= time.Second && s.TransactionTimeout <= 24*time.Hour, "transaction-timeout must be from 1s to 24h")
 	require(s.IdleTimeout >= 0 || s.IdleTimeout == AutoIdle, "idle-timeout must not be negative")
+	require(s.EraseWithin >= time.Second, "erase-within must be at least 1s")
 	require(s.MaxFuture >= 0, "max-future must not be negative")
 	require(!s.IdleAdvance || s.IdleTimeout != 0, "idle-advance needs an idle-timeout above 0, or auto")
 	return errors.Join(problems...)

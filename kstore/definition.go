@@ -34,6 +34,7 @@ func Define[K, V any](name string, keys codec.Codec[K], values codec.Codec[V], o
 		}
 		store := g.UseStore(n, name, d)
 		store.Keys, store.Values = plan.CodecOf(keys), plan.CodecOf(values)
+		store.Open = func(s *state.Store) { open(s, keys, values) }
 		for _, option := range options {
 			option.apply(g, n, store)
 		}

@@ -79,9 +79,10 @@ func joinForeignKey[K, L, FK, R, O any](name string, leftTable Table[K, L], righ
 	}
 	subscribing := Process(follow(left), "subscribe "+name, j.subscribe, j.links, keyedByRecord(j.links.Name(), plan.Rows), j.unlinked, plan.Following(0, plan.Relays))
 	subscriptions := subscribing.Repartition(name+"-subscriptions", right.Keys, codec.PairOf(flag, codec.String))
-	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Relays)).
+	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, plan.Ownerless(j.fanOuts.name), right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Relays)).
 		Repartition(name+"-answers", left.Keys, codec.PairOf(keyCodec, relation.OptionalOf[Optional[R]](right.Values)))
 	answers.node.Topic.Feedback = true
+	subscriptions.node.Topic.Owners, answers.node.Topic.Owners = new(plan.Owners), new(plan.Owners) // an erased row's tombstone follows
 	unlinked := OutputOf(subscribing, j.unlinked)
 	unlinked.placement = placement{origins: left.Origins}
 	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.Rows.Store, inOrder(j.links.Name()), plan.Following(0, plan.Settles), plan.Revising, plan.Shaping(how.kind()+"-by-foreign-key"), KeepsKey)

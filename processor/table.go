@@ -41,7 +41,7 @@ func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) (t Table[K, V]) {
 			}
 			return nil
 		}), nil
-	}, store, keyedByRecord(store.Name(), plan.Rows), inOrder(store.Name()),
+	}, store, keyedByRecord(store.Name(), plan.Rows), plan.KeyedAt(store.Name(), plan.ByKey, plan.CodecOf(store.Keys())), inOrder(store.Name()),
 		plan.Asking(plan.KeyOrder|plan.LastVersion, plan.Relays), plan.KeepsTime, plan.Revising, KeepsKey)
 	*relation.Of(&t) = rows.At(s.topology, taken.node, s.origins)
 	return t

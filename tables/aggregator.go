@@ -53,6 +53,10 @@ func aggregateOf[G, K, V, R any](
 	}, relation.Outlet{Node: topic.Reader})
 	groups.Declare(graph, node)
 	kept, asks := results.Declare(graph, node, a.meaning), plan.Needs(0)
+	if g.rows.Appends() { // any other group is erased with its rows
+		graph.Use(node, plan.KeyedAt(groups.Name, a.split, topic.Keys))
+		graph.Use(node, plan.KeyedAt(a.name, plan.ByKey, kept.Keys))
+	}
 	switch {
 	case kept.Expiry == nil:
 	case !g.rows.Appends():
@@ -89,14 +93,13 @@ func openAggregator[G, R any](op *task.Op, keys codec.Codec[G], groups reducer[R
 	if paused != "" {
 		a.pauser = op.Pauser(paused, a.resume)
 	}
-	if results.Expires() {
-		results.OnExpiry(func(key G, time int64) {
-			var err error
-			a.key, err = keys.Append(a.key[:0], key)
-			op.Fail(err)
-			a.expire(relation.Entry{Key: a.key, Time: time})
-		})
-	} else if !op.Node().Eager {
+	results.OnExpiry(func(key G, time int64) {
+		var err error
+		a.key, err = keys.Append(a.key[:0], key)
+		op.Fail(err)
+		a.expire(relation.Entry{Key: a.key, Time: time})
+	})
+	if !results.Expires() && !op.Node().Eager {
 		a.changed = new(task.NewBuffer(op, func(group []byte, time *int64) { a.publish(group, *time, true) }))
 	}
 	return a

@@ -51,6 +51,7 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 		}
 		h.timers, h.pauser = timers.Open(c, h.fire), a.openPauser(c, h.add)
 		task.OpOf(c).Mend(a.name+"-timers", task.Mending{Split: h.split, Park: h.park, Again: h.again})
+		task.OpOf(c).OnErase(a.name, h.erase)
 		c.Hold(func(watermark int64) int64 { return g.start(g.firstOpen(watermark)) })
 		return h.handle, nil
 	}, a.pausing(!shared && g.size > fewWindows*g.advance, a.resources(store, timers, plan.ByPane))...), late

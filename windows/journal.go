@@ -95,7 +95,7 @@ func (s journalStores[K, V]) resources(others []processor.Resource) []processor.
 	return append([]processor.Resource{
 		s.entries, holding(s.entries.Name(), plan.ByTask, false, s.source.Keys(), s.source.Values()),
 		s.cursor, noting(s.cursor.Name(), plan.ByTask, codec.None),
-		s.timers,
+		s.timers, plan.Ownerless(s.source.Name() + "-timers"),
 	}, others...)
 }
 
@@ -119,6 +119,7 @@ func (s journalStores[K, V]) open(c *processor.Context, clock processor.Clock, e
 	}
 	j.timers = s.timers.Open(c, j.fire)
 	task.OpOf(c).Mend(s.source.Name()+"-timers", task.Mending{Park: j.park, Again: j.again})
+	task.OpOf(c).OnErase(s.source.Name(), j.erase)
 	return j
 }
 
@@ -192,6 +193,9 @@ func (j *journal[K, V]) fire(step, at int64) error {
 }
 
 func (j *journal[K, V]) evaluateAt(cur *cursor) error {
+	if cur.Window.Len == 0 { // its records have been erased
+		return nil
+	}
 	w := j.window(cur)
 	if err := j.evaluate(w); err != nil {
 		return fmt.Errorf("the %d records from %s to %s: %w", w.Len, describeID(w.First), describeID(w.Last), err)

@@ -13,6 +13,7 @@ import (
 func holding[K, V any](store string, split plan.Split, repartitioned bool, keys codec.Codec[K], values codec.Codec[V]) processor.Resource {
 	return plan.About(store, func(s *plan.Store) {
 		s.Kind, s.Keys.Encoding, s.Values.Encoding = plan.Windows, encoding.Of(keys), encoding.Of(values)
+		s.Owners = &plan.Owners{At: split, Keys: plan.CodecOf(keys)}
 		if s.Split != plan.ByTask || repartitioned {
 			s.Split = split
 		}
@@ -23,16 +24,20 @@ func holding[K, V any](store string, split plan.Split, repartitioned bool, keys 
 func noting[K any](store string, split plan.Split, keys codec.Codec[K]) processor.Resource {
 	return plan.About(store, func(s *plan.Store) {
 		s.Kind, s.Keys.Encoding, s.Values.Encoding = plan.Upkeep, encoding.Of(keys), encoding.Compose("notes")
+		if split != plan.ByTask {
+			s.Owners = &plan.Owners{At: split, Keys: plan.CodecOf(keys)}
+		}
 		if s.Split != plan.ByTask {
 			s.Split = split
 		}
 	})
 }
 
+// joinTiming is for timers whose keys are places in the step's first store.
 func joinTiming(timers string) processor.Resource {
-	return plan.About(timers, func(s *plan.Store) {
-		if s.Split != plan.ByTask {
-			s.Split = plan.ByJoinTimer
+	return plan.Declare(func(g *plan.Graph, n *plan.Node) {
+		if first := n.Stores[0]; first.Owners != nil {
+			g.Use(n, plan.KeyedAt(timers, plan.ByJoinTimer, first.Owners.Keys))
 		}
 	})
 }
@@ -43,9 +48,7 @@ func tabled[V any](rows, ids string, values codec.Codec[V]) processor.Resource {
 	d = plan.Declare(func(g *plan.Graph, n *plan.Node) {
 		s := g.Store(rows)
 		s.Kind, s.Values.Encoding, n.Table = plan.Rows, encoding.Of(values), true
-		if s.Split != plan.ByTask {
-			s.Split = plan.ByKey
-		}
+		g.Use(n, plan.KeyedAt(rows, plan.ByKey, s.Keys))
 		order := g.UseStore(n, ids, d)
 		order.Kind, order.Split = plan.Upkeep, plan.ByTaggedKey
 	})
@@ -61,7 +64,7 @@ func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split
 			timerSplit := plan.ByTimer
 			s.Keys = plan.CodecOf(a.keys)
 			if split == plan.ByPane { // its letters are keyed as results are
-				timerSplit, s.Keys = plan.ByPaneTimer, plan.CodecOf(KeyCodec(a.keys))
+				timerSplit, s.Keys, s.Owners = plan.ByPaneTimer, plan.CodecOf(KeyCodec(a.keys)), new(plan.Owners)
 			}
 			if s.Split != plan.ByTask || a.shuffled {
 				s.Split = timerSplit
@@ -74,6 +77,11 @@ func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split
 			}
 		}),
 		a.manner(), plan.Folding, task.Results(KeyCodec(a.keys), a.values),
+	}
+	if a.shuffled {
+		uses = append(uses, plan.Declare(func(_ *plan.Graph, n *plan.Node) {
+			n.Parents[0].Topic.Owners = &plan.Owners{At: plan.ByPane, Keys: plan.CodecOf(a.keys)}
+		}))
 	}
 	if a.emit != Final {
 		uses = append(uses, plan.Revising)

@@ -110,6 +110,7 @@ func (p *program) commands() []*cobra.Command {
 		p.brokerCommand(),
 		p.describeCommand(),
 		p.dlqCommand(),
+		p.eraseCommand(),
 		p.genCommand(),
 		p.loadCommand(),
 		p.queryCommand(),

@@ -52,6 +52,7 @@ func (o *options) settings() []setting {
 		{"app-id", everyCommand, scalar(&o.AppID), "consumer group and topic prefix `NAME` (default the app's name)"},
 		{"topics", everyCommand, pairs(o.setTopic), "existing topics in place of the default ones, as `input=orders,...`"},
 		{"set", everyCommand, pairs(o.params.Set), "a parameter of the app, as `KEY=VALUE`; repeats"},
+		{"erase-within", everyCommand, scalar(&o.EraseWithin), "`TIME` in which an erased key's old values leave the changelogs, the disks and the checkpoints"},
 		{"rack", everyCommand, scalar(&o.Rack), "`NAME` of this machine's rack or zone, to fetch from a replica there"},
 		{"log-level", everyCommand, choice(&o.logLevel), "least `LEVEL` to log: debug, info, warn or error"},
 		{"log-json", everyCommand, scalar(&o.logJSON), "log JSON Lines instead of text"},

@@ -56,7 +56,7 @@ func ConfigOf(s *config.Settings) Config {
 		Config: core.Config{
 			Threads: s.Threads, MaxRate: s.MaxRate, CommitInterval: s.CommitInterval, BacklogCommitInterval: s.BacklogCommitInterval,
 			FlushInterval: s.CheckpointInterval, TidyInterval: 30 * time.Second, CopyLifetime: 10 * time.Minute,
-			TransactionTimeout: commit.TimeoutOf(identity),
+			TransactionTimeout: commit.TimeoutOf(identity), EraseWithin: s.EraseWithin,
 		},
 		Identity: identity, Policy: task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, Until: s.Until, Memory: s.Memory,
 		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleAdvance: s.IdleAdvance, Abandon: s.Abandon, WatchInterval: 2 * time.Second,
@@ -77,8 +77,8 @@ type Observer interface {
 type Checkpoints interface {
 	restore.Checkpoints
 	// Upload brings the tasks' checkpoints up to their local copies, beside the tasks.
-	// It takes less of the cores while there is a backlog.
-	Upload(ctx context.Context, ids []plan.TaskID, backlog func() bool)
+	// It takes less of the cores while there is a backlog, and keeps no base from before the horizon.
+	Upload(ctx context.Context, ids []plan.TaskID, horizon time.Time, backlog func() bool)
 	// Close ends the calls that are waiting.
 	Close()
 }
@@ -135,6 +135,7 @@ func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 	}
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	e.env = &task.Env{Graph: e.Graph, Policy: c.Policy, Host: e.Cluster, DB: e.DB, Reloads: admitted.Latest().Reloads, AnnounceInterval: announceInterval(e.Graph)}
+	e.env.Erasures = admitted.Erasures
 	// Long enough to hear, through the manifest, that another instance has done better.
 	e.env.Trials.Patience, e.env.Trials.Changed = 2*c.WatchInterval, e.judged.Send
 	e.env.Limit(c.Memory, c.Threads)
@@ -144,7 +145,9 @@ func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 		Checkpoints: e.Checkpoints, Observer: e.Observer, Threads: host.NewSemaphore(c.Threads),
 	}
 	e.member = group.New(e.Cluster, c.Identity, e.report, e.mailbox.filled.Send)
+	c.LastPurge = e.DB.LastPurge()
 	e.core = core.New(c.Config, e.Graph, shell{e}, e.Cluster.Now())
+	e.core.HearErasures(admitted.Erasures())
 	return e, nil
 }
 

@@ -127,6 +127,9 @@ func prepare(t *task.Task, turn core.Turn) (wroteBack bool, err error) {
 		t.Follow(turn.Follow)
 	}
 	t.Clear(turn.Clear)
+	if turn.Roll {
+		t.Roll()
+	}
 	if !turn.WriteBack || !t.Settled() {
 		return false, nil
 	}

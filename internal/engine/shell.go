@@ -100,10 +100,10 @@ func (s shell) Flush() {
 	})
 }
 
-func (s shell) Upload(ids []plan.TaskID) {
+func (s shell) Upload(ids []plan.TaskID, horizon time.Time) {
 	s.spawn(func() func() {
 		if s.Checkpoints != nil {
-			s.Checkpoints.Upload(s.ctx, ids, s.backlog.Load)
+			s.Checkpoints.Upload(s.ctx, ids, horizon, s.backlog.Load)
 		}
 		return s.core.Uploaded
 	})

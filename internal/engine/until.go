@@ -33,6 +33,9 @@ func (e *Engine) runToEnd(ctx context.Context) error {
 			p.Draining && p.Writer != e.member.InstanceID && e.Cluster.Now().After(believeDraining)
 	})
 	if err == nil {
+		err = e.awaitErasures(ctx)
+	}
+	if err == nil {
 		err = e.settle(ctx)
 	}
 	if err == nil && e.config.Until == config.UntilDrained && e.Graph.UsesTime() {

@@ -19,14 +19,16 @@ func (e *Engine) watchTopics(ctx context.Context) error {
 	// Each look asks about every partition.
 	interval := max(e.config.WatchInterval, time.Duration(len(e.Graph.Tasks()))*10*time.Millisecond)
 	owed := owedWatch{next: e.Cluster.Now().Add(e.config.TidyInterval)}
+	var erasures erasureWatch
+	erasures.hear(e)
 	for {
-		_ = e.Cluster.Wait(ctx, e.judged, interval)
+		_ = e.Cluster.Wait(ctx, e.judged, erasures.interval(interval))
 		if ctx.Err() != nil {
 			return nil
 		}
 		err := e.admission.Confirm(ctx)
 		if err == nil {
-			err = cmp.Or(e.admission.ShareVerdicts(ctx, &e.env.Trials), owed.check(ctx, e))
+			err = cmp.Or(e.admission.ShareVerdicts(ctx, &e.env.Trials), owed.check(ctx, e), erasures.check(ctx, e))
 		}
 		if kafka.Refused(err) {
 			return err

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"context"
+	"time"
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/kafka"
@@ -44,7 +45,7 @@ func (i *instance) openRedis(ctx context.Context, cluster kafka.Cluster, db *sta
 	return &redisCheckpoints{Vault: vault, uploader: checkpoint.Uploader{Vault: vault, DB: db, Tail: tail}, graph: i.graph, threads: i.settings.Threads}, nil
 }
 
-func (r *redisCheckpoints) Upload(ctx context.Context, ids []plan.TaskID, backlog func() bool) {
+func (r *redisCheckpoints) Upload(ctx context.Context, ids []plan.TaskID, horizon time.Time, backlog func() bool) {
 	var parts []checkpoint.Part
 	for _, id := range ids {
 		for _, store := range r.graph.Stage(id.Stage).Stores {
@@ -57,5 +58,6 @@ func (r *redisCheckpoints) Upload(ctx context.Context, ids []plan.TaskID, backlo
 		}
 		return mostUploadShare
 	}
+	r.uploader.Horizon = horizon
 	r.uploader.Upload(ctx, parts)
 }

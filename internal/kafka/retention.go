@@ -3,6 +3,8 @@ package kafka
 import (
 	"context"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -42,10 +44,11 @@ func expiresByDefault(d description) bool {
 	return len(d.limits()) > 0 && !slices.ContainsFunc(retentionLimits, func(name string) bool { return slices.Contains(d.own, name) })
 }
 
-func liftRetention(ctx context.Context, cluster Cluster, topic string, dryRun bool) error {
+// setConfigs gives some of a topic's configs one value.
+func setConfigs(ctx context.Context, cluster Cluster, topic, value string, dryRun bool, names ...string) error {
 	resource := kmsg.IncrementalAlterConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}
-	for _, name := range retentionLimits {
-		resource.Configs = append(resource.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: name, Op: kmsg.IncrementalAlterConfigOpSet, Value: new(unlimited)})
+	for _, name := range names {
+		resource.Configs = append(resource.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: name, Op: kmsg.IncrementalAlterConfigOpSet, Value: &value})
 	}
 	request := kmsg.NewPtrIncrementalAlterConfigsRequest()
 	request.Resources, request.ValidateOnly = []kmsg.IncrementalAlterConfigsRequestResource{resource}, dryRun
@@ -56,7 +59,34 @@ func liftRetention(ctx context.Context, cluster Cluster, topic string, dryRun bo
 	if len(response.Resources) != 1 {
 		return errNoAnswer
 	}
-	err = answerError(response.Resources[0].ErrorCode, response.Resources[0].ErrorMessage)
+	return answerError(response.Resources[0].ErrorCode, response.Resources[0].ErrorMessage)
+}
+
+// CompactWithin has the brokers compact every record of some topics once it is that old.
+func CompactWithin(ctx context.Context, cluster Cluster, topics []string, age time.Duration) error {
+	described, err := describeAll(ctx, cluster, topics)
+	if err != nil {
+		return err
+	}
+	millis := strconv.FormatInt(age.Milliseconds(), 10)
+	for _, topic := range topics {
+		if lag, given := described[topic].number(compactionLag); given && lag <= age.Milliseconds() {
+			continue
+		}
+		err := setConfigs(ctx, cluster, topic, millis, false, compactionLag)
+		if Refused(err) || rejected(err) {
+			return refuse("an erased key's old values would stay in %s for longer than --erase-within: "+
+				"set %s on it to %s or less, or allow AlterConfigs on it: %w", topic, compactionLag, millis, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func liftRetention(ctx context.Context, cluster Cluster, topic string, dryRun bool) error {
+	err := setConfigs(ctx, cluster, topic, unlimited, dryRun, retentionLimits...)
 	if Refused(err) || rejected(err) {
 		return refuse("topic %s has the broker's default retention, which would delete the only copy of its records: "+
 			"set retention.ms and retention.bytes on it, to -1 or to a limit that you choose, or allow the app AlterConfigs on it: %w", topic, err)

@@ -64,6 +64,8 @@ type Manifest struct {
 	// Retired has the internal topics of the generation before, which may be left to delete.
 	Retired []string `json:"retired,omitempty"`
 	Trials  []Trial  `json:"trials,omitempty"` // of the last few versions
+
+	Erasures plan.Erasures `json:"erasures,omitzero"`
 }
 
 // An Input is a topic that tasks read.

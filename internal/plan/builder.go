@@ -57,6 +57,7 @@ func Build[T any, P interface {
 	}
 	if len(g.problems) == 0 {
 		g.findHomes()
+		g.markErasures()
 		g.Arrange(Arrangement{})
 		g.checkRevisions()
 	}

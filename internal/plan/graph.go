@@ -110,6 +110,10 @@ type Node struct {
 	Rekeys, Expands bool
 	// Drops is set on a step of the DSL that passes only some records on.
 	Drops bool
+	// Erases is set on a node whose records erase their keys downstream. It reports whether a
+	// store has keys of their type. MeetsErasures is set by Build on the way to each such store.
+	Erases        func(*Store) bool
+	MeetsErasures bool
 	// Commits is set on a node that writes to an outside store.
 	Commits bool
 	// UsesTime is set on a node with timers on event time.

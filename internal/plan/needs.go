@@ -129,7 +129,7 @@ func (n *Node) deriveNeeds() {
 	if below.InOrder() && (n.Rekeys || n.Kind == Sink) {
 		below |= TaskOrder
 	}
-	n.Needs = n.asks() | below
+	n.Needs = n.asks() | n.needsForErasures() | below
 	if n.Needs.InOrder() && len(n.Parents) > 1 {
 		n.Needs |= TaskOrder
 	}

@@ -95,7 +95,7 @@ func (g *Graph) markTimed() {
 		if n.Timed = n.Timed || n.UsesTime; !n.Timed {
 			continue
 		}
-		for _, from := range n.Previous() {
+		for _, from := range slices.DeleteFunc(slices.Clone(n.Previous()), (*Node).isEraser) {
 			from.Timed = true
 			clocks.unite(from, n)
 		}

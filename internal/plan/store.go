@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 	"time"
+
+	"github.com/weirstream/weir/internal/state"
 )
 
 // A Store is a named piece of state, with one partition for each task.
@@ -13,7 +15,7 @@ type Store struct {
 	// Keys and Values have the encodings of the user's keys and values, wherever the
 	// store's layout puts them.
 	Keys, Values Codec
-	// Owners says whose each entry is, unless Split and Keys do.
+	// Owners says whose each entry is, where Kind and Keys do not. See Erasable.
 	Owners *Owners
 	// Settings are those that give the stored bytes their meaning, such as a
 	// window's size. They may not change while the state exists.
@@ -46,6 +48,8 @@ type Store struct {
 
 	// Definition is the typed definition that the store was declared with.
 	Definition Resource
+	// Open, if set, gives a task's store its types, as a processor that opens it does.
+	Open func(*state.Store)
 
 	// Shelves is the repartition of a Shelf.
 	Shelves *Topic
@@ -102,23 +106,6 @@ func About(store string, describe func(*Store)) Resource {
 	return Declare(func(g *Graph, _ *Node) {
 		if s := g.Store(store); s != nil {
 			describe(s)
-		}
-	})
-}
-
-// Owners are the record keys that a store's entries belong to.
-type Owners struct {
-	// At is where an entry has its key. Unlike Store.Split, that holds for a task's own store too.
-	At   Split
-	Keys Codec
-}
-
-// KeyedAt returns a resource that says where a store has each entry's record key.
-func KeyedAt(store string, at Split, keys Codec) Resource {
-	return About(store, func(s *Store) {
-		s.Owners = &Owners{at, keys}
-		if s.Split != ByTask {
-			s.Split = at
 		}
 	})
 }

@@ -38,10 +38,11 @@ func (g *Graph) markTables() {
 }
 
 func (n *Node) takesCarried() bool {
-	if len(n.Parents) != 1 {
+	feeders := n.Feeders()
+	if len(feeders) != 1 {
 		return false
 	}
-	parent := n.Parents[0]
+	parent := feeders[0]
 	if parent.Kind == Source {
 		return parent.Topic.Carries != nil
 	}

@@ -13,7 +13,7 @@ func (g *Graph) rankInputs() {
 		t.sources = 0
 	}
 	for _, t := range inputs {
-		for _, n := range Reach([]*Node{t.Reader}, (*Node).Next) {
+		for _, n := range Reach([]*Node{t.Reader}, (*Node).fed) {
 			if n.Kind == Source {
 				n.Topic.sources++
 			}
@@ -26,6 +26,14 @@ func (g *Graph) rankInputs() {
 	for i, t := range inputs {
 		t.Rank = i
 	}
+}
+
+// fed is Next for records, of which an eraser gives none.
+func (n *Node) fed() []*Node {
+	if n.isEraser() {
+		return nil
+	}
+	return n.Next()
 }
 
 // rankNodes numbers the nodes in the order in which one record would reach them if there

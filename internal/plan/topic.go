@@ -41,6 +41,8 @@ type Topic struct {
 	// Withdraws marks a repartition whose entries take back earlier ones, so that none may
 	// be missed or repeated.
 	Withdraws bool
+	// Owners is set on a repartition whose keys are not simply its records'. See Erasable.
+	Owners *Owners
 	// Home is set by Build on a repartition by key, and on an input that keyed state follows.
 	Home *Home
 	// Spell returns an input's key as its Home spells it.

@@ -121,7 +121,7 @@ func (k *Keeper[K, V]) guard() {
 	}
 }
 
-// OnExpiry sets what deletes a row whose time to live has passed.
+// OnExpiry sets what deletes a row whose time to live has passed, or whose key is erased.
 func (k *Keeper[K, V]) OnExpiry(expire func(key K, time int64)) {
 	k.store.Expire = func(encoded []byte) {
 		key, err := k.keys.Decode(encoded)

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"context"
 	"errors"
 	"sync"
+	"time"
 )
 
 var errClosed = DiskError{errors.New("it is closed")}
@@ -77,6 +79,12 @@ func (g gatedLSM) flush() (done <-chan struct{}, err error) {
 	})
 	return done, err
 }
+
+func (g gatedLSM) purge(ctx context.Context, at time.Time) error {
+	return g.pass(func() error { return g.lsm.purge(ctx, at) })
+}
+
+func (g gatedLSM) lastPurge() time.Time { return g.lsm.lastPurge() }
 
 func (g gatedLSM) diskBytes(span Span) (bytes int64) {
 	_ = g.pass(func() error {

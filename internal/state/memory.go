@@ -2,7 +2,9 @@ package state
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"time"
 
 	"github.com/tidwall/btree"
 )
@@ -13,6 +15,7 @@ import (
 type MemoryDisk struct {
 	flushed   btree.Map[string, []byte]
 	unflushed []memoryWrites
+	purged    time.Time
 }
 
 // Open returns a DB on what was flushed. There must be no other.
@@ -100,6 +103,13 @@ func (m *memoryLSM) flush() (<-chan struct{}, error) {
 	return done, nil
 }
 
+func (m *memoryLSM) purge(_ context.Context, at time.Time) error {
+	m.disk.purged = at
+	_, err := m.flush()
+	return err
+}
+
+func (m *memoryLSM) lastPurge() time.Time       { return m.disk.purged }
 func (m *memoryLSM) snapshot() (reader, func()) { return memoryReader{m.keys.Copy()}, func() {} }
 func (m *memoryLSM) newBatch() batch            { return &memoryBatch{lsm: m} }
 func (*memoryLSM) excise(Span) error            { return errors.ErrUnsupported }

@@ -27,6 +27,8 @@ type lsm interface {
 	excise(span Span) error
 	ingest(paths []string) error
 	flush() (done <-chan struct{}, err error)
+	purge(ctx context.Context, at time.Time) error
+	lastPurge() time.Time
 	diskBytes(span Span) int64
 	close() error
 }
@@ -75,7 +77,7 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 	if err == nil {
 		compactions.start()
 	}
-	return gated(pebbleDB{pebbleReader{opened}, opened}), diskError(err)
+	return gated(pebbleDB{pebbleReader{opened}, purgeNote{db.fs, db.fs.PathJoin(dir, "purged")}, opened}), diskError(err)
 }
 
 func tableOptions() pebble.LevelOptions {
@@ -120,6 +122,7 @@ func (p pebbleReader) scan(span Span, visit func(key, value []byte) bool) error 
 
 type pebbleDB struct {
 	pebbleReader
+	purgeNote
 	db *pebble.DB
 }
 

@@ -33,6 +33,17 @@ type index interface {
 }
 
 func (c *cache) scan(span Span, yield func(key []byte, e *entry) bool) {
+	c.walk(span, func(key []byte, f found) bool {
+		if c.hidden(key) {
+			return true
+		}
+		e := c.resolve(f)
+		return e == nil || yield(key, e)
+	})
+}
+
+// walk visits the keys that the cache or the copy has, even those that are deleted since.
+func (c *cache) walk(span Span, visit func(key []byte, f found) bool) {
 	if c.ordered == nil {
 		c.ordered, c.passing = new(btree.Set[string]), c.values.newEntry()
 		for _, e := range c.ring {
@@ -53,10 +64,7 @@ func (c *cache) scan(span Span, yield func(key []byte, e *entry) bool) {
 				return
 			}
 			key = append(key[:0], f.key...)
-			if c.hidden(key) {
-				continue
-			}
-			if e := c.resolve(f); e != nil && !yield(key, e) {
+			if !visit(key, f) {
 				return
 			}
 		}

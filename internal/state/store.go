@@ -39,7 +39,7 @@ type Store struct {
 	Unscanned func(key string) bool
 	// Guard, if set, is the failure of any write.
 	Guard error
-	// Expire, if set, deletes each key whose time to live has passed.
+	// Expire, if set, deletes each key whose time to live has passed, or that is erased.
 	Expire func(key []byte)
 	// OnWrite, if set, is told of each key that is put or deleted.
 	OnWrite func(key []byte, deleted bool)

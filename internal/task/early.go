@@ -18,11 +18,15 @@ import (
 // key from a partition that is behind is judged by it, just as if both had come through one
 // partition. Windows need none of this, as they hold the watermark and judge each record.
 
-// FiresEarly readies the timers for FireFor, and reports whether that is needed. It may
-// have been under another version.
+// FiresEarly readies the timers for FireFor, and reports whether that is needed.
 func (ts *Timers) FiresEarly() bool {
-	needed := !ts.wall && ts.op.node.RunsAhead()
-	ts.early, ts.mayIndex = needed, needed
+	ts.early = !ts.wall && ts.op.node.RunsAhead()
+	ts.mayIndex = ts.mayIndex || ts.early
+	return ts.early
+}
+
+// findIndex sees whether the timers have one, as they may from another version.
+func (ts *Timers) findIndex() {
 	ts.cache.Scan(state.Span{From: []byte{indexTag}, Backward: true}, func(key []byte, at int64) bool {
 		ts.mayIndex = true
 		if key[0] == lastMarkTag {
@@ -30,7 +34,6 @@ func (ts *Timers) FiresEarly() bool {
 		}
 		return false
 	})
-	return needed
 }
 
 // index lets the timers up to a time be found by their keys. Most never need to be.
@@ -78,8 +81,14 @@ func indexPrefix(userKey []byte) []byte {
 }
 
 // indexKey turns a timer's key in the store round, so that a key's timers are side by side.
-func indexKey(timerKey []byte) []byte {
-	return append(indexPrefix(timerKey[timerKeyStart:]), timerKey[1:timerKeyStart]...)
+// One that has more than its owner's key has that again at the end.
+func (ts *Timers) indexKey(timerKey []byte) []byte {
+	owner, _ := ts.ownerOf(timerKey)
+	key := append(indexPrefix(owner), timerKey[1:timerKeyStart]...)
+	if userKey := timerKey[timerKeyStart:]; len(userKey) > len(owner) {
+		key = append(key, userKey...)
+	}
+	return key
 }
 
 // An earlyTimer is one that the step's record may fire.

@@ -50,6 +50,8 @@ func (t *Task) blame(failed step) {
 	switch {
 	case errors.Is(failed.failure, errRefused):
 		t.allowance.wantsLarge = true
+	case errors.Is(failed.failure, errPutOff):
+		t.eraser.job, t.eraser.putOff = t.eraser.putOff, nil
 	case mayPass(failed.failure):
 		t.holdStep(failed.failure)
 	case failed.timers != nil && failed.timers.splits(&failed):

@@ -46,6 +46,7 @@ type input struct {
 
 	head     *record.Raw // the next record to handle
 	change   []byte      // its ID as a change to a table, if it came with one
+	erases   bool        // its key is a wire.Erasure
 	headErr  error       // why head cannot be read
 	decoded  bool        // op holds head's typed form, and headTime is set
 	headTime int64
@@ -187,7 +188,7 @@ func (in *input) openPack(raw *record.Raw) error {
 }
 
 func (in *input) advance() {
-	in.head, in.headErr, in.decoded = nil, nil, false
+	in.head, in.headErr, in.decoded, in.erases = nil, nil, false, false
 	switch {
 	case in.shelf != nil:
 		in.shelf.advance()
@@ -223,6 +224,10 @@ func (in *input) rewind() {
 func (in *input) decode(c *clock) (err error) {
 	if in.headErr != nil {
 		return in.headErr
+	}
+	if in.erases {
+		in.headTime, in.decoded = in.head.Time, true
+		return nil
 	}
 	in.headTime, err = in.typed(in.head, c)
 	in.decoded = err == nil

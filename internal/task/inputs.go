@@ -167,7 +167,7 @@ func (s *inputs) unpack(in *input) {
 		s.stamps.note(in.sentAt)
 		in.advance()
 	default:
-		in.entry, in.origin = in.unpacker.Raw, in.unpacker.Origin
+		in.entry, in.origin, in.erases = in.unpacker.Raw, in.unpacker.Origin, in.unpacker.IsErasure
 		in.setHead(&in.entry)
 	}
 }

@@ -22,7 +22,7 @@ func (o *operators) renew(t *Task) []*Op {
 	for _, node := range o.stage.Nodes {
 		op := &Op{task: t, node: node, time: opTime{incoming: record.NoTime, outgoing: record.NoTime}, keyWatermark: record.NoTime}
 		op.time.op = op
-		for _, parent := range node.Parents {
+		for _, parent := range node.Feeders() {
 			if o.fed(parent, t.ID.Partition) {
 				op.time.parents = append(op.time.parents, &o.byNode[parent].time)
 			}

@@ -75,6 +75,10 @@ func (s *step) isIndispensable() bool {
 
 // applyPolicy disposes of a whole step.
 func (t *Task) applyPolicy(cause error) {
+	if _, erases := t.step.job.(*erasure); erases || t.step.input != nil && t.step.input.erases {
+		t.recovery.stopped = fmt.Errorf("erasing a key in task %s: %w; no error policy can set that aside: mend the cause and start again", t.ID, cause)
+		return
+	}
 	l := t.deadLetter()
 	if t.step.isIndispensable() {
 		t.recovery.stopped = fmt.Errorf("%s: %w; %s", describe(&l), cause, indispensable)

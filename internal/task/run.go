@@ -25,6 +25,7 @@ const Unlimited = math.MaxInt64
 func (t *Task) Run(slice *Slice) (status Status, err error) {
 	t.clock.now, t.inputs.stray = slice.Now.UnixMilli(), nil
 	t.work.stores.seeGlobals(t.env)
+	t.eraser.hear(t.env)
 	t.inputs.dateTargets(slice.Now)
 	for {
 		t.step.guard(func() { err = t.runSteps(slice, &status) })
@@ -82,6 +83,12 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 
 // stepOnce does the next job or record, or something that leads to one, if it can.
 func (t *Task) stepOnce(slice *Slice, status *Status) (did bool, _ error) {
+	if t.eraser.job != nil || t.eraser.known != nil {
+		if did, only := t.stepErasure(); only {
+			t.passOnTime()
+			return did, nil
+		}
+	}
 	job := t.nextJob()
 	// Letters go before timers, which may be waiting for the room that they hold.
 	if job != nil && (!t.inputs.returning() || t.jobs.full() || t.pauses.any()) {
@@ -95,6 +102,9 @@ func (t *Task) stepOnce(slice *Slice, status *Status) (did bool, _ error) {
 		return t.merge.again, err
 	}
 	in := f.in
+	if in != nil && t.eraser.holdsInput() {
+		return false, nil
+	}
 	if in != nil && !in.packed && slice.Quota <= 0 {
 		status.Throttled = true
 		return false, nil
@@ -127,12 +137,16 @@ func (t *Task) stepOnce(slice *Slice, status *Status) (did bool, _ error) {
 	return true, nil
 }
 
-// nextJob also passes on what has become of the watermarks.
-func (t *Task) nextJob() Job {
+// passOnTime tells of what has become of the watermarks.
+func (t *Task) passOnTime() {
 	if t.clock.moved {
 		t.clock.propagate(false)
 		t.announcer.tick(t)
 	}
+}
+
+func (t *Task) nextJob() Job {
+	t.passOnTime()
 	if t.pauses.any() && !t.pauses.next().pauser.op.lacksRoom() {
 		return t.pauses.next()
 	}
@@ -201,13 +215,20 @@ func (t *Task) emitHead(in *input) {
 	} else if !in.timed {
 		t.step.origin = record.NoTime
 	}
-	if t.step.failure == nil {
+	switch {
+	case t.step.failure != nil:
+	case in.erases:
+		t.takeErasure(in)
+	case t.eraser.sifts(in):
+		in.op.Count(Ignored, "erased")
+	default:
 		in.op.Source.Emit()
 	}
 }
 
 func (t *Task) finishStep() {
 	t.work.steps++
+	t.eraser.retrying = false
 	if t.stepIsSuspect() {
 		t.recovery.suspect = suspect{}
 	}

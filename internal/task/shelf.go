@@ -306,7 +306,7 @@ func (in *input) showFirst() {
 	case l.err != nil:
 		in.head, in.headErr = l.pack, l.err
 	case !l.unpacker.IsAnnouncement:
-		in.entry = l.unpacker.Raw
+		in.entry, in.erases = l.unpacker.Raw, l.unpacker.IsErasure
 		in.setHead(&in.entry)
 	}
 }

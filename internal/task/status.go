@@ -35,6 +35,8 @@ func (t *Task) refreshPositions() Progress {
 	progress.WakeAt = min(progress.WakeAt, t.announcer.wakeAt(t.clock.now))
 	// While the operators are closed, nothing says what work the stores hold.
 	progress.Pending = progress.Pending || owed || t.pauses.any() || t.operators.open == nil
+	progress.Pending = progress.Pending || t.eraser.holdsInput() || t.eraser.owesSweep()
+	halted := t.noteErasures()
 	var short int64
 	if t.inputs.draining() {
 		short = t.jobs.short()
@@ -46,6 +48,9 @@ func (t *Task) refreshPositions() Progress {
 		if !in.behind() {
 			progress.WakeAt = min(progress.WakeAt, t.clock.catchUpAt(in))
 		}
+	}
+	if halted { // it will be woken
+		progress.WakeAt, progress.Calling = never, false
 	}
 	return progress
 }
@@ -64,7 +69,7 @@ func (t *Task) describe(status *Status) {
 	status.Idle, status.Waiting, status.Stray = t.inputs.idle(), t.merge.waiting, t.inputs.stray
 	status.Calling = progress.Calling && !held && status.Stopped == nil
 	// A backlog that the task cannot work off is no reason for long epochs.
-	status.Behind = t.inputs.behind() && !held && !status.Throttled && !t.jobs.full() && !status.Waiting && status.Stray == nil
+	status.Behind = t.inputs.behind() && !held && !status.Throttled && !t.jobs.full() && !status.Waiting && status.Stray == nil && !t.eraser.halted()
 	if progress.WakeAt != never && !status.Full && status.Stopped == nil {
 		status.WakeAt = time.UnixMilli(progress.WakeAt)
 	}

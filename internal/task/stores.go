@@ -55,6 +55,16 @@ func (s *stores) open(env *Env, id plan.TaskID) error {
 	return nil
 }
 
+// openRest opens the stores that their processors have left until later, since keys may expire
+// or be erased before then.
+func (s *stores) openRest() {
+	for _, store := range s.own {
+		if open := store.changelog.Backs.Open; open != nil && !store.IsOpen() {
+			open(store.Store)
+		}
+	}
+}
+
 func (s *stores) named(name string) *state.Store {
 	return s.all[slices.IndexFunc(s.all, func(opened *state.Store) bool { return opened.Copy.Store == name })]
 }

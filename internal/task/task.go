@@ -42,6 +42,8 @@ type Env struct {
 	CacheBytes, BufferBytes atomic.Int64
 	// Ration, unless zero, is the most that Share gives to all the buffers.
 	Ration int64
+	// Erasures, if set, returns those that the manifest last had. Any goroutine may call it.
+	Erasures func() *plan.Erasures
 
 	refusals refusals
 	limits   limits
@@ -77,6 +79,7 @@ type Task struct {
 	recovery  recovery
 	epoch     openEpoch
 	pauses    pauses
+	eraser    eraser
 	allowance allowance
 	share     *shares.Share
 	portion   int64 // what a step writes before it is full
@@ -100,6 +103,8 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 	t.announcer.merge = &t.merge
 	t.openAllowance()
 	t.inputs.open(env, inputs, id.Partition, &t.clock)
+	t.eraser.open(t.inputs.all)
+	t.eraser.hear(env)
 	if err := t.work.open(env, id, &t.step); err != nil {
 		return nil, err
 	}
@@ -121,6 +126,7 @@ func Open(env *Env, id plan.TaskID, inputs []Input, now time.Time, wake func()) 
 // openOperators opens children first, since a parent binds their handlers.
 func (t *Task) openOperators() error {
 	t.step, t.jobs, t.merge, t.pauses = step{}, jobs{}, merge{}, pauses{}
+	t.eraser.reopen()
 	t.clock.watch(nil)
 	t.announcer.watch(nil)
 	ops := t.operators.renew(t)
@@ -134,6 +140,7 @@ func (t *Task) openOperators() error {
 			return t.openFailed(fmt.Errorf("opening %s: %w", op.node.Label, t.step.failure))
 		}
 	}
+	t.step.guard(t.work.stores.openRest)
 	t.step.fail(t.pauses.load())
 	if t.step.failure != nil {
 		return t.openFailed(t.step.failure)

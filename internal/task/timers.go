@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -32,11 +33,12 @@ const (
 // Timers are (time, key) pairs in a store, so they commit and recover with the
 // rest of the state. As a Job, they fire the earliest.
 type Timers struct {
-	op    *Op
-	store string
-	cache state.Cache[int64]
-	wall  bool
-	fire  func(key []byte, at int64)
+	op     *Op
+	store  string
+	cache  state.Cache[int64]
+	wall   bool
+	layout plan.Split // of the user's keys, if those are more than records'
+	fire   func(key []byte, at int64)
 	// Background keeps a drain from waiting for these timers.
 	Background bool
 	// Awaited makes a timer on the wall clock that is due count as unfinished work.
@@ -64,7 +66,11 @@ func (op *Op) Timers(store string, wall bool, fire func(key []byte, at int64)) *
 func (op *Op) shiftedTimers(store string, wall bool, shift int64, fire func(key []byte, at int64)) *Timers {
 	ts := &Timers{op: op, store: store, cache: state.CacheOf(op.Store(store), codec.Varint), wall: wall, fire: fire, shift: shift, indexedThrough: record.NoTime, lastMark: record.NoTime}
 	op.OnResend(ts.entry(), ts.again)
+	if owners, _ := op.task.env.Graph.Store(store).Erasable(); owners.At == plan.ByJoinTimer {
+		ts.layout = owners.At
+	}
 	ts.findNext([]byte{timerTag})
+	ts.findIndex()
 	op.time.timers = append(op.time.timers, ts)
 	return ts
 }
@@ -136,7 +142,7 @@ func (ts *Timers) Cancel(userKey []byte, at int64) {
 func (ts *Timers) put(key []byte, value int64) {
 	ts.cache.Put(key, value)
 	if value&indexed != 0 {
-		ts.cache.Put(indexKey(key), value)
+		ts.cache.Put(ts.indexKey(key), value)
 	}
 }
 
@@ -147,7 +153,7 @@ func (ts *Timers) erase(key []byte) (value int64) {
 	}
 	ts.cache.Delete(key)
 	if value&indexed != 0 {
-		ts.cache.Delete(indexKey(key))
+		ts.cache.Delete(ts.indexKey(key))
 	}
 	return value
 }

@@ -11,7 +11,8 @@ type work struct {
 	stores stores
 	out    output
 	tally  tally
-	steps  int // since the last undo point
+	steps  int  // since the last undo point
+	rolls  bool // see Task.Roll
 }
 
 func (w *work) open(env *Env, id plan.TaskID, s *step) error {
@@ -23,11 +24,14 @@ func (w *work) open(env *Env, id plan.TaskID, s *step) error {
 // bytes estimates what a seal would give.
 func (w *work) bytes() int64 { return w.out.size() + w.stores.DirtyBytes }
 
-func (w *work) changed() bool { return w.steps > 0 || w.stores.DirtyBytes > 0 }
+func (w *work) changed() bool { return w.steps > 0 || w.stores.DirtyBytes > 0 || w.rolls }
 
 // save reports whether there is anything to commit. The stores must be prepared.
 func (w *work) save(ops *operators) (saved bool) {
 	w.stores.save(&w.out)
+	if w.rolls {
+		w.roll()
+	}
 	w.out.save()
 	w.tally.save(ops)
 	saved, w.steps = w.steps > 0 || w.out.bytes > 0, 0

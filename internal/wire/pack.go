@@ -17,6 +17,7 @@ const (
 	hasOrigin                  // likewise
 	hasHeaders                 //
 	hasCause                   // else the cause is that of the entry before
+	isErasure                  // its key is an Erasure
 	knownBits      = 1<<iota - 1
 )
 
@@ -47,6 +48,8 @@ type Entry struct {
 	Cause          Cause
 	Announcement   Announcement
 	IsAnnouncement bool
+	// IsErasure means that the record's key is an Erasure, and that it has no value.
+	IsErasure bool
 }
 
 // A Packer writes packs.
@@ -90,6 +93,11 @@ func (p *Packer) AppendRecord(dst []byte, r *record.Raw, origin int64) []byte {
 // AppendCaused is AppendRecord for a pack that has a lane.
 func (p *Packer) AppendCaused(dst []byte, r *record.Raw, origin int64, cause Cause) []byte {
 	return p.appendFields(p.beginEntry(dst, 0, cause), len(dst), r, origin)
+}
+
+// AppendErasure is AppendCaused for an Erasure.
+func (p *Packer) AppendErasure(dst []byte, r *record.Raw, origin int64, cause Cause) []byte {
+	return p.appendFields(p.beginEntry(dst, isErasure, cause), len(dst), r, origin)
 }
 
 func (p *Packer) appendFields(dst []byte, flags int, r *record.Raw, origin int64) []byte {
@@ -173,6 +181,7 @@ func (u *Unpacker) Next() error {
 		u.Cause = Cause{u.Cause.Time + c.Varint(), u.Cause.Source + c.Varint(), u.Cause.Offset + c.Varint()}
 		c.Broken = c.Broken || u.Lane == NoLane
 	}
+	u.IsErasure = flags&isErasure != 0
 	if u.IsAnnouncement = flags&isAnnouncement != 0; u.IsAnnouncement {
 		u.Announcement = Announcement{Task: int32(c.Uvarint()), Watermark: c.Varint(), Cause: u.Cause}
 	} else {

@@ -30,6 +30,8 @@ type Position struct {
 	// Taken counts the records read from the partition, and Dead the dead letters, since
 	// the app began.
 	Taken, Dead int64
+	// Erased is the last round of erasures that the task has carried out.
+	Erased int
 	Status
 	// Writer is the instance that committed the position.
 	Writer string
@@ -47,6 +49,8 @@ type Status struct {
 	Busy     bool // input up to the offset may yet cause output
 	Draining bool // the owner takes no more input, and is closing its windows
 	Failing  bool // its latest records have all failed
+	Halted   bool // the task does nothing until the next round of erasures has begun
+	Sifting  bool // records from before the last round are yet to be read
 	// Short is, while draining, how far time must move to close the task's
 	// last window, in milliseconds.
 	Short int64
@@ -58,7 +62,7 @@ func At(offset int64) Position { return Position{Offset: offset, Watermark: reco
 // Equal reports whether two positions say the same, whoever wrote them.
 func (p *Position) Equal(q *Position) bool {
 	return p.Offset == q.Offset && p.Index == q.Index && p.Watermark == q.Watermark &&
-		p.Dead == q.Dead && p.Status == q.Status && slices.Equal(p.Upstream, q.Upstream)
+		p.Dead == q.Dead && p.Erased == q.Erased && p.Status == q.Status && slices.Equal(p.Upstream, q.Upstream)
 }
 
 // Raise sets a floor under the watermarks.
@@ -82,6 +86,8 @@ const (
 	// withGeneration is the version that has one. The first generation keeps to version
 	// 1, so that its instances can be upgraded one at a time.
 	withGeneration = 2
+	// withErasures is written only once a key has been erased from outside.
+	withErasures = 3
 	// Brokers refuse more than 4096 characters of metadata. Upstream watermarks
 	// past this many bytes are left out, and read back as their lower bound
 	// until those tasks next announce them.
@@ -94,13 +100,16 @@ func (p *Position) Metadata() string {
 		return shownMetadata
 	}
 	var flags byte
-	for bit, set := range [...]bool{p.Idle, p.Busy, p.Draining, p.Failing, p.Current > 0} {
+	for bit, set := range [...]bool{p.Idle, p.Busy, p.Draining, p.Failing, p.Current > 0, p.Halted, p.Sifting} {
 		if set {
 			flags |= 1 << bit
 		}
 	}
 	version, b := Version, []byte{flags}
-	if p.Generation > 0 {
+	switch {
+	case p.Erased > 0, p.Halted:
+		version, b = withErasures, binary.AppendUvarint(binary.AppendUvarint(b, uint64(p.Generation)), uint64(p.Erased))
+	case p.Generation > 0:
 		version, b = withGeneration, binary.AppendUvarint(b, uint64(p.Generation))
 	}
 	b = binary.AppendUvarint(b, uint64(p.Index))
@@ -128,7 +137,7 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	}
 	number, rest, _ := strings.Cut(rest, "/")
 	version, _ := strconv.Atoi(number) // anything else reads as 0, which is refused
-	if err := CheckVersion(what, version, withGeneration); err != nil {
+	if err := CheckVersion(what, version, withErasures); err != nil {
 		return Position{}, err
 	}
 	writer, encoded, _ := strings.Cut(rest, "/")
@@ -136,11 +145,17 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	c := Cursor{Rest: b}
 	flags := c.Byte()
 	p := Position{Offset: offset, Writer: writer}
-	if version == withGeneration {
+	if version >= withGeneration {
 		p.Generation = int(c.Uvarint())
+	}
+	if version >= withErasures {
+		p.Erased = int(c.Uvarint())
 	}
 	p.Index, p.Watermark = int(c.Uvarint()), c.Varint()
 	p.Status = Status{Idle: flags&1 != 0, Busy: flags&2 != 0, Draining: flags&4 != 0, Failing: flags&8 != 0, Short: c.Varint()}
+	if version >= withErasures {
+		p.Halted, p.Sifting = flags&32 != 0, flags&64 != 0
+	}
 	p.Taken, p.Dead = c.Varint(), c.Varint()
 	if flags&16 != 0 {
 		p.Current = c.Varint()
@@ -149,7 +164,7 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 		watermark += c.Varint()
 		p.Upstream = append(p.Upstream, watermark)
 	}
-	if err != nil || c.Broken || p.Index < 0 || p.Generation < 0 {
+	if err != nil || c.Broken || p.Index < 0 || p.Generation < 0 || p.Erased < 0 {
 		return Position{}, fmt.Errorf("%s is %w", what, ErrMalformed)
 	}
 	return p, nil
@@ -162,7 +177,7 @@ func BackupKey(topic string, partition int32) string {
 
 // Backup encodes the position, but for what its readers can hear again.
 func (p *Position) Backup() []byte {
-	kept := Position{Index: p.Index, Watermark: p.Watermark, Taken: p.Taken, Dead: p.Dead}
+	kept := Position{Index: p.Index, Watermark: p.Watermark, Taken: p.Taken, Dead: p.Dead, Erased: p.Erased}
 	return fmt.Appendf(nil, "%d %s", p.Offset, kept.Metadata())
 }
 

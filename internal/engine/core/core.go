@@ -26,6 +26,9 @@ type Config struct {
 	FlushInterval, TidyInterval           time.Duration
 	// CopyLifetime is how long a task that has left keeps its copy, in case it comes back.
 	CopyLifetime time.Duration
+	// EraseWithin is the setting, and LastPurge the disk's.
+	EraseWithin time.Duration
+	LastPurge   time.Time
 }
 
 // A Shell carries out orders. None may block, or call the Core before it returns. Those
@@ -65,8 +68,11 @@ type Shell interface {
 
 	// Flush puts the local copies on disk: Flushed.
 	Flush()
-	// Upload checkpoints the tasks' copies, if there is anywhere to keep them: Uploaded.
-	Upload(ids []plan.TaskID)
+	// Upload checkpoints the tasks' copies, if there is anywhere to keep them: Uploaded. No
+	// checkpoint may keep a base from before the horizon.
+	Upload(ids []plan.TaskID, horizon time.Time)
+	// Purge has the changelogs compacted by an age, and compacts the disk: Purged.
+	Purge(began time.Time, age time.Duration)
 	// Trim deletes the records before each cut.
 	Trim(cuts []kafka.Cut)
 	// ListCopies finds the copies on the disk: CopiesListed.
@@ -89,6 +95,7 @@ type Core struct {
 	writer    writer
 	flusher   flusher
 	janitor   janitor
+	purger    purger
 	shutdown  shutdown
 	draining  bool
 	placing   bool
@@ -104,6 +111,7 @@ func New(config Config, graph *plan.Graph, shell Shell, now time.Time) *Core {
 		ration:    ration{timeout: config.TransactionTimeout},
 		flusher:   flusher{period: period{config.FlushInterval, now.Add(config.FlushInterval)}},
 		janitor:   janitor{period: period{config.TidyInterval, now.Add(config.TidyInterval)}, lifetime: config.CopyLifetime},
+		purger:    purger{always: graph.Erases(), within: config.EraseWithin, last: config.LastPurge},
 	}
 }
 
@@ -118,6 +126,7 @@ func (c *Core) Decide(view group.View) (next time.Time, stopped error) {
 	c.advanceCommit()
 	c.flush()
 	c.tidy()
+	c.purge()
 	c.schedule()
 	return c.alarm.next, c.shutdown.over(&c.alarm, len(c.roster.entries) == 0 && !c.committer.busy())
 }

@@ -22,7 +22,7 @@ type entry struct {
 	notices  Notices
 	lastTurn int64
 
-	sealWanted, flushWanted bool
+	sealWanted, flushWanted, purgeWaits bool
 	// queried is set while queries wait for a write-back, and uncommitted if the last
 	// try found work that must be committed first.
 	queried, uncommitted bool
@@ -64,8 +64,10 @@ type Notices struct {
 	Follow task.Targets
 	// Clear, unless nil, says which of the lanes that it waits for have nothing to give.
 	Clear task.Clearances
+	// Roll has it write to each of its changelogs.
+	Roll bool
 }
 
 func (n *Notices) pending() bool {
-	return n.Committed != nil || n.Drain || n.Follow != nil || n.Clear != nil
+	return n.Committed != nil || n.Drain || n.Follow != nil || n.Clear != nil || n.Roll
 }

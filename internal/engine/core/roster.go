@@ -130,6 +130,7 @@ func (c *Core) advance(e *entry, to phase) {
 func (c *Core) Opened(id plan.TaskID) {
 	e := c.roster.byID[id]
 	e.lent, e.open, e.woken, e.notices.Drain = false, true, true, c.draining
+	e.notices.Roll = c.purger.applies() // its last owner may have missed a purge
 	c.cadence.behindSince = time.Time{}
 }
 

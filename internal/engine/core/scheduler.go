@@ -153,7 +153,7 @@ func (c *Core) Returned(turn Turn, outcome Outcome) {
 	e.lent, e.status = false, outcome.Status
 	unanswered := turn.Queries && !outcome.WroteBack
 	e.queried, e.uncommitted = e.queried || unanswered, unanswered && e.notices.Committed == nil
-	e.flushWanted = e.flushWanted && !outcome.WroteBack
+	e.flushWanted, e.purgeWaits = e.flushWanted && !outcome.WroteBack, e.purgeWaits && !outcome.WroteBack
 	switch {
 	case e.phase == aborted:
 	case outcome.Err != nil:

@@ -35,7 +35,7 @@ func newScript(t *testing.T, threads int) *script {
 	s := &script{t: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), turns: map[plan.TaskID]Turn{}}
 	s.Core = New(Config{
 		Threads: threads, CommitInterval: 100 * time.Millisecond, BacklogCommitInterval: time.Second,
-		FlushInterval: time.Hour, TidyInterval: 24 * time.Hour, CopyLifetime: time.Minute,
+		FlushInterval: time.Hour, TidyInterval: 24 * time.Hour, CopyLifetime: time.Minute, EraseWithin: 24 * time.Hour,
 	}, &plan.Graph{Stages: []*plan.Stage{stage}, Stores: stage.Stores}, recorder{s}, s.now)
 	return s
 }
@@ -118,13 +118,14 @@ func (r recorder) Cancel(id plan.TaskID)    { r.note("cancel", id) }
 func (r recorder) Interrupt(id plan.TaskID) { r.note("interrupt", id) }
 func (r recorder) CancelCommit()            { r.note("cancel the commit") }
 func (r recorder) Flush()                   { r.note("flush") }
-func (r recorder) Upload(ids []plan.TaskID) { r.note("upload", ids) }
 func (r recorder) Trim(cuts []kafka.Cut)    { r.note("trim to", cuts[0].Offset) }
 func (r recorder) ListCopies()              { r.note("list copies") }
 func (r recorder) Wipe(id CopyID)           { r.note("wipe", id) }
 
-func (r recorder) Refuse(rejection kafka.Rejection) { r.note("refuse", string(rejection.Value)) }
-func (r recorder) Ration(bytes int64)               { r.note("ration", bytes) }
+func (r recorder) Upload(ids []plan.TaskID, _ time.Time) { r.note("upload", ids) }
+func (r recorder) Purge(_ time.Time, age time.Duration)  { r.note("purge, and compact within", age) }
+func (r recorder) Refuse(rejection kafka.Rejection)      { r.note("refuse", string(rejection.Value)) }
+func (r recorder) Ration(bytes int64)                    { r.note("ration", bytes) }
 
 func (r recorder) RenewWriter(tenure group.Tenure, _ time.Duration) {
 	r.note("renew the writer for", tenure)
@@ -149,9 +150,9 @@ func extras(turn *Turn) (words string) {
 	if turn == nil {
 		return ""
 	}
-	for i, set := range []bool{turn.Committed != nil, turn.Drain, turn.Follow != nil, turn.WriteBack, turn.Queries} {
+	for i, set := range []bool{turn.Committed != nil, turn.Drain, turn.Follow != nil, turn.WriteBack, turn.Queries, turn.Roll} {
 		if set {
-			words += []string{"+committed", "+drain", "+follow", "+writeBack", "+queries"}[i]
+			words += []string{"+committed", "+drain", "+follow", "+writeBack", "+queries", "+roll"}[i]
 		}
 	}
 	return words

@@ -44,7 +44,7 @@ func (c *Core) flush() {
 				ids = append(ids, e.id)
 			}
 		}
-		c.shell.Upload(ids)
+		c.shell.Upload(ids, c.purger.horizon())
 	}
 }
 
@@ -147,8 +147,16 @@ func (c *Core) CopiesListed(copies []CopyID, err error) {
 		store := c.graph.Store(id.Store)
 		return store != nil && store.Source != nil // it is global
 	})
-	for _, id := range c.janitor.expired(unused, c.alarm.now) {
+	purges := c.purger.phase == listingCopies
+	if !purges {
+		unused = c.janitor.expired(unused, c.alarm.now)
+	}
+	for _, id := range unused {
 		c.shell.Wipe(id)
+	}
+	if purges {
+		c.purger.phase = compacting
+		c.shell.Purge(c.purger.began, CompactionAge(c.purger.within))
 	}
 	c.Stop(err)
 }

@@ -38,6 +38,8 @@ type layer struct {
 	Entries int64  `json:"entries"`
 	// Tier is how often a delta's entries have been merged.
 	Tier int `json:"tier,omitempty"`
+	// Horizon is, for a base, the uploader's in Unix milliseconds. It has no value that was deleted before that.
+	Horizon int64 `json:"horizon,omitempty"`
 }
 
 func sizeOf(layers []layer) (bytes, entries int64) {

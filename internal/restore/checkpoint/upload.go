@@ -35,6 +35,9 @@ type Uploader struct {
 	Tail func(changelog *plan.Topic, partition int32, offset int64, arrived func()) Tail
 	// Share returns the part of one core that uploads may take now, above 0.
 	Share func() float64
+	// Horizon, unless zero, is a time before which no deleted value may stay in a checkpoint.
+	// The local copies must have those deletions.
+	Horizon time.Time
 
 	working time.Time // since when
 }
@@ -106,6 +109,8 @@ func (up *upload) advance(ctx context.Context) error {
 		return up.rebase(ctx)
 	case !follows: // this instance has been replaced, and does not know yet
 		return errOvertaken
+	case m.Layers[0].Horizon < up.horizon():
+		return up.rebase(ctx)
 	case m.Mark.Offset == mark.Offset:
 		if m.Mark.AsOf.After(mark.AsOf) {
 			mark = m.Mark
@@ -127,8 +132,11 @@ func (up *upload) tooOld() bool {
 	return restore.Log{Topic: up.changelog, End: up.local.Mark().Offset + marker, At: time.Now()}.Unusable(up.manifest.Mark) != ""
 }
 
+func (u *Uploader) horizon() int64 { return max(u.Horizon.UnixMilli(), 0) }
+
 func (up *upload) rebase(ctx context.Context) error {
 	base, err := up.write(ctx, (*state.Run).Export)
+	base.Horizon = up.horizon()
 	if err == nil {
 		if err = up.swap(ctx, up.local.Mark(), []layer{base}); err == nil {
 			up.Vault.counts.Bases.Add(1)

@@ -28,6 +28,7 @@ type call[O any] struct {
 	retryAt  int64
 	cancel   context.CancelFunc // set while an attempt is running
 	done     bool
+	erased   bool // its outcome no longer counts
 	result   O
 	err      error
 
@@ -108,6 +109,9 @@ func (s *Step[O]) conclude(o outcome[O]) {
 	c.cancel()
 	c.cancel = nil
 	s.running--
+	if c.erased {
+		return
+	}
 	if s.failing == c {
 		s.failing, s.failure = nil, nil
 	}

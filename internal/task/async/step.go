@@ -101,6 +101,7 @@ func Open[O any](op *task.Op, config Config[O], deliver func(*record.Raw, O)) *S
 		s.inherited = s.serial
 	}
 	op.Background, op.Hold, s.CheckHome = s, s.hold, config.CheckHome
+	op.OnErase(config.Store, s.erase)
 	op.OnResend(s.entry(), func(l *letter.Letter) {
 		op.In++
 		op.Fail(s.CheckHome(l.Key))
@@ -171,16 +172,21 @@ func (s *Step[O]) enqueue(r *Record, serial uint64) *call[O] {
 	s.serial = max(s.serial, serial+1)
 	c.place = s.pending.PushBack(c)
 	s.pendingBytes += int64(r.size())
+	s.follow(c)
+	return c
+}
+
+// follow puts a call behind the last of its key.
+func (s *Step[O]) follow(c *call[O]) {
 	var before *call[O]
-	if r.Key != nil {
-		before, s.lastOfKey[string(r.Key)] = s.lastOfKey[string(r.Key)], c
+	if c.Key != nil {
+		before, s.lastOfKey[string(c.Key)] = s.lastOfKey[string(c.Key)], c
 	}
 	if before != nil {
 		before.follower = c
-	} else {
+	} else if !c.itsTurn {
 		s.giveTurn(c)
 	}
-	return c
 }
 
 func (s *Step[O]) dequeue(c *call[O]) {

@@ -36,6 +36,10 @@ type app struct {
 	unsettled bool
 	// onTables makes the events changes to rows, and the guarantee exactly-once.
 	onTables bool
+	// erases makes the guarantee exactly-once too, and an operator may act amid the storm or
+	// while every instance is stopped.
+	erases                  bool
+	amidStorm, whileStopped func(*run)
 	// refused says which records the broker will not take.
 	refused func(*plan.Out) bool
 	check   func(*run)
@@ -215,7 +219,8 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin}
+}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin,
+	erasingRequests, erasingCommands}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }

@@ -36,6 +36,7 @@ type run struct {
 	absences int // instances that are frozen or cut off
 	// commands are running, and repairs counts the resends.
 	commands, repairs int
+	erasedAfter       int // events
 
 	rule     config.Partitioner // the producers'
 	sent     []batch.Event
@@ -148,6 +149,11 @@ func (r *run) weatherStorm() {
 	for range r.resends {
 		r.After(r.Within(storm), r.resend)
 	}
+	if r.app.amidStorm != nil {
+		for range r.Random.IntN(4) {
+			r.After(r.Within(storm), func() { r.app.amidStorm(r) })
+		}
+	}
 	for range r.compactions {
 		r.After(r.Within(storm), r.kafka.Compact)
 	}
@@ -192,6 +198,9 @@ func (r *run) stopAll() {
 		n.stop()
 	}
 	r.await("every instance to stop", r.stopped)
+	if r.app.whileStopped != nil {
+		r.app.whileStopped(r)
+	}
 }
 
 // drain shows what the storm has left in the state, on the disks and in the changelogs.

@@ -59,7 +59,7 @@ func chooseScenario(w *simhost.World) *scenario {
 	if s.app.repaired {
 		s.resends, s.mishaps = oneOf(w, 0, 3, 10), append(s.mishaps, (*run).replayAmidRestarts)
 	}
-	if s.app.onTables {
+	if s.app.onTables || s.app.erases {
 		s.guarantee, s.memory = config.ExactlyOnce, oneOf(w, smallBudget, s.memory)
 	}
 	if s.app.unsettled {
@@ -80,6 +80,7 @@ func (s *scenario) settings(instanceID string) *config.Settings {
 	settings.InstanceID, settings.Guarantee, settings.Partitions, settings.Standbys = instanceID, s.guarantee, s.partitions, s.standbys
 	settings.Threads, settings.Memory, settings.MaxRate, settings.KeepPlace = s.threads, s.memory, s.maxRate, s.keepPlace
 	settings.SessionTimeout, settings.CheckpointInterval, settings.IdleTimeout = sessionTimeout, 700*time.Millisecond, s.app.idleTimeout
+	settings.EraseWithin = eraseWithin
 	return &settings
 }
 

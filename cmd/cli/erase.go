@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/internal/command/erase"
+	"github.com/weirstream/weir/internal/kafka/franz"
+)
+
+func (p *program) eraseCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "erase APP KEY --brokers HOST:PORT",
+		Short: "Erase a key from all of an app's state",
+		Long:  "A key of strings or bytes is written as it is, and any other as JSON. It prints the plan, and changes nothing unless --yes is given.",
+	}
+	cmd.Flags().BoolVar(&yes, "yes", false, "carry the plan out")
+	return p.onApp(appCommand{Command: cmd, needsBrokers: true, takesArgs: true, run: func(ctx context.Context, c *call) error {
+		if len(c.args) != 1 {
+			return usagef("give one KEY to erase")
+		}
+		return c.erase(ctx, c.args[0], yes)
+	}})
+}
+
+func (c *call) erase(ctx context.Context, key string, yes bool) error {
+	client, err := franz.Connect(ctx, &c.Settings)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	planned, err := erase.Prepare(ctx, client, c.graph, key, c.EraseWithin)
+	if err != nil {
+		return err
+	}
+	if err := printRows(c.program, planned.Places...); err != nil {
+		// Not wrapped: a closed pipe must not pass for an erasure that was done.
+		return errors.New("the plan could not be printed, so nothing has been changed: " + err.Error())
+	}
+	c.say("Old values leave the changelogs, the disks and the checkpoints within %v of the erasure, if the app runs for that long.", c.EraseWithin)
+	c.say("It cannot reach state under other keys, even if that holds this one; outputs and outside stores; or the disk of an instance that stays stopped. " +
+		"The key itself stays in the manifest's topic.")
+	if !yes {
+		c.say("Nothing has been changed: add --yes to carry this out.")
+		return nil
+	}
+	if err := planned.Execute(ctx); err != nil {
+		return err
+	}
+	switch erased, err := planned.Await(ctx); {
+	case err != nil:
+		return errors.New("the app has been asked to erase the key, and will, but the wait for that has failed: " + err.Error())
+	case erased:
+		c.say("The key is erased.")
+	default:
+		c.say("%s is not running: it will erase the key at its next start, before any input.", c.AppID)
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package windows_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/processor/processortest"
+	"github.com/weirstream/weir/windows"
+)
+
+type texts = processor.Stream[string, string]
+
+var (
+	erasureRequests = processor.NewTopic("requests", codec.String, codec.String)
+	shownResults    = processor.NewTopic("shown", codec.String, codec.String)
+)
+
+func textStore(name string) *kstore.Definition[string, string] {
+	return kstore.Define(name, codec.String, codec.String)
+}
+
+func countedIn(w windows.Windows, hop bool) func(texts) texts {
+	return func(s texts) texts {
+		if hop {
+			s = rekeyed(s)
+		}
+		results, _ := windows.Count(s, counts, w)
+		return processor.Map(results, func(k windows.Key[string], n int64) (string, string, error) {
+			return k.Key, fmt.Sprint(k.Start, k.End, n), nil
+		})
+	}
+}
+
+func evenAndOdd(s texts) (even, odd texts) {
+	sides := s.Branch(func(_, time string) bool { return time[len(time)-1]%2 == 0 })
+	return sides[0], sides[1]
+}
+
+const wide = 50 * time.Millisecond
+
+// erasedOperators each keep all of their records for as long as the lag.
+var erasedOperators = map[string]func(texts) texts{
+	"tumbling":                   countedIn(windows.Tumbling{Size: wide}, false),
+	"tumbling, after a hop":      countedIn(windows.Tumbling{Size: wide}, true),
+	"hopping, in shared panes":   countedIn(windows.Hopping{Size: wide, Advance: 2 * time.Millisecond}, false),
+	"hopping, with every update": countedIn(windows.Hopping{Size: wide, Advance: wide / 2, Emit: windows.Updates}, true),
+	"sliding":                    countedIn(windows.Sliding{Size: wide}, false),
+	"sessions":                   countedIn(windows.Session{Gap: wide / 5}, false),
+	"outer join": func(s texts) texts {
+		even, odd := evenAndOdd(s)
+		pairs, _ := windows.OuterJoin(even, odd, textStore("even"), textStore("odd"), windows.Within{Before: time.Millisecond, After: time.Millisecond},
+			func(_ string, l, r processor.Optional[string]) (string, error) { return l.Value + "+" + r.Value, nil })
+		return pairs
+	},
+	"as-of join": func(s texts) texts {
+		even, odd := evenAndOdd(s)
+		pairs, _ := windows.LeftJoinAsOf(even, odd, textStore("even"), textStore("odd"), windows.AsOf{},
+			func(_, l string, r processor.Optional[string]) (string, error) { return l + "+" + r.Value, nil })
+		return pairs
+	},
+	"Storm's": func(s texts) texts {
+		results, _ := windows.Evaluate(s, textStore("journal"), windows.Storm{Length: windows.Time(wide)}, windows.Each(func(w *windows.Window[string, string], emit func(string, string)) error {
+			emit(fmt.Sprint(w.End), fmt.Sprint(w.Len, len(slices.Collect(w.All()))))
+			return nil
+		}))
+		return results
+	},
+}
+
+// What follows an erasure must be what would if the key's records before it had never come.
+func TestAnErasedKeyIsAsIfItHadHadNoRecords(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var before, after []click
+	for i := range int64(900) { // enough keys for piles, and one that is hot
+		before = append(before, at(fmt.Sprint("k", random.IntN(2)*random.IntN(300)), 1000+i/8)...)
+	}
+	for range 60 {
+		after = append(after, at(fmt.Sprint("k", random.IntN(4)), 1050+random.Int64N(100))...)
+	}
+	erased := []string{"k0", "k1", "k10", "k99", "k299", "never seen"}
+	others := slices.DeleteFunc(slices.Clone(before), func(r click) bool { return slices.Contains(erased, r.Key) })
+	for name, operator := range erasedOperators {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run := func(first []click, erased []string, with ...processortest.Option) (results []string, stored int) {
+				d := processortest.New(t, func(t *processor.Topology) {
+					s := clicks.WithLag(time.Hour).Read(t)
+					if erased != nil {
+						s = processor.Erase(s, erasureRequests.Read(t))
+					}
+					operator(s).To(shownResults)
+				}, append(with, processortest.Partitions(2))...)
+				processortest.Send(d, clicks, first...)
+				processortest.Read(d, shownResults)
+				for i, key := range erased {
+					processortest.Send(d, erasureRequests, click{Key: key})
+					if i == 2 {
+						d.Crash()
+					}
+				}
+				processortest.Send(d, clicks, after...)
+				d.Drain()
+				for _, r := range processortest.Read(d, shownResults) {
+					results = append(results, r.Key+" "+r.Value)
+				}
+				if err := d.Err(); err != nil {
+					t.Fatal(err)
+				}
+				slices.Sort(results)
+				return results, d.StoredEntries()
+			}
+			want, wantStored := run(others, nil)
+			for _, with := range [][]processortest.Option{nil, {processortest.TinyCaches()}} {
+				got, stored := run(before, erased, with...)
+				if !slices.Equal(got, want) || len(want) == 0 {
+					t.Fatalf("got %d results, want %d:\n%.1000q\n%.1000q", len(got), len(want), fmt.Sprint(got), fmt.Sprint(want))
+				}
+				if stored > 2*wantStored { // its timers have an index
+					t.Errorf("%d entries are left, against %d", stored, wantStored)
+				}
+			}
+		})
+	}
+}
