@@ -41,15 +41,24 @@ type pairCodec[A, B any] struct {
 }
 
 func (c *pairCodec[A, B]) Append(dst []byte, v Pair[A, B]) ([]byte, error) {
-	out, err := c.first.Append(dst, v.First)
+	out, err := c.AppendFirst(dst, v.First)
+	if err != nil {
+		return dst, err
+	}
+	if out, err = c.second.Append(out, v.Second); err != nil {
+		return dst, fmt.Errorf("second of a pair: %w", err)
+	}
+	return out, nil
+}
+
+// AppendFirst writes the bytes that begin all the pairs with one first part, and no others.
+func (c *pairCodec[A, B]) AppendFirst(dst []byte, first A) ([]byte, error) {
+	out, err := c.first.Append(dst, first)
 	if err != nil {
 		return dst, fmt.Errorf("first of a pair: %w", err)
 	}
 	if c.firstWidth == variable {
 		out = append(escapeZeros(out, len(dst)), 0, endOfFirst)
-	}
-	if out, err = c.second.Append(out, v.Second); err != nil {
-		return dst, fmt.Errorf("second of a pair: %w", err)
 	}
 	return out, nil
 }

@@ -36,6 +36,9 @@ func (m *Meter) Charge(bytes int64) {
 	}
 }
 
+// Spent reports whether the step has failed for its size.
+func (s *Store) Spent() bool { return s.owner.Meter.Spent }
+
 // keepsReads reports whether a value that is read from the copy may stay in the cache,
 // which cannot evict during a step.
 func (m *Meter) keepsReads() bool { return m.Mark == 0 || m.loadable > 0 && !m.Spent }
