@@ -25,6 +25,8 @@ type Route[K, V any] struct {
 	via        Topic[K, V]
 	partitions int
 	merge      func(V, V) V
+	// writePartials, if set, adds the writer. The records are of another type, so from has no node.
+	writePartials func(*plan.Topic, grouping[K, V]) *plan.Node
 }
 
 // Route begins a repartition through a topic with that name.
@@ -119,7 +121,18 @@ func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 	topic := topology.graph().UseTopic(plan.Repartition, r.via.name)
 	topic.Width, topic.Keys, topic.Values = int32(r.partitions), plan.CodecOf(r.via.keys), plan.CodecOf(r.via.values)
 	topic.Grouping = name
-	writer := r.from.write(topic, func(op *task.Op) Emit[K, V] {
+	writer := r.write(topic, group)
+	if r.merge != nil || r.writePartials != nil {
+		writer.Temper, writer.Aggregates, writer.Revisions = plan.Combines, true, plan.GivesEvents
+	}
+	return r.via.read(topology, topic)
+}
+
+func (r Route[K, V]) write(topic *plan.Topic, group grouping[K, V]) *plan.Node {
+	if r.writePartials != nil {
+		return r.writePartials(topic, group)
+	}
+	return r.from.write(topic, func(op *task.Op) Emit[K, V] {
 		w := newShuffler(op, r.via.serde, group)
 		if r.merge != nil {
 			return w.combining(r.merge)
@@ -133,10 +146,6 @@ func (r Route[K, V]) finish(name string, group grouping[K, V]) Stream[K, V] {
 			}
 		}
 	})
-	if r.merge != nil {
-		writer.Temper, writer.Aggregates, writer.Revisions = plan.Combines, true, plan.GivesEvents
-	}
-	return r.via.read(topology, topic)
 }
 
 // A shuffler writes one task's records to a repartition.

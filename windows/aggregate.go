@@ -90,12 +90,18 @@ type aggregation[K, V, A any] struct {
 	// shuffled is set by assign, if it repartitions.
 	shuffled bool
 	inputs   codec.Codec[V] // nil for a fold, which therefore cannot repartition
+	// show returns what a query is told of a total.
+	show func(A) any
+	// accumulates means that the totals are an accumulator's states. Its inputs change as they
+	// are encoded, so route begins the repartition.
+	accumulates bool
+	route       func(assigned processor.Stream[paneKey[K], V], combined bool) processor.Route[paneKey[K], V]
 }
 
 func newAggregation[K, V, A any](t *processor.Topology, store *kstore.Definition[K, A], w Windows) *aggregation[K, V, A] {
 	a := &aggregation[K, V, A]{
 		shape: w.shape(), name: store.Name(), keys: store.Keys(), values: store.Values(),
-		late: processor.NewOutput[K, V]("late"),
+		late: processor.NewOutput[K, V]("late"), show: func(total A) any { return total },
 	}
 	c := checker{t, a.name}
 	c.codecs(a.keys != nil && a.values != nil)

@@ -35,7 +35,7 @@ func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], open func(*proce
 			if err == nil {
 				err = keys.Check(r.Key)
 			}
-			if err == nil && a.inputs != nil { // totals that are stored packed meet no other check
+			if err == nil && a.inputs != nil && !a.accumulates { // totals that are stored packed meet no other check
 				err = values.Check(r.Value)
 			}
 			if cloneKey != nil { // sessions keep it until a flush
@@ -58,8 +58,11 @@ func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], open func(*proce
 		return assigned, late
 	}
 	route := assigned.Route(a.name, &paneKeyCodec[K]{a.keys}, a.inputs)
-	if combined {
-		route = route.Combine(any(a.merge).(func(V, V) V)) // only Aggregate has inputs, and there V is A
+	switch {
+	case a.accumulates:
+		route = a.route(assigned, combined)
+	case combined:
+		route = route.Combine(any(a.merge).(func(V, V) V)) // this is Aggregate, where V is A
 	}
 	return route.Fields(func(dst []byte, k paneKey[K], _ V) ([]byte, error) { return a.keys.Append(dst, k.key) }), late
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -60,7 +61,7 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 		clamp := func(time int64) int64 { return min(max(time, processor.NoTime), -processor.NoTime) }
 		q, size := search{encoded, clamp(from), clamp(to), c.Watermark(), plan.GatheringOf(c)}, 0
 		for w, err := range find(s, q) {
-			shown, unshown := json.Marshal(w.Value) // once, as the value's own codec may be all that can read it back
+			shown, unshown := json.Marshal(a.show(w.Value)) // once, as the value's own codec may be all that can read it back
 			size += len(shown)
 			if err := cmp.Or(err, unshown, q.hold(size)); err != nil {
 				return nil, err
@@ -97,7 +98,7 @@ func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, stor
 
 // totalsOf steps from pane to pane, and adds a key's rows in each to its windows.
 func (a *aggregation[K, V, A]) totalsOf(p panes[A], q search, wanted span) (totals map[int64]part[A], failure error) {
-	totals, reduce, sizes := map[int64]part[A]{}, a.newReducer(), gauge[A]{windows: map[int64]reading{}}
+	totals, reduce, sizes := map[int64]part[A]{}, a.newReducer(), gauge[A]{windows: map[int64]reading{}, inMemory: a.accumulates}
 	for next := (slot{window: wanted.first}); len(totals) <= maxQueriedWindows && failure == nil; {
 		at, _, found := first(p.Range(next, slot{area: byFirst, window: math.MinInt64}))
 		if !found {
@@ -133,6 +134,8 @@ func (a *aggregation[K, V, A]) totalsOf(p panes[A], q search, wanted span) (tota
 type gauge[A any] struct {
 	windows map[int64]reading
 	bytes   int
+	// inMemory is for totals that their JSON says nothing of.
+	inMemory bool
 }
 
 type reading struct{ rows, bytes int }
@@ -143,8 +146,12 @@ func (g *gauge[A]) after(window int64, total A) int {
 	r.rows++
 	if bits.OnesCount(uint(r.rows)) == 1 {
 		shown, _ := json.Marshal(total) // the whole total reports its error
-		g.bytes += len(shown) - r.bytes
-		r.bytes = len(shown)
+		size := len(shown)
+		if g.inMemory {
+			size = value.Footprint(new(total))
+		}
+		g.bytes += size - r.bytes
+		r.bytes = size
 	}
 	g.windows[window] = r
 	return g.bytes

@@ -78,6 +78,9 @@ func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split
 	if a.emit != Final {
 		uses = append(uses, plan.Revising)
 	}
+	if a.accumulates {
+		uses = append(uses, task.Weighing(a.name))
+	}
 	return uses
 }
 
