@@ -34,6 +34,9 @@ func recompute(s *step, events []event) (out []record) {
 	case "pair-join":
 		return summedPairs(lastRows(from[0]), lastRows(from[1]))
 	}
+	if results, ok := recomputeState(s.kind, from[0]); ok {
+		return results
+	}
 	for _, r := range from[0] {
 		was, found := last[r.Key]
 		switch s.kind {

@@ -205,6 +205,9 @@ func (b *builder) build(s *step) stream {
 	case "timeout":
 		return timeout(b.keyed(from[0]), s.name)
 	}
+	if out, ok := b.buildState(s, from[0]); ok {
+		return out
+	}
 	return audit(b.repartition(from[0]), s.name) // or a failure would undo the steps before it too
 }
 
