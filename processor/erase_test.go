@@ -145,3 +145,27 @@ func TestAnEraseThatCouldMissItsStateIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAnErasedCollectionLeavesNothingAndCanBeBegunAgain(t *testing.T) {
+	lists := kstore.DefineList("lists", codec.String, codec.String, kstore.TTL(time.Hour))
+	d := processortest.New(t, func(t *processor.Topology) {
+		process(erasable(t), func(c *processor.Context, emit emitText) handleText {
+			opened := lists.Open(c)
+			return func(r text) error {
+				list := opened.Of(r.Key)
+				for word := range strings.FieldsSeq(r.Value) {
+					list.Append(word)
+				}
+				emit(text{Key: r.Key, Value: fmt.Sprint(list.Len())})
+				return nil
+			}
+		}, lists).To(output)
+	}, processortest.TinyCaches())
+	processortest.Send(d, input, text{Key: "ann", Value: strings.Repeat("x ", 1000)})
+	forget(d, "ann")
+	if left := d.StoredEntries(); left != 0 {
+		t.Errorf("%d entries are left", left)
+	}
+	processortest.Send(d, input, text{Key: "ann", Value: "y"})
+	expect(t, processortest.Read(d, output), "ann=1000", "ann=1")
+}

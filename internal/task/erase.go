@@ -140,16 +140,17 @@ func (e *erasure) keysIn(store string) (keys [][]byte) {
 func (e *erasure) sweepOf(op *Op, store *plan.Store, keys [][]byte) storeSweep {
 	opened := op.Store(store.Name)
 	owners, erasable := store.Erasable()
-	own := slices.IndexFunc(op.time.timers, func(ts *Timers) bool { return ts.store == store.Name })
+	timers := e.task.jobs.timers
+	own := slices.IndexFunc(timers, func(ts *Timers) bool { return ts.store == store.Name })
 	do := e.task.eraser.sweeps[store.Name]
 	switch {
 	case !erasable: // under the version that has asked, it was
 		do = func(*sweep.Sweep) {}
 	case do != nil:
 	case own >= 0 && e.from != nil:
-		do = op.time.timers[own].sweepByIndex
+		do = timers[own].sweepByIndex
 	case own >= 0:
-		do = op.time.timers[own].sweepAll
+		do = timers[own].sweepAll
 	case opened.IsOpen():
 		do = sweep.Of(owners.At)
 	}

@@ -220,7 +220,7 @@ var apps = []*app{{
 		r.expectJournal("out")
 	},
 }, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin,
-	erasingRequests, erasingCommands}
+	erasingRequests, erasingCommands, collected, accumulated}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }
