@@ -42,7 +42,7 @@ func hoard(s processor.Stream[string, string]) {
 	windows.LeftJoin(s, s.Filter(func(string, string) bool { return false }), store("lefts"), store("rights"), windows.Within{After: time.Hour},
 		func(_, left string, _ processor.Optional[string]) (string, error) { return left, nil })
 	step := processor.AsyncStep[string, string]{Name: "calls", Keys: codec.String, Values: codec.String, Timeout: time.Hour, MaxPending: 10_000}
-	processor.Async(s, step, func(ctx context.Context, _, _ string) (string, error) {
+	processor.Async(s.Repartition("to-call", codec.String, codec.String), step, func(ctx context.Context, _, _ string) (string, error) {
 		<-ctx.Done()
 		return "", ctx.Err()
 	})
@@ -63,7 +63,7 @@ func (s search) places(values []string) []string {
 			found[place] = true
 		}
 	}
-	for _, topic := range s.Graph().TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Changelog && t.Backs.Kind != plan.Shelf }) {
+	for _, topic := range s.Graph().TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Changelog }) {
 		for _, r := range testrig.ReadTopic(s.t, s.Brokers, topic.Kafka) {
 			look(topic.Name, r.Value)
 		}
@@ -84,10 +84,12 @@ func (s search) places(values []string) []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
+// await returns once the values are in all of some places or, given none, nowhere.
 func (s search) await(values []string, want ...string) {
 	s.t.Helper()
 	testrig.Eventually(s.t, livetest.Patience, func() error {
-		if got := s.places(values); !slices.Equal(got, want) {
+		got := s.places(values)
+		if len(want) == 0 && len(got) > 0 || slices.ContainsFunc(want, func(place string) bool { return !slices.Contains(got, place) }) {
 			return fmt.Errorf("the values are in %q, want %q", got, want)
 		}
 		return nil
@@ -135,8 +137,8 @@ func TestNoSearchFindsAnErasedKeysValues(t *testing.T) {
 			everywhere := []string{"Redis", "calls", "disk 0", "disk 1", "lefts", "rows", "window"}
 			s.await(values["ann"], everywhere...)
 
-			began := time.Now()
 			way.erase(s)
+			began := time.Now()
 			s.await(values["ann"])
 			t.Logf("with %v allowed, the values were gone after %v", s.EraseWithin, time.Since(began).Round(100*time.Millisecond))
 			s.await(values["bob"], everywhere...)

@@ -10,8 +10,8 @@ import (
 
 // An erasure deletes, and a deletion only hides: the old values are still in the changelogs,
 // in Pebble's files and in the checkpoints. A purge gets them out. Every task writes back, the
-// copies that are not in use are wiped, and the disk is compacted. Then each changelog is made
-// to begin a new segment, and each checkpoint a new base.
+// repartitions are trimmed, the copies that are not in use are wiped, and the disk is compacted.
+// Then each changelog is made to begin a new segment, and each checkpoint a new base.
 //
 // A purge cannot tell which deletions have reached this instance: a standby follows its
 // changelog, and a table made from another hears late. So purges come at each quarter of the
@@ -79,7 +79,7 @@ func (c *Core) purge() {
 	}
 	if p.phase == writingBack && !slices.ContainsFunc(c.roster.entries, func(e *entry) bool { return e.purgeWaits && e.live() }) {
 		p.phase = listingCopies
-		c.shell.ListCopies()
+		c.tidyNow()
 	}
 }
 

@@ -105,11 +105,14 @@ func (j *janitor) expired(unused []CopyID, now time.Time) (expired []CopyID) {
 	return expired
 }
 
-// tidy trims each repartition behind what its task has committed.
 func (c *Core) tidy() {
-	if !c.janitor.elapsed(&c.alarm) || c.shutdown.begun() {
-		return
+	if c.janitor.elapsed(&c.alarm) && !c.shutdown.begun() {
+		c.tidyNow()
 	}
+}
+
+// tidyNow trims each repartition behind what its task has committed, and looks for unused copies.
+func (c *Core) tidyNow() {
 	var cuts []kafka.Cut
 	for _, e := range c.roster.entries {
 		for _, p := range e.committed {
