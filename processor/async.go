@@ -41,22 +41,23 @@ type AsyncStep[K, V any] struct {
 // records survive a crash, and hold the watermark back. Each result is passed on
 // exactly once, but the call itself may be repeated: [CallID] can make it idempotent.
 //
-// The context ends at the timeout, and when the task is closed.
+// The context ends at the timeout, and when the task is closed. A [Lookup] spares calls
+// that would ask the same again.
 func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx context.Context, key K, value V) (V2, error)) Stream[K, V2] {
 	pending := serde[K, V]{step.Keys, step.Values}
 	config := async.Config[V2]{
 		Store: step.Name, MaxPending: cmp.Or(step.MaxPending, 256), Attempts: cmp.Or(step.Attempts, 16), Timeout: cmp.Or(step.Timeout, 30*time.Second),
-		Call: func(ctx context.Context, r *async.Record) (result V2, err error) {
-			var own Record[K, V] // decoded for each attempt, which may then change it
-			if err := pending.decode(&r.Raw, &own); err != nil {
-				return result, Permanent(err)
-			}
-			return call(context.WithValue(ctx, callKey{}, r), own.Key, own.Value)
-		},
 	}
 	results := transform(s, "async "+step.Name, s.placement, func(op *task.Op, next Emit[K, V2]) Emit[K, V] {
 		config := config // tasks open at once
 		config.CheckHome = homeChecker(op, s.origins, step.Keys)
+		config.Call = func(ctx context.Context, r *async.Record) (result V2, err error) {
+			var own Record[K, V] // decoded for each attempt, which may then change it
+			if err := pending.decode(&r.Raw, &own); err != nil {
+				return result, Permanent(err)
+			}
+			return call(op.WithLookups(context.WithValue(ctx, callKey{}, r)), own.Key, own.Value)
+		}
 		calls := async.Open(op, config, func(r *record.Raw, result V2) {
 			out := Record[K, V2]{Value: result, Time: r.Time, Headers: r.Headers, NullKey: r.Key == nil, NullValue: r.Value == nil}
 			if !out.NullKey {

@@ -176,11 +176,7 @@ func (s Stream[K, V]) To(to Topic[K, V]) {
 		e, homeOf := encoder[K, V]{serde: to.serde, op: op}, spelling.HomeFinder(op, to.keys)
 		return func(r Record[K, V]) {
 			op.In++
-			if !to.stamped {
-				r.Time = NoTime
-			} else if r.Time < 0 {
-				op.Fail(fmt.Errorf("the event time %d is before 1970, which a Kafka timestamp cannot be", r.Time))
-			}
+			r.Time = timestamp(op, to.stamped, r.Time)
 			if raw := e.encode(&r); raw != nil {
 				op.Write(homeOf(r.Key, raw.Key), raw)
 			}
@@ -190,6 +186,17 @@ func (s Stream[K, V]) To(to Topic[K, V]) {
 		topic.Stamped = true
 		s.topology.graph().Use(writer, readsTime)
 	}
+}
+
+// timestamp returns the time that a record is written with.
+func timestamp(op *task.Op, stamped bool, eventTime int64) int64 {
+	if !stamped {
+		return NoTime
+	}
+	if eventTime < 0 {
+		op.Fail(fmt.Errorf("the event time %d is before 1970, which a Kafka timestamp cannot be", eventTime))
+	}
+	return eventTime
 }
 
 func (s Stream[K, V]) write(topic *plan.Topic, bind func(*task.Op) Emit[K, V]) *plan.Node {

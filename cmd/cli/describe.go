@@ -100,7 +100,7 @@ func (c *call) describeAsText(out io.Writer) {
 		}
 		return []string{s.Name, "in stage " + s.Stage.Name, s.Settings}
 	}))
-	section("Topics", rowsOf(c.graph.Topics, func(t *plan.Topic) []string { return []string{t.Kafka, c.purposeOf(t), placementOf(t)} }))
+	section("Topics", rowsOf(slices.Concat(c.graph.Topics, c.graph.Families()), func(t *plan.Topic) []string { return []string{t.Kafka, c.purposeOf(t), placementOf(t)} }))
 	section("Parameters, with their defaults", rowsOf(c.app.Params, func(p feed.Param) []string { return []string{p.Name, p.Default, p.Help} }))
 }
 
@@ -130,6 +130,8 @@ func (c *call) purposeOf(t *plan.Topic) string {
 		return "changelog"
 	case t.Role == plan.Backup:
 		return "backups of the offsets"
+	case t.Family != nil:
+		return "outputs, of which each record chooses one"
 	case t == c.graph.DeadLetters:
 		return "dead letters"
 	case t == c.graph.Late:
@@ -151,7 +153,7 @@ func describeAsMermaid(w io.Writer, g *plan.Graph) {
 		}
 		fmt.Fprintln(w, "  end")
 	}
-	for i, t := range g.Topics {
+	for i, t := range slices.Concat(g.Topics, g.Families()) {
 		if t.Reader != nil || len(t.Writers) > 0 {
 			fmt.Fprintf(w, "  t%d[[%s]]\n", i, mermaidText(t.Kafka))
 		}

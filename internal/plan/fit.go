@@ -41,7 +41,7 @@ func (g *Graph) Bind(settings *config.Settings) error {
 		}
 	}
 	for name, partitioner := range settings.Partitioners {
-		if t := cmp.Or(g.Topic(External, name), byKafkaName[name]); t != nil && t.Role == External {
+		if t := cmp.Or(g.Topic(External, name), byKafkaName[name], g.Family(name)); t != nil && t.Role == External {
 			t.Partitioner, t.Told = partitioner, true
 		} else {
 			problems = append(problems, fmt.Errorf("--partitioner names %q, but the app's topics are %q", name, g.externalNames()))

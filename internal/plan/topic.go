@@ -58,6 +58,8 @@ type Topic struct {
 	IdleTimeout *time.Duration
 	// Stamped says that the topology sets the Kafka timestamps of what it writes there.
 	Stamped bool
+	// Family is set on an output that a record has chosen, and on a family itself.
+	Family *Topic
 
 	// Set by Bind.
 	Kafka string

@@ -17,6 +17,8 @@ import (
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task/chosen"
+	"github.com/weirstream/weir/internal/task/memo"
 	"github.com/weirstream/weir/internal/task/overdraft"
 	"github.com/weirstream/weir/internal/task/shares"
 	"github.com/weirstream/weir/internal/task/trial"
@@ -42,6 +44,9 @@ type Env struct {
 	CacheBytes, BufferBytes atomic.Int64
 	// Ration, unless zero, is the most that Share gives to all the buffers.
 	Ration int64
+	// Lookups has what asynchronous calls have cached, and Chosen the outputs that records have named.
+	Lookups memo.Caches
+	Chosen  chosen.Topics
 
 	refusals refusals
 	limits   limits

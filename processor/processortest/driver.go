@@ -14,7 +14,6 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/group/grouptime"
-	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/state"
@@ -36,7 +35,7 @@ type T interface {
 type Driver struct {
 	t       T
 	options options
-	now     time.Time
+	clock   clock
 	cluster *memkafka.Cluster
 	disk    vfs.FS
 	idler   grouptime.Idler
@@ -49,6 +48,7 @@ type Driver struct {
 	globals   []*restore.Global
 
 	written map[string][]written // by Kafka's name for the topic, until read
+	chosen  map[choice]bool
 	events  map[task.Event]int64
 	turn    int32
 	stopped error
@@ -63,7 +63,7 @@ type Driver struct {
 func New(t T, define func(*processor.Topology), with ...Option) *Driver {
 	d := &Driver{
 		t: t, disk: vfs.NewMem(), woken: make(chan struct{}, 1),
-		written: map[string][]written{}, events: map[task.Event]int64{},
+		written: map[string][]written{}, chosen: map[choice]bool{}, events: map[task.Event]int64{},
 		options: options{settings: config.Default("test"), start: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)},
 	}
 	if t == nil {
@@ -76,7 +76,7 @@ func New(t T, define func(*processor.Topology), with ...Option) *Driver {
 		option.apply(&d.options)
 	}
 	d.check(settings.Validate())
-	d.now = d.options.start
+	d.clock.now.Store(new(d.options.start))
 	d.cluster = memkafka.New(d.Now)
 	d.t.Cleanup(d.close)
 	d.open(d.build(define))
@@ -112,8 +112,9 @@ func (d *Driver) open(graph *plan.Graph) {
 	if d.last != nil && d.last.Graph == graph {
 		verdicts = d.last.Trials.Exchange(nil)
 	}
-	d.env, d.stopped = &task.Env{Host: host.Real, Graph: graph, Policy: task.PolicyOf(settings), DB: db, Reloads: d.cluster.Manifest.Reloads}, nil
+	d.env, d.stopped = &task.Env{Host: &d.clock, Graph: graph, Policy: task.PolicyOf(settings), DB: db, Reloads: d.cluster.Manifest.Reloads}, nil
 	d.idler = grouptime.Idler{Timeout: settings.IdleTimeout, Advance: settings.IdleAdvance}
+	d.env.Chosen.Open = d.openChosen
 	d.env.Trials.Exchange(verdicts)
 	d.env.Limit(settings.Memory, 1)
 	d.env.Share(settings.Memory, graph.Tasks())

@@ -27,7 +27,7 @@ func (d *Driver) note(epoch *task.Epoch) {
 	for _, out := range epoch.Records {
 		if out.Topic.Role == plan.External {
 			if out.Time == record.NoTime {
-				out.Time = d.now.UnixMilli()
+				out.Time = d.Now().UnixMilli()
 			}
 			if out.Topic == d.env.Graph.DeadLetters {
 				d.letters = append(d.letters, out.Raw)
@@ -125,9 +125,14 @@ func decode[T any](d *Driver, c codec.Codec[T], encoded []byte) (v T, null bool)
 
 // Read returns what has been written to an output since it was last read, in the
 // order of commit. Each record's Time is its Kafka timestamp.
-func Read[K, V any](d *Driver, topic processor.Topic[K, V]) (records []processor.Record[K, V]) {
+func Read[K, V any](d *Driver, topic processor.Topic[K, V]) []processor.Record[K, V] {
 	d.t.Helper()
-	name := d.topic(topic.Name()).Kafka
+	return take(d, topic, d.topic(topic.Name()).Kafka)
+}
+
+// take reads the topic that has a name in Kafka, with the codecs of one in the topology.
+func take[K, V any](d *Driver, topic processor.Topic[K, V], name string) (records []processor.Record[K, V]) {
+	d.t.Helper()
 	for _, raw := range d.written[name] {
 		r := processor.Record[K, V]{Time: raw.Time, Headers: raw.Headers}
 		r.Key, r.NullKey = decode(d, topic.Keys(), raw.Key)

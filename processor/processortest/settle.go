@@ -95,7 +95,7 @@ func (d *Driver) runEpoch(t *task.Task, quota int64) (progress bool) {
 	}
 	status := run()
 	if status.Idle {
-		t.Follow(d.idler.Targets(d.snapshot(), d.now))
+		t.Follow(d.idler.Targets(d.snapshot(), d.Now()))
 		status = run()
 	}
 	d.calling = d.calling || status.Calling
@@ -105,11 +105,11 @@ func (d *Driver) runEpoch(t *task.Task, quota int64) (progress bool) {
 	if !status.Changed {
 		return false
 	}
-	epoch, err := t.Seal(d.now)
+	epoch, err := t.Seal(d.Now())
 	d.check(err)
 	if epoch != nil {
 		d.check(d.cluster.Commit(epoch))
-		t.Committed(epoch, d.now)
+		t.Committed(epoch, d.Now())
 		d.note(epoch)
 	}
 	return true

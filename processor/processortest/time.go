@@ -1,20 +1,31 @@
 package processortest
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/group/grouptime"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 )
 
+// A clock is the machine with the driver's time, which asynchronous calls read too. Their
+// timeouts are real, as the driver waits for them.
+type clock struct {
+	host.System
+	now atomic.Pointer[time.Time]
+}
+
+func (c *clock) Now() time.Time { return *c.now.Load() }
+
 // Now returns the driver's wall clock.
-func (d *Driver) Now() time.Time { return d.now }
+func (d *Driver) Now() time.Time { return d.clock.Now() }
 
 // Advance moves the wall clock on.
 func (d *Driver) Advance(by time.Duration) {
 	d.t.Helper()
-	d.idler.Targets(d.snapshot(), d.now) // so that it knows when each silence began
-	d.now = d.now.Add(by)
+	d.idler.Targets(d.snapshot(), d.Now()) // so that it knows when each silence began
+	d.clock.now.Store(new(d.Now().Add(by)))
 	d.settle()
 }
 

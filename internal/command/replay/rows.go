@@ -94,5 +94,11 @@ func (p *Plan) rowEffects() (effects []string) {
 		effects = append(effects, fmt.Sprintf("Old rows stay in %s, even those that the app will not write again: "+
 			"if it is read as a table, --rows %s=withdraw deletes them.", t.Kafka, t.Name))
 	}
+	for _, t := range p.graph.Families() {
+		if t.TakesChanges() {
+			effects = append(effects, fmt.Sprintf("Old rows stay in the topics that were chosen like %q, even those that the app will not write again: "+
+				"if they are read as tables, delete them first.", t.Name))
+		}
+	}
 	return effects
 }

@@ -20,14 +20,18 @@ import (
 type producer struct {
 	*Client
 	witness *witness
+	limits  *sizeLimits
 	sending []kgo.Record // reused
 }
 
 // Producer returns a producer with connections of its own.
 func (c *Client) Producer(ctx context.Context, options kafka.ProducerOptions) (kafka.Producer, error) {
-	w := new(witness)
+	w, limits := new(witness), new(sizeLimits)
+	for _, topic := range options.Topics {
+		limits.note(topic)
+	}
 	w.next, _ = c.OptValue(kgo.WithLogger).(kgo.Logger)
-	extra := append(producerOptions(options), kgo.WithLogger(w))
+	extra := append(producerOptions(options), kgo.WithLogger(w), kgo.ProducerBatchMaxBytesFn(limits.of))
 	if options.Measured && c.Measure != nil {
 		extra = append(extra, c.Measure())
 	}
@@ -39,14 +43,24 @@ func (c *Client) Producer(ctx context.Context, options kafka.ProducerOptions) (k
 		client.Close()
 		return nil, err
 	}
-	return &producer{Client: client, witness: w}, nil
+	return &producer{Client: client, witness: w, limits: limits}, nil
+}
+
+// sizeLimits has the topics by name. franz-go asks for one's limit, in a goroutine of its own,
+// after the first record for it.
+type sizeLimits struct{ topics sync.Map }
+
+func (l *sizeLimits) note(t *plan.Topic) { l.topics.LoadOrStore(t.Kafka, t) }
+
+func (l *sizeLimits) of(topic string) int32 {
+	const least = 512
+	if t, ok := l.topics.Load(topic); ok {
+		return int32(max(t.(*plan.Topic).MaxRecordBytes, least))
+	}
+	return least
 }
 
 func producerOptions(o kafka.ProducerOptions) []kgo.Opt {
-	limits := map[string]int32{}
-	for _, topic := range o.Topics {
-		limits[topic.Kafka] = int32(topic.MaxRecordBytes)
-	}
 	newest := versions()
 	if !o.EpochPerTransaction {
 		newest.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 4)
@@ -54,7 +68,6 @@ func producerOptions(o kafka.ProducerOptions) []kgo.Opt {
 	options := []kgo.Opt{
 		kgo.MaxVersions(newest),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return max(limits[topic], 512) }),
 		// The tasks' buffers are the bound, and Write flushes.
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32),
 		kgo.ConcurrentTransactionsBackoff(2 * time.Millisecond),
@@ -154,6 +167,9 @@ func (p *producer) send(ctx context.Context, outs []*plan.Out) (failed []*plan.O
 	now := time.Now()
 	p.sending = slices.Grow(p.sending[:0], len(outs))[:len(outs)]
 	for i, out := range outs {
+		if out.Topic.Family != nil {
+			p.limits.note(out.Topic)
+		}
 		convert(&p.sending[i], out, now)
 		p.Produce(ctx, &p.sending[i], acknowledged)
 	}

@@ -128,7 +128,7 @@ func answer(t *testing.T, top *step, events []event, w way) []string {
 		if w.detours {
 			b.detours = rand.New(rand.NewPCG(w.seed, 2))
 		}
-		b.build(top).To(numbers("out"))
+		w.write(b.build(top))
 		t.Log(w.pace, "with the detours", b.taken)
 	}
 	options := []processortest.Option{processortest.Shuffled(w.seed)}
@@ -155,7 +155,7 @@ func answer(t *testing.T, top *step, events []event, w way) []string {
 	if err := r.Err(); err != nil {
 		t.Fatal(err)
 	}
-	return final(top, processortest.Read(r.Driver, numbers("out")))
+	return final(top, r.results())
 }
 
 func eachSeed(t *testing.T, shares bool, check func(t *testing.T, g *grower, top *step, events []event)) {

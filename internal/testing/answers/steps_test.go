@@ -1,7 +1,6 @@
 package answers
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -150,7 +149,7 @@ func (b *builder) detour(s stream, after *step) stream {
 		b.names++
 		b.taken = append(b.taken, "calls after "+after.name)
 		calls := processor.AsyncStep[string, int64]{Name: fmt.Sprint("calls-", b.names), Keys: codec.String, Values: codec.Int64, MaxPending: 1 + b.detours.IntN(8)}
-		return processor.Async(s, calls, func(_ context.Context, _ string, v int64) (int64, error) { return v, nil })
+		return processor.Async(s, calls, b.echo())
 	}
 	return s
 }
