@@ -43,9 +43,12 @@ func ask[T any](ctx context.Context, c Client, route, name string, args url.Valu
 	return answer, err
 }
 
-func isAbsent(err error) bool {
-	refusal, ok := errors.AsType[*api.Error](err)
-	return ok && refusal.Absent
+// absence returns the answer that a key is not there, or nil for any other.
+func absence(err error) *api.Error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Absent {
+		return refusal
+	}
+	return nil
 }
 
 func encode[T any](c codec.Codec[T], value T) (string, error) {
@@ -63,16 +66,20 @@ func decode[T any](c codec.Codec[T], quotedHex json.RawMessage) (value T, err er
 
 // Get returns a key's value, and whether it has one. A windowed aggregate's store is an
 // error: use [Windows].
-func Get[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V], key K) (value V, found bool, err error) {
+func Get[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V], key K, with ...Option) (value V, found bool, err error) {
 	encoded, err := encode(store.Keys(), key)
 	if err != nil {
 		return value, false, err
 	}
-	entry, err := ask[api.Entry](ctx, c, "stores", store.Name(), url.Values{"key": {encoded}, "encoding": {"hex"}})
-	if isAbsent(err) {
+	args := url.Values{"key": {encoded}, "encoding": {"hex"}}
+	options(with).begin(args)
+	entry, err := ask[api.Entry](ctx, c, "stores", store.Name(), args)
+	if absent := absence(err); absent != nil {
+		options(with).note(absent.Staleness)
 		return value, false, nil
 	}
 	if err == nil {
+		options(with).note(entry.Staleness)
 		value, err = decode(store.Values(), entry.Value)
 	}
 	return value, err == nil, err
@@ -86,20 +93,21 @@ type Entry[K, V any] struct {
 
 // All yields a store's entries in the order of their encoded keys. They are fetched a
 // page at a time, so later ones may be of later commits. An error ends them.
-func All[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V]) iter.Seq2[Entry[K, V], error] {
-	return scan(ctx, c, store, nil)
+func All[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V], with ...Option) iter.Seq2[Entry[K, V], error] {
+	return scan(ctx, c, store, nil, with)
 }
 
 // Range is [All] for the keys from one up to, but not including, another.
-func Range[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V], from, to K) iter.Seq2[Entry[K, V], error] {
-	return scan(ctx, c, store, map[string]K{"from": from, "to": to})
+func Range[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V], from, to K, with ...Option) iter.Seq2[Entry[K, V], error] {
+	return scan(ctx, c, store, map[string]K{"from": from, "to": to}, with)
 }
 
 const pageEntries = "1000"
 
-func scan[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V], bounds map[string]K) iter.Seq2[Entry[K, V], error] {
+func scan[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V], bounds map[string]K, with options) iter.Seq2[Entry[K, V], error] {
 	return func(yield func(Entry[K, V], error) bool) {
 		args := url.Values{"encoding": {"hex"}, "limit": {pageEntries}}
+		with.begin(args)
 		for name, key := range bounds {
 			encoded, err := encode(store.Keys(), key)
 			args.Set(name, encoded)
@@ -114,6 +122,7 @@ func scan[K, V any](ctx context.Context, c Client, store *kstore.Definition[K, V
 				yield(Entry[K, V]{}, err)
 				return
 			}
+			with.note(page.Staleness)
 			for _, e := range page.Entries {
 				key, keyErr := decode(store.Keys(), e.Key)
 				value, err := decode(store.Values(), e.Value)
@@ -143,7 +152,7 @@ func Windows[K, V any](ctx context.Context, c Client, store *kstore.Definition[K
 	}
 	args := url.Values{"key": {text}, "from": {strconv.FormatInt(from, 10)}, "to": {strconv.FormatInt(to, 10)}}
 	answer, err := ask[struct{ Value []Window[V] }](ctx, c, "stores", store.Name(), args)
-	if isAbsent(err) {
+	if absence(err) != nil {
 		return nil, nil
 	}
 	return answer.Value, err

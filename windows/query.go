@@ -74,6 +74,7 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 	}, func(_ processor.Call, parts [][]openWindow[json.RawMessage]) ([]openWindow[json.RawMessage], error) {
 		return slices.SortedFunc(slices.Values(slices.Concat(parts...)), func(a, b openWindow[json.RawMessage]) int { return cmp.Compare(a.Start, b.Start) }), nil
 	})
+	plan.GraphOf(t).Function(a.name).Keys = plan.CodecOf(a.keys)
 }
 
 func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, stored[A]], search) iter.Seq2[openWindow[A], error] {

@@ -24,7 +24,7 @@ const queryPatience = 20 * time.Second
 
 type queryFlags struct {
 	url, from, to string
-	call          bool
+	call, standby bool
 }
 
 func (p *program) queryCommand() *cobra.Command {
@@ -39,6 +39,7 @@ func (p *program) queryCommand() *cobra.Command {
 	flags.StringVar(&f.from, "from", "", "first `KEY` to list or, for a key's windows, the earliest start in Unix milliseconds")
 	flags.StringVar(&f.to, "to", "", "`KEY`, or start, at which to stop")
 	flags.BoolVar(&f.call, "call", false, "run a function of the app")
+	flags.BoolVar(&f.standby, "or-standby", false, "accept a standby's answer, with its lag, while a task's owner is dead or restoring")
 	return p.onApp(appCommand{Command: cmd, takesArgs: true, run: func(ctx context.Context, c *call) error {
 		q, err := c.newAsker(&f)
 		if err != nil {
@@ -47,6 +48,8 @@ func (p *program) queryCommand() *cobra.Command {
 		switch {
 		case len(c.args) == 0:
 			return usagef("name a store, or with --call a function")
+		case f.call && f.standby:
+			return usagef("no standby runs a function: leave out --or-standby")
 		case f.call:
 			return q.call(ctx, c.args[0], c.args[1:])
 		case len(c.args) == 1:
@@ -74,6 +77,9 @@ func (c *call) newAsker(f *queryFlags) (q *asker, err error) {
 		if value != "" {
 			q.args.Set(name, value)
 		}
+	}
+	if f.standby {
+		q.args.Set("standby", "true")
 	}
 	if c.HTTP.TokenFile != "" {
 		if q.token, err = secrets.Read(c.HTTP.TokenFile); err != nil {
@@ -106,13 +112,16 @@ func (q *asker) get(ctx context.Context, store, key string) error {
 	if err != nil {
 		return err
 	}
-	return printRows(q.program, api.Entry{Key: entry.Key, Value: entry.Value})
+	return printRows(q.program, api.Entry{Key: entry.Key, Value: entry.Value, Staleness: entry.Staleness})
 }
 
 func (q *asker) list(ctx context.Context, store string) error {
 	q.args.Set("limit", "1000")
 	for {
 		page, err := askPatiently[api.Page](ctx, q, "stores", store)
+		for i := range page.Entries {
+			page.Entries[i].Staleness = page.Staleness
+		}
 		if err == nil {
 			err = printRows(q.program, page.Entries...)
 		}

@@ -49,7 +49,7 @@ func (s shell) Commit(epochs []*task.Epoch) {
 	s.cancelCommit = cancel
 	s.spawn(func() func() {
 		defer cancel()
-		err := commit.Epochs(ctx, writer, s.order, epochs)
+		err := s.commitEpochs(ctx, writer, epochs)
 		if rejected, ok := errors.AsType[kafka.Rejected](err); ok {
 			if altered := kafka.CheckLimits(ctx, s.Cluster, rejected[0].Topic); kafka.Refused(altered) {
 				err = altered

@@ -144,6 +144,8 @@ type Store struct {
 	// Derivation is its plan.Derivation.
 	Derivation string `json:"derivation,omitempty"`
 	Way        *Way   `json:"way,omitempty"`
+	// Whereabouts say whether a query may go by a key's home.
+	Whereabouts Whereabouts `json:"whereabouts,omitempty"`
 
 	// Dropped is set while the last version to be admitted lacks it.
 	Dropped   bool `json:"dropped,omitempty"`

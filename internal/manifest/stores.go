@@ -15,7 +15,7 @@ func (r *review) checkStores() {
 			continue
 		}
 		was, is := r.was.Stores[s.Name], describeStore(r.graph, s)
-		r.is.Stores[s.Name] = is
+		r.is.Stores[s.Name], is.Whereabouts = is, r.whereabouts(s, was)
 		if was == nil {
 			continue
 		}

@@ -15,6 +15,8 @@ type Codec struct {
 	Decode func([]byte) (any, error)
 	// Parse encodes a value that is written as an argument.
 	Parse func(text string) ([]byte, error)
+	// speller returns what spells its keys as a home's codecs do, or nil if those are of another type.
+	speller func(home []Codec) func([]byte) ([]byte, bool)
 }
 
 // CodecOf hides a codec's type.
@@ -22,6 +24,7 @@ func CodecOf[T any](c codec.Codec[T]) Codec {
 	return Codec{
 		Encoding: encoding.Of(c),
 		Typed:    c,
+		speller:  spellerOf(c),
 		Decode:   func(src []byte) (any, error) { return c.Decode(src) },
 		Parse: func(text string) ([]byte, error) {
 			value, err := argument.Parse[T](text)

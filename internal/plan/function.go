@@ -12,6 +12,8 @@ type Function struct {
 	Name, Store string
 	Each        func(args map[string]string, watermark int64, scope state.Scope, gathering Gathering) (json.RawMessage, error)
 	Merge       func(args map[string]string, parts []json.RawMessage) (json.RawMessage, error)
+	// Keys is set if only the partition that has the argument "key" gives more than null.
+	Keys Codec
 }
 
 // MaxPartBytes bounds the JSON of a function's part, and of its result.

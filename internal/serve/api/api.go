@@ -16,12 +16,19 @@ import (
 // MaxAnswerBytes bounds what a client reads.
 const MaxAnswerBytes = 64 << 20
 
+// Staleness is part of an answer about a store.
+type Staleness struct {
+	// Lag is set if a standby gave it: at most that many changelog offsets are missing from it.
+	Lag *int64 `json:"lag,omitempty"`
+}
+
 // An Error is an answer other than 200.
 type Error struct {
 	Status  int    `json:"-"`
 	Message string `json:"error"`
 	// Absent tells a key that is not there from a store or a route that is not.
 	Absent bool `json:"absent,omitempty"`
+	Staleness
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -50,12 +57,14 @@ type Entry struct {
 	Value json.RawMessage `json:"value"`
 	// Partition is given in a Page.
 	Partition *int32 `json:"partition,omitempty"`
+	Staleness
 }
 
 // A Page is a run of entries. Next, unless empty, is the "cursor" of the page after it.
 type Page struct {
 	Entries []Entry `json:"entries"`
 	Next    string  `json:"next,omitempty"`
+	Staleness
 }
 
 // ErrBroken means that an answer began, and could not be read to its end.

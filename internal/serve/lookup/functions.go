@@ -13,11 +13,11 @@ import (
 	"github.com/weirstream/weir/internal/state"
 )
 
-// Call runs a function on every partition, and merges the parts. The result must not be
-// kept once use has returned.
+// Call runs a function on every partition that may have a part, and merges those. The result
+// must not be kept once use has returned.
 func (r *Router) Call(ctx context.Context, f *plan.Function, args map[string]string, use func(json.RawMessage) error) error {
 	store := r.Graph.Store(f.Store)
-	return r.ask(ctx, store, Question{Store: f.Store, Partitions: partitionsOf(store), Function: f.Name, Args: args}, func(parts []part) error {
+	merge := func(parts []part) error {
 		var size int64
 		for _, p := range parts {
 			size += p.size()
@@ -26,7 +26,16 @@ func (r *Router) Call(ctx context.Context, f *plan.Function, args map[string]str
 			return r.tooLarge(f)
 		}
 		return r.poolFor(size).holding(ctx, size, func() error { return r.mergeResults(f, args, parts, use) })
-	})
+	}
+	q := Question{Store: f.Store, Partitions: partitionsOf(store), Function: f.Name, Args: args}
+	if text, given := args["key"]; given && f.Keys.Parse != nil {
+		key, err := f.Keys.Parse(text)
+		if err != nil {
+			return api.Errorf(http.StatusBadRequest, "key: %v", err)
+		}
+		return r.askAbout(ctx, store, key, q, merge)
+	}
+	return r.ask(ctx, store, q, merge)
 }
 
 // poolFor returns the pool for a step on that much of a function's JSON.

@@ -1,5 +1,6 @@
 // Package lookup answers queries on committed state. Each partition is read by the
-// instance that runs its task, and the answer is whole or is an error.
+// instance that runs its task, unless the caller accepts a standby, and the answer is whole
+// or is an error.
 package lookup
 
 import (
@@ -10,6 +11,7 @@ import (
 	"net/http"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/api"
 	"github.com/weirstream/weir/internal/serve/spool"
 	"github.com/weirstream/weir/internal/state"
@@ -30,6 +32,10 @@ type Question struct {
 	Limit      int
 	Function   string
 	Args       map[string]string
+	// OfCopies asks for what is on the instance's disk, whoever runs the tasks.
+	OfCopies bool `json:",omitempty"`
+
+	staleness *Staleness // the caller's
 }
 
 // Answer writes what the instance's own partitions have, for another instance.
@@ -54,11 +60,11 @@ func (r *Router) read(ctx context.Context, q Question, into *spool.File) ([]part
 	}
 	parts := make([]part, len(q.Partitions))
 	for i, partition := range q.Partitions {
-		view, err := r.Engine.View(ctx, store, partition)
+		parts[i] = newPart(into, partition)
+		view, err := r.view(ctx, store, q.OfCopies && function == nil, &parts[i])
 		if err != nil {
 			return nil, api.Unavailable("%v", err)
 		}
-		parts[i] = newPart(into, partition)
 		if function != nil {
 			err = r.runOn(ctx, view, function, q.Args, &parts[i])
 		} else {
@@ -77,6 +83,16 @@ func (r *Router) read(ctx context.Context, q Question, into *spool.File) ([]part
 		}
 	}
 	return parts, nil
+}
+
+// view opens what a part is to be read from.
+func (r *Router) view(ctx context.Context, store *plan.Store, ofCopy bool, p *part) (engine.View, error) {
+	if !ofCopy {
+		return r.Engine.View(ctx, store, p.partition)
+	}
+	view, lag, err := r.Engine.ViewCopy(ctx, store, p.partition)
+	p.lag = &lag
+	return view, err
 }
 
 // scan fills a part. If that has more, the page will end where the part does, so the

@@ -24,6 +24,8 @@ type part struct {
 	largest int64
 	// more means that the span may have entries after these.
 	more bool
+	// lag is set if it was read from a copy, and not from the task.
+	lag *int64
 }
 
 // A header has the lengths of a key and a value.

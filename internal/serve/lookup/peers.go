@@ -23,8 +23,8 @@ const listLifetime = 500 * time.Millisecond
 
 // A Peer is a member of the group.
 type Peer struct {
-	Instance, URL string
-	Active        []plan.TaskID
+	Instance, URL   string
+	Active, Standby []plan.TaskID
 }
 
 // A Directory lists the members of one group, by the URLs in its metadata, and calls them.
@@ -59,7 +59,7 @@ func (d *Directory) Peers(ctx context.Context) ([]Peer, error) {
 	}
 	var peers []Peer
 	for _, m := range described.Members {
-		peer := Peer{m.Instance, m.Report.URL, m.Assignment.Active}
+		peer := Peer{m.Instance, m.Report.URL, m.Assignment.Active, m.Assignment.Standby}
 		if i := slices.IndexFunc(known, func(p Peer) bool { return p.Instance == m.Instance }); i >= 0 && m.Report.Version == 0 {
 			peer = known[i]
 		}

@@ -36,15 +36,21 @@ type Engine interface {
 	Runs(id plan.TaskID) bool
 	// View fails unless the partition's state here is the newest that is committed.
 	View(ctx context.Context, store *plan.Store, partition int32) (engine.View, error)
+	// ViewCopy gives whatever the disk has, and how many changelog offsets that may lack.
+	ViewCopy(ctx context.Context, store *plan.Store, partition int32) (_ engine.View, lag int64, _ error)
+	// KeysAtHome reports whether each key of a store was lately at its home, and
+	// ConfirmKeysAtHome whether it is now.
+	KeysAtHome(store *plan.Store) bool
+	ConfirmKeysAtHome(ctx context.Context, store *plan.Store) bool
 }
 
 // maxAsked is how many instances one query asks at a time.
 const maxAsked = 16
 
-// Get gives a key's entry, if it has one. It asks the partition that the key hashes to and, if
-// the key is not there, all the others, since the store may spell it otherwise than its home does.
-func (r *Router) Get(ctx context.Context, store *plan.Store, key []byte, use func(Entry) error) (found bool, err error) {
-	give := func(parts []part) error {
+// Get gives a key's entry, if it has one.
+func (r *Router) Get(ctx context.Context, store *plan.Store, key []byte, staleness *Staleness, use func(Entry) error) (found bool, err error) {
+	q := Question{Store: store.Name, Span: state.Span{From: key, To: after(key)}, Limit: 1, staleness: staleness}
+	err = r.askAbout(ctx, store, key, q, func(parts []part) error {
 		parts = slices.DeleteFunc(parts, func(p part) bool { return p.entries == 0 })
 		if len(parts) > 1 {
 			return api.Errorf(http.StatusConflict, "the key is in %d partitions of %s: ask for a range to see each", len(parts), store.Name)
@@ -52,26 +58,17 @@ func (r *Router) Get(ctx context.Context, store *plan.Store, key []byte, use fun
 		found = len(parts) == 1
 		_, err := r.page(ctx, parts, 1, use)
 		return err
-	}
-	q := Question{Store: store.Name, Span: state.Span{From: key, To: after(key)}, Limit: 1}
-	if home := store.Home(); home != nil {
-		q.Partitions = []int32{home.Of(key)}
-		if err := r.ask(ctx, store, q, give); err != nil || found {
-			return found, err
-		}
-	}
-	q.Partitions = partitionsOf(store)
-	err = r.ask(ctx, store, q, give)
+	})
 	return found, err
 }
 
 // Range gives the first entries of a span, and returns where the rest begin if there may be any.
 // An entry must not be kept once use has returned.
-func (r *Router) Range(ctx context.Context, store *plan.Store, span state.Span, limit int, use func(Entry) error) (next []byte, err error) {
+func (r *Router) Range(ctx context.Context, store *plan.Store, span state.Span, limit int, staleness *Staleness, use func(Entry) error) (next []byte, err error) {
 	if span.To != nil && bytes.Compare(span.From, span.To) >= 0 {
 		return nil, nil
 	}
-	err = r.ask(ctx, store, Question{Store: store.Name, Partitions: partitionsOf(store), Span: span, Limit: limit}, func(parts []part) error {
+	err = r.ask(ctx, store, Question{Store: store.Name, Partitions: partitionsOf(store), Span: span, Limit: limit, staleness: staleness}, func(parts []part) error {
 		next, err = r.page(ctx, parts, limit, use)
 		return err
 	})
@@ -88,8 +85,14 @@ func partitionsOf(store *plan.Store) (all []int32) {
 // ask lends a part for each of the question's partitions, in their order.
 func (r *Router) ask(ctx context.Context, store *plan.Store, q Question, use func([]part) error) error {
 	shares, err := r.share(ctx, store, q.Partitions)
-	if err != nil {
+	askShare := r.askOwner
+	switch {
+	case err != nil:
 		return err
+	case q.staleness != nil && store.Stage != nil:
+		askShare = r.askOwnerOrCopies
+	case shares[nobody] != nil:
+		return api.Unavailable("the task %s is between two instances", plan.TaskID{Stage: store.Stage.Name, Partition: q.Partitions[shares[nobody][0]]})
 	}
 	parts := make([]part, len(q.Partitions))
 	asking, ctx := errgroup.WithContext(ctx)
@@ -102,7 +105,7 @@ func (r *Router) ask(ctx context.Context, store *plan.Store, q Question, use fun
 			own.Partitions = append(own.Partitions, q.Partitions[place])
 		}
 		asking.Go(func() error {
-			answers, err := r.askOwner(ctx, owner, own, held)
+			answers, err := askShare(ctx, owner, own, held)
 			for i := 0; err == nil && i < len(places); i++ {
 				parts[places[i]] = answers[i]
 			}
@@ -112,6 +115,7 @@ func (r *Router) ask(ctx context.Context, store *plan.Store, q Question, use fun
 	if err := asking.Wait(); err != nil {
 		return err
 	}
+	q.staleness.note(parts)
 	return use(parts)
 }
 
@@ -161,11 +165,11 @@ func (r *Router) share(ctx context.Context, store *plan.Store, partitions []int3
 				return nil, err
 			}
 		}
-		owner := slices.IndexFunc(members, func(p Peer) bool { return slices.Contains(p.Active, id) })
-		if owner < 0 {
-			return nil, api.Unavailable("the task %s is between two instances", id)
+		owner := nobody
+		if i := slices.IndexFunc(members, func(p Peer) bool { return slices.Contains(p.Active, id) }); i >= 0 {
+			owner = &members[i]
 		}
-		shares[&members[owner]] = append(shares[&members[owner]], place)
+		shares[owner] = append(shares[owner], place)
 	}
 	return shares, nil
 }

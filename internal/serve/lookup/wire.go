@@ -12,9 +12,9 @@ import (
 
 // Instances of different releases ask each other, so an answer stays as it is:
 //
-//	[{"Entries": [{"Key": BASE64, "Value": BASE64, "Partition": 0}], "More": false, "Result": JSON}]
+//	[{"Entries": [{"Key": BASE64, "Value": BASE64, "Partition": 0}], "More": false, "Result": JSON, "Lag": 0}]
 //
-// It is written and read a piece at a time.
+// Only a copy's part has a lag. It is written and read a piece at a time.
 
 // writeParts needs no reservation, as it holds no whole entry. The writer must keep its error.
 func writeParts(w io.Writer, parts []part, results bool) (err error) {
@@ -26,6 +26,9 @@ func writeParts(w io.Writer, parts []part, results bool) (err error) {
 			_, err = io.CopyBuffer(w, parts[i].reader(), buffer)
 		} else {
 			err = writeEntries(w, &parts[i], buffer)
+		}
+		if lag := parts[i].lag; lag != nil {
+			_, _ = fmt.Fprintf(w, `,"Lag":%d`, *lag)
 		}
 		_, _ = fmt.Fprintf(w, `,"More":%t}`, parts[i].more)
 	}
@@ -100,6 +103,8 @@ func readField(d *json.Decoder, p *part) error {
 		return err
 	case name == "More":
 		return d.Decode(&p.more)
+	case name == "Lag":
+		return d.Decode(&p.lag)
 	case name == "Entries":
 		return eachIn(d, '[', func() error {
 			var e Entry

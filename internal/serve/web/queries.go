@@ -27,17 +27,24 @@ type reading struct {
 	*plan.Store
 	// raw is for keys and values as their codecs write them, in hex.
 	raw bool
+	// staleness is nil unless the caller accepts a standby's answer.
+	staleness *lookup.Staleness
 }
 
 func (a *app) readingOf(r *http.Request) (reading, error) {
-	store, encoding := a.Graph.Store(r.PathValue("store")), r.URL.Query().Get("encoding")
+	args := r.URL.Query()
+	store, encoding, standby := a.Graph.Store(r.PathValue("store")), args.Get("encoding"), args.Get("standby")
 	switch {
 	case store == nil || !store.Queryable():
 		return reading{}, api.Errorf(http.StatusNotFound, "there is no store %.100q: the app has %s", r.PathValue("store"), cmp.Or(strings.Join(a.storeNames(), ", "), "none"))
 	case encoding != "" && encoding != "hex":
 		return reading{}, api.Errorf(http.StatusBadRequest, "encoding can only be hex")
+	case args.Has("standby") && standby != "true" && standby != "false":
+		return reading{}, api.Errorf(http.StatusBadRequest, "standby can only be true or false")
+	case standby == "true":
+		return reading{store, encoding == "hex", new(lookup.Staleness)}, nil
 	}
-	return reading{store, encoding == "hex"}, nil
+	return reading{store, encoding == "hex", nil}, nil
 }
 
 func (a *app) storeNames() (names []string) {
@@ -76,8 +83,21 @@ func (s reading) show(e lookup.Entry) api.Entry {
 	return api.Entry{Key: printer.Decoded(e.Key, s.Keys.Decode, printer.Text), Value: printer.Decoded(e.Value, s.Values.Decode, printer.Text)}
 }
 
-func absent(store *plan.Store) error {
-	return &api.Error{Status: http.StatusNotFound, Message: store.Name + " has no such key", Absent: true}
+func (s reading) absent() error {
+	refusal := &api.Error{Status: http.StatusNotFound, Message: s.Name + " has no such key", Absent: true}
+	if refusal.Lag = s.staleness.Lag(); refusal.Lag != nil {
+		refusal.Message += fmt.Sprintf(" in a standby whose lag is %d", *refusal.Lag)
+	}
+	return refusal
+}
+
+// endObject ends an entry or a page. A response keeps its error.
+func endObject(w io.Writer, lag *int64) error {
+	if lag != nil {
+		_, _ = fmt.Fprintf(w, `,"lag":%d`, *lag)
+	}
+	_, err := io.WriteString(w, "}")
+	return err
 }
 
 // writeEntry does not go through encoding/json, which would copy a large value twice more.
@@ -90,8 +110,7 @@ func writeEntry(w io.Writer, e api.Entry) error {
 	if e.Partition != nil {
 		_, _ = fmt.Fprintf(w, `,"partition":%d`, *e.Partition)
 	}
-	_, err := io.WriteString(w, "}") // a response keeps its error
-	return err
+	return endObject(w, e.Lag)
 }
 
 func writeEscaped(w io.Writer, value json.RawMessage) {
@@ -123,7 +142,7 @@ func (a *app) get(w io.Writer, r *http.Request) error {
 	case f != nil:
 		return a.callWith(r, f, map[string]string{"key": text}, func(result json.RawMessage) error {
 			if string(result) == "null" {
-				return absent(s.Store)
+				return s.absent()
 			}
 			return writeEntry(w, api.Entry{Key: printer.Text([]byte(text)), Value: result})
 		})
@@ -132,9 +151,13 @@ func (a *app) get(w io.Writer, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	found, err := a.Get(r.Context(), s.Store, key, func(e lookup.Entry) error { return writeEntry(w, s.show(e)) })
+	found, err := a.Get(r.Context(), s.Store, key, s.staleness, func(e lookup.Entry) error {
+		shown := s.show(e)
+		shown.Lag = s.staleness.Lag()
+		return writeEntry(w, shown)
+	})
 	if !found {
-		return cmp.Or(err, absent(s.Store))
+		return cmp.Or(err, s.absent())
 	}
 	return err
 }
@@ -154,18 +177,17 @@ func (a *app) scan(w io.Writer, r *http.Request) error {
 	}
 	_, _ = io.WriteString(w, `{"entries":[`)
 	separator := ""
-	next, err := a.Range(r.Context(), s.Store, span, limit, func(e lookup.Entry) error {
+	next, err := a.Range(r.Context(), s.Store, span, limit, s.staleness, func(e lookup.Entry) error {
 		_, _ = io.WriteString(w, separator)
 		shown := s.show(e)
 		shown.Partition, separator = &e.Partition, ","
 		return writeEntry(w, shown)
 	})
+	_, _ = io.WriteString(w, "]")
 	if next != nil {
-		_, _ = fmt.Fprintf(w, `],"next":"%x"}`, next)
-	} else {
-		_, _ = io.WriteString(w, "]}")
+		_, _ = fmt.Fprintf(w, `,"next":"%x"`, next)
 	}
-	return err
+	return cmp.Or(err, endObject(w, s.staleness.Lag()))
 }
 
 func (s reading) rangeOf(r *http.Request) (span state.Span, limit int, err error) {
@@ -175,7 +197,7 @@ func (s reading) rangeOf(r *http.Request) (span state.Span, limit int, err error
 		span.From, fromErr = s.key(query.Get("from"))
 	}
 	if query.Get("cursor") != "" {
-		span.From, fromErr = reading{s.Store, true}.key(query.Get("cursor"))
+		span.From, fromErr = reading{Store: s.Store, raw: true}.key(query.Get("cursor"))
 	}
 	if query.Has("to") {
 		span.To, toErr = s.key(query.Get("to"))
