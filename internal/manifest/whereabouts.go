@@ -61,7 +61,11 @@ func (a *Admission) NoteKeys(ctx context.Context, changes [][]plan.Out) error {
 		if stored == nil || stored.Whereabouts != atHome || s.Stage == nil || s.KeepsKeysHome() || allAtHome(a.graph.Locator(s), s, changes) {
 			continue
 		}
-		err := a.update(ctx, func(m *Manifest) { m.Stores[s.Name].Whereabouts = anywhere })
+		err := a.update(ctx, func(m *Manifest) {
+			if stored := m.Stores[s.Name]; stored != nil { // else a replay has ended the term
+				stored.Whereabouts = anywhere
+			}
+		})
 		if err != nil {
 			return err
 		}

@@ -126,7 +126,8 @@ func TestTheCacheLoadsWhatAPlainListWould(t *testing.T) {
 			)
 			random := rand.New(rand.NewPCG(seed, 0))
 			l := &Lookup[float64, int]{Size: 1 + random.IntN(5), TTL: 10 * time.Second, Load: func(_ context.Context, key float64) (int, error) {
-				if loaded = true; key == 0 {
+				loaded = true
+				if key == 0 {
 					return 0, errOdd
 				}
 				return 1, nil
