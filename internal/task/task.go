@@ -17,6 +17,8 @@ import (
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/task/chosen"
+	"github.com/weirstream/weir/internal/task/memo"
 	"github.com/weirstream/weir/internal/task/overdraft"
 	"github.com/weirstream/weir/internal/task/shares"
 	"github.com/weirstream/weir/internal/task/trial"
@@ -44,6 +46,9 @@ type Env struct {
 	Ration int64
 	// Erasures, if set, returns those that the manifest last had. Any goroutine may call it.
 	Erasures func() *plan.Erasures
+	// Lookups has what asynchronous calls have cached, and Chosen the outputs that records have named.
+	Lookups memo.Caches
+	Chosen  chosen.Topics
 
 	refusals refusals
 	limits   limits
