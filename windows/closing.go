@@ -70,7 +70,7 @@ func (closeTimerCodec) Decode(src []byte) (closeTimer, error) {
 }
 
 func (h *hopper[K, V, A]) fire(c closeTimer, at int64) error {
-	window := h.firstOpen(at - 1)
+	window := h.closing(at)
 	switch c.phase {
 	case beginPhase:
 		h.storeIntake(window)
@@ -85,7 +85,7 @@ func (h *hopper[K, V, A]) fire(c closeTimer, at int64) error {
 
 // topLevel is that of the largest blocks that are worth a summary.
 func (h *hopper[K, V, A]) topLevel() (level byte) {
-	for h.shared && 2<<(blockBits*(level+1)) <= h.overlap() {
+	for h.shared && 2<<(blockBits*(level+1)) <= h.overlap {
 		level++
 	}
 	return level
@@ -99,6 +99,13 @@ func blockOf(window int64, level byte) segment {
 
 // begin sets all of a window's timers, and the next window's first.
 func (h *hopper[K, V, A]) begin(window, at int64) {
+	if due := h.closesAt(window); due > at { // its zone's rules have been revised
+		h.timers.Set(closeTimer{}, due)
+		return
+	}
+	if h.wall != nil {
+		h.wall.reach(at)
+	}
 	if h.aggregation.emit == Final {
 		for level := byte(0); level <= h.topLevel() && blockOf(window, level).first == window; level++ {
 			h.setRun(phaseOf(level), nil, at)
@@ -108,9 +115,12 @@ func (h *hopper[K, V, A]) begin(window, at int64) {
 	if !h.shared {
 		return
 	}
-	for pane := range h.panes.listed(byLast, span{window + 1, window + h.overlap()}) {
+	for pane := range h.panes.listed(byLast, span{window + 1, window + h.overlap}) {
 		if pane.first <= window+1 {
 			h.timers.Set(closeTimer{}, h.closesAt(window+1))
+			if h.wall != nil {
+				h.panes.list(span{window + 1, window + 1}) // see firstOpenOnWall
+			}
 			return
 		}
 	}
@@ -127,7 +137,7 @@ func (h *hopper[K, V, A]) sources(block segment) (segments []segment) {
 	if !h.shared {
 		return h.panes.withPiles(nil, block.span)
 	}
-	ending, begunBy := span{block.last, block.first + h.overlap()}, block.first
+	ending, begunBy := span{block.last, block.first + h.overlap}, block.first
 	if block.level < h.topLevel() {
 		parent := blockOf(block.first, block.level+1)
 		segments = append(segments, parent)

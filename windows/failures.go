@@ -19,7 +19,7 @@ func (h *hopper[K, V, A]) panesOf(windows span) (segments []segment) {
 	if !h.shared {
 		return h.panes.withPiles(nil, windows)
 	}
-	for pane := range h.panes.listed(byLast, span{windows.last, windows.first + h.overlap()}) {
+	for pane := range h.panes.listed(byLast, span{windows.last, windows.first + h.overlap}) {
 		if pane.first <= windows.first {
 			segments = h.panes.withPiles(segments, pane)
 		}
@@ -35,7 +35,7 @@ func (h *hopper[K, V, A]) split(key []byte, at int64) bool {
 	case c.mode == runOfKeys:
 		return true
 	case levelOf(c.phase) > 0:
-		h.panes.Put(blockOf(h.firstOpen(at-1), levelOf(c.phase)).slot(c.from.key), stored[A]{})
+		h.panes.Put(blockOf(h.closing(at), levelOf(c.phase)).slot(c.from.key), stored[A]{})
 		return true
 	}
 	return false
@@ -48,8 +48,8 @@ func (h *hopper[K, V, A]) park(l *letter.Letter) error {
 	if err != nil || c.mode != oneKey || c.phase != phaseOf(0) {
 		return errUnclosed
 	}
-	window := h.firstOpen(l.Time - 1)
-	l.Key = append(appendOrdered(appendOrdered(nil, h.start(window)), h.start(window)+h.size), c.from.key...)
+	window := h.closing(l.Time)
+	l.Key = append(appendOrdered(appendOrdered(nil, h.start(window)), h.end(window)), c.from.key...)
 	l.Value = []byte{}
 	for _, seg := range h.panesOf(span{window, window}) {
 		var unread error

@@ -4,42 +4,38 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
 
-// hop builds tumbling and hopping windows. A record's span is the windows that are
-// open to it.
+// hop builds the windows of a grid. A record's span is the windows that are open to it.
 func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[Key[K], A], processor.Stream[K, V]) {
-	g := grid{a.size.Milliseconds(), a.advance.Milliseconds(), a.grace.Milliseconds()}
 	assigned, late := a.assign(s, func(c *processor.Context) judge[K] {
-		var (
-			windows  span
-			from, to int64 // the times that those windows hold
-		)
-		return func(_ K, time int64) (span, bool, error) {
-			if time < from || time >= to {
-				windows, from, to = g.holding(time)
-			}
-			if windows.empty() {
-				return span{}, false, errBefore1970(time)
-			}
-			open := g.stillOpen(windows, c.RecordWatermark())
-			return open, open.empty(), nil
+		if a.clock == processor.WallClock { // the hopper's clock decides
+			return func(K, int64) (span, bool, error) { return span{}, false, nil }
 		}
+		return judgeOnGrid[K](c, a.newGrid())
 	})
 
-	shared, layout := a.merge != nil && a.emit == Final && g.size > g.advance, a.layout()
+	overlap := a.newGrid().overlap
+	shared, layout := a.merge != nil && a.emit == Final && overlap > 1, a.layout()
 	if shared {
 		layout += ", in shared panes"
 	}
 	store := kstore.Define(a.name, slotCodec{}, storedCodec(a.values), kstore.Layout(layout))
-	serve(s.Topology(), a, store, a.findInPanes(g))
-	timers := processor.NewTimerSet(a.name+"-timers", closeTimerCodec{}, processor.EventTime)
+	serve(s.Topology(), a, store, a.findInPanes)
+	timers := processor.NewTimerSet(a.name+"-timers", closeTimerCodec{}, a.clock)
+	uses := append(a.resources(store, timers, plan.ByPane), a.asOrigin())
+	var readings *kstore.Definition[string, int64]
+	if a.clock == processor.WallClock {
+		readings = kstore.Define(a.name+"-clock", codec.String, codec.Varint)
+		uses = append(uses, readings, tasksOwnNote(readings.Name()))
+	}
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
-		h := &hopper[K, V, A]{aggregation: a, grid: g, c: c, out: emit, reducer: a.newReducer(), shared: shared, merged: newRowMap[A]()}
+		h := &hopper[K, V, A]{aggregation: a, grid: a.newGrid(), c: c, out: stamping(c, a.shape, emit), reducer: a.newReducer(), shared: shared, merged: newRowMap[A]()}
 		h.panes = panes[A]{store.Open(c), cellCodec(a.values)}
 		if a.merge != nil && a.emit == Final && h.fixed {
 			h.intake = &intake[A]{rows: map[span]*rowMap[A]{}}
@@ -51,9 +47,13 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 		}
 		h.timers, h.pauser = timers.Open(c, h.fire), a.openPauser(c, h.add)
 		task.OpOf(c).Mend(a.name+"-timers", task.Mending{Split: h.split, Park: h.park, Again: h.again})
-		c.Hold(func(watermark int64) int64 { return g.start(g.firstOpen(watermark)) })
+		if readings != nil {
+			h.wall = openSteadyClock(c, h.grid, readings.Open(c))
+		} else {
+			c.Hold(h.hold(a.stampEnd))
+		}
 		return h.handle, nil
-	}, a.pausing(!shared && g.size > fewWindows*g.advance, a.resources(store, timers, plan.ByPane))...), late
+	}, a.pausing(!shared && overlap > fewWindows, uses)...), late
 }
 
 // fewWindows is how many a record may be in with no need to pause, which takes a changelog.
@@ -63,17 +63,18 @@ func errBefore1970(time int64) error {
 	return fmt.Errorf("the event time %d is before 1970, where the first window starts", time)
 }
 
-// A hopper keeps one task's tumbling or hopping windows.
+// A hopper keeps one task's windows of a grid.
 type hopper[K, V, A any] struct {
 	aggregation *aggregation[K, V, A]
-	grid
+	*grid
 	reducer[V, A]
 	c      *processor.Context
 	out    processor.Emit[Key[K], A]
 	panes  panes[A]
 	timers *processor.Timers[closeTimer]
 	pauser pauser[paneKey[K], V]
-	intake *intake[A] // nil if each record goes straight to the store
+	intake *intake[A]   // nil if each record goes straight to the store
+	wall   *steadyClock // nil on event time
 	// shared means that a pane serves many windows. Otherwise each has its own.
 	shared bool
 
@@ -86,9 +87,13 @@ type hopper[K, V, A any] struct {
 }
 
 func (h *hopper[K, V, A]) handle(r processor.Record[paneKey[K], V]) error {
-	// No watermark is ahead of the one that the record was assigned by, unless an
-	// input was replaced. Even then a closed window must not open again.
-	r.Key.span = h.stillOpen(r.Key.span, h.c.Watermark())
+	if h.wall != nil {
+		r.Key.span = h.wall.windows()
+	} else {
+		// No watermark is ahead of the one that the record was assigned by, unless an
+		// input was replaced. Even then a closed window must not open again.
+		r.Key.span = h.stillOpen(r.Key.span, h.c.Watermark())
+	}
 	switch {
 	case r.Key.empty():
 		h.c.Late()
@@ -164,5 +169,5 @@ func (h *hopper[K, V, A]) storeIntake(window int64) {
 }
 
 func (h *hopper[K, V, A]) keyOf(key K, window int64) Key[K] {
-	return Key[K]{key, h.start(window), h.start(window) + h.size}
+	return Key[K]{key, h.start(window), h.end(window)}
 }

@@ -72,25 +72,29 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 		}
 		return found, nil
 	}, func(_ processor.Call, parts [][]openWindow[json.RawMessage]) ([]openWindow[json.RawMessage], error) {
-		return slices.SortedFunc(slices.Values(slices.Concat(parts...)), func(a, b openWindow[json.RawMessage]) int { return cmp.Compare(a.Start, b.Start) }), nil
+		return slices.SortedFunc(slices.Values(slices.Concat(parts...)), func(a, b openWindow[json.RawMessage]) int {
+			return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End))
+		}), nil
 	})
 }
 
-func (a *aggregation[K, V, A]) findInPanes(g grid) func(*kstore.Store[slot, stored[A]], search) iter.Seq2[openWindow[A], error] {
-	return func(store *kstore.Store[slot, stored[A]], q search) iter.Seq2[openWindow[A], error] {
-		return func(yield func(openWindow[A], error) bool) {
-			wanted := span{max(g.firstOpen(q.watermark), floorDiv(q.from-1, g.advance)+1), floorDiv(q.to-1, g.advance)}
-			totals, err := a.totalsOf(panes[A]{store, cellCodec(a.values)}, q, wanted)
-			if err != nil {
-				yield(openWindow[A]{}, err)
+func (a *aggregation[K, V, A]) findInPanes(store *kstore.Store[slot, stored[A]], q search) iter.Seq2[openWindow[A], error] {
+	return func(yield func(openWindow[A], error) bool) {
+		g, p := a.newGrid(), panes[A]{store, cellCodec(a.values)}
+		open := g.firstOpen(q.watermark)
+		if a.clock == processor.WallClock {
+			open = firstOpenOnWall(p)
+		}
+		totals, err := a.totalsOf(p, q, span{max(open, g.lastStartingBy(q.from-1)+1), g.lastStartingBy(q.to - 1)})
+		if err != nil {
+			yield(openWindow[A]{}, err)
+			return
+		}
+		for _, window := range slices.Sorted(maps.Keys(totals)) {
+			if !yield(openWindow[A]{g.start(window), g.end(window), totals[window].value}, nil) {
 				return
 			}
-			for _, window := range slices.Sorted(maps.Keys(totals)) {
-				if !yield(openWindow[A]{g.start(window), g.start(window) + g.size, totals[window].value}, nil) {
-					return
-				}
-				delete(totals, window)
-			}
+			delete(totals, window)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Str
 			c.OnFlush(w.flush)
 		}
 		return w.handle, nil
-	}, a.resources(store, timers, plan.ByMoment)...), late
+	}, append(a.resources(store, timers, plan.ByMoment), a.asOrigin())...), late
 }
 
 // A sessionCell is stored under its end, which is its cell's time. Starts would not

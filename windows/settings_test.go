@@ -19,6 +19,8 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	storm := func(w windows.Storm) define { return func(s textStream) { windows.Evaluate(s, held, w, report) } }
 	batch := func(b windows.Batches) define { return func(s textStream) { windows.Batch(s, held, b, report) } }
 	join := func(w windows.Within) define { return func(s textStream) { joinStreams("outer", s, s, w, plus) } }
+	joinIn := func(w windows.Windows) define { return func(s textStream) { joinInWindows("outer", s, s, w) } }
+	top := func(w windows.Windows, n int) define { return func(s textStream) { rankCounts(counted(w)(s), n) } }
 	add := func(a, b string) (string, error) { return a + b, nil }
 	for _, test := range []struct {
 		define define
@@ -31,6 +33,25 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		{count(windows.Hopping{Size: second}), "the advance is 0s"},
 		{count(windows.Hopping{Size: second, Advance: 2 * second}), "is more than the size"},
 		{count(windows.Hopping{Size: time.Hour, Advance: time.Millisecond}), "advance by more"},
+		{count(windows.Tumbling{Size: second, Offset: time.Microsecond}), "the offset is 1µs"},
+		{count(windows.Tumbling{Size: second, Clock: 5}), "Clock is 5"},
+		{count(windows.Tumbling{Size: second, Grace: second, Clock: processor.WallClock}), "no record is late on the wall clock"},
+		{count(windows.Cumulating{Size: second}), "the step is 0s"},
+		{count(windows.Cumulating{Size: 3 * second, Step: 2 * second}), "a whole number of steps"},
+		{count(windows.Cumulating{Size: time.Hour, Step: time.Millisecond}), "step by more"},
+		{count(windows.Calendar{Zone: time.UTC}), "the period must be"},
+		{count(windows.Calendar{Period: windows.WeekFrom(-1), Zone: time.UTC}), "the period must be"},
+		{count(windows.Calendar{Period: windows.WeekFrom(7), Zone: time.UTC}), "the period must be"},
+		{count(windows.Calendar{Period: windows.Day}), "there is no zone"},
+		{count(windows.Calendar{Period: windows.Day, Zone: time.Local}), "differs between machines"},
+		{count(windows.Calendar{Period: windows.Day, Zone: time.UTC, DayStart: 24 * time.Hour}), "under 24h"},
+		{joinIn(windows.Session{Gap: second}), "use Join and Within"},
+		{joinIn(windows.Tumbling{Size: second, Emit: windows.Latest}), "leave Emit out"},
+		{joinIn(windows.Tumbling{Size: second, Clock: processor.WallClock}), "must be on event time"},
+		{top(windows.Tumbling{Size: second}, 0), "from 1 to 1000"},
+		{top(windows.Tumbling{Size: second, Emit: windows.Updates}, 1), "would count every version"},
+		{top(windows.Tumbling{Size: second, Clock: processor.WallClock}, 1), "cannot be ranked"},
+		{top(windows.Cumulating{Size: 2 * second, Step: second}, 1), "set StampEnd"},
 		{count(windows.Sliding{Size: -second}), "the size is -1s"},
 		{count(windows.Sliding{Size: second, Grace: -time.Hour}), "the grace is -1h"},
 		{count(windows.Session{}), "the gap is 0s"},

@@ -40,12 +40,12 @@ func (a *aggregation[K, V, A]) slide(s processor.Stream[K, V]) (processor.Stream
 	store := kstore.Define(a.name, momentCodec{}, stepCodec(a.values), kstore.Layout(a.layout()))
 	serve(s.Topology(), a, store, findInSteps[A](r))
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
-		w := &slider[K, V, A]{ruler: r, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, final: a.emit == Final, c: c, out: emit}
+		w := &slider[K, V, A]{ruler: r, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, final: a.emit == Final, c: c, out: stamping(c, a.shape, emit)}
 		w.steps, w.timers = store.Open(c), timers.Open(c, w.close)
 		w.pauser = a.openPauser(c, w.add)
-		c.Hold(r.firstOpen)
+		c.Hold(func(watermark int64) int64 { return r.firstOpen(watermark) + bit(a.stampEnd)*r.size })
 		return w.handle, nil
-	}, a.pausing(true, a.resources(store, timers, plan.ByMoment))...), late
+	}, a.pausing(true, append(a.resources(store, timers, plan.ByMoment), a.asOrigin()))...), late
 }
 
 // admit reports whether a record is in an open window, and if so notes those it makes.

@@ -1,7 +1,8 @@
 // Package windows groups a stream's records by time.
 //
-// [Aggregate], [Count] and [Fold] keep a result for each key in [Tumbling] or
-// [Hopping] windows.
+// [Aggregate], [Count] and [Fold] keep a result for each key in [Tumbling], [Hopping],
+// [Cumulating], [Calendar], [Sliding] or [Session] windows. [TopN] ranks those results,
+// and [JoinInWindows] pairs the records of two streams that share a window.
 //
 // Windows close by the watermark. A record is late if its windows had closed by
 // the watermark of the input partition that it came from, so a replay finds the
@@ -27,13 +28,52 @@ type Windows interface{ shape() shape }
 type Tumbling struct {
 	Size, Grace time.Duration
 	Emit        Emit
+	// Offset moves every start that much later, or earlier if it is negative.
+	Offset time.Duration
+	// StampEnd gives each result the time of its window's last millisecond, and not that
+	// of its latest record.
+	StampEnd bool
+	// Clock may be [processor.WallClock]. A record then counts in the windows of the moment
+	// at which it reaches its key's task, and is never late. Windows close as the clock
+	// reaches their ends, with no Grace. If it goes back, it is taken to stand still. A
+	// result's time is raised to the watermark, so that it is not late downstream.
+	Clock processor.Clock
 }
 
 // Hopping windows are [start, start+Size), with a start at each multiple of Advance
-// from 1970 on. One closes when the watermark reaches its end plus Grace.
+// from 1970 on. One closes when the watermark reaches its end plus Grace. With an
+// Offset, windows start before 1970 too. The last three fields are as for [Tumbling].
 type Hopping struct {
 	Size, Advance, Grace time.Duration
 	Emit                 Emit
+	Offset               time.Duration
+	StampEnd             bool
+	Clock                processor.Clock
+}
+
+// Cumulating windows give a total so far. At each multiple of Size there start
+// [start, start+Step), [start, start+2*Step) and so on, up to [start, start+Size).
+// The other fields are as for [Tumbling].
+type Cumulating struct {
+	Size, Step, Grace time.Duration
+	Emit              Emit
+	Offset            time.Duration
+	StampEnd          bool
+	Clock             processor.Clock
+}
+
+// Calendar windows are the days, weeks or months of a time zone, however long those are.
+// One starts when the zone's clocks first show its first day's DayStart, or jump past
+// that, and ends where the next starts. The other fields are as for [Tumbling].
+type Calendar struct {
+	Period Period
+	// Zone must be given, and cannot be [time.Local], which differs between machines.
+	Zone *time.Location
+	// DayStart is the time of day at which a day starts, by the zone's clocks.
+	DayStart, Grace time.Duration
+	Emit            Emit
+	StampEnd        bool
+	Clock           processor.Clock
 }
 
 // Sliding windows are [start, start+Size], and follow each key's records: there is
@@ -47,6 +87,8 @@ type Hopping struct {
 type Sliding struct {
 	Size, Grace time.Duration
 	Emit        Emit
+	// StampEnd gives each result the time of its window's end.
+	StampEnd bool
 }
 
 // Session windows are [first record, last record] of a run of one key's records that
@@ -73,71 +115,6 @@ const (
 	// Updates emits every change. It rules out combining before a repartition.
 	Updates
 )
-
-type kind string
-
-const (
-	hopping kind = "hopping"
-	sliding kind = "sliding"
-	session kind = "session"
-)
-
-// A shape is any Windows, in one form.
-type shape struct {
-	kind                 kind
-	size, advance, grace time.Duration
-	emit                 Emit
-}
-
-func (w Tumbling) shape() shape { return shape{hopping, w.Size, w.Size, w.Grace, w.Emit} }
-func (w Hopping) shape() shape  { return shape{hopping, w.Size, w.Advance, w.Grace, w.Emit} }
-func (w Sliding) shape() shape  { return shape{sliding, w.Size, w.Size, w.Grace, w.Emit} }
-func (w Session) shape() shape  { return shape{session, w.Gap, w.Gap, w.Grace, w.Emit} }
-
-// maxOverlap is how many hopping windows may hold one record.
-const maxOverlap = 1_000_000
-
-func (s shape) check(c checker) {
-	if s.kind == session {
-		c.duration("gap", s.size, time.Millisecond)
-	} else {
-		c.duration("size", s.size, time.Millisecond)
-	}
-	c.duration("grace", s.grace, 0)
-	if s.emit < Final || s.emit > Updates {
-		c.refuse("Emit is %d: it must be Final, Latest or Updates", s.emit)
-	}
-	if s.advance == s.size {
-		return
-	}
-	c.duration("advance", s.advance, time.Millisecond)
-	switch {
-	case s.size > 0 && s.advance > s.size:
-		c.refuse("the advance, %v, is more than the size, %v, so some records would be in no window", s.advance, s.size)
-	case s.advance > 0 && s.size/s.advance > maxOverlap:
-		c.refuse("a size of %v and an advance of %v put each record in more than %d windows: advance by more", s.size, s.advance, maxOverlap)
-	}
-}
-
-// linger is how long a closed session can still be joined. A final result cannot be
-// taken back, so there it is no time at all.
-func (s shape) linger() time.Duration {
-	if s.kind != session || s.emit == Final {
-		return 0
-	}
-	return s.size
-}
-
-// layout has the grace, since stored timers depend on it.
-func (s shape) layout() string {
-	if s.linger() > 0 {
-		return fmt.Sprintf("session windows of %v, grace %v, with updates", s.size, s.grace)
-	}
-	if s.kind != hopping {
-		return fmt.Sprintf("%s windows of %v, grace %v", s.kind, s.size, s.grace)
-	}
-	return fmt.Sprintf("%s windows, size %v, advance %v, grace %v", s.kind, s.size, s.advance, s.grace)
-}
 
 // A checker reports one operator's bad settings.
 type checker struct {

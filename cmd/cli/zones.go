@@ -1,0 +1,3 @@
+package cli
+
+import _ "time/tzdata" // for calendar windows, as the image has no zone files
