@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
 	"github.com/weirstream/weir/windows"
 )
@@ -119,4 +120,32 @@ func TestCalendarWindowsAgreeWithModel(t *testing.T) {
 		}
 		checkMergedOrFolded(t, partitions, events, w, w.Emit, want)
 	})
+}
+
+// One zone has summer time and the other has given it up, so their days end an hour apart.
+func TestAWindowClosesOnceWhenItsZoneIsRevised(t *testing.T) {
+	summer, winter := zone(t, "Europe/Berlin"), time.FixedZone("Europe/Berlin", 3600)
+	days := func(zone *time.Location) func(*processor.Topology) {
+		return func(t *processor.Topology) {
+			s, w := clicks.Read(t), windows.Calendar{Period: windows.Day, Zone: zone}
+			counted(w)(s).To(totals)
+			joinInWindows("left", s, others.Read(t), w).To(pairsOut)
+		}
+	}
+	for _, test := range []struct {
+		before, after *time.Location
+		hour          string // in UTC, at which days end afterwards
+	}{{summer, winter, "23:00"}, {winter, summer, "22:00"}} {
+		start, end := instant(t, "2018-06-30 "+test.hour), instant(t, "2018-07-01 "+test.hour)
+		noon := instant(t, "2018-07-01 12:00")
+		d := processortest.New(t, days(test.before))
+		processortest.Send(d, clicks, at("k", noon)...)
+		d.Upgrade(days(test.after))
+		d.AdvanceWatermark(end - 1)
+		processortest.Send(d, clicks, at("k", end-1)...)
+		d.Drain()
+		same(t, "counts", readTotals(d), fmt.Sprintf("k %d..%d: 2", start, end))
+		day := window{Key: "k", Start: start, End: end}
+		same(t, "pairs", readPairs(d), fmt.Sprintf("%v %d+ %[2]d", day, noon), fmt.Sprintf("%v %d+ %[2]d", day, end-1))
+	}
 }

@@ -116,3 +116,23 @@ func TestTopNOfATopicWaitsUntilPastTheEnd(t *testing.T) {
 	same(t, "rankings", readRankings(d), "{a 10 20} [{a2 2}] 19")
 	same(t, "late results", lateValues(d), "\x00\x00\x00\x00\x00\x00\x00\x03")
 }
+
+func TestARankingThatFailsIsALetterOfItsOwn(t *testing.T) {
+	mended := false
+	d := processortest.New(t, func(t *processor.Topology) {
+		results := counted(windows.Tumbling{Size: ms(10)})(clicks.Read(t))
+		rankings, _ := windows.TopNBy(results, leaders, codec.String, func(key string, _ int64) string { return key[:1] }, 2, highest)
+		processor.MapValues(rankings, func(w window, rows []ranked) ([]ranked, error) {
+			if w.Key == "a" && !mended {
+				return nil, errRefused
+			}
+			return rows, nil
+		}).To(leaderboard)
+	})
+	processortest.Send(d, clicks, slices.Concat(at("a1", 1), at("a2", 2, 3), at("b1", 4))...)
+	d.Drain()
+	same(t, "rankings", readRankings(d), "{b 0 10} [{b1 1}] 9")
+	mended = true
+	d.Resend()
+	same(t, "after the resend", readRankings(d), "{a 0 10} [{a2 2} {a1 1}] 9")
+}
