@@ -152,6 +152,7 @@ func answer(t *testing.T, top *step, events []event, w way) []string {
 	if top.kind == "tumbling" || top.kind == "session" || top.kind == "timeout" {
 		r.Drain()
 	}
+	r.closeGrids(top)
 	if err := r.Err(); err != nil {
 		t.Fatal(err)
 	}

@@ -19,6 +19,9 @@ func recompute(s *step, events []event) (out []record) {
 	for _, f := range s.from {
 		from = append(from, recompute(f, events))
 	}
+	if like, onGrid := gridSteps[s.kind]; onGrid {
+		return like.plain(from)
+	}
 	last, other := map[string]int64{}, map[string]int64{}
 	emit := func(r record, value int64) { out = append(out, record{Key: r.Key, Value: value, Time: r.Time}) }
 	switch s.kind {

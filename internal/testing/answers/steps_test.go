@@ -63,7 +63,8 @@ type grower struct {
 	variants *rand.Rand
 }
 
-var likes = map[string][]string{"sum": {"sum", "sum", "regroup", "best"}, "table-join": {"table-join", "pair-join"}}
+var likes = map[string][]string{"sum": {"sum", "sum", "regroup", "best"}, "table-join": {"table-join", "pair-join"},
+	"tumbling": {"tumbling", "offset", "cumulating", "calendar", "wall-clock", "cascade", "top-n"}, "window-join": {"window-join", "join-in-windows"}}
 
 func (g *grower) step(kind string, from ...*step) *step {
 	g.steps++
@@ -159,6 +160,9 @@ func (b *builder) build(s *step) stream {
 	var from []stream
 	for _, f := range s.from {
 		from = append(from, b.detour(b.build(f), f))
+	}
+	if like, onGrid := gridSteps[s.kind]; onGrid {
+		return like.build(s.name, from)
 	}
 	switch s.kind {
 	case "read":

@@ -215,7 +215,8 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin}
+}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin,
+	rankedWindows, calendarDays, joinedWindows, wallClockWindows}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }
