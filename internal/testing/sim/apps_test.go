@@ -220,7 +220,8 @@ var apps = []*app{{
 		r.expectJournal("out")
 	},
 }, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin,
-	erasingRequests, erasingCommands, collected, accumulated, cachedCalls, chosenTopics}
+	erasingRequests, erasingCommands, collected, accumulated, cachedCalls, chosenTopics,
+	rankedWindows, calendarDays, joinedWindows, wallClockWindows}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }
