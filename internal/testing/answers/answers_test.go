@@ -149,7 +149,7 @@ func answer(t *testing.T, top *step, events []event, w way) []string {
 	} else {
 		all()
 	}
-	if top.kind == "tumbling" || top.kind == "session" || top.kind == "timeout" {
+	if top.kind == "tumbling" || top.kind == "session" || slices.Contains(timeoutLikes, top.kind) {
 		r.Drain()
 	}
 	if err := r.Err(); err != nil {

@@ -34,6 +34,9 @@ func recompute(s *step, events []event) (out []record) {
 	case "pair-join":
 		return summedPairs(lastRows(from[0]), lastRows(from[1]))
 	}
+	if ordered, known := recomputeOrdered(s.kind, from[0]); known {
+		return ordered
+	}
 	for _, r := range from[0] {
 		was, found := last[r.Key]
 		switch s.kind {
@@ -156,7 +159,7 @@ func final(s *step, results []record) []string {
 			delete(last, r.Key)
 		}
 	}
-	if s.kind == "fold" || s.kind == "table" || s.kind == "table-join" || s.kind == "pair-join" {
+	if s.kind == "fold" || s.kind == "table" || s.kind == "table-join" || s.kind == "pair-join" || endsInOrderedRows(s.kind) {
 		return slices.Sorted(maps.Values(last))
 	}
 	slices.Sort(all)

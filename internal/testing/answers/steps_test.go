@@ -63,7 +63,7 @@ type grower struct {
 	variants *rand.Rand
 }
 
-var likes = map[string][]string{"sum": {"sum", "sum", "regroup", "best"}, "table-join": {"table-join", "pair-join"}}
+var likes = map[string][]string{"sum": {"sum", "sum", "regroup", "best"}, "table-join": {"table-join", "pair-join"}, "timeout": timeoutLikes}
 
 func (g *grower) step(kind string, from ...*step) *step {
 	g.steps++
@@ -204,6 +204,9 @@ func (b *builder) build(s *step) stream {
 		return dedupe(b.keyed(from[0]), s.name)
 	case "timeout":
 		return timeout(b.keyed(from[0]), s.name)
+	}
+	if ordered, known := buildOrdered(s, from[0]); known {
+		return ordered
 	}
 	return audit(b.repartition(from[0]), s.name) // or a failure would undo the steps before it too
 }

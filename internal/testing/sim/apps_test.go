@@ -36,6 +36,8 @@ type app struct {
 	unsettled bool
 	// onTables makes the events changes to rows, and the guarantee exactly-once.
 	onTables bool
+	// exact makes the guarantee exactly-once.
+	exact bool
 	// refused says which records the broker will not take.
 	refused func(*plan.Out) bool
 	check   func(*run)
@@ -215,7 +217,7 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin}
+}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin, sortedEvents}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }

@@ -59,7 +59,7 @@ func chooseScenario(w *simhost.World) *scenario {
 	if s.app.repaired {
 		s.resends, s.mishaps = oneOf(w, 0, 3, 10), append(s.mishaps, (*run).replayAmidRestarts)
 	}
-	if s.app.onTables {
+	if s.app.onTables || s.app.exact {
 		s.guarantee, s.memory = config.ExactlyOnce, oneOf(w, smallBudget, s.memory)
 	}
 	if s.app.unsettled {

@@ -1,0 +1,181 @@
+// Package timeorder puts each key's records in order of event time, for the operators that
+// need them so.
+package timeorder
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/letter"
+	"github.com/weirstream/weir/kstore"
+	"github.com/weirstream/weir/processor"
+)
+
+// A record waits in a slot, with a timer of its own for the first watermark by which an equal
+// time would be late. Timers fire in order of time and then of slot, so they do the sorting,
+// and a step is one record however many share its time.
+//
+// Which of two partitions is read first is luck, so records of one time go by their input
+// partition, and only then by arrival, which within a partition is the order of the offsets.
+//
+// An operator that needs order is a second step, after the sorter. The user's functions run
+// there, on what is a timer's result to the task. So a record that fails in them becomes a dead
+// letter alone and whole, and those behind it go on.
+
+// Sort returns each key's records in order, with the tombstones, and those that came late.
+func Sort[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, V], grace time.Duration) (sorted, late processor.Stream[K, V]) {
+	return sortInto(s, store, store.Name(), grace, false)
+}
+
+// sortInto keeps what waits under a name. Followed says that an [Operator] comes next.
+func sortInto[K, V any](s processor.Stream[K, V], user *kstore.Definition[K, V], name string, grace time.Duration, followed bool) (sorted, late processor.Stream[K, V]) {
+	if !s.Partitioned() {
+		s = s.Repartition(user.Name(), user.Keys(), user.Values())
+	}
+	waiting := kstore.Define(name, slotCodec("", 3), opaque, kstore.Layout(fmt.Sprintf("records that wait to be sorted, grace %v", grace)))
+	timers := processor.NewTimerSet(name+"-timers", slotCodec(joinTimerPrefix, 3), processor.EventTime)
+	tooLate := processor.NewOutput[K, V]("late")
+	uses := slices.Concat([]processor.Resource{waiting}, describe(name, plan.Windows, user), []processor.Resource{
+		timers, plan.KeyedAt(name+"-timers", plan.ByJoinTimer, plan.CodecOf(user.Keys())),
+		task.Results(user.Keys(), user.Values()), tooLate,
+		plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), plan.PassingRevisions, processor.KeepsKey,
+	})
+	sorted = processor.Process(s, "sort "+user.Name(), func(c *processor.Context, emit processor.Emit[K, V]) (processor.Handler[K, V], error) {
+		st := &sorter[K, V]{
+			c: c, out: emit, late: tooLate.Open(c), grace: grace.Milliseconds(), followed: followed, origin: Origins(c),
+			keys: value.AuditedFor(name, user.Keys()), values: value.AuditedFor(name, user.Values()), waiting: waiting.Open(c),
+		}
+		st.timers = timers.Open(c, st.release)
+		c.Hold(func(watermark int64) int64 { return watermark - st.grace })
+		if followed {
+			task.OpOf(c).OnResult("", st.rejectResent)
+		}
+		return st.add, nil
+	}, uses...)
+	return sorted, processor.OutputOf(sorted, tooLate)
+}
+
+// joinTimerPrefix puts a timer's record key where plan.ByJoinTimer has it.
+const joinTimerPrefix = "\x00\x00"
+
+// Origins returns a function that gives the input partition of the record being handled, as a
+// number to break ties by. Behind a step with state, which may emit at another record's turn,
+// it gives 0.
+func Origins(c *processor.Context) func() int64 {
+	op := task.OpOf(c)
+	above := plan.Reach(op.Node().Previous(), (*plan.Node).Previous)
+	if slices.ContainsFunc(above, func(n *plan.Node) bool { return len(n.Stores) > 0 }) {
+		return func() int64 { return 0 }
+	}
+	return func() int64 { return op.Ticket().Cause.Source }
+}
+
+// The numbers of a waiting record's slot.
+const (
+	slotTime = iota
+	slotOrigin
+	slotTurn
+)
+
+// A sorter is one task's share of a sort.
+type sorter[K, V any] struct {
+	c         *processor.Context
+	out, late processor.Emit[K, V]
+	grace     int64
+	followed  bool
+	origin    func() int64
+	keys      codec.Codec[K]
+	values    codec.Codec[V]
+	waiting   *kstore.Store[slot, string] // headers and then, unless it is null, a byte and the value
+	timers    *processor.Timers[slot]
+}
+
+func (s *sorter[K, V]) add(r processor.Record[K, V]) error {
+	switch {
+	case r.NullKey:
+		s.c.Ignore("null key")
+	case r.NullValue && s.followed:
+		s.c.Ignore("null value")
+	case r.Time+s.grace < s.c.RecordWatermark():
+		s.reject(r)
+	default:
+		return s.keep(r)
+	}
+	return nil
+}
+
+func (s *sorter[K, V]) keep(r processor.Record[K, V]) error {
+	key, err := s.keys.Append(nil, r.Key)
+	entry := AppendHeaders(make([]byte, 0, 128), r.Headers)
+	if err == nil && !r.NullValue {
+		entry, err = s.values.Append(append(entry, 1), r.Value)
+	}
+	if err != nil {
+		return err
+	}
+	at := s.nextTurn(slot{string(key), [3]int64{slotTime: r.Time, slotOrigin: s.origin()}})
+	s.waiting.Put(at, string(entry))
+	s.timers.Set(at, r.Time+s.grace+1)
+	return nil
+}
+
+// nextTurn returns the slot after those of the same key, time and origin.
+func (s *sorter[K, V]) nextTurn(first slot) slot {
+	if _, taken := s.waiting.Get(first); !taken {
+		return first
+	}
+	end := first
+	end.numbers[slotTurn] = math.MaxInt64
+	for last := range s.waiting.Backward(first, end) {
+		last.numbers[slotTurn]++
+		return last
+	}
+	return first
+}
+
+func (s *sorter[K, V]) release(at slot, _ int64) error {
+	entry, found := s.waiting.Get(at)
+	if !found {
+		return nil
+	}
+	s.waiting.Delete(at)
+	in := wire.Cursor{Rest: []byte(entry)}
+	r := processor.Record[K, V]{Time: at.numbers[slotTime], Headers: ReadHeaders(&in)}
+	r.NullValue = len(in.Rest) == 0
+	err := cmp.Or(in.Err(), s.decode(&r, []byte(at.key), in.Rest[min(1, len(in.Rest)):]))
+	if err == nil {
+		s.out(r)
+	}
+	return err
+}
+
+func (s *sorter[K, V]) decode(r *processor.Record[K, V], key, encoded []byte) (err error) {
+	r.Key, err = s.keys.Decode(key)
+	if err == nil && !r.NullValue {
+		r.Value, err = s.values.Decode(encoded)
+	}
+	return err
+}
+
+func (s *sorter[K, V]) reject(r processor.Record[K, V]) {
+	s.c.Late()
+	s.late(r)
+}
+
+// rejectResent takes back a record that has failed in the operator. Its turn has passed.
+func (s *sorter[K, V]) rejectResent(l *letter.Letter) {
+	r := processor.Record[K, V]{Time: l.Time, Headers: l.Headers}
+	err := s.decode(&r, l.Key, l.Value)
+	if err == nil {
+		s.reject(r)
+	}
+	task.OpOf(s.c).Fail(err)
+}
