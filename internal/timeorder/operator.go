@@ -38,7 +38,7 @@ type Handler[K, V any] interface {
 // Apply sorts a stream, and adds the operator.
 func (o Operator[K, V, O]) Apply(s processor.Stream[K, V]) (results processor.Stream[K, O], late processor.Stream[K, V]) {
 	name, keys := o.Store.Name(), o.Store.Keys()
-	sorted, late := sortInto(s, o.Store, name+"-waiting", o.Grace, true)
+	sorted, late := sortInto(s, o.Store, name+"-unsorted", o.Grace, true)
 	entries := kstore.Define(name, slotCodec("", 2), opaque, kstore.Layout(o.Layout))
 	alarms := processor.NewTimerSet(name+"-timers", keys, processor.EventTime)
 	uses := slices.Concat([]processor.Resource{entries}, describe(name, plan.Values, o.Store), []processor.Resource{

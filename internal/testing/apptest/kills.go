@@ -66,7 +66,7 @@ func RunThroughKills(t testing.TB, input []feed.Record) (output []Row) {
 
 	// The input comes in parts, so some is left after each kill however fast the instances are.
 	const kills = 4
-	part, slowly := len(input)/(kills+1), []string{"--max-rate", strconv.Itoa(len(input) / 8)}
+	part, slowly := len(input)/(kills+1), []string{"--max-rate", strconv.Itoa(len(input) / 5)}
 	instances := []*testrig.Process{start(0, slowly...), start(1, slowly...)}
 	for kill := range kills {
 		produce(t, brokers, topic, input[kill*part:][:part])
