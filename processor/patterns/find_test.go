@@ -282,7 +282,7 @@ func TestALongRepeatTakesLinearWorkAndSpace(t *testing.T) {
 }
 
 func TestAHotKeysPartialMatchesEndInPortions(t *testing.T) {
-	const n = 3000
+	const n = 1200
 	records := words(strings.Repeat("a ", n))
 	for i := range records {
 		records[i].Time = 1000

@@ -63,10 +63,10 @@ func newMatcher(s shape, limit int, state *timeorder.State, j judge) *matcher {
 const never = -processor.NoTime
 
 func (m *matcher) deadline() int64 {
-	if !m.timed || len(m.pages.list) == 0 {
+	if !m.timed || m.pages.size == 0 {
 		return never
 	}
-	return m.pages.list[0].startTime + m.within.Milliseconds()
+	return m.pages.index.at(0).startTime + m.within.Milliseconds()
 }
 
 func (m *matcher) open(emit emitFunc) {
@@ -79,14 +79,14 @@ func (m *matcher) take(now int64, emit emitFunc) error {
 	alarm := m.deadline()
 	m.expire(now)
 	m.record, m.now, m.asked, m.fitting, m.ending = m.pages.newID(), now, 0, 0, 0
-	allowed := max(int64(m.limit), m.pages.size()) // a key that is over a lowered limit can shrink
+	allowed := max(int64(m.limit), m.pages.size) // a key that is over a lowered limit can shrink
 	changed := m.advancePages()
 	begun := m.advance(nil, partial{start: m.record, startTime: now, step: -1, ways: m.waysInto(0) &^ toEnd})
 	m.pages.pushBack(begun)
 	if changed || len(begun) > 0 || len(m.complete) > 0 {
 		m.passOn(now)
 	}
-	if m.pages.size() > allowed {
+	if m.pages.size > allowed {
 		return fmt.Errorf("the record would give its key more than %d partial matches: raise MaxPartials, "+
 			"or have fewer at once with a shorter Within, a Skip or Greedy", m.limit)
 	}
@@ -137,8 +137,14 @@ func (m *matcher) bearsOn(w ways) bool {
 }
 
 func (m *matcher) advancePages() (changed bool) {
-	for i := 0; i < len(m.pages.list) && !m.state.Failed(); {
-		if !m.bearsOn(m.pages.list[i].ways) {
+	if !m.bearsOn(m.pages.ways) {
+		return false
+	}
+	m.pages.ways = 0
+	for i := 0; i < m.pages.index.len() && !m.state.Failed(); {
+		w := m.pages.index.at(i).ways
+		if !m.bearsOn(w) {
+			m.pages.ways |= w
 			i++
 			continue
 		}
@@ -148,6 +154,7 @@ func (m *matcher) advancePages() (changed bool) {
 			after = m.advance(after, p)
 		}
 		if slices.Equal(before, after) {
+			m.pages.ways |= w
 			i++
 			continue
 		}

@@ -105,7 +105,7 @@ func (s plainStep) refine(p pattern) pattern {
 		step := nameOf(s.reads)
 		all := so.All(step)
 		if so.Count(step) != len(all) || len(all) > 0 && (so.First(step) != all[0] || so.Last(step) != all[len(all)-1]) {
-			return false, fmt.Errorf("Count, First or Last disagrees with %v", all)
+			return false, fmt.Errorf("the Count, First or Last disagrees with %v", all)
 		}
 		return agrees(v, all), nil
 	})

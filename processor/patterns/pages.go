@@ -1,6 +1,7 @@
 package patterns
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/weirstream/weir/internal/timeorder"
@@ -30,15 +31,36 @@ type page struct {
 	ways             ways  // of all together
 }
 
+// An index is pages of a fixed width, so that a record decodes only those that it needs.
+type index []byte
+
+const pageWidth = 5 * 8
+
+func (x index) len() int { return len(x) / pageWidth }
+
+func (x index) at(i int) page {
+	field := func(n int) int64 { return int64(binary.BigEndian.Uint64(x[i*pageWidth+8*n:])) }
+	return page{field(0), field(1), field(2), field(3), ways(field(4))}
+}
+
+func (x index) with(p page) index {
+	for _, field := range [...]int64{p.id, p.size, p.start, p.startTime, int64(p.ways)} {
+		x = binary.BigEndian.AppendUint64(x, uint64(field))
+	}
+	return x
+}
+
 // pages are one key's partial matches, in the order that they began, and its head.
 type pages struct {
 	state *timeorder.State
-	list  []page
+	index index
 	// lastID numbers the records, links and pages. It starts again when the key has none.
 	lastID int64
-	// waiting is how many of the partials are matches.
-	waiting int64
-	stored  bool // the key had a head
+	// size counts the partials, and waiting those that are matches.
+	size, waiting int64
+	ways          ways // has those of every page, and perhaps more
+	stored        bool // the key had a head
+	scratch       []byte
 }
 
 func (ps *pages) newID() int64 {
@@ -49,36 +71,24 @@ func (ps *pages) newID() int64 {
 func (ps *pages) load() {
 	in := wire.Cursor{Rest: ps.state.Get(timeorder.Address{Kind: headEntry})}
 	ps.stored = len(in.Rest) > 0
-	ps.lastID, ps.waiting, ps.list = in.Varint(), in.Varint(), ps.list[:0]
-	for len(in.Rest) > 0 {
-		ps.list = append(ps.list, page{in.Varint(), in.Varint(), in.Varint(), in.Varint(), ways(in.Varint())})
-	}
+	ps.lastID, ps.size, ps.waiting, ps.ways = in.Varint(), in.Varint(), in.Varint(), ways(in.Varint())
+	ps.index = in.Rest
 }
 
 func (ps *pages) save() {
-	if len(ps.list) == 0 {
-		if ps.stored {
-			ps.state.Delete(timeorder.Address{Kind: headEntry})
-		}
-		return
+	switch head := (timeorder.Address{Kind: headEntry}); {
+	case ps.size > 0:
+		ps.scratch = append(timeorder.AppendNumbers(ps.scratch[:0], ps.lastID, ps.size, ps.waiting, int64(ps.ways)), ps.index...)
+		ps.state.Put(head, ps.scratch)
+	case ps.stored:
+		ps.state.Delete(head)
 	}
-	entry := timeorder.AppendNumbers(make([]byte, 0, 16+16*len(ps.list)), ps.lastID, ps.waiting)
-	for _, p := range ps.list {
-		entry = timeorder.AppendNumbers(entry, p.id, p.size, p.start, p.startTime, int64(p.ways))
-	}
-	ps.state.Put(timeorder.Address{Kind: headEntry}, entry)
-}
-
-func (ps *pages) size() (n int64) {
-	for _, p := range ps.list {
-		n += p.size
-	}
-	return n
 }
 
 func (ps *pages) read(i int) []partial {
-	in := wire.Cursor{Rest: ps.state.Get(timeorder.Address{Kind: pageEntry, Number: ps.list[i].id})}
-	partials := make([]partial, 0, ps.list[i].size+1)
+	p := ps.index.at(i)
+	in := wire.Cursor{Rest: ps.state.Get(timeorder.Address{Kind: pageEntry, Number: p.id})}
+	partials := make([]partial, 0, p.size+1)
 	for len(in.Rest) > 0 {
 		partials = append(partials, partial{in.Varint(), in.Varint(), in.Varint(), in.Varint(), int(in.Varint()), ways(in.Varint()), in.Varint()})
 	}
@@ -87,44 +97,46 @@ func (ps *pages) read(i int) []partial {
 
 func (ps *pages) write(id int64, partials []partial) page {
 	summary := page{id: id, size: int64(len(partials)), start: partials[0].start, startTime: partials[0].startTime}
-	entry := make([]byte, 0, 24*len(partials))
+	ps.scratch = ps.scratch[:0]
 	for _, p := range partials {
-		entry = timeorder.AppendNumbers(entry, p.start, p.startTime, p.tip, p.length, int64(p.step), int64(p.ways), p.completed)
+		ps.scratch = timeorder.AppendNumbers(ps.scratch, p.start, p.startTime, p.tip, p.length, int64(p.step), int64(p.ways), p.completed)
 		summary.ways |= p.ways
 	}
-	ps.state.Put(timeorder.Address{Kind: pageEntry, Number: id}, entry)
+	ps.state.Put(timeorder.Address{Kind: pageEntry, Number: id}, ps.scratch)
+	ps.size, ps.ways = ps.size+summary.size, ps.ways|summary.ways
 	return summary
 }
 
 // replace gives a page other partials, and returns how many pages they take.
 func (ps *pages) replace(i int, partials []partial) int {
-	switch id := ps.list[i].id; {
-	case len(partials) == 0:
-		ps.state.Delete(timeorder.Address{Kind: pageEntry, Number: id})
-		ps.list = slices.Delete(ps.list, i, i+1)
+	old := ps.index.at(i)
+	ps.size -= old.size
+	if len(partials) == 0 {
+		ps.state.Delete(timeorder.Address{Kind: pageEntry, Number: old.id})
+		ps.index = slices.Delete(ps.index, i*pageWidth, (i+1)*pageWidth)
 		return 0
-	case len(partials) <= 2*pageSize:
-		ps.list[i] = ps.write(id, partials)
-		return 1
-	default:
-		ps.list[i] = ps.write(id, partials[:pageSize])
-		return 1 + ps.insert(i+1, partials[pageSize:])
 	}
+	kept := len(partials)
+	if kept > 2*pageSize {
+		kept = pageSize
+	}
+	copy(ps.index[i*pageWidth:], index{}.with(ps.write(old.id, partials[:kept])))
+	return 1 + ps.insert(i+1, partials[kept:])
 }
 
 // insert adds pages before the i'th, and returns how many.
 func (ps *pages) insert(i int, partials []partial) int {
-	var added []page
+	var added index
 	for chunk := range slices.Chunk(partials, pageSize) {
-		added = append(added, ps.write(ps.newID(), chunk))
+		added = added.with(ps.write(ps.newID(), chunk))
 	}
-	ps.list = slices.Insert(ps.list, i, added...)
-	return len(added)
+	ps.index = slices.Insert(ps.index, i*pageWidth, added...)
+	return added.len()
 }
 
 // pushBack adds partials that began after all others, and pushFront ones that began before.
 func (ps *pages) pushBack(partials []partial) {
-	if last := len(ps.list) - 1; last >= 0 && len(partials) > 0 && ps.list[last].size < pageSize {
+	if last := ps.index.len() - 1; last >= 0 && len(partials) > 0 && ps.index.at(last).size < pageSize {
 		ps.replace(last, append(ps.read(last), partials...))
 	} else {
 		ps.insert(last+1, partials)
@@ -132,7 +144,7 @@ func (ps *pages) pushBack(partials []partial) {
 }
 
 func (ps *pages) pushFront(partials []partial) {
-	if len(ps.list) > 0 && len(partials) > 0 && ps.list[0].size < pageSize {
+	if ps.size > 0 && len(partials) > 0 && ps.index.at(0).size < pageSize {
 		ps.replace(0, slices.Concat(partials, ps.read(0)))
 	} else {
 		ps.insert(0, partials)
@@ -141,7 +153,7 @@ func (ps *pages) pushFront(partials []partial) {
 
 // popBefore removes the partials that began before a record.
 func (ps *pages) popBefore(record int64) (popped []partial) {
-	for len(ps.list) > 0 && ps.list[0].start < record {
+	for ps.size > 0 && ps.index.at(0).start < record {
 		partials := ps.read(0)
 		n := slices.IndexFunc(partials, func(p partial) bool { return p.start >= record })
 		if n < 0 {
@@ -154,4 +166,4 @@ func (ps *pages) popBefore(record int64) (popped []partial) {
 }
 
 // popOldest removes the partials that began with the same record as the first.
-func (ps *pages) popOldest() []partial { return ps.popBefore(ps.list[0].start + 1) }
+func (ps *pages) popOldest() []partial { return ps.popBefore(ps.index.at(0).start + 1) }

@@ -13,7 +13,7 @@ import (
 func (m *matcher) passOn(now int64) {
 	m.emitInOrder(m.complete, now)
 	m.complete = m.complete[:0]
-	for m.pages.waiting > 0 && len(m.pages.list) > 0 && !m.state.Failed() {
+	for m.pages.waiting > 0 && m.pages.size > 0 && !m.state.Failed() {
 		var matches, open []partial
 		for _, p := range m.pages.popOldest() {
 			if p.isMatch() {
