@@ -62,7 +62,7 @@ type grower struct {
 	variants *rand.Rand
 }
 
-var likes = map[string][]string{"sum": {"sum", "sum", "regroup", "best"}, "table-join": {"table-join", "pair-join"},
+var likes = map[string][]string{"sum": {"sum", "sum", "regroup", "best"}, "table-join": {"table-join", "pair-join"}, "timeout": timeoutLikes,
 	"tumbling": {"tumbling", "offset", "cumulating", "calendar", "wall-clock", "cascade", "top-n"}, "window-join": {"window-join", "join-in-windows"}}
 
 func (g *grower) step(kind string, from ...*step) *step {
@@ -210,6 +210,9 @@ func (b *builder) build(s *step) stream {
 	}
 	if out, ok := b.buildState(s, from[0]); ok {
 		return out
+	}
+	if ordered, known := buildOrdered(s, from[0]); known {
+		return ordered
 	}
 	return audit(b.repartition(from[0]), s.name) // or a failure would undo the steps before it too
 }

@@ -36,9 +36,9 @@ type app struct {
 	unsettled bool
 	// onTables makes the events changes to rows, and the guarantee exactly-once.
 	onTables bool
-	// erases makes the guarantee exactly-once too, and an operator may act amid the storm or
-	// while every instance is stopped.
-	erases                  bool
+	// exact makes the guarantee exactly-once.
+	exact bool
+	// An operator may act amid the storm, or while every instance is stopped.
 	amidStorm, whileStopped func(*run)
 	// refused says which records the broker will not take.
 	refused func(*plan.Out) bool
@@ -221,7 +221,7 @@ var apps = []*app{{
 	},
 }, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin,
 	erasingRequests, erasingCommands, collected, accumulated, cachedCalls, chosenTopics,
-	rankedWindows, calendarDays, joinedWindows, wallClockWindows}
+	rankedWindows, calendarDays, joinedWindows, wallClockWindows, sortedEvents}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }

@@ -34,7 +34,7 @@ func summed(in numbers, name string) numbers {
 }
 
 var erasingRequests = &app{
-	name: "sums on both sides of a repartition, with requests to erase", inputs: two, rising: true, erases: true,
+	name: "sums on both sides of a repartition, with requests to erase", inputs: two, rising: true, exact: true,
 	define: func(t *processor.Topology, s surroundings) {
 		near := summed(processor.Erase(read(t, s, "left"), simrig.Numbers("right").Read(t)), "near")
 		summed(near.Repartition("hop", codec.String, codec.Int64), "far").To(simrig.Numbers("out"))
@@ -56,7 +56,7 @@ var erasingRequests = &app{
 
 // erasingCommands has k0 erased during the storm, and k1 while every instance is stopped.
 var erasingCommands = &app{
-	name: "sums on both sides of a repartition, with commands that erase", inputs: one, erases: true,
+	name: "sums on both sides of a repartition, with commands that erase", inputs: one, exact: true,
 	define: func(t *processor.Topology, s surroundings) {
 		in := read(t, s, "left")
 		summed(in, "near").To(simrig.Numbers("near"))
