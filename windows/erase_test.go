@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/processor/patterns"
 	"github.com/weirstream/weir/processor/processortest"
 	"github.com/weirstream/weir/windows"
 )
@@ -25,15 +27,19 @@ func textStore(name string) *kstore.Definition[string, string] {
 	return kstore.Define(name, codec.String, codec.String)
 }
 
+func inWindow[V any](results processor.Stream[windows.Key[string], V]) texts {
+	return processor.Map(results, func(k windows.Key[string], v V) (string, string, error) {
+		return k.Key, fmt.Sprint(k.Start, k.End, v), nil
+	})
+}
+
 func countedIn(w windows.Windows, hop bool) func(texts) texts {
 	return func(s texts) texts {
 		if hop {
 			s = rekeyed(s)
 		}
 		results, _ := windows.Count(s, counts, w)
-		return processor.Map(results, func(k windows.Key[string], n int64) (string, string, error) {
-			return k.Key, fmt.Sprint(k.Start, k.End, n), nil
-		})
+		return inWindow(results)
 	}
 }
 
@@ -52,6 +58,32 @@ var erasedOperators = map[string]func(texts) texts{
 	"hopping, with every update": countedIn(windows.Hopping{Size: wide, Advance: wide / 2, Emit: windows.Updates}, true),
 	"sliding":                    countedIn(windows.Sliding{Size: wide}, false),
 	"sessions":                   countedIn(windows.Session{Gap: wide / 5}, false),
+	"cumulating":                 countedIn(windows.Cumulating{Size: wide, Step: wide / 5}, true),
+	"calendar":                   countedIn(windows.Calendar{Period: windows.Day, Zone: time.UTC}, false),
+	"accumulator": func(s texts) texts {
+		lengths := processor.Average(func(time string) int { return int(time[len(time)-1]) })
+		means, _ := windows.Accumulate(rekeyed(s), "means", codec.String, windows.Tumbling{Size: wide}, lengths)
+		return inWindow(means)
+	},
+	"join in windows": func(s texts) texts {
+		even, odd := evenAndOdd(s)
+		pairs, _ := windows.OuterJoinInWindows(even, odd, textStore("even"), textStore("odd"), windows.Tumbling{Size: 2 * time.Millisecond},
+			func(_ string, l, r processor.Optional[string]) (string, error) { return l.Value + "+" + r.Value, nil })
+		return inWindow(pairs)
+	},
+	"sort": func(s texts) texts {
+		sorted, _ := windows.Sort(s, textStore("sorted"), 0)
+		return sorted
+	},
+	"duplicates, after a hop": func(s texts) texts {
+		kept, _ := windows.Deduplicate(rekeyed(s), textStore("kept"), windows.Duplicates{Within: wide / 5})
+		return kept
+	},
+	"first": func(s texts) texts { return windows.First(s, textStore("first")) },
+	"last rows": func(s texts) texts {
+		results, _ := windows.Over(s, textStore("rows"), windows.LastRows{Count: 3}, func(a, b string) string { return a + b })
+		return results
+	},
 	"outer join": func(s texts) texts {
 		even, odd := evenAndOdd(s)
 		pairs, _ := windows.OuterJoin(even, odd, textStore("even"), textStore("odd"), windows.Within{Before: time.Millisecond, After: time.Millisecond},
@@ -124,6 +156,50 @@ func TestAnErasedKeyIsAsIfItHadHadNoRecords(t *testing.T) {
 				if stored > 2*wantStored { // its timers have an index
 					t.Errorf("%d entries are left, against %d", stored, wantStored)
 				}
+			}
+		})
+	}
+}
+
+// The watermark has moved here, so the key's records are past the sorter.
+func TestAnErasureReachesWhatFollowsASort(t *testing.T) {
+	concatenate := func(a, b string) string { return a + "," + b }
+	for name, c := range map[string]struct {
+		operator func(texts) texts
+		want     []string
+	}{
+		"duplicates": {func(s texts) texts {
+			kept, _ := windows.Deduplicate(s, textStore("kept"), windows.Duplicates{Within: time.Hour})
+			return kept
+		}, []string{"ann 1200"}},
+		"last span": {func(s texts) texts {
+			results, _ := windows.Over(s, textStore("rows"), windows.LastSpan{Size: time.Hour}, concatenate)
+			return results
+		}, []string{"ann 1200", "bob 1001,1201"}},
+		"pattern": {func(s texts) texts {
+			matches, timedOut, _ := patterns.Find(s, textStore("pairs"), patterns.Begin[string]("a", nil).Next("b", nil).Within(time.Hour).SkipPastLast())
+			return processor.MapValues(matches.Merge(timedOut), func(_ string, m patterns.Match[string]) (string, error) {
+				return strings.Join(append(m.All("a"), m.All("b")...), ","), nil
+			})
+		}, []string{"ann 1200", "bob 1001,1201"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := processortest.New(t, func(t *processor.Topology) {
+				c.operator(processor.Erase(clicks.Read(t), erasureRequests.Read(t))).To(shownResults)
+			})
+			processortest.Send(d, clicks, slices.Concat(at("ann", 1000), at("bob", 1001), at("clock", 1100))...)
+			processortest.Read(d, shownResults)
+			processortest.Send(d, erasureRequests, click{Key: "ann"})
+			processortest.Send(d, clicks, slices.Concat(at("ann", 1200), at("bob", 1201))...)
+			d.Drain()
+			var got []string
+			for _, r := range processortest.Read(d, shownResults) {
+				if r.Key != "clock" {
+					got = append(got, r.Key+" "+r.Value)
+				}
+			}
+			if slices.Sort(got); !slices.Equal(got, c.want) {
+				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
 	}

@@ -81,9 +81,9 @@ func pairOnGrid[K, L, R any](
 		task.OpOf(c).Mend(name+"-timers", task.Mending{Park: refuseUnclosed})
 		c.Hold(j.hold(w.stampEnd))
 		return j.handle, nil
-	}, leftStore, holding(name, plan.ByGroup, false, keys, lefts.Values()), plan.KeyedAt(name, plan.ByGroup, owners),
-		rightStore, holding(rights.Name(), plan.ByGroup, false, keys, rights.Values()), plan.KeyedAt(rights.Name(), plan.ByGroup, owners),
-		unfinished, noting(unfinished.Name(), plan.ByKey, keys), plan.KeyedAt(unfinished.Name(), plan.ByKey, owners),
+	}, leftStore, holding(name, plan.ByGroup, false, keys, lefts.Values()),
+		rightStore, holding(rights.Name(), plan.ByGroup, false, keys, rights.Values()),
+		unfinished, noting(unfinished.Name(), plan.ByKey, keys),
 		timers, keyedTimers(name+"-timers", owners), plan.KeyedAt(name+"-timers", plan.ByTimer, owners),
 		task.Results(KeyCodec(keys), pairCodec[L, R]{lefts.Values(), rights.Values()}), late, w.asOrigin(),
 		plan.Asking(plan.Versions, plan.Relays), plan.Folding, plan.PassingRevisions)

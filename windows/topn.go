@@ -101,7 +101,7 @@ func (t *topN[G, K, V]) rank(thinned processor.Stream[contest, ranking]) process
 		r.timers = timers.Open(c, r.announce)
 		c.Hold(t.hold)
 		return r.handle, nil
-	}, store, holding(t.name, plan.ByGroup, true, t.groups, t.rows.rankings()), plan.KeyedAt(t.name, plan.ByGroup, owners),
+	}, store, holding(t.name, plan.ByGroup, true, t.groups, t.rows.rankings()),
 		timers, keyedTimers(t.name+"-timers", owners), plan.KeyedAt(t.name+"-timers", plan.ByTimer, owners),
 		task.Results(KeyCodec(t.groups), codec.Codec[[]tables.Row[K, V]](t.rows)), plan.Asking(plan.Versions, plan.Settles), plan.Folding)
 }

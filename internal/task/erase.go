@@ -120,6 +120,9 @@ func (e *erasure) begin() {
 	})
 	var seen []*plan.Store
 	for _, op := range t.operators.open {
+		if op.Background != nil && e.covers(op) {
+			t.env.Lookups.Empty() // their keys may be of any type
+		}
 		for _, store := range op.node.Stores {
 			if keys := e.keysIn(store.Name); keys != nil && e.covers(op) && !slices.Contains(seen, store) {
 				seen, e.left = append(seen, store), append(e.left, e.sweepOf(op, store, keys))

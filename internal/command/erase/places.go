@@ -78,6 +78,9 @@ func (p *Plan) surveyTopics(text string) {
 			p.Places = append(p.Places, Place{Keep, "output", t.Kafka, "what has been written stays; a table writes a tombstone"})
 		}
 	}
+	for _, family := range p.graph.Families() {
+		p.Places = append(p.Places, Place{Keep, "output", family.Kafka, "what has been written to the chosen topics stays"})
+	}
 }
 
 // add encodes the key for one place. An input's codec need not be able to.
