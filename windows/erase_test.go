@@ -68,7 +68,7 @@ var erasedOperators = map[string]func(texts) texts{
 	"join in windows": func(s texts) texts {
 		even, odd := evenAndOdd(s)
 		pairs, _ := windows.OuterJoinInWindows(even, odd, textStore("even"), textStore("odd"), windows.Tumbling{Size: 2 * time.Millisecond},
-			func(_ string, l, r processor.Optional[string]) (string, error) { return l.Value + "+" + r.Value, nil })
+			func(_ windows.Key[string], l, r processor.Optional[string]) (string, error) { return l.Value + "+" + r.Value, nil })
 		return inWindow(pairs)
 	},
 	"sort": func(s texts) texts {

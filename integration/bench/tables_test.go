@@ -5,9 +5,7 @@ package bench
 import (
 	"flag"
 	"fmt"
-	"strconv"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -16,8 +14,6 @@ import (
 )
 
 var tablesScale = flag.Float64("tables.scale", 1, "multiplies the input of BenchmarkTables")
-
-const tablesBudget, tablesCeiling = 64 << 20, 128 << 20
 
 // BenchmarkTables gives the cost of each operator on tables. That includes starting the
 // process, reading the input and keeping it as a table.
@@ -28,10 +24,7 @@ func BenchmarkTables(b *testing.B) {
 		in.send(10, tablejoin.ShapeOf(10).Changes())
 		in.newApp(b, summedJoin).run().report(1, "run")
 	})
-	for _, spread := range []struct {
-		name string
-		hot  float64
-	}{{"spread", 0}, {"hot", 0.9}} {
+	for _, spread := range spreads {
 		for _, times := range []int{1, 10} {
 			b.Run(fmt.Sprintf("%s/%dx", spread.name, times), func(b *testing.B) {
 				shape := tablejoin.ShapeOf(scaled(40_000 * times))
@@ -122,35 +115,15 @@ func (in *tableInput) newApp(b *testing.B, op tableOperator) *tableApp {
 	return &tableApp{workload: newWorkloadOf(b, tableWorkloads, in.app), in: in, op: op, disk: b.TempDir()}
 }
 
-// A cost is that of one process.
-type cost struct {
-	b         *testing.B
-	wall, cpu time.Duration
-	peak      int64
-}
-
-// run goes to the end of the input, and fails on a wrong result or above the ceiling.
+// run goes to the end of the input, and fails on a wrong result.
 func (a *tableApp) run() cost {
 	topics := "orders=" + a.in.id + "-orders"
 	if a.op.joins {
 		topics += ",customers=" + a.in.id + "-customers"
 	}
-	began := time.Now()
-	p := a.finish(a.start("run", append(profiling(), "--set", "name="+a.op.name, "--topics", topics, "--memory", fmt.Sprintf("%dMiB", tablesBudget>>20),
-		"--partitions", strconv.Itoa(partitions), "--state-dir", a.disk, "--until-end")...))
-	c := cost{b: a.b, wall: time.Since(began), cpu: p.CPUTime(), peak: p.PeakRSS()}
+	c := a.measure("--set", "name="+a.op.name, "--topics", topics, "--state-dir", a.disk, "--until-end")
 	if err := a.op.results(a.in.rows).Check(testrig.ReadTopic(a.b, a.brokers, a.id+"-output")); err != nil {
 		a.b.Fatal(err)
 	}
-	if c.peak > tablesCeiling {
-		a.b.Errorf("the peak is %d MiB, and the ceiling %d; it took %v of CPU", c.peak>>20, tablesCeiling>>20, c.cpu)
-	}
 	return c
-}
-
-func (c cost) report(count int, unit string) {
-	c.b.ReportMetric(float64(c.wall), "ns/op")
-	c.b.ReportMetric(float64(c.cpu.Microseconds())/float64(count), "cpu-µs/"+unit)
-	c.b.ReportMetric(float64(c.peak)/(1<<20), "peak-MiB")
-	c.b.ReportMetric(float64(c.peak)/tablesBudget, "x-budget")
 }
