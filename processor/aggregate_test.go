@@ -2,7 +2,10 @@ package processor_test
 
 import (
 	"testing"
+	"time"
 
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
 )
@@ -28,4 +31,13 @@ func TestAddingAFilterKeepsTheState(t *testing.T) {
 	})
 	processortest.Send(d, input, lines("a b")...)
 	expectAnyOrder(t, processortest.Contents(d, counts), "a=2", "b=1")
+}
+
+func TestATotalThatExpiresByEventTimeIsNotCombinedAcrossThat(t *testing.T) {
+	recent := kstore.Define("recent", codec.String, codec.Int64, kstore.EventTTL(50*time.Millisecond))
+	d := processortest.New(t, func(t *processor.Topology) { processor.Aggregate(words(input.Read(t)), recent, processor.Sum) })
+	d.Together(func() {
+		processortest.Send(d, input, text{Value: "a", Time: 100}, text{Value: "a", Time: 120}, text{Value: "b", Time: 200}, text{Value: "a a a", Time: 300})
+	})
+	expect(t, processortest.Contents(d, recent), "a=3")
 }

@@ -57,7 +57,7 @@ func TestABadChoiceFailsItsRecordAlone(t *testing.T) {
 	})
 	reasons := map[string]string{
 		"": "Kafka cannot take", "a b": "Kafka cannot take", "..": "Kafka cannot take", strings.Repeat("x", 250): "Kafka cannot take",
-		"__consumer_offsets": "Kafka's own", "test-input": "an input", "undecided": "no tenant",
+		"__consumer_offsets": "Kafka's own", "test-input": "an input", "undecided": "no tenant", "other-app-counts-changelog": "keep their state",
 	}
 	for _, own := range strings.Fields("dlq late manifest resent resend-2 offset-backups counts-changelog counts-changelog-g3 gone-repartition") {
 		reasons["test-"+own] = "the app's own"

@@ -5,18 +5,23 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"sync"
+	"time"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/kstore"
 )
 
 // Erase returns a stream whose keys can be erased. Each request erases its key from all the
-// state that the stream leads to and that has keys of its type: stores, timers, open windows,
-// the sides of joins, pending calls, and tables, which give a tombstone. The key's records
-// before the request are gone, and those after it count as a new key's would.
+// state that the stream leads to and that has its keys: stores, timers, open windows, the
+// sides of joins, pending calls, and tables, which give a tombstone. The key's records before
+// the request are gone, and those after it count as a new key's would. One that is older than
+// the request and comes within a day after it is late.
+//
+// Where the key is changed to another of its type, the topology is refused until [AlsoIn] or
+// [NotIn] says whether the state there is meant.
 //
 // Requests take their places among the records by time, so what follows keeps order and
 // combines nothing before a repartition. They hold no watermark back. A request's value does
@@ -24,33 +29,78 @@ import (
 // every tombstone through.
 //
 // Old values leave the changelogs, the disks and the checkpoints within the setting EraseWithin.
-func Erase[K, V, R any](s Stream[K, V], requests Stream[K, R]) Stream[K, V] {
-	var eraser *plan.Node
-	stores := sync.OnceValue(func() []erasable[K] { return erasableBelow[K](eraser) }) // once the topology is whole
-	picked := slices.ContainsFunc(plan.Reach([]*plan.Node{requests.node}, (*plan.Node).Previous), func(n *plan.Node) bool { return n.Drops })
+func Erase[K, V, R any](s Stream[K, V], requests Stream[K, R], reach ...Reach) Stream[K, V] {
+	g := s.topology.graph()
+	e := &eraser[K]{notes: defineNotes(g)}
 	erasures := transform(requests, "erase", requests.placement, func(op *task.Op, _ Emit[K, V]) Emit[K, R] {
-		return func(r Record[K, R]) {
+		erase := e.open(op)
+		return func(r Record[K, R]) { erase(r.Key, r.Time, r.NullKey, r.NullValue) }
+	})
+	merged := s.Merge(erasures)
+	screened := transform(merged, "screen", merged.placement, func(op *task.Op, next Emit[K, V]) Emit[K, V] {
+		isStale := e.screen(op)
+		return func(r Record[K, V]) {
 			op.In++
-			switch {
-			case op.Failed():
-			case r.NullValue && picked:
-				op.Count(task.Ignored, reasonNullValue)
-			case r.NullKey:
-				op.Fail(errNothingToErase)
-			default:
-				erase(op, stores(), r.Key)
+			if !r.NullKey && !r.NullValue && isStale(r.Key, r.Time) {
+				op.Late()
+				return
 			}
+			op.Out++
+			next(r)
 		}
 	})
-	eraser = erasures.node
-	merged := s.Merge(erasures)
-	eraser.Revisions = plan.GivesEvents
-	eraser.Erases = func(store *plan.Store) bool { return keysOf[K](store) != nil }
-	merged.node.Complete = func() { checkEraser(s.topology.graph(), eraser, merged.scattered, reflect.TypeFor[K]()) }
-	return merged
+	e.node = erasures.node
+	e.node.Revisions, e.node.Erases = plan.GivesEvents, e.erases
+	screened.node.Screens, screened.node.ReportsLate, screened.node.PartOf = true, true, e.node
+	for _, node := range []*plan.Node{screened.node, e.node} {
+		g.Use(node, e.notes)
+		g.Use(node, plan.Ownerless(e.notes.Name()))
+		g.Use(node, plan.About(e.notes.Name(), func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTask }))
+		node.Keyed(merged.origins)
+	}
+	if merged.scattered {
+		g.Refuse("Erase is given a stream whose key has changed, so a request and its key's records could be in different tasks: add a Repartition before it")
+	}
+	merged.node.Complete = func() { e.complete(g, reach) }
+	return screened
 }
 
-var errNothingToErase = errors.New("a request to erase has a null key")
+// A Reach says whether an erasure is meant for some state behind a change of key.
+type Reach struct {
+	store string
+	meant bool
+}
+
+// AlsoIn says that a store's keys name the same things as the requests' do. It covers all the
+// state that has the same keys as that store.
+func AlsoIn(store string) Reach { return Reach{store, true} }
+
+// NotIn says that a store's keys name other things, so that it must be left as it is.
+func NotIn(store string) Reach { return Reach{store, false} }
+
+// A request goes among the records by time, but those may be out of order. So in a backlog
+// it can pass an older record of its key, which live input would have put before it. A note
+// of each request's time keeps such a record from bringing the key back.
+const notesTTL = 24 * time.Hour
+
+func defineNotes(g *plan.Graph) *kstore.Definition[[]byte, int64] {
+	name := "erased"
+	for n := 2; g.Store(name) != nil; n++ {
+		name = fmt.Sprint("erased-", n)
+	}
+	return kstore.Define(name, codec.Bytes, codec.Varint, kstore.TTL(notesTTL))
+}
+
+// An eraser is what the tasks of one Erase share.
+type eraser[K any] struct {
+	node  *plan.Node
+	notes *kstore.Definition[[]byte, int64] // under the key as the first store has it
+	// These are known once the topology is whole.
+	spared []*plan.Store
+	stores []erasable[K]
+	// picked says that tombstones pass for requests, and alone that they can mean nothing else.
+	picked, alone bool
+}
 
 // An erasable is a store that has keys of one type.
 type erasable[K any] struct {
@@ -66,40 +116,79 @@ func keysOf[K any](store *plan.Store) codec.Codec[K] {
 	return nil
 }
 
-func erasableBelow[K any](eraser *plan.Node) (stores []erasable[K]) {
-	for _, node := range eraser.Erased() {
+func (e *eraser[K]) erases(store *plan.Store) bool {
+	return keysOf[K](store) != nil && !slices.Contains(e.spared, store)
+}
+
+func (e *eraser[K]) complete(g *plan.Graph, reach []Reach) {
+	meant := map[string]bool{}
+	for _, r := range reach {
+		meant[r.store] = r.meant
+	}
+	e.spared = g.Spare(e.node, meant)
+	g.CheckEraser(e.node, reflect.TypeFor[K]().String())
+	for _, node := range e.node.Erased() {
 		for _, store := range node.Stores {
-			if keys := keysOf[K](store); keys != nil {
-				stores = append(stores, erasable[K]{store.Name, keys})
+			if e.erases(store) {
+				e.stores = append(e.stores, erasable[K]{store.Name, keysOf[K](store)})
 			}
 		}
 	}
-	return stores
+	above := plan.Reach(e.node.Parents, (*plan.Node).Previous)
+	e.picked = slices.ContainsFunc(above, func(n *plan.Node) bool { return n.Drops })
+	e.alone = !slices.ContainsFunc(above, func(n *plan.Node) bool { return len(n.Edges) > 1 })
 }
 
-func checkEraser(g *plan.Graph, eraser *plan.Node, scattered bool, keys reflect.Type) {
-	erased := eraser.Erased()
-	if len(erased) == 0 {
-		g.Refuse("Erase is followed by no state with keys of type %v: use the stream that it returns", keys)
-	}
-	for _, node := range erased {
-		rekeys := func(n *plan.Node) bool { return n != node && n.Rekeys && eraser.Reaches(n) && n.Reaches(node) }
-		if eraser.Reaches(node) && (scattered || slices.ContainsFunc(g.Nodes, rekeys)) {
-			g.Refuse("%s keeps a key's state in whichever tasks have its records, and Erase would reach only one: "+
-				"add a Repartition between the change of key and that step", node.Label)
+var (
+	errNothingToErase = errors.New("a request to erase has a null key")
+	errUnpicked       = errors.New("a request to erase has a null value, which the Filter or Branch before Erase cannot judge: give it a value")
+)
+
+func (e *eraser[K]) open(op *task.Op) func(key K, at int64, nullKey, nullValue bool) {
+	notes := e.notes.Open(&Context{stores: op.Store, handle: op.Handle(), op: op})
+	return func(key K, at int64, nullKey, nullValue bool) {
+		op.In++
+		switch {
+		case op.Failed():
+		case nullValue && e.picked && e.alone:
+			op.Fail(errUnpicked)
+		case nullValue && e.picked:
+			op.Count(task.Ignored, reasonNullValue)
+		case nullKey:
+			op.Fail(errNothingToErase)
+		default:
+			op.Fail(e.erase(op, notes, key, at))
 		}
 	}
 }
 
-func erase[K any](op *task.Op, stores []erasable[K], key K) {
+func (e *eraser[K]) erase(op *task.Op, notes *kstore.Store[[]byte, int64], key K, at int64) error {
 	erasure := wire.Erasure{}
-	for _, store := range stores {
+	for _, store := range e.stores {
 		encoded, err := store.keys.Append([]byte{}, key)
 		if err != nil {
-			op.Fail(fmt.Errorf("encoding the key for the store %s: %w", store.name, err))
-			return
+			return fmt.Errorf("encoding the key for the store %s: %w", store.name, err)
 		}
 		erasure[store.name] = encoded
 	}
+	noted := erasure[e.stores[0].name]
+	if last, found := notes.Get(noted); !found || at > last {
+		notes.Put(noted, at)
+	}
 	op.Erase(erasure)
+	return nil
+}
+
+// screen returns what tells whether a record is older than a request that has been carried out.
+func (e *eraser[K]) screen(op *task.Op) (isStale func(key K, at int64) bool) {
+	notes, scratch := e.notes.Open(&Context{stores: op.Store, handle: op.Handle(), op: op}), []byte{}
+	return func(key K, at int64) bool {
+		encoded, err := e.stores[0].keys.Append(scratch[:0], key)
+		if err != nil { // so no request has had it
+			return false
+		}
+		scratch = encoded
+		erased, found := notes.Get(encoded)
+		return found && at < erased
+	}
 }

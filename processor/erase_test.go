@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
@@ -17,7 +18,9 @@ import (
 
 var requests = processor.NewTopic("requests", codec.String, codec.String)
 
-func erasable(t *processor.Topology) stream { return processor.Erase(input.Read(t), requests.Read(t)) }
+func erasable(t *processor.Topology, reach ...processor.Reach) stream {
+	return processor.Erase(input.Read(t), requests.Read(t), reach...)
+}
 
 func forget(d *processortest.Driver, key string) {
 	processortest.Send(d, requests, text{Key: key, NullValue: true})
@@ -57,7 +60,7 @@ func TestAnErasureReachesTheTableThatAStreamIsJoinedTo(t *testing.T) {
 
 func TestErasedTimersNeverFireHoweverManyTheyAre(t *testing.T) {
 	for _, clock := range []processor.Clock{processor.EventTime, processor.WallClock} {
-		alarms, lazy := processor.NewTimerSet("alarms", codec.String, clock), kstore.Define("lazy", codec.String, codec.String, kstore.TTL(24*time.Hour))
+		alarms, lazy := processor.NewTimerSet("alarms", codec.String, clock), kstore.Define("lazy", codec.String, codec.String, kstore.TTL(48*time.Hour))
 		d := processortest.New(t, func(t *processor.Topology) {
 			process(erasable(t), func(c *processor.Context, emit emitText) handleText {
 				timers := alarms.Open(c, func(key string, _ int64) error {
@@ -85,9 +88,16 @@ func TestErasedTimersNeverFireHoweverManyTheyAre(t *testing.T) {
 		expect(t, processortest.Read(d, output), "anne=rings", "cat=rings")
 		forget(d, "anne")
 		forget(d, "cat")
-		if left := d.StoredEntries(); left != 0 {
-			t.Errorf("%d entries are left", left)
-		}
+		expectNothingAfterADay(t, d)
+	}
+}
+
+// expectNothingAfterADay lets the notes of the requests expire.
+func expectNothingAfterADay(t *testing.T, d *processortest.Driver) {
+	t.Helper()
+	d.Advance(24 * time.Hour)
+	if left := d.StoredEntries(); left != 0 {
+		t.Errorf("%d entries are left", left)
 	}
 }
 
@@ -129,7 +139,7 @@ func TestEraseCanBeAddedToAnAppWithState(t *testing.T) {
 	}
 	d := processortest.New(t, func(t *processor.Topology) { keep(input.Read(t)) }, processortest.Partitions(3))
 	processortest.Send(d, input, text{Key: "ann", Value: "bob cat"}, text{Key: "bob", Value: "bob"})
-	d.Upgrade(func(t *processor.Topology) { keep(erasable(t)) })
+	d.Upgrade(func(t *processor.Topology) { keep(erasable(t, processor.AlsoIn("counts"))) })
 	forget(d, "bob")
 	expect(t, processortest.Contents(d, counts), "cat=1")
 	expect(t, processortest.Contents(d, rows), "ann=bob cat")
@@ -138,7 +148,19 @@ func TestEraseCanBeAddedToAnAppWithState(t *testing.T) {
 func TestAnEraseThatCouldMissItsStateIsRefused(t *testing.T) {
 	for want, define := range map[string]func(*processor.Topology){
 		"use the stream that it returns": func(t *processor.Topology) { erasable(t).To(output) },
-		"add a Repartition":              func(t *processor.Topology) { processor.Aggregate(words(erasable(t)).Local(), counts, processor.Sum) },
+		`processor.NotIn("counts")`:      func(t *processor.Topology) { processor.Aggregate(words(erasable(t)), counts, processor.Sum) },
+		`a store "cuonts"`:               func(t *processor.Topology) { processor.Count(erasable(t, processor.NotIn("cuonts")), counts) },
+		"the stream from before Erase":   func(t *processor.Topology) { processor.Count(erasable(t, processor.NotIn("counts")), counts) },
+		"would bring an erased key back": func(t *processor.Topology) {
+			step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64}
+			byWord := words(erasable(t, processor.NotIn("calls"), processor.AlsoIn("counts"))).Repartition("by-word", codec.String, codec.Int64)
+			called := processor.Async(byWord, step, func(_ context.Context, _ string, n int64) (int64, error) { return n, nil })
+			processor.Count(processor.KeyBy(called, func(word string, _ int64) string { return word }), counts)
+		},
+		"add a Repartition before it": func(t *processor.Topology) {
+			processor.Count(processor.Erase(words(input.Read(t)), requests.Read(t)), counts)
+		},
+		"add a Repartition between": func(t *processor.Topology) { processor.Aggregate(words(erasable(t)).Local(), counts, processor.Sum) },
 	} {
 		if _, err := plan.Build(define); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -147,7 +169,7 @@ func TestAnEraseThatCouldMissItsStateIsRefused(t *testing.T) {
 }
 
 func TestAnErasedCollectionLeavesNothingAndCanBeBegunAgain(t *testing.T) {
-	lists := kstore.DefineList("lists", codec.String, codec.String, kstore.TTL(time.Hour))
+	lists := kstore.DefineList("lists", codec.String, codec.String, kstore.TTL(48*time.Hour))
 	d := processortest.New(t, func(t *processor.Topology) {
 		process(erasable(t), func(c *processor.Context, emit emitText) handleText {
 			opened := lists.Open(c)
@@ -163,9 +185,66 @@ func TestAnErasedCollectionLeavesNothingAndCanBeBegunAgain(t *testing.T) {
 	}, processortest.TinyCaches())
 	processortest.Send(d, input, text{Key: "ann", Value: strings.Repeat("x ", 1000)})
 	forget(d, "ann")
-	if left := d.StoredEntries(); left != 0 {
-		t.Errorf("%d entries are left", left)
-	}
+	expectNothingAfterADay(t, d)
 	processortest.Send(d, input, text{Key: "ann", Value: "y"})
 	expect(t, processortest.Read(d, output), "ann=1000", "ann=1")
+}
+
+func TestStateWhoseKeysNameOtherThingsIsLeft(t *testing.T) {
+	rows := kstore.Define("rows", codec.String, codec.String)
+	d := processortest.New(t, func(t *processor.Topology) {
+		purchases := erasable(t, processor.NotIn("counts"))
+		purchases.ToTable(rows)
+		processor.Aggregate(words(purchases), counts, processor.Sum)
+	}, processortest.Partitions(2))
+	processortest.Send(d, input, text{Key: "1", Value: "42"}, text{Key: "42", Value: "42"})
+	forget(d, "42")
+	expect(t, processortest.Contents(d, rows), "1=42")
+	expect(t, processortest.Contents(d, counts), "42=2")
+}
+
+func TestARecordThatARequestHasPassedDoesNotBringItsKeyBack(t *testing.T) {
+	d := processortest.New(t, func(t *processor.Topology) {
+		processor.Count(processor.Erase(input.WithLag(time.Minute).Read(t), requests.Read(t)), counts)
+	})
+	d.Together(func() {
+		processortest.Send(d, input, text{Key: "bob", Time: 3000}, text{Key: "ann", Time: 1000}, text{Key: "cat", Time: 1000}, text{Key: "cat", Time: 2500})
+		processortest.Send(d, requests, text{Key: "ann", Time: 2000}, text{Key: "cat", Time: 2000})
+	})
+	d.Crash()
+	processortest.Send(d, input, text{Key: "ann", Time: 1500})
+	expect(t, processortest.Contents(d, counts), "bob=1", "cat=1")
+	if late := processortest.Read(d, processortest.Late); len(late) != 3 {
+		t.Errorf("the late records are %v, want three", late)
+	}
+}
+
+func TestANullRequestThatAFilterCannotJudgeIsADeadLetter(t *testing.T) {
+	d := processortest.New(t, func(t *processor.Topology) {
+		processor.Count(processor.Erase(input.Read(t), requests.Read(t).Filter(func(_, why string) bool { return why == "closed" })), counts)
+	})
+	forget(d, "ann")
+	if letters := processortest.Read(d, processortest.DeadLetters); len(letters) != 1 || !strings.Contains(header(letters[0], letter.ReasonHeader), "give it a value") {
+		t.Errorf("the letters are %v", letters)
+	}
+}
+
+func TestRequestsAreReadFromTheStartAsTheirTableIs(t *testing.T) {
+	g, err := plan.Build(func(t *processor.Topology) { erasable(t).ToTable(kstore.Define("rows", codec.String, codec.String)) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	if reloaded := g.TopicsWhere((*plan.Topic).IsReference); len(reloaded) != 2 || g.MissesRequests() {
+		t.Errorf("%d topics are read from the start, want both", len(reloaded))
+	}
+}
+
+func TestARequestErasesTheRecordsOfItsOwnTime(t *testing.T) {
+	first := processor.NewTopic("a-request", codec.String, codec.String) // its name comes before the input's
+	d := processortest.New(t, func(t *processor.Topology) { processor.Count(processor.Erase(input.Read(t), first.Read(t)), counts) })
+	d.Together(func() {
+		processortest.Send(d, input, text{Key: "ann", Time: 100}, text{Key: "bob", Time: 100})
+		processortest.Send(d, first, text{Key: "ann", Time: 100})
+	})
+	expect(t, processortest.Contents(d, counts), "bob=1")
 }

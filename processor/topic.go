@@ -114,7 +114,7 @@ func (t Topic[K, V]) Read(topology *Topology) Stream[K, V] {
 		topology.graph().Refuse("topic %q has a negative idle timeout, %v", t.name, *t.idle)
 	}
 	topic := t.use(topology)
-	topic.IdleTimeout = t.idle
+	topic.IdleTimeout, topic.TimedByValue = t.idle, t.eventTime != nil
 	if t.watermark == nil {
 		topic.Lag = t.lag
 	}

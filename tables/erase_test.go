@@ -24,7 +24,7 @@ func TestAnErasedKeyLeavesItsGroupsAndTheTablesMadeOfItsRow(t *testing.T) {
 		distinct, sums, total = store("distinct"), store("sums"), store("total")
 	)
 	d := processortest.New(t, func(t *processor.Topology) {
-		s := processor.Erase(events.Read(t), requests.Read(t))
+		s := processor.Erase(events.Read(t), requests.Read(t), processor.AlsoIn("distinct"), processor.AlsoIn("sums"))
 		byKey := tables.GroupStream(s, codec.String, codec.Int64, func(key string, _ int64) string { return key })
 		tables.CountDistinct(byKey, distinct, codec.Int64, value)
 		// This group has the key that is erased, and must keep the other rows.

@@ -20,6 +20,7 @@ func (a *aggregation[K, V, A]) assign(s processor.Stream[K, V], open func(*proce
 	combined := shuffled && a.emit != Updates
 	if !partitioned {
 		s = s.Local() // a judge's state is about its own task's records
+		uses = append(uses, plan.Wrapping)
 	} else {
 		uses = append(uses, processor.KeepsKey)
 	}

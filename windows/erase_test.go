@@ -68,7 +68,9 @@ var erasedOperators = map[string]func(texts) texts{
 	"join in windows": func(s texts) texts {
 		even, odd := evenAndOdd(s)
 		pairs, _ := windows.OuterJoinInWindows(even, odd, textStore("even"), textStore("odd"), windows.Tumbling{Size: 2 * time.Millisecond},
-			func(_ windows.Key[string], l, r processor.Optional[string]) (string, error) { return l.Value + "+" + r.Value, nil })
+			func(_ windows.Key[string], l, r processor.Optional[string]) (string, error) {
+				return l.Value + "+" + r.Value, nil
+			})
 		return inWindow(pairs)
 	},
 	"sort": func(s texts) texts {
@@ -105,6 +107,11 @@ var erasedOperators = map[string]func(texts) texts{
 	},
 }
 
+var afterAHop = map[string][]processor.Reach{
+	"tumbling, after a hop": {processor.AlsoIn(counts.Name())}, "hopping, with every update": {processor.AlsoIn(counts.Name())},
+	"cumulating": {processor.AlsoIn(counts.Name())}, "accumulator": {processor.AlsoIn("means")}, "duplicates, after a hop": {processor.AlsoIn("kept")},
+}
+
 // What follows an erasure must be what would if the key's records before it had never come.
 func TestAnErasedKeyIsAsIfItHadHadNoRecords(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -124,20 +131,21 @@ func TestAnErasedKeyIsAsIfItHadHadNoRecords(t *testing.T) {
 				d := processortest.New(t, func(t *processor.Topology) {
 					s := clicks.WithLag(time.Hour).Read(t)
 					if erased != nil {
-						s = processor.Erase(s, erasureRequests.Read(t))
+						s = processor.Erase(s, erasureRequests.Read(t), afterAHop[name]...)
 					}
 					operator(s).To(shownResults)
 				}, append(with, processortest.Partitions(2))...)
 				processortest.Send(d, clicks, first...)
 				processortest.Read(d, shownResults)
 				for i, key := range erased {
-					processortest.Send(d, erasureRequests, click{Key: key})
+					processortest.Send(d, erasureRequests, click{Key: key, Time: 1050})
 					if i == 2 {
 						d.Crash()
 					}
 				}
 				processortest.Send(d, clicks, after...)
 				d.Drain()
+				d.Advance(24 * time.Hour) // for the notes of the requests
 				for _, r := range processortest.Read(d, shownResults) {
 					results = append(results, r.Key+" "+r.Value)
 				}
@@ -189,7 +197,7 @@ func TestAnErasureReachesWhatFollowsASort(t *testing.T) {
 			})
 			processortest.Send(d, clicks, slices.Concat(at("ann", 1000), at("bob", 1001), at("clock", 1100))...)
 			processortest.Read(d, shownResults)
-			processortest.Send(d, erasureRequests, click{Key: "ann"})
+			processortest.Send(d, erasureRequests, click{Key: "ann", Time: 1150})
 			processortest.Send(d, clicks, slices.Concat(at("ann", 1200), at("bob", 1201))...)
 			d.Drain()
 			var got []string

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/timeorder"
 	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/kstore"
@@ -27,16 +28,16 @@ func Last[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, V]) pr
 
 // An extreme is a key's first or last record. The exported fields are for a query to show.
 type extreme[V any] struct {
-	Value  V     `json:"value"`
-	Time   int64 `json:"time"`
-	origin int64
+	Value V     `json:"value"`
+	Time  int64 `json:"time"`
+	birth task.Birth
 }
 
 func extremeCodec[V any](values codec.Codec[V]) codec.Codec[extreme[V]] {
 	return encoding.Attach(encoding.Compose("timed", encoding.Of(values)), codec.Func(func(dst []byte, e extreme[V]) ([]byte, error) {
-		return values.Append(appendVarints(dst, e.Time, e.origin), e.Value)
+		return values.Append(appendVarints(dst, e.Time, e.birth.Source, e.birth.Offset), e.Value)
 	}, func(src []byte) (e extreme[V], err error) {
-		src, err = readVarints(src, &e.Time, &e.origin)
+		src, err = readVarints(src, &e.Time, &e.birth.Source, &e.birth.Offset)
 		if err == nil {
 			e.Value, err = values.Decode(src)
 		}
@@ -50,19 +51,22 @@ func keepExtreme[K, V any](s processor.Stream[K, V], store *kstore.Definition[K,
 	checker{s.Topology(), name}.codecs(store.Keys() != nil && store.Values() != nil)
 	extremes := kstore.Define(name, store.Keys(), extremeCodec(store.Values()), kstore.Layout("each key's "+which+" record"))
 	return processor.Process(byKey(s, store), which+" "+name, func(c *processor.Context, emit processor.Emit[K, V]) (processor.Handler[K, V], error) {
-		kept, origin := extremes.Open(c), timeorder.Origins(c)
+		kept := extremes.Open(c)
 		return func(r processor.Record[K, V]) error {
 			if ignoreNulls(c, r.NullKey, r.NullValue) {
 				return nil
 			}
-			next := extreme[V]{r.Value, r.Time, origin()}
+			next := extreme[V]{r.Value, r.Time, timeorder.Birth(c, func() []byte {
+				encoded, _ := store.Values().Append(nil, r.Value) // the store will fail likewise
+				return encoded
+			})}
 			old, found := kept.Get(r.Key)
-			if !found || replaces(cmp.Or(cmp.Compare(next.Time, old.Time), cmp.Compare(next.origin, old.origin))) {
+			if !found || replaces(cmp.Or(cmp.Compare(next.Time, old.Time), cmp.Compare(next.birth.Source, old.birth.Source), cmp.Compare(next.birth.Offset, old.birth.Offset))) {
 				kept.Put(r.Key, next)
 				emit(r)
 			}
 			return nil
 		}, nil
 	}, extremes, plan.KeyedAt(name, plan.ByKey, plan.CodecOf(store.Keys())),
-		plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), plan.Folding, plan.Revising, processor.KeepsKey)
+		plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), plan.Folding, plan.Revising, plan.BreakingTies, processor.KeepsKey)
 }

@@ -178,6 +178,9 @@ func (s shape) layout() string {
 	if s.clock == processor.WallClock {
 		layout += ", on the wall clock"
 	}
+	if s.stampEnd && s.kind != session { // the watermark that has gone downstream depends on it
+		layout += ", stamped with their ends"
+	}
 	return layout
 }
 

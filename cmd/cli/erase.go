@@ -12,27 +12,29 @@ import (
 
 func (p *program) eraseCommand() *cobra.Command {
 	var yes bool
+	var except []string
 	cmd := &cobra.Command{
 		Use:   "erase APP KEY --brokers HOST:PORT",
 		Short: "Erase a key from all of an app's state",
-		Long:  "A key of strings or bytes is written as it is, and any other as JSON. It prints the plan, and changes nothing unless --yes is given.",
+		Long:  "A key of strings or bytes is written as it is, and any other as JSON; put -- before one that begins with a dash. It prints the plan, and changes nothing unless --yes is given.",
 	}
+	cmd.Flags().StringSliceVar(&except, "except", nil, "`STORES` whose keys name other things; all state with the same keys is left too")
 	cmd.Flags().BoolVar(&yes, "yes", false, "carry the plan out")
 	return p.onApp(appCommand{Command: cmd, needsBrokers: true, takesArgs: true, run: func(ctx context.Context, c *call) error {
 		if len(c.args) != 1 {
-			return usagef("give one KEY to erase")
+			return usagef("give the app and one KEY to erase")
 		}
-		return c.erase(ctx, c.args[0], yes)
+		return c.erase(ctx, c.args[0], except, yes)
 	}})
 }
 
-func (c *call) erase(ctx context.Context, key string, yes bool) error {
+func (c *call) erase(ctx context.Context, key string, except []string, yes bool) error {
 	client, err := franz.Connect(ctx, &c.Settings)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	planned, err := erase.Prepare(ctx, client, c.graph, key, c.EraseWithin)
+	planned, err := erase.Prepare(ctx, client, c.graph, key, c.EraseWithin, except...)
 	if err != nil {
 		return err
 	}
@@ -41,7 +43,7 @@ func (c *call) erase(ctx context.Context, key string, yes bool) error {
 		return errors.New("the plan could not be printed, so nothing has been changed: " + err.Error())
 	}
 	c.say("Old values leave the changelogs, the disks and the checkpoints within %v of the erasure, if the app runs for that long.", c.EraseWithin)
-	c.say("It cannot reach state under other keys, even if that holds this one; outputs and outside stores; or the disk of an instance that stays stopped. " +
+	c.say("It cannot reach values under other keys that mention this one; outputs and outside stores; or the disk of an instance that stays stopped. " +
 		"The key itself stays in the manifest's topic.")
 	if !yes {
 		c.say("Nothing has been changed: add --yes to carry this out.")
@@ -54,7 +56,7 @@ func (c *call) erase(ctx context.Context, key string, yes bool) error {
 	case err != nil:
 		return errors.New("the app has been asked to erase the key, and will, but the wait for that has failed: " + err.Error())
 	case erased:
-		c.say("The key is erased.")
+		c.say("The key is erased from the stores that had it.")
 	default:
 		c.say("%s is not running: it will erase the key at its next start, before any input.", c.AppID)
 	}

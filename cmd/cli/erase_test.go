@@ -11,7 +11,7 @@ import (
 func TestAStoppedAppErasesAKeyBeforeAnyInput(t *testing.T) {
 	s := newShell(t).withBroker()
 	s.start("erase", "sums", "a").exits(exitFailure, "nothing to erase")
-	s.start("erase", "sums").exits(exitUsage, "give one KEY")
+	s.start("erase", "sums").exits(exitUsage, "one KEY")
 	s.ok("load", "sums", s.file("first", "a 1\nb 2\na 3"))
 	s.ok("run", "sums", "--until-end")
 
@@ -33,7 +33,7 @@ func TestARunningAppHasErasedAKeyWhenTheCommandEnds(t *testing.T) {
 	s.start("run", "sums")
 	results := s.start("tail", "sums", "--from", "earliest")
 	results.awaitOutput("1\n")
-	s.start("erase", "sums", "a", "--yes").exits(exitSuccess, "The key is erased.")
+	s.start("erase", "sums", "a", "--yes").exits(exitSuccess, "The key is erased")
 	s.ok("load", "sums", s.file("second", "a 10"))
 	results.awaitOutput("10\n")
 }

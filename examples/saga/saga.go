@@ -31,7 +31,8 @@ var (
 			FollowedBy("reserved", is("reserved")).
 			FollowedBy("paid", is("paid")).
 			FollowedBy("shipped", is("shipped")).
-			Within(30 * time.Minute)
+			Within(30 * time.Minute).
+			SkipPastLast()
 
 	// undo has what must be taken back, by the last step that an order has reached.
 	undo = map[string]string{"placed": "cancel", "reserved": "release the stock and cancel", "paid": "refund, release the stock and cancel"}

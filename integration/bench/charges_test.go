@@ -126,11 +126,12 @@ func runningSums(covers func(charges []charge, first, last int) bool) func([]cha
 
 func lengths(erases func(charge) bool) func([]charge) []int64 {
 	return func(charges []charge) (results []int64) {
-		var length int64
+		var length, erased int64
 		for _, c := range charges {
-			if length++; erases(c) {
-				length = 0
-			} else {
+			if erases(c) {
+				length, erased = 0, max(erased, c.time)
+			} else if c.time >= erased {
+				length++
 				results = append(results, length)
 			}
 		}

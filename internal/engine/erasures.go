@@ -48,9 +48,13 @@ func (w *erasureWatch) check(ctx context.Context, e *Engine) error {
 		err = e.admission.FinishRounds(ctx, known.Begun)
 	case core.MayBeginRound(known, committed):
 		err = e.admission.BeginRound(ctx, known.Begun)
-	case len(known.Asked) > 0 && now.After(w.nextWarning):
+	case core.HasSweptRounds(known, committed):
+		err = e.admission.SweptRounds(ctx, known.Begun)
+	case now.After(w.nextWarning):
 		w.nextWarning = now.Add(reminderInterval)
-		e.log.Warn("the app has halted to erase a key, and waits for the tasks that are moving, restoring or paused")
+		awaited := core.AwaitedForErasures(known, committed)
+		e.log.Warn("an erasure waits for tasks that are moving, restoring or held up by a record",
+			"halted", len(known.Asked) > 0, "partitions", awaited[:min(len(awaited), 10)])
 	}
 	w.hear(e)
 	return err
@@ -84,12 +88,9 @@ func (e *Engine) awaitErasures(ctx context.Context) error {
 
 func (s shell) Purge(began time.Time, age time.Duration) {
 	s.log.Info("purging the old values of erased keys")
-	var changelogs []string
-	for _, t := range s.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Changelog }) {
-		changelogs = append(changelogs, t.Kafka)
-	}
+	topics := s.Graph.TopicsWhere((*plan.Topic).HasOldValues)
 	s.spawn(func() func() {
-		err := kafka.Persist(s.ctx, s.Cluster, "have the changelogs compacted", func() error { return kafka.CompactWithin(s.ctx, s.Cluster, changelogs, age) })
+		err := kafka.Persist(s.ctx, s.Cluster, "have the changelogs compacted", func() error { return kafka.CleanWithin(s.ctx, s.Cluster, topics, age) })
 		if err == nil {
 			err = s.DB.Purge(s.ctx, began)
 		}

@@ -18,6 +18,7 @@ const (
 	retentionMillis = "retention.ms"
 	retentionBytes  = "retention.bytes"
 	deleteRetention = "delete.retention.ms"
+	segmentMillis   = "segment.ms"
 	compactionLag   = "max.compaction.lag.ms"
 	segmentBytes    = "segment.bytes"
 	maxMessageBytes = "max.message.bytes"
@@ -70,7 +71,7 @@ func describeAll(ctx context.Context, cluster Cluster, topics []string) (map[str
 		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{
 			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
 			ConfigNames: []string{
-				cleanupPolicy, retentionMillis, retentionBytes, deleteRetention, compactionLag, maxMessageBytes, minInSync,
+				cleanupPolicy, retentionMillis, retentionBytes, deleteRetention, compactionLag, segmentMillis, maxMessageBytes, minInSync,
 				timestampType, timestampAfter, timestampBefore, timestampDifference,
 			},
 		})

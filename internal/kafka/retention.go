@@ -62,21 +62,30 @@ func setConfigs(ctx context.Context, cluster Cluster, topic, value string, dryRu
 	return answerError(response.Resources[0].ErrorCode, response.Resources[0].ErrorMessage)
 }
 
-// CompactWithin has the brokers compact every record of some topics once it is that old.
-func CompactWithin(ctx context.Context, cluster Cluster, topics []string, age time.Duration) error {
-	described, err := describeAll(ctx, cluster, topics)
+// CleanWithin has the brokers compact each record of a changelog once it is that old. A
+// repartition's segments, which are deleted only whole, are kept as short.
+func CleanWithin(ctx context.Context, cluster Cluster, topics []*plan.Topic, age time.Duration) error {
+	var names []string
+	for _, t := range topics {
+		names = append(names, t.Kafka)
+	}
+	described, err := describeAll(ctx, cluster, names)
 	if err != nil {
 		return err
 	}
 	millis := strconv.FormatInt(age.Milliseconds(), 10)
-	for _, topic := range topics {
-		if lag, given := described[topic].number(compactionLag); given && lag <= age.Milliseconds() {
+	for _, t := range topics {
+		config := compactionLag
+		if t.Role == plan.Repartition {
+			config = segmentMillis
+		}
+		if limit, given := described[t.Kafka].number(config); given && limit <= age.Milliseconds() {
 			continue
 		}
-		err := setConfigs(ctx, cluster, topic, millis, false, compactionLag)
+		err := setConfigs(ctx, cluster, t.Kafka, millis, false, config)
 		if Refused(err) || rejected(err) {
 			return refuse("an erased key's old values would stay in %s for longer than --erase-within: "+
-				"set %s on it to %s or less, or allow AlterConfigs on it: %w", topic, compactionLag, millis, err)
+				"set %s on it to %s or less, or allow AlterConfigs on it: %w", t.Kafka, config, millis, err)
 		}
 		if err != nil {
 			return err

@@ -32,3 +32,8 @@ func (a *Admission) BeginRound(ctx context.Context, after int) error {
 func (a *Admission) FinishRounds(ctx context.Context, through int) error {
 	return a.update(ctx, func(m *Manifest) { m.Erasures.Finish(through, a.cluster.Now()) })
 }
+
+// SweptRounds is called once they are out of every store.
+func (a *Admission) SweptRounds(ctx context.Context, through int) error {
+	return a.update(ctx, func(m *Manifest) { m.Erasures.Sweep(through, a.cluster.Now()) })
+}

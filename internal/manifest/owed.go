@@ -71,6 +71,9 @@ func (r *review) checkDropped() {
 		if was.Dropped {
 			continue
 		}
+		if r.was.Erasures.Await(name) {
+			r.refuse("this version lacks the store %q, from which a key is yet to be erased: %s", name, finishFirst)
+		}
 		if was.Kind.IsWork() && was.Way.leadsTo(r.graph) && (was.Way != nil || r.hasWork(name, was)) {
 			r.needSolitude("lacks %q, whose work leads to its own stores or outputs", name)
 		}

@@ -28,8 +28,10 @@ type Erasures struct {
 	// Begun is the last round's number, and Rounds has those that some task has yet to finish.
 	Begun  int     `json:"begun,omitempty"`
 	Rounds []Round `json:"rounds,omitempty"`
-	// Ended is when the last round was finished, in Unix milliseconds, and Within how soon
-	// after that its old values must be gone.
+	// Swept is the last round that is out of every store, if not yet out of the repartitions.
+	Swept int `json:"swept,omitempty"`
+	// Ended is when a round was last swept or finished, in Unix milliseconds, and Within how
+	// soon after that its old values must be gone.
 	Ended  int64         `json:"ended,omitempty"`
 	Within time.Duration `json:"within,omitempty"`
 }
@@ -51,9 +53,39 @@ func (e *Erasures) Begin(ends map[string][]int64) {
 	e.Rounds, e.Asked = append(e.Rounds, Round{e.Begun, e.Asked, ends}), nil
 }
 
+// Sweep notes that the rounds up to one are out of every store.
+func (e *Erasures) Sweep(round int, now time.Time) {
+	if round > e.Swept {
+		e.Swept, e.Ended = round, now.UnixMilli()
+	}
+}
+
+// Await reports whether a store has yet to lose a key.
+func (e *Erasures) Await(store string) bool {
+	keys := slices.Clone(e.Asked)
+	for _, r := range e.Rounds {
+		if r.Number > e.Swept {
+			keys = append(keys, r.Keys...)
+		}
+	}
+	return slices.ContainsFunc(keys, func(key wire.Erasure) bool { return key[store] != nil })
+}
+
+// Any reports whether a command has ever asked for one.
+func (e *Erasures) Any() bool { return e.Begun+len(e.Asked) > 0 }
+
+// AfterReplay returns what is left when all state is cleared: the disks are yet to be purged.
+func (e *Erasures) AfterReplay(now time.Time) Erasures {
+	if !e.Any() {
+		return Erasures{}
+	}
+	return Erasures{Begun: e.Begun + 1, Swept: e.Begun + 1, Ended: now.UnixMilli(), Within: e.Within}
+}
+
 // Finish forgets the rounds up to one.
 func (e *Erasures) Finish(round int, now time.Time) {
 	if len(e.Rounds) > 0 && e.Rounds[0].Number <= round {
+		e.Swept = max(e.Swept, round)
 		e.Rounds, e.Ended = slices.DeleteFunc(e.Rounds, func(r Round) bool { return r.Number <= round }), now.UnixMilli()
 	}
 }
@@ -62,6 +94,43 @@ func (e *Erasures) Finish(round int, now time.Time) {
 func (g *Graph) Erases() bool { return slices.ContainsFunc(g.Nodes, (*Node).isEraser) }
 
 func (n *Node) isEraser() bool { return n.Erases != nil }
+
+// HasState reports whether what the node passes on is made from a store.
+func (n *Node) HasState() bool { return len(n.Stores) > 0 && !n.Screens && !n.isEraser() }
+
+// CheckEraser refuses one that could miss its state.
+func (g *Graph) CheckEraser(eraser *Node, keyType string) {
+	below, erased := Reach([]*Node{eraser}, (*Node).Next), eraser.Erased()
+	if len(erased) == 0 {
+		g.Refuse("Erase is followed by no state with keys of type %s: use the stream that it returns", keyType)
+	}
+	for _, node := range erased {
+		rekeys := func(n *Node) bool { return n != node && n.Rekeys && eraser.Reaches(n) && n.Reaches(node) }
+		if slices.ContainsFunc(g.Nodes, rekeys) {
+			g.Refuse("%s keeps a key's state in whichever tasks have its records, and Erase would reach only one: "+
+				"add a Repartition between the change of key and that step", node.Label)
+		}
+		for _, above := range Reach(node.Previous(), (*Node).Previous) {
+			keeps := slices.ContainsFunc(above.Stores, func(s *Store) bool { return s.Kind == Timers || s.Kind == Calls })
+			if keeps && slices.Contains(below, above) && !slices.Contains(erased, above) {
+				g.Refuse("%s keeps records under other keys, which would bring an erased key back to %s: "+
+					"give this Erase NotIn for that step's store, and put another Erase before the step", above.Label, node.Label)
+			}
+		}
+	}
+}
+
+// MissesRequests reports whether a table is read from its start while an eraser's requests are not.
+func (g *Graph) MissesRequests() bool {
+	hasInput := func(nodes []*Node, reference bool) bool {
+		return slices.ContainsFunc(Reach(nodes, (*Node).Previous), func(n *Node) bool {
+			return n.Kind == Source && n.Topic.IsInput() && n.Topic.IsReference() == reference
+		})
+	}
+	return slices.ContainsFunc(g.Nodes, func(n *Node) bool {
+		return n.isEraser() && hasInput([]*Node{n}, false) && hasInput(n.Erased(), true)
+	})
+}
 
 // Erased returns the nodes that an eraser leads to and whose stores it erases from.
 func (n *Node) Erased() []*Node {

@@ -44,6 +44,9 @@ func (g *Graph) Family(name string) *Topic {
 var ownNames = regexp.MustCompile(`^(.+-changelog|.+-repartition|resend-\d+|` +
 	strings.Join([]string{names.Backups, names.DeadLetters, names.Late, names.Manifest, names.Resent, names.LoadProgress}, "|") + `)(-g\d+)?$`)
 
+// anyAppsNames matches those that are taken for an app's own, whatever its ID.
+var anyAppsNames = regexp.MustCompile(`-(changelog|repartition|` + names.Backups + `)(-g\d+)?$`)
+
 // Choose returns a member of a bound graph's family, by Kafka's name for it, with the size
 // that it would be created with.
 func (g *Graph) Choose(family *Topic, name string) (*Topic, error) {
@@ -57,6 +60,8 @@ func (g *Graph) Choose(family *Topic, name string) (*Topic, error) {
 	case prefixed && ownNames.MatchString(rest), name == g.App.Manifest,
 		declared != nil && (declared.IsInternal() || declared == g.DeadLetters || declared == g.Late):
 		return nil, fmt.Errorf("the chosen topic %s has a name that Weir keeps for the app's own: choose another", name)
+	case anyAppsNames.MatchString(name):
+		return nil, fmt.Errorf("the chosen topic %s has a name like those in which apps keep their state: choose another", name)
 	case declared != nil && (declared.Reader != nil || declared.Feeds != nil):
 		return nil, fmt.Errorf("the chosen topic %s is an input of the app: choose another, or write to it with To", name)
 	}

@@ -114,6 +114,11 @@ type Node struct {
 	// store has keys of their type. MeetsErasures is set by Build on the way to each such store.
 	Erases        func(*Store) bool
 	MeetsErasures bool
+	// LeadsToTies is set on a node whose records come to one that is BreakingTies.
+	LeadsToTies bool
+	// Screens is set on a node whose only state is the times of its eraser's requests.
+	Screens bool
+	wraps   bool // see Wrapping
 	// Commits is set on a node that writes to an outside store.
 	Commits bool
 	// UsesTime is set on a node with timers on event time.

@@ -65,6 +65,8 @@ func (n *Node) asks() (needs Needs) {
 		switch {
 		case s.lookedUp && !n.Follower:
 			needs |= Moments | TaskOrder | Versions
+		case s.ExpiresOnEvents && n.Temper == Merges: // a partial could span an expiry
+			needs |= KeyOrder | Versions | Uncombined
 		case n.Declares, s.Kind == Calls:
 		case (s.Kind == Timers || s.Kind == Ticks) && n.UsesTime:
 			needs |= TaskOrder | Versions | Watermarks

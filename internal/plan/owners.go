@@ -38,3 +38,6 @@ func (t *Topic) Erasable() (_ Owners, ok bool) {
 	}
 	return Owners{ByKey, t.Keys}, t.Role == Repartition && !t.Withdraws
 }
+
+// HasOldValues reports whether the brokers must clean the topic after an erasure.
+func (t *Topic) HasOldValues() bool { return t.Role == Changelog || t.Role == Repartition }

@@ -3,22 +3,23 @@ package plan
 import "slices"
 
 // IsReference reports whether the topic is an input that only fills tables or a
-// global store. A row may be older than any event that meets it, so such a topic is
+// global store, or erases keys. A row may be older than any event that meets it, so such a topic is
 // read from its earliest wherever the other inputs begin.
 func (t *Topic) IsReference() bool {
-	return t.IsInput() && (t.Feeds != nil || t.Reader.onlyFillsTables())
+	return t.IsInput() && (t.Feeds != nil || t.Reader.onlyLeadsTo(func(n *Node) bool { return n.Table || n.isEraser() }))
 }
 
-func (n *Node) onlyFillsTables() bool {
+// onlyLeadsTo reports whether all of the node's records come to some ends, with no state between.
+func (n *Node) onlyLeadsTo(isEnd func(*Node) bool) bool {
 	switch {
-	case n.Table:
+	case isEnd(n):
 		return true
-	case len(n.Stores) > 0: // a table of its results is not a table of the input
+	case n.HasState(): // a table of its results is not a table of the input
 		return false
 	case n.Kind == Sink:
-		return n.Topic.Role == Repartition && n.Topic.Reader.onlyFillsTables()
+		return n.Topic.Role == Repartition && n.Topic.Reader.onlyLeadsTo(isEnd)
 	}
-	return len(n.Edges) > 0 && !slices.ContainsFunc(n.Edges, func(e Edge) bool { return !e.To.onlyFillsTables() })
+	return len(n.Edges) > 0 && !slices.ContainsFunc(n.Edges, func(e Edge) bool { return !e.To.onlyLeadsTo(isEnd) })
 }
 
 // markTables finds the nodes at which a record is a change on its way to a table. Such a
@@ -46,7 +47,7 @@ func (n *Node) takesCarried() bool {
 	if parent.Kind == Source {
 		return parent.Topic.Carries != nil
 	}
-	return (len(parent.Stores) == 0 || parent.LooksUp) && parent.takesCarried()
+	return (!parent.HasState() || parent.LooksUp) && parent.takesCarried()
 }
 
 // HasCarriedRows reports whether a table TakesCarriedRows from an input.

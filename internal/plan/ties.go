@@ -5,14 +5,24 @@ import (
 	"slices"
 )
 
+// BreakingTies is a resource of a step that orders records of one time by their births.
+var BreakingTies Resource = Declare(func(_ *Graph, n *Node) {
+	for _, above := range Reach(n.Previous(), (*Node).Previous) {
+		above.LeadsToTies = true
+	}
+})
+
 // rankInputs puts first the inputs that are furthest upstream of a table, so that of two
-// records with one time the row is there for the one that looks it up.
+// records with one time the row is there for the one that looks it up. Requests to erase go last.
 func (g *Graph) rankInputs() {
 	inputs, tables := g.TopicsWhere((*Topic).IsInput), map[*Topic]int{}
 	for _, t := range g.Topics {
 		t.sources = 0
 	}
 	for _, t := range inputs {
+		if t.Reader.onlyLeadsTo((*Node).isEraser) {
+			tables[t] -= len(g.Nodes)
+		}
 		for _, n := range Reach([]*Node{t.Reader}, (*Node).fed) {
 			if n.Kind == Source {
 				n.Topic.sources++

@@ -60,6 +60,8 @@ type Topic struct {
 	IdleTimeout *time.Duration
 	// Stamped says that the topology sets the Kafka timestamps of what it writes there.
 	Stamped bool
+	// TimedByValue says that an input has its event times in its values, which a tombstone lacks.
+	TimedByValue bool
 	// Family is set on an output that a record has chosen, and on a family itself.
 	Family *Topic
 

@@ -46,6 +46,7 @@ type input struct {
 
 	head     *record.Raw // the next record to handle
 	change   []byte      // its ID as a change to a table, if it came with one
+	birth    []byte      // and its Birth
 	erases   bool        // its key is a wire.Erasure
 	headErr  error       // why head cannot be read
 	decoded  bool        // op holds head's typed form, and headTime is set
@@ -98,7 +99,7 @@ func newInput(from Input, partition int32, now, idleAfter int64) *input {
 
 // setHead takes Weir's own headers off a record.
 func (in *input) setHead(raw *record.Raw) {
-	in.head, in.change, in.placed, in.reached = raw, nil, !in.checked, false
+	in.head, in.change, in.birth, in.placed, in.reached = raw, nil, nil, !in.checked, false
 	in.judged, in.standIn = in.packed || in.returns || in.timed, record.NoTime
 	if in.topic.Carries != nil {
 		in.uncarry()
@@ -107,6 +108,7 @@ func (in *input) setHead(raw *record.Raw) {
 	case len(raw.Headers) == 0, in.returns:
 	case in.packed:
 		raw.Headers, in.change = record.CutHeader(raw.Headers, changeHeader)
+		raw.Headers, in.birth = record.CutHeader(raw.Headers, birthHeader)
 	default:
 		var writer, change []byte
 		raw.Headers, writer = record.CutHeader(raw.Headers, wire.WriterHeader)

@@ -66,7 +66,7 @@ func (in *input) peek(limit int, wanted func(time int64) bool) (time int64, foun
 	}
 	if in.head != in.kept { // reading on takes its memory
 		in.kept = cloneRaw(in.head)
-		in.head, in.writtenAt, in.change = in.kept, in.head.Time, bytes.Clone(in.change)
+		in.head, in.writtenAt, in.change, in.birth = in.kept, in.head.Time, bytes.Clone(in.change), bytes.Clone(in.birth)
 	}
 	in.decoded = false
 	for l, i := in.lookahead, 0; i < limit; i++ {

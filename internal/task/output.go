@@ -91,6 +91,9 @@ func (op *Op) Write(partition int32, r *record.Raw) {
 	if topic.Role == plan.External && topic.Reader != nil {
 		r = r.WithHeader(wire.WriterHeader, []byte(t.env.Graph.App.Writer().String()))
 	}
+	if op.node.LeadsToTies {
+		r = op.WithBirth(r)
+	}
 	size := r.Size()
 	if err := t.check(topic, r, size); err != nil {
 		op.Fail(err)

@@ -25,6 +25,7 @@ type step struct {
 	// resent is set if the input's record is a letter, and change if it came with an ID.
 	resent *letter.Letter
 	change *changeID
+	born   *Birth // set by an operator that has kept the record
 
 	// timers is set while one of them fires.
 	timers *Timers

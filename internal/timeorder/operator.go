@@ -86,7 +86,7 @@ type State struct {
 // An Address names one of a key's entries.
 type Address struct{ Kind, Number int64 }
 
-func (s *State) slot(at Address) slot { return slot{s.key, [3]int64{at.Kind, at.Number}} }
+func (s *State) slot(at Address) slot { return slot{s.key, [4]int64{at.Kind, at.Number}} }
 
 // Get returns a copy of an entry, which is empty if there is none.
 func (s *State) Get(at Address) []byte {

@@ -16,7 +16,7 @@ import (
 // side, in the order of their numbers.
 type slot struct {
 	key     string // encoded
-	numbers [3]int64
+	numbers [4]int64
 }
 
 // slotCodec writes a prefix, the key after its length, and the numbers.

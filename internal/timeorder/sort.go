@@ -5,6 +5,7 @@ package timeorder
 import (
 	"cmp"
 	"fmt"
+	"hash/crc64"
 	"math"
 	"slices"
 	"time"
@@ -23,8 +24,8 @@ import (
 // time would be late. Timers fire in order of time and then of slot, so they do the sorting,
 // and a step is one record however many share its time.
 //
-// Which of two partitions is read first is luck, so records of one time go by their input
-// partition, and only then by arrival, which within a partition is the order of the offsets.
+// Which of two partitions is read first is luck, so records of one time go by their births,
+// and only then by arrival.
 //
 // An operator that needs order is a second step, after the sorter. The user's functions run
 // there, on what is a timer's result to the task. So a record that fails in them becomes a dead
@@ -40,17 +41,17 @@ func sortInto[K, V any](s processor.Stream[K, V], user *kstore.Definition[K, V],
 	if !s.Partitioned() {
 		s = s.Repartition(user.Name(), user.Keys(), user.Values())
 	}
-	waiting := kstore.Define(name, slotCodec("", 3), opaque, kstore.Layout(fmt.Sprintf("records that wait to be sorted, grace %v", grace)))
-	timers := processor.NewTimerSet(name+"-timers", slotCodec(joinTimerPrefix, 3), processor.EventTime)
+	waiting := kstore.Define(name, slotCodec("", 4), opaque, kstore.Layout(fmt.Sprintf("records that wait to be sorted, grace %v", grace)))
+	timers := processor.NewTimerSet(name+"-timers", slotCodec(joinTimerPrefix, 4), processor.EventTime)
 	tooLate := processor.NewOutput[K, V]("late")
 	uses := slices.Concat([]processor.Resource{waiting}, describe(name, plan.Windows, user), []processor.Resource{
 		timers, plan.KeyedAt(name+"-timers", plan.ByJoinTimer, plan.CodecOf(user.Keys())),
 		task.Results(user.Keys(), user.Values()), tooLate,
-		plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), plan.PassingRevisions, processor.KeepsKey,
+		plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), plan.PassingRevisions, plan.BreakingTies, processor.KeepsKey,
 	})
 	sorted = processor.Process(s, "sort "+user.Name(), func(c *processor.Context, emit processor.Emit[K, V]) (processor.Handler[K, V], error) {
 		st := &sorter[K, V]{
-			c: c, out: emit, late: tooLate.Open(c), grace: grace.Milliseconds(), followed: followed, origin: Origins(c),
+			c: c, out: emit, late: tooLate.Open(c), grace: grace.Milliseconds(), followed: followed, untimed: hasUntimedTombstones(c),
 			keys: value.AuditedFor(name, user.Keys()), values: value.AuditedFor(name, user.Values()), waiting: waiting.Open(c),
 		}
 		st.timers = timers.Open(c, st.release)
@@ -66,22 +67,23 @@ func sortInto[K, V any](s processor.Stream[K, V], user *kstore.Definition[K, V],
 // joinTimerPrefix puts a timer's record key where plan.ByJoinTimer has it.
 const joinTimerPrefix = "\x00\x00"
 
-// Origins returns a function that gives the input partition of the record being handled, as a
-// number to break ties by. Behind a step with state, which may emit at another record's turn,
-// it gives 0.
-func Origins(c *processor.Context) func() int64 {
-	op := task.OpOf(c)
-	above := plan.Reach(op.Node().Previous(), (*plan.Node).Previous)
-	if slices.ContainsFunc(above, func(n *plan.Node) bool { return len(n.Stores) > 0 }) {
-		return func() int64 { return 0 }
+// Birth returns what orders the record being handled among those of its time. If nothing else
+// can, its encoded value does.
+func Birth(c *processor.Context, encode func() []byte) task.Birth {
+	birth := task.OpOf(c).Birth()
+	if birth == task.RacedBirth {
+		birth.Offset = int64(crc64.Checksum(encode(), checksums) | 1)
 	}
-	return func() int64 { return op.Ticket().Cause.Source }
+	return birth
 }
+
+var checksums = crc64.MakeTable(crc64.ECMA)
 
 // The numbers of a waiting record's slot.
 const (
 	slotTime = iota
-	slotOrigin
+	slotSource
+	slotOffset
 	slotTurn
 )
 
@@ -91,7 +93,7 @@ type sorter[K, V any] struct {
 	out, late processor.Emit[K, V]
 	grace     int64
 	followed  bool
-	origin    func() int64
+	untimed   bool // tombstones have no event time of their own
 	keys      codec.Codec[K]
 	values    codec.Codec[V]
 	waiting   *kstore.Store[slot, string] // headers and then, unless it is null, a byte and the value
@@ -104,6 +106,8 @@ func (s *sorter[K, V]) add(r processor.Record[K, V]) error {
 		s.c.Ignore("null key")
 	case r.NullValue && s.followed:
 		s.c.Ignore("null value")
+	case r.NullValue && s.untimed:
+		return s.keepTombstone(r)
 	case r.Time+s.grace < s.c.RecordWatermark():
 		s.reject(r)
 	default:
@@ -121,13 +125,43 @@ func (s *sorter[K, V]) keep(r processor.Record[K, V]) error {
 	if err != nil {
 		return err
 	}
-	at := s.nextTurn(slot{string(key), [3]int64{slotTime: r.Time, slotOrigin: s.origin()}})
+	birth := Birth(s.c, func() []byte { return entry })
+	at := s.nextTurn(slot{string(key), [4]int64{slotTime: r.Time, slotSource: birth.Source, slotOffset: birth.Offset}})
 	s.waiting.Put(at, string(entry))
 	s.timers.Set(at, r.Time+s.grace+1)
 	return nil
 }
 
-// nextTurn returns the slot after those of the same key, time and origin.
+func hasUntimedTombstones(c *processor.Context) bool {
+	return slices.ContainsFunc(plan.Reach(task.OpOf(c).Node().Previous(), (*plan.Node).Previous), func(n *plan.Node) bool {
+		return n.Kind == plan.Source && n.Topic.TimedByValue
+	})
+}
+
+// keepTombstone puts it right after the records that its key has had. The time that it came
+// with depends on whether its partition's next record had been written.
+func (s *sorter[K, V]) keepTombstone(r processor.Record[K, V]) error {
+	key, err := s.keys.Append(nil, r.Key)
+	if err != nil {
+		return err
+	}
+	at := processor.NoTime
+	if watermark := s.c.RecordWatermark(); watermark > at+s.grace {
+		at = watermark - s.grace
+	}
+	for last := range s.waiting.Backward(slot{string(key), [4]int64{slotTime: at, slotSource: math.MinInt64}}, slot{string(key), [4]int64{slotTime: math.MaxInt64}}) {
+		at = last.numbers[slotTime]
+		break
+	}
+	if at == processor.NoTime { // nothing has come before it
+		s.out(r)
+		return nil
+	}
+	r.Time = at
+	return s.keep(r)
+}
+
+// nextTurn returns the slot after those of the same key, time and birth.
 func (s *sorter[K, V]) nextTurn(first slot) slot {
 	if _, taken := s.waiting.Get(first); !taken {
 		return first
@@ -152,7 +186,10 @@ func (s *sorter[K, V]) release(at slot, _ int64) error {
 	r.NullValue = len(in.Rest) == 0
 	err := cmp.Or(in.Err(), s.decode(&r, []byte(at.key), in.Rest[min(1, len(in.Rest)):]))
 	if err == nil {
+		op := task.OpOf(s.c)
+		op.Bear(&task.Birth{Source: at.numbers[slotSource], Offset: at.numbers[slotOffset]})
 		s.out(r)
+		op.Bear(nil)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -26,11 +27,13 @@ type Plan struct {
 	stored  *manifest.Snapshot
 	within  time.Duration
 	key     wire.Erasure
+	spared  []*plan.Node
 	round   int // that it is part of, once it has been asked for
 }
 
-// Prepare works out the erasure of a key, which is written as for a query. The graph must be bound.
-func Prepare(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, key string, within time.Duration) (*Plan, error) {
+// Prepare works out the erasure of a key, which is written as for a query. It spares the
+// state that has the same keys as some stores. The graph must be bound.
+func Prepare(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, key string, within time.Duration, except ...string) (*Plan, error) {
 	stored, err := manifest.Read(ctx, cluster, g.App)
 	if err != nil {
 		return nil, err
@@ -42,6 +45,13 @@ func Prepare(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, key stri
 	p := &Plan{cluster: cluster, graph: g, stored: stored, within: within, key: wire.Erasure{}}
 	if err := p.checkVersion(); err != nil {
 		return nil, err
+	}
+	for _, store := range except {
+		space := g.KeySpaceOf(store)
+		if space == nil {
+			return nil, fmt.Errorf("--except names a store %q, which %s lacks", store, g.App.ID)
+		}
+		p.spared = append(p.spared, space...)
 	}
 	return p, p.survey(key)
 }
@@ -69,15 +79,14 @@ const maxAsked = 1000
 
 // Execute asks for the erasure.
 func (p *Plan) Execute(ctx context.Context) error {
-	var changelogs []string
-	for name, store := range p.stored.Stores {
-		if !store.Dropped {
-			changelogs = append(changelogs, p.graph.App.TopicName(plan.Changelog, name))
+	var changelogs []*plan.Topic // the app sees to the repartitions
+	for _, name := range slices.Sorted(maps.Keys(p.stored.Stores)) {
+		if !p.stored.Stores[name].Dropped {
+			changelogs = append(changelogs, &plan.Topic{Role: plan.Changelog, Kafka: p.graph.App.TopicName(plan.Changelog, name)})
 		}
 	}
-	slices.Sort(changelogs)
 	err := kafka.Persist(ctx, p.cluster, "have the changelogs compacted", func() error {
-		return kafka.CompactWithin(ctx, p.cluster, changelogs, core.CompactionAge(p.within))
+		return kafka.CleanWithin(ctx, p.cluster, changelogs, core.CompactionAge(p.within))
 	})
 	if err != nil {
 		return err
@@ -111,7 +120,7 @@ func (p *Plan) Await(ctx context.Context) (erased bool, _ error) {
 		if latest.Manifest == nil || latest.Generation != p.stored.Generation {
 			return false, errors.New("the app has been replayed meanwhile, and may have read the key again: run this again")
 		}
-		if e := latest.Erasures; e.Begun >= p.round && (len(e.Rounds) == 0 || e.Rounds[0].Number > p.round) {
+		if latest.Erasures.Swept >= p.round {
 			return true, nil
 		}
 		described, err := kafka.Retry(ctx, p.cluster, "describe the group", func() (group.Description, error) { return group.Describe(ctx, p.cluster, p.graph.App.ID) })

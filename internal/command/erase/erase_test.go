@@ -44,6 +44,12 @@ func TestThePlanSaysWhatIsOutOfReach(t *testing.T) {
 		t.Errorf("got %v, want %s", got, want)
 	}
 
+	planned, err = erase.Prepare(a.Context(), a.Client(), a.Graph(), "3", time.Hour, "lengths")
+	a.Check(err)
+	if want := (erase.Place{Action: erase.Keep, Kind: "values", Name: "lengths", Why: "--except"}); planned.Places[0].Name != "rows" || planned.Places[3] != want {
+		t.Errorf("got %v, want it to erase rows and have %v", planned.Places, want)
+	}
+
 	a.Topology = func(t *processor.Topology) { input.Read(t).ToTable(rows) }
 	_, err = erase.Prepare(a.Context(), a.Client(), a.Graph(), "ann", time.Hour)
 	a.Refused(err, "that this program lacks")

@@ -34,10 +34,13 @@ func (p *Plan) survey(text string) error {
 		}
 		place := Place{Action: Keep, Kind: string(store.Kind), Name: store.Name}
 		switch owners, erasable := store.Erasable(); {
+		case erasable && slices.Contains(plan.StoresOf(p.spared), store):
+			place.Why = "--except"
 		case erasable:
-			err := p.add(store.Name, owners, text)
-			if err == nil {
+			if err := p.add(store.Name, owners, text); err == nil {
 				place.Action = Erase
+			} else if errors.Is(err, errMistyped) {
+				return fmt.Errorf("for the store %s, %w; or give --except %[1]s", store.Name, err)
 			} else {
 				place.Why, unfit = "its keys are of another type", cmp.Or(unfit, err)
 			}
@@ -56,7 +59,7 @@ func (p *Plan) survey(text string) error {
 	p.surveyTopics(text)
 	for _, name := range slices.Sorted(maps.Keys(p.stored.Stores)) {
 		if store := p.stored.Stores[name]; store.Dropped {
-			p.Places = append(p.Places, Place{Keep, string(store.Kind), name, "no version has it any more: delete " + p.graph.App.TopicName(plan.Changelog, name)})
+			p.Places = append(p.Places, Place{Keep, string(store.Kind), name, "no version has it any more: delete " + p.graph.App.TopicName(plan.Changelog, name) + " and its checkpoints"})
 		}
 	}
 	slices.SortStableFunc(p.Places, func(a, b Place) int { return cmp.Compare(a.Action, b.Action) })
@@ -67,15 +70,18 @@ func (p *Plan) surveyTopics(text string) {
 	for _, t := range p.graph.Topics {
 		owners, erasable := t.Erasable()
 		switch {
+		case erasable && slices.Contains(p.spared, t.Reader):
 		case erasable: // if the key is of another type, its records are not there
 			_ = p.add(t.Entry().String(), owners, text)
 		case t.IsInput():
-			_ = p.add(plan.Entry{Kind: plan.CarriedEntry, Name: t.Name}.String(), plan.Owners{Keys: t.Keys}, text)
+			if !slices.Contains(p.spared, t.Reader) {
+				_ = p.add(plan.Entry{Kind: plan.CarriedEntry, Name: t.Name}.String(), plan.Owners{Keys: t.Keys}, text)
+			}
 			p.Places = append(p.Places, Place{Keep, "input", t.Kafka, "its unread records will be processed, and a replay reads them all again"})
 		case t == p.graph.DeadLetters, t == p.graph.Late:
 			p.Places = append(p.Places, Place{Keep, "letters", t.Kafka, "they stay for as long as the topic keeps them"})
 		case !t.IsInternal():
-			p.Places = append(p.Places, Place{Keep, "output", t.Kafka, "what has been written stays; a table writes a tombstone"})
+			p.Places = append(p.Places, Place{Keep, "output", t.Kafka, "what has been written stays"})
 		}
 	}
 	for _, family := range p.graph.Families() {
@@ -90,7 +96,7 @@ func (p *Plan) add(place string, owners plan.Owners, text string) (err error) {
 			err = errors.New("the codec panicked")
 		}
 	}()
-	encoded, err := owners.Keys.Parse(text)
+	encoded, err := encode(owners.Keys, text)
 	if err == nil {
 		p.key[place] = encoded
 	}

@@ -111,7 +111,9 @@ func TestNoSearchFindsAnErasedKeysValues(t *testing.T) {
 				s.Check(errors.Join(errors.New("the key is not erased"), err))
 			}
 		}},
-		"in code": {func(t *processor.Topology) { hoard(processor.Erase(input.Read(t), requests.Read(t))) }, func(s search) {
+		"in code": {func(t *processor.Topology) {
+			hoard(processor.Erase(input.Read(t), requests.Read(t), processor.AlsoIn("window")))
+		}, func(s search) {
 			testrig.Produce(s.t, s.Brokers, s.Topic("requests"), &kgo.Record{Key: []byte("ann")})
 		}},
 	} {

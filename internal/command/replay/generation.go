@@ -26,6 +26,9 @@ func (p *Plan) planGeneration(ctx context.Context) error {
 		return err
 	}
 	p.next = p.stored.Next(g, positions)
+	if p.stored.Manifest != nil {
+		p.next.Erasures = p.stored.Erasures.AfterReplay(p.cluster.Now())
+	}
 	hasRun := p.stored.Manifest != nil || len(positions) > 0
 	for _, t := range g.TopicsWhere((*plan.Topic).IsInput) {
 		input := p.next.Inputs[t.Kafka]

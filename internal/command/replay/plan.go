@@ -220,6 +220,12 @@ func (p *Plan) Effects() []string {
 	} else if slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Earliest > 0 && m.From == m.Earliest }) {
 		effects = append(effects, "Retention has removed the start of the input: what those records added to the state is lost.")
 	}
+	if p.stored.Manifest != nil && p.stored.Erasures.Any() {
+		effects = append(effects, "Keys that were given to erase come back if their records are read again: erase them again afterwards.")
+	}
+	if p.graph.MissesRequests() {
+		effects = append(effects, "A table is loaded from its start, and the requests to erase only from --from: rows that were erased before that come back.")
+	}
 	effects = append(effects, "Results already written stay, and readers of the output get the new ones after them.")
 	return append(effects, p.rowEffects()...)
 }

@@ -22,7 +22,8 @@ import (
 // A purger decides when the instance purges.
 type purger struct {
 	always bool          // the topology erases keys
-	within time.Duration // the setting, or less if a command has asked for that
+	within time.Duration // the setting
+	asked  time.Duration // or less, for a command's erasure
 	// ended is when a command's erasure last did. It is zero if there has been none.
 	ended   time.Time
 	pending bool
@@ -47,7 +48,7 @@ const (
 func CompactionAge(within time.Duration) time.Duration { return within / 8 }
 
 func (p *purger) hear(e *plan.Erasures) {
-	p.within, p.pending = min(p.within, cmp.Or(e.Within, p.within)), e.Pending()
+	p.asked, p.pending = min(p.within, cmp.Or(e.Within, p.within)), e.Pending()
 	if e.Ended > max(p.ended.UnixMilli(), 0) {
 		p.ended, p.done = time.UnixMilli(e.Ended), false
 	}
@@ -55,9 +56,21 @@ func (p *purger) hear(e *plan.Erasures) {
 
 func (p *purger) applies() bool { return p.always || !p.ended.IsZero() }
 
+func (p *purger) owesCommand() bool {
+	return !p.ended.IsZero() && p.last.Before(p.ended.Add(p.asked/2))
+}
+
+// allowed returns the time within which the next purge's values must be gone.
+func (p *purger) allowed() time.Duration {
+	if p.owesCommand() {
+		return p.asked
+	}
+	return p.within
+}
+
 // next returns when a purge is due, if one is owed.
 func (p *purger) next() (at time.Time, owed bool) {
-	return p.last.Add(p.within / 4), p.always || !p.ended.IsZero() && p.last.Before(p.ended.Add(p.within/2))
+	return p.last.Add(p.allowed() / 4), p.always || p.owesCommand()
 }
 
 // horizon returns the time from which a checkpoint's base has no erased value.

@@ -159,7 +159,7 @@ func (c *Core) CopiesListed(copies []CopyID, err error) {
 	}
 	if purges {
 		c.purger.phase = compacting
-		c.shell.Purge(c.purger.began, CompactionAge(c.purger.within))
+		c.shell.Purge(c.purger.began, CompactionAge(c.purger.allowed()))
 	}
 	c.Stop(err)
 }

@@ -162,7 +162,7 @@ func (s *Step[O]) callFor(r *Record) *call[O] {
 
 // Add takes the step's next record. Its bytes are copied.
 func (s *Step[O]) Add(raw *record.Raw) {
-	c := s.enqueue(newRecord(s.op, s.op.WithChangeID(raw)), s.serial)
+	c := s.enqueue(newRecord(s.op, s.op.WithBirth(s.op.WithChangeID(raw))), s.serial)
 	s.store.Put(c.storeKey[:], c.Record)
 }
 
@@ -248,7 +248,7 @@ func (s *Step[O]) Run() {
 		s.op.Passed(s.entry())
 	}
 	delivered := c.Raw
-	delivered.Headers = s.op.TakeChangeID(c.Headers)
+	delivered.Headers = s.op.TakeBirth(s.op.TakeChangeID(c.Headers))
 	s.deliver(&delivered, c.result)
 }
 

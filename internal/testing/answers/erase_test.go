@@ -91,7 +91,13 @@ func answerErasing(t *testing.T, line []*step, events []event, w way) []string {
 		options = append(options, processortest.Partitions(n, input))
 	}
 	r.Driver = processortest.New(t, func(topology *processor.Topology) {
-		s := processor.Erase(numbers("in").Read(topology), numbers("requests").Read(topology))
+		var everywhere []processor.Reach
+		for _, next := range line {
+			if next.kind != "filter" && next.kind != "rekey" {
+				everywhere = append(everywhere, processor.AlsoIn(next.name))
+			}
+		}
+		s := processor.Erase(numbers("in").Read(topology), numbers("requests").Read(topology), everywhere...)
 		for i, next := range line {
 			b := &builder{topology: topology, read: map[string]stream{"last": s}, names: 2 * i}
 			if w.detours && (w.seed>>i)%2 == 0 {
