@@ -13,7 +13,7 @@ export WEIR_TEST_KAFKA_VERSION = $(KAFKA_VERSION)
 endif
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testing/testrig/cmd/kafka
-INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/instance internal/serve/web internal/testing/formats internal/command/erase examples integration))
+INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/instance internal/serve/web internal/testing/formats internal/command/erase internal/group examples integration))
 # The tests that kill or freeze an instance, in whichever package they are.
 CRASH = Kill|FrozenInstance|DeadWriter|SameInEveryRun
 

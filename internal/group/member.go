@@ -190,6 +190,10 @@ func (m *Member) Resign(tenure Tenure) {
 	}
 }
 
+// strayJoinWait is for a first join that was given up unanswered. It is on another
+// connection, so it may reach the broker after the request to leave.
+const strayJoinWait = 250 * time.Millisecond
+
 // Leave tells the group that the member is gone, so that its tasks move at once. It
 // tries until the context ends. Run must have returned.
 func (m *Member) Leave(ctx context.Context) error {
@@ -199,6 +203,9 @@ func (m *Member) Leave(ctx context.Context) error {
 	var last error
 	err := kafka.Persist(ctx, m.cluster, "leave the group", func() error {
 		err := m.sendLeave(ctx)
+		if err == nil && m.id == "" && m.cluster.Sleep(ctx, strayJoinWait) == nil {
+			err = m.sendLeave(ctx)
+		}
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
