@@ -13,8 +13,8 @@ var nine = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 
 func TestEachRuleFiresOutOfOrderAndAcrossACrash(t *testing.T) {
 	d := processortest.New(t, rules, processortest.Partitions(3))
-	send := func(card string, second time.Duration, e event) {
-		e.At = nine.Add(second * time.Second)
+	send := func(card string, second int, e event) {
+		e.At = nine.Add(time.Duration(second) * time.Second)
 		processortest.Send(d, events, processor.Record[string, event]{Key: card, Value: e})
 	}
 	send("probed", 30, event{Cents: 900_00})

@@ -13,8 +13,8 @@ var nine = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 
 func TestOrdersCompleteOrTimeOutAcrossACrash(t *testing.T) {
 	d := processortest.New(t, saga, processortest.Partitions(3))
-	send := func(order, status string, second time.Duration) {
-		processortest.Send(d, events, processor.Record[string, event]{Key: order, Value: event{status, nine.Add(second * time.Second)}})
+	send := func(order, status string, second int) {
+		processortest.Send(d, events, processor.Record[string, event]{Key: order, Value: event{status, nine.Add(time.Duration(second) * time.Second)}})
 	}
 	send("A1", "placed", 0)
 	send("A2", "placed", 0)

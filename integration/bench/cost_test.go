@@ -3,14 +3,15 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
 	"strconv"
 	"testing"
 	"time"
 )
 
-// An operator is given a small budget, so that its state outgrows the caches.
-const operatorBudget, operatorCeiling = 64 << 20, 128 << 20
+// The default is small, so that an operator's state outgrows the caches.
+var operatorBudget = flag.Int64("operator.memory", 64, "the MiB of each operator that is measured; its ceiling is twice that")
 
 // spreads say what share of the records one key has.
 var spreads = []struct {
@@ -27,12 +28,12 @@ type cost struct {
 
 // measure runs the app until it ends by itself, and fails above the ceiling.
 func (w *workload) measure(args ...string) cost {
-	args = append(args, "--memory", fmt.Sprintf("%dMiB", operatorBudget>>20), "--partitions", strconv.Itoa(partitions))
+	args = append(args, "--memory", fmt.Sprintf("%dMiB", *operatorBudget), "--partitions", strconv.Itoa(partitions))
 	began := time.Now()
 	p := w.finish(w.start("run", append(profiling(), args...)...))
 	c := cost{b: w.b, wall: time.Since(began), cpu: p.CPUTime(), peak: p.PeakRSS()}
-	if c.peak > operatorCeiling {
-		w.b.Errorf("the peak is %d MiB, and the ceiling %d; it took %v of CPU", c.peak>>20, operatorCeiling>>20, c.cpu)
+	if ceiling := 2 * *operatorBudget; c.peak > ceiling<<20 {
+		w.b.Errorf("the peak is %d MiB, and the ceiling %d; it took %v of CPU", c.peak>>20, ceiling, c.cpu)
 	}
 	return c
 }
@@ -41,5 +42,5 @@ func (c cost) report(count int, unit string) {
 	c.b.ReportMetric(float64(c.wall), "ns/op")
 	c.b.ReportMetric(float64(c.cpu.Microseconds())/float64(count), "cpu-µs/"+unit)
 	c.b.ReportMetric(float64(c.peak)/(1<<20), "peak-MiB")
-	c.b.ReportMetric(float64(c.peak)/operatorBudget, "x-budget")
+	c.b.ReportMetric(float64(c.peak)/float64(*operatorBudget<<20), "x-budget")
 }

@@ -62,7 +62,7 @@ func (l *Lookup[K, V]) Get(ctx context.Context, key K) (none V, _ error) {
 		return none, ErrNoCaches
 	case ctx.Err() != nil:
 		return none, ctx.Err()
-	case key != key: //nolint:staticcheck,gocritic // it has a NaN, and no map would ever let go of it
+	case key != key: //nolint:gocritic // it has a NaN, and no map would ever let go of it
 		return l.Load(ctx, key)
 	}
 	c := l.cacheIn(in)
