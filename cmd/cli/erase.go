@@ -43,7 +43,7 @@ func (c *call) erase(ctx context.Context, key string, except []string, yes bool)
 		return errors.New("the plan could not be printed, so nothing has been changed: " + err.Error())
 	}
 	c.say("Old values leave the changelogs, the disks and the checkpoints within %v of the erasure, if the app runs for that long.", c.EraseWithin)
-	c.say("It cannot reach values under other keys that mention this one; outputs and outside stores; or the disk of an instance that stays stopped. " +
+	c.say("It cannot reach state under other keys, even where it mentions this one; outputs and outside stores; or the disk of an instance that stays stopped. " +
 		"The key itself stays in the manifest's topic.")
 	if !yes {
 		c.say("Nothing has been changed: add --yes to carry this out.")
