@@ -1,7 +1,6 @@
 package kstore
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
@@ -116,7 +116,7 @@ func openDirectory(scope Scope, name string) *directory {
 }
 
 func (d *directory) at(key []byte) collection {
-	prefix := append(binary.AppendUvarint(make([]byte, 0, len(key)+2), uint64(len(key))), key...)
+	prefix := wire.AppendSized(make([]byte, 0, len(key)+2), key)
 	return collection{d, slices.Clip(prefix), prefix[len(prefix)-len(key):]}
 }
 

@@ -38,7 +38,7 @@ func appendNumber(dst []byte, n int64) []byte { return binary.BigEndian.AppendUi
 var headCodec = codec.Func(func(dst []byte, h head) ([]byte, error) {
 	dst = wire.AppendVarints(dst, h.generation, h.length, h.added)
 	for _, text := range [...]string{h.first, h.last, h.dead} {
-		dst = append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+		dst = wire.AppendSized(dst, text)
 	}
 	return dst, nil
 }, decodeHead)

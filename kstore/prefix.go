@@ -1,7 +1,6 @@
 package kstore
 
 import (
-	"bytes"
 	"fmt"
 	"iter"
 
@@ -26,7 +25,7 @@ func (s *Store[K, V]) Prefix(prefix K) iter.Seq2[K, V] {
 		return s.scan(state.Span{}, false)
 	}
 	encoded, ok := s.encode(nil, prefix)
-	return s.scan(beginningWith(encoded), ok)
+	return s.scan(state.BeginningWith(encoded), ok)
 }
 
 // WithFirst scans the pairs whose first part is the one given. Their codec must be one
@@ -43,14 +42,5 @@ func WithFirst[A, B, V any](s *Store[codec.Pair[A, B], V], first A) iter.Seq2[co
 	if err != nil {
 		s.store.Fail(fmt.Errorf("encoding a key: %w", err))
 	}
-	return s.scan(beginningWith(encoded), err == nil)
-}
-
-func beginningWith(prefix []byte) state.Span {
-	for last := len(prefix) - 1; last >= 0; last-- {
-		if prefix[last] < 0xFF {
-			return state.Span{From: prefix, To: append(bytes.Clone(prefix[:last]), prefix[last]+1)}
-		}
-	}
-	return state.Span{From: prefix}
+	return s.scan(state.BeginningWith(encoded), err == nil)
 }

@@ -107,7 +107,7 @@ func (o *overRunner[K, V]) takeInRows(r processor.Record[K, V]) {
 // takeInSpan merges now, though the result has to wait, so that a failure is the record's.
 func (o *overRunner[K, V]) takeInSpan(r processor.Record[K, V]) {
 	o.advance(r.Key, r.Time)
-	o.rows.Put(timeorder.Address{Kind: overPeer, Number: o.rows.end}, timeorder.AppendHeaders(nil, r.Headers))
+	o.rows.Put(timeorder.Address{Kind: overPeer, Number: o.rows.end}, wire.AppendHeaders(nil, r.Headers))
 	o.rows.add(r.Time, r.Value)
 	o.rows.write(timeorder.Address{Kind: overTotal}, r.Time, o.rows.total())
 	o.newest = r.Time

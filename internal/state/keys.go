@@ -1,5 +1,17 @@
 package state
 
+import "bytes"
+
+// BeginningWith returns the span of the keys that have a prefix.
+func BeginningWith(prefix []byte) Span {
+	for last := len(prefix) - 1; last >= 0; last-- {
+		if prefix[last] < 0xFF {
+			return Span{From: prefix, To: append(bytes.Clone(prefix[:last]), prefix[last]+1)}
+		}
+	}
+	return Span{From: prefix}
+}
+
 // These methods see a store's keys alone, whatever its types, and those that it Hides too.
 
 // IsOpen reports whether the store has been given its type, as the others need.

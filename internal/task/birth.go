@@ -1,8 +1,6 @@
 package task
 
 import (
-	"encoding/binary"
-
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -65,7 +63,7 @@ func (op *Op) WithBirth(r *record.Raw) *record.Raw {
 	case birth == timersBirth:
 		birth = RacedBirth
 	}
-	return r.WithHeader(birthHeader, binary.AppendVarint(binary.AppendVarint(nil, birth.Source), birth.Offset))
+	return r.WithHeader(birthHeader, wire.AppendVarints(nil, birth.Source, birth.Offset))
 }
 
 // TakeBirth gives a job the birth of a record that has waited, and returns its own headers.

@@ -22,7 +22,7 @@ type slot struct {
 // slotCodec writes a prefix, the key after its length, and the numbers.
 func slotCodec(prefix string, numbers int) codec.Codec[slot] {
 	return codec.Func(func(dst []byte, s slot) ([]byte, error) {
-		dst = append(binary.AppendUvarint(append(dst, prefix...), uint64(len(s.key))), s.key...)
+		dst = wire.AppendSized(append(dst, prefix...), s.key)
 		for _, n := range s.numbers[:numbers] {
 			dst = binary.BigEndian.AppendUint64(dst, uint64(n)^1<<63)
 		}
@@ -57,25 +57,7 @@ func describe[K, V any](name string, kind plan.StoreKind, user *kstore.Definitio
 	}
 }
 
-// AppendNumbers writes varints.
-func AppendNumbers(dst []byte, numbers ...int64) []byte {
-	for _, n := range numbers {
-		dst = binary.AppendVarint(dst, n)
-	}
-	return dst
-}
-
-// AppendHeaders writes how many headers there are, and each key and value.
-func AppendHeaders(dst []byte, headers []processor.Header) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(headers)))
-	for _, h := range headers {
-		dst = append(binary.AppendUvarint(dst, uint64(len(h.Key))), h.Key...)
-		dst = wire.AppendNullable(dst, h.Value)
-	}
-	return dst
-}
-
-// ReadHeaders reads what AppendHeaders wrote, into memory of its own.
+// ReadHeaders reads what wire.AppendHeaders wrote, into memory of its own.
 func ReadHeaders(in *wire.Cursor) (headers []processor.Header) {
 	for n := in.Uvarint(); n > 0 && !in.Broken; n-- {
 		key := string(in.Take(in.Uvarint()))

@@ -118,7 +118,7 @@ func (s *sorter[K, V]) add(r processor.Record[K, V]) error {
 
 func (s *sorter[K, V]) keep(r processor.Record[K, V]) error {
 	key, err := s.keys.Append(nil, r.Key)
-	entry := AppendHeaders(make([]byte, 0, 128), r.Headers)
+	entry := wire.AppendHeaders(make([]byte, 0, 128), r.Headers)
 	if err == nil && !r.NullValue {
 		entry, err = s.values.Append(append(entry, 1), r.Value)
 	}

@@ -1,6 +1,10 @@
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/weirstream/weir/internal/wire/record"
+)
 
 // A Cursor reads fields in turn. Once one is missing, all read as zero.
 type Cursor struct {
@@ -58,6 +62,20 @@ func AppendNullable(dst, b []byte) []byte {
 		return append(dst, 0)
 	}
 	return append(binary.AppendUvarint(dst, uint64(len(b))+1), b...)
+}
+
+// AppendSized writes bytes after their length.
+func AppendSized[B string | []byte](dst []byte, b B) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
+}
+
+// AppendHeaders writes how many there are, and each one's sized key and nullable value.
+func AppendHeaders(dst []byte, headers []record.Header) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(headers)))
+	for _, h := range headers {
+		dst = AppendNullable(AppendSized(dst, h.Key), h.Value)
+	}
+	return dst
 }
 
 // Err reports whether a field was missing.

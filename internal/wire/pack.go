@@ -112,11 +112,7 @@ func (p *Packer) appendFields(dst []byte, flags int, r *record.Raw, origin int64
 	dst = AppendNullable(AppendNullable(dst, r.Key), r.Value)
 	if len(r.Headers) > 0 {
 		dst[flags] |= hasHeaders
-		dst = binary.AppendUvarint(dst, uint64(len(r.Headers)))
-		for _, h := range r.Headers {
-			dst = append(binary.AppendUvarint(dst, uint64(len(h.Key))), h.Key...)
-			dst = AppendNullable(dst, h.Value)
-		}
+		dst = AppendHeaders(dst, r.Headers)
 	}
 	return dst
 }

@@ -123,7 +123,7 @@ func (f *finder[V]) follows(step int, tip int64) bool {
 }
 
 func (f *finder[V]) encode(time int64) []byte {
-	entry, err := f.values.Append(timeorder.AppendHeaders(timeorder.AppendNumbers(nil, time), f.headers), f.value)
+	entry, err := f.values.Append(wire.AppendHeaders(wire.AppendVarints(nil, time), f.headers), f.value)
 	f.state.Fail(err)
 	return entry
 }

@@ -78,7 +78,7 @@ func (ps *pages) load() {
 func (ps *pages) save() {
 	switch head := (timeorder.Address{Kind: headEntry}); {
 	case ps.size > 0:
-		ps.scratch = append(timeorder.AppendNumbers(ps.scratch[:0], ps.lastID, ps.size, ps.waiting, int64(ps.ways)), ps.index...)
+		ps.scratch = append(wire.AppendVarints(ps.scratch[:0], ps.lastID, ps.size, ps.waiting, int64(ps.ways)), ps.index...)
 		ps.state.Put(head, ps.scratch)
 	case ps.stored:
 		ps.state.Delete(head)
@@ -99,7 +99,7 @@ func (ps *pages) write(id int64, partials []partial) page {
 	summary := page{id: id, size: int64(len(partials)), start: partials[0].start, startTime: partials[0].startTime}
 	ps.scratch = ps.scratch[:0]
 	for _, p := range partials {
-		ps.scratch = timeorder.AppendNumbers(ps.scratch, p.start, p.startTime, p.tip, p.length, int64(p.step), int64(p.ways), p.completed)
+		ps.scratch = wire.AppendVarints(ps.scratch, p.start, p.startTime, p.tip, p.length, int64(p.step), int64(p.ways), p.completed)
 		summary.ways |= p.ways
 	}
 	ps.state.Put(timeorder.Address{Kind: pageEntry, Number: id}, ps.scratch)

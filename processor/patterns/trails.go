@@ -40,7 +40,7 @@ func (t trails) link(id int64) link {
 }
 
 func (t trails) put(id int64, l link) {
-	entry := timeorder.AppendNumbers(nil, l.parent, l.record, l.step, l.count, l.firstRecord, l.before, l.users)
+	entry := wire.AppendVarints(nil, l.parent, l.record, l.step, l.count, l.firstRecord, l.before, l.users)
 	t.state.Put(timeorder.Address{Kind: linkEntry, Number: id}, entry)
 }
 
@@ -93,7 +93,7 @@ func (t trails) useRecord(number, change int64) (users int64) {
 	in := wire.Cursor{Rest: t.state.Get(at)}
 	users = in.Varint() + change
 	if users > 0 {
-		t.state.Put(at, timeorder.AppendNumbers(nil, users))
+		t.state.Put(at, wire.AppendVarints(nil, users))
 	} else {
 		t.state.Delete(at)
 		t.state.Delete(timeorder.Address{Kind: recordEntry, Number: number})

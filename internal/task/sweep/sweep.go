@@ -3,7 +3,6 @@ package sweep
 
 import (
 	"bytes"
-	"encoding/binary"
 	"iter"
 	"slices"
 
@@ -74,7 +73,7 @@ func (s *Sweep) Stop(place []byte) { s.From, s.stopped = bytes.Clone(place), tru
 
 // Under visits the store's keys that begin with a prefix, from where it was stopped.
 func (s *Sweep) Under(prefix []byte, visit func(key []byte)) {
-	span := state.Span{From: prefix, To: after(prefix)}
+	span := state.BeginningWith(prefix)
 	if s.From != nil {
 		span.From = s.From
 	}
@@ -84,16 +83,6 @@ func (s *Sweep) Under(prefix []byte, visit func(key []byte)) {
 		}
 		return !s.stopped
 	})
-}
-
-// after returns the lowest key above all that have a prefix, or nil.
-func after(prefix []byte) []byte {
-	for i := len(prefix) - 1; i >= 0; i-- {
-		if prefix[i] < 0xff {
-			return append(bytes.Clone(prefix[:i]), prefix[i]+1)
-		}
-	}
-	return nil
 }
 
 // Delete removes an entry if it is there, as a tombstone would spread the key to other tasks.
@@ -120,14 +109,9 @@ func byKey(s *Sweep) {
 	}
 }
 
-// AppendSized writes a key after its length.
-func AppendSized(dst, key []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(key))), key...)
-}
-
 func byGroup(s *Sweep) {
 	for key := range s.Keys() {
-		head := AppendSized(nil, key)
+		head := wire.AppendSized(nil, key)
 		s.Delete(head) // which no scan need cover
 		s.Under(head, s.Store.Delete)
 	}
@@ -137,7 +121,7 @@ func byGroup(s *Sweep) {
 // match it has a second, with a one and the time first.
 func byJoinSide(s *Sweep) {
 	for key := range s.Keys() {
-		prefix := AppendSized([]byte{0}, key)
+		prefix := wire.AppendSized([]byte{0}, key)
 		s.Under(prefix, func(place []byte) {
 			time, turn := place[len(prefix):][:8], place[len(prefix)+8:]
 			s.Delete(slices.Concat([]byte{1}, time, prefix[1:], turn))
