@@ -19,7 +19,7 @@ const module = "github.com/weirstream/weir/"
 // below. A path that is listed itself is not part of its parent's layer.
 var layers = [][]string{
 	{"internal/host", "internal/wire", "internal/value", "internal/exact", "internal/task/retryable"},
-	{"config", "codec"},
+	{"config", "codec", "internal/capture"},
 	{"internal/state"},
 	{"internal/plan"},
 	{"internal/task"},
@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"internal/relation"},
 	{"processor"},
 	{"internal/timeorder"},
-	{"windows", "processor/patterns", "tables", "redissink", "query", "feed"},
+	{"windows", "processor/patterns", "tables", "redissink", "sqlsink", "query", "feed"},
 	{"internal/command"},
 	{"cmd/cli"},
 	{"apps", "examples"},

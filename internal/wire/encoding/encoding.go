@@ -19,6 +19,8 @@ type Name struct {
 	// Given says that the user chose the name.
 	Given bool `json:"-"`
 	Loss  Loss `json:"-"`
+	// Dialects is nil if the format has but one.
+	Dialects Dialects `json:"-"`
 }
 
 const (

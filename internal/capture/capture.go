@@ -1,0 +1,64 @@
+// Package capture is what a table needs to know of a database's changes, in whichever
+// format they were captured.
+package capture
+
+import (
+	"bytes"
+	"cmp"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+)
+
+// A Format reads the topic of one table of a database. Its codecs cannot write.
+type Format[K, V any] struct {
+	Keys   codec.Codec[K]
+	Events codec.Codec[Event[V]]
+	// Err says why K or V cannot be read into, which refuses the topology.
+	Err error
+}
+
+// An Op is what an event does.
+type Op uint8
+
+const (
+	Put      Op = iota // a snapshot's row, an insert or an update
+	Delete             // one row
+	Truncate           // all rows
+)
+
+// An Event is one change.
+type Event[V any] struct {
+	Op  Op
+	Row V // of a Put
+	// Omitted has the columns that the database left out of Row because they had not changed.
+	Omitted  []Column[V]
+	Position Position
+}
+
+// A Column is a part of a row.
+type Column[V any] struct {
+	Name string
+	Copy func(to, from *V)
+}
+
+// A Position is an event's place among its table's, which a topic of several partitions loses.
+type Position struct {
+	// Log sorts as the database's log does. It is empty if the event does not say.
+	Log []byte
+	// Seen is when the connector read the event, in Unix microseconds, or 0.
+	Seen int64
+}
+
+// clockError is how far a connector's clock may have gone back.
+const clockError = time.Minute
+
+// Compare goes by the log, which is exact, unless the events were seen far apart. The log may
+// then have begun again, as on a new server.
+func (p Position) Compare(other Position) int {
+	apart := p.Seen != 0 && other.Seen != 0 && max(p.Seen-other.Seen, other.Seen-p.Seen) > clockError.Microseconds()
+	if apart || len(p.Log) == 0 || len(other.Log) == 0 {
+		return cmp.Compare(p.Seen, other.Seen)
+	}
+	return bytes.Compare(p.Log, other.Log)
+}
