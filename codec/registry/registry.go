@@ -1,32 +1,25 @@
 // Package registry has codecs for the schema registry's wire format: a zero byte, the
-// schema's ID, and then Avro or Protobuf.
+// schema's ID, and then Avro or Protobuf. Its package jsonschema has the third format.
 //
 // The registry is asked once for each schema. While it cannot be reached, records wait
-// and are tried again, and none becomes a dead letter.
+// and are tried again, and none becomes a dead letter. An ID that it does not know is that
+// record's error.
 package registry
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"net/http"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/sr"
-
+	"github.com/weirstream/weir/codec/internal/framing"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/host/secrets"
-	"github.com/weirstream/weir/internal/task/retryable"
 )
 
-// A task waits for the registry this long at a time.
-const timeout = 3 * time.Second
-
-// Options say how to reach a registry.
+// Options say how to reach a registry. Its files may be renewed under a running app.
 type Options struct {
+	// URL may have a user and a password, which no error shows.
 	URL string
 	// User and PasswordFile are for basic authentication.
 	User, PasswordFile string
+	// TokenFile has a bearer token.
+	TokenFile string
 	// TLS has the files for an https URL.
 	TLS config.TLS
 	// ReadOnly looks a codec's schema up when it first writes, and does not register it.
@@ -34,56 +27,31 @@ type Options struct {
 }
 
 // A Registry makes codecs. It connects when one is first used.
-type Registry struct {
-	client   *sr.Client
-	readOnly bool
-}
+type Registry framing.Client
 
 // Open returns a registry.
 func Open(options Options) (*Registry, error) {
-	files := secrets.TLSFiles{CA: options.TLS.CAFile, Cert: options.TLS.CertFile, Key: options.TLS.KeyFile}
-	if _, err := files.Config(); err != nil {
-		return nil, err
-	}
-	with := []sr.ClientOpt{sr.URLs(options.URL), sr.HTTPClient(&http.Client{Transport: &secrets.Transport{Files: files, Base: &http.Transport{Proxy: http.ProxyFromEnvironment}}})}
-	if options.PasswordFile != "" {
-		if _, err := secrets.Password(nil, options.PasswordFile); err != nil {
-			return nil, err
-		}
-		with = append(with, sr.PreReq(func(r *http.Request) error {
-			password, err := secrets.Password(nil, options.PasswordFile)
-			r.SetBasicAuth(options.User, password)
-			return err
-		}))
-	}
-	client, err := sr.NewClient(with...)
-	return &Registry{client: client, readOnly: options.ReadOnly}, err
+	client, err := framing.NewClient(framing.Options{
+		URL: options.URL, User: options.User, PasswordFile: options.PasswordFile, TokenFile: options.TokenFile, ReadOnly: options.ReadOnly,
+		TLS: secrets.TLSFiles{CA: options.TLS.CAFile, Cert: options.TLS.CertFile, Key: options.TLS.KeyFile},
+	})
+	return (*Registry)(client), err
 }
 
-// idOf fails for no record's fault, so any failure holds the partition.
-func (r *Registry) idOf(subject string, schema sr.Schema) (int, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	ask := r.client.CreateSchema
-	if r.readOnly {
-		ask = r.client.LookupSchema
-	}
-	found, err := ask(ctx, subject, schema)
-	if err != nil {
-		return 0, retryable.Error{Err: fmt.Errorf("the schema registry gives no ID for the schema of %s: %w", subject, err)}
-	}
-	return found.ID, nil
-}
+func (r *Registry) client() *framing.Client { return (*framing.Client)(r) }
 
-func (r *Registry) schemaOf(id int) (sr.Schema, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	schema, err := r.client.SchemaByID(ctx, id)
-	if refusal, ok := errors.AsType[*sr.ResponseError](err); ok && refusal.ErrorCode == sr.ErrSchemaNotFound.Code {
-		return schema, fmt.Errorf("the registry has no schema %d", id)
-	}
-	if err != nil {
-		return schema, retryable.Error{Err: fmt.Errorf("asking the registry for schema %d: %w", id, err)}
-	}
-	return schema, nil
-}
+// RecordName stands in a subject for the full name of the Avro record or the Protobuf message,
+// or for the title of the JSON Schema. So Confluent's three strategies are:
+//
+//	"orders-key", "orders-value"     // topic
+//	registry.RecordName              // record
+//	"orders-" + registry.RecordName  // topic and record
+const RecordName = framing.RecordName
+
+// A Reference is a schema that another refers to. It is registered, or looked up, before that one.
+//
+//	Name       string      // an Avro type's full name, the path in an import, or the URL in a $ref
+//	Subject    string      // Name if empty
+//	Schema     string      // its text
+//	References []Reference // those that it has itself
+type Reference = framing.Reference

@@ -1,0 +1,195 @@
+package jsonschema
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A fit finds what JSON's rules would read into a Go type inexactly, and with no error: a
+// null or a missing property as zero, an array cut short, an integer rounded. A valid value
+// can have any of these, since the schema knows nothing of the type.
+type fit struct {
+	filled bool // a default has been put in the document
+}
+
+// A fault is an error at a place in a value.
+type fault struct{ path, why string }
+
+func (f *fault) Error() string { return fmt.Sprintf("the value at '%.200s' %s", f.path, f.why) }
+
+func faultf(format string, args ...any) error { return &fault{why: fmt.Sprintf(format, args...)} }
+
+func under(name string, err error) error {
+	if f, ok := errors.AsType[*fault](err); ok {
+		f.path = "/" + name + f.path
+	}
+	return err
+}
+
+func (f *fit) check(document any, t reflect.Type, own, writer declarations) error {
+	if document == nil && !canBeNil(t) && (t == timeType || !readsItself(t)) {
+		return faultf("is null, which a %v cannot hold: use a pointer", t)
+	}
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if readsItself(t) {
+		return nil
+	}
+	switch document := document.(type) {
+	case json.Number:
+		return checkInteger(string(document), t)
+	case []any:
+		return f.checkArray(document, t, own, writer)
+	case map[string]any:
+		if t.Kind() == reflect.Struct {
+			return f.checkStruct(document, t, own, writer)
+		}
+		if t.Kind() == reflect.Map {
+			return f.checkMap(document, t, own, writer)
+		}
+	}
+	return nil
+}
+
+func canBeNil(t reflect.Type) bool {
+	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Slice, reflect.Map}, t.Kind())
+}
+
+// A time takes a null for no change.
+var timeType = reflect.TypeFor[time.Time]()
+
+func readsItself(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
+}
+
+// checkInteger passes the shortest digits of a float, which is how a large one is written.
+func checkInteger(number string, t reflect.Type) error {
+	if t.Kind() != reflect.Float32 && t.Kind() != reflect.Float64 || strings.ContainsAny(number, ".eE") {
+		return nil
+	}
+	float, _ := strconv.ParseFloat(number, t.Bits())
+	if strconv.FormatFloat(float, 'f', -1, t.Bits()) != number && strconv.FormatFloat(float, 'f', 0, 64) != number {
+		return faultf("is %.40s, which a %v would round: use an integer type or json.Number", number, t)
+	}
+	return nil
+}
+
+func (f *fit) checkArray(items []any, t reflect.Type, own, writer declarations) error {
+	if t.Kind() != reflect.Slice && t.Kind() != reflect.Array {
+		return nil
+	}
+	if t.Kind() == reflect.Array && t.Len() != len(items) {
+		return faultf("has %d items, and is read as a %v: use a slice", len(items), t)
+	}
+	for i, item := range items {
+		if err := f.check(item, t.Elem(), own.item(i), writer.item(i)); err != nil {
+			return under(strconv.Itoa(i), err)
+		}
+	}
+	return nil
+}
+
+func (f *fit) checkMap(object map[string]any, t reflect.Type, own, writer declarations) error {
+	for name, property := range object {
+		if err := f.check(property, t.Elem(), own.property(name), writer.property(name)); err != nil {
+			return under(name, err)
+		}
+	}
+	return nil
+}
+
+func (f *fit) checkStruct(object map[string]any, t reflect.Type, own, writer declarations) error {
+	fields := fieldsOf(t)
+	given := make([]string, len(fields))
+	for name := range object {
+		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
+		if i < 0 {
+			i = slices.IndexFunc(fields, func(f field) bool { return strings.EqualFold(f.name, name) })
+		}
+		if i < 0 {
+			continue
+		}
+		if given[i] != "" {
+			return faultf("has both %s and %s, which one field would take: give %v a field for each", min(name, given[i]), max(name, given[i]), t)
+		}
+		given[i] = name
+	}
+	for i, field := range fields {
+		var err error
+		if name := given[i]; name != "" {
+			err = f.check(object[name], field.kind, own.property(name), writer.property(name))
+		} else {
+			err = f.fill(object, field, own, writer)
+		}
+		if err != nil {
+			return under(cmp.Or(given[i], field.name), err)
+		}
+	}
+	return nil
+}
+
+// fill deals with a field that an object lacks. If the writer knew the property it left it out
+// on purpose, as omitempty does a zero, and a default would change that.
+func (f *fit) fill(object map[string]any, field field, own, writer declarations) error {
+	name, declared := own.spelling(field.name)
+	if !declared && !field.optional {
+		return faultf("is missing, and the schema has no such property: correct the field's name, or make it a pointer or tag it omitzero")
+	}
+	if _, known := writer.spelling(name); known || !declared {
+		return nil
+	}
+	if value, ok := own.property(name).fallback(); ok {
+		object[name], f.filled = value, true
+	}
+	return nil
+}
+
+type field struct {
+	name     string
+	kind     reflect.Type
+	optional bool
+}
+
+var fieldCache sync.Map // of fieldsOf
+
+// fieldsOf returns a struct's properties, with those of the structs that it embeds.
+func fieldsOf(t reflect.Type) []field {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.([]field)
+	}
+	var fields []field
+	// Breadth first, so that a field hides the deeper ones of its name.
+	structs := []field{{kind: t}}
+	for i := 0; i < len(structs); i++ {
+		for f := range structs[i].kind.Fields() {
+			tag := f.Tag.Get("json")
+			name, options, _ := strings.Cut(tag, ",")
+			found := field{cmp.Or(name, f.Name), f.Type, structs[i].optional || canBeNil(f.Type) || strings.Contains(options, "omit")}
+			inner := f.Type
+			if inner.Kind() == reflect.Pointer {
+				inner = inner.Elem()
+			}
+			embedded := f.Anonymous && inner.Kind() == reflect.Struct
+			switch {
+			case tag == "-", !f.IsExported() && !embedded:
+			case embedded && name == "":
+				if !slices.ContainsFunc(structs, func(s field) bool { return s.kind == inner }) {
+					structs = append(structs, field{kind: inner, optional: found.optional})
+				}
+			case !slices.ContainsFunc(fields, func(f field) bool { return f.name == found.name }):
+				fields = append(fields, found)
+			}
+		}
+	}
+	fieldCache.Store(t, fields)
+	return fields
+}
