@@ -4,15 +4,17 @@ package protobuf
 import (
 	"google.golang.org/protobuf/proto"
 
-	"github.com/weirstream/weir/internal/wire/encoding"
-
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/codec/internal/protoexact"
+	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
 // Codec returns the codec of a generated message type, such as *orderpb.Order.
 //
 // Maps are written in order, so one build gives equal messages equal bytes. Protobuf
 // promises no more than that, so a message makes a poor key.
+//
+// A value that its field cannot hold is an error, where Protobuf would drop it or cut it short.
 func Codec[M proto.Message]() codec.Codec[M] {
 	var none M
 	kind := none.ProtoReflect().Type()
@@ -20,7 +22,6 @@ func Codec[M proto.Message]() codec.Codec[M] {
 	return encoding.Attach(name, codec.Func(func(dst []byte, m M) ([]byte, error) {
 		return proto.MarshalOptions{Deterministic: true}.MarshalAppend(dst, m)
 	}, func(src []byte) (M, error) {
-		m := kind.New().Interface().(M)
-		return m, proto.UnmarshalOptions{RecursionLimit: codec.MaxJSONDepth}.Unmarshal(src, m)
+		return protoexact.Decode[M](kind, src)
 	}))
 }

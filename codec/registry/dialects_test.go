@@ -60,3 +60,16 @@ func TestAKeptIDBringsItsOwnIndex(t *testing.T) {
 	dialectsOf(c).Keep("1")
 	wrote(t, must(c.Append(nil, wrapperspb.Int64(7))), "\x00\x00\x00\x00\x01\x00\x08\x07")
 }
+
+func TestEachEventOfAKeyHasItsDialects(t *testing.T) {
+	_, r := start(t)
+	orders := registry.As[any](must(registry.Avro[order](r, registry.RecordName, orderV1)))
+	counts := registry.As[any](registry.Protobuf[*wrapperspb.Int64Value](r, registry.RecordName, numbers))
+	one, both := encoding.Of(must(registry.OneOf(orders))), encoding.Of(must(registry.OneOf(orders, counts)))
+	if parts := both.InKey(nil); len(parts) != 2 {
+		t.Errorf("%d parts have dialects", len(parts))
+	}
+	if !both.Reads(one) || both.Writes(one) || !both.Writes(encoding.Of(must(registry.OneOf(counts, orders)))) {
+		t.Error("a value may gain an event and a key may not, and their order means nothing")
+	}
+}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -58,23 +59,20 @@ func OneOf[T any](events ...Event[T]) (codec.Codec[T], error) {
 	if len(events) == 0 {
 		return nil, errors.New("OneOf needs an event")
 	}
-	return oneOf[T](slices.Clone(events)), nil
+	return oneOf[T](slices.SortedFunc(slices.Values(events), func(a, b Event[T]) int { return cmp.Compare(a.record, b.record) })), nil
 }
 
+// oneOf is sorted, as the manifest knows a key's dialects by their order.
 type oneOf[T any] []Event[T]
 
-// Encoding has the events only as a spelling, so that a value's codec may gain one. It has
-// no dialects, so a key's must keep its schemas' IDs.
+// Encoding has the events as the fields of an object, so that a value's codec may gain one.
 func (events oneOf[T]) Encoding() encoding.Name {
-	body := encoding.Compose("one-of")
+	object := encoding.Compose("object")
 	for _, e := range events {
-		body.Spelling += e.name.String()
-		body.Loss.Possible = body.Loss.Possible || e.name.MayLose()
-		if body.Loss.Certain == "" {
-			body.Loss.Certain = e.name.Loses()
-		}
+		e.name.Field = e.record
+		object.Parts = append(object.Parts, e.name)
 	}
-	return encoding.Compose("registry", body)
+	return encoding.Compose("registry", encoding.Compose("one-of", object))
 }
 
 func (events oneOf[T]) Append(dst []byte, v T) ([]byte, error) {

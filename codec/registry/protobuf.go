@@ -14,6 +14,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/codec/internal/framing"
+	"github.com/weirstream/weir/codec/internal/protoexact"
 	"github.com/weirstream/weir/codec/internal/protofile"
 	"github.com/weirstream/weir/codec/protobuf"
 	"github.com/weirstream/weir/internal/wire/encoding"
@@ -199,8 +200,7 @@ func (p *protoReader[M]) decoderOf(written protoreflect.MessageDescriptor, isOur
 		if err := fit.Check(body); err != nil {
 			return none, err
 		}
-		m := kind.New().Interface().(M)
-		return m, proto.UnmarshalOptions{RecursionLimit: codec.MaxJSONDepth}.Unmarshal(body, m)
+		return protoexact.Decode[M](kind, body)
 	}
 }
 

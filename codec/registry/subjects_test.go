@@ -128,8 +128,10 @@ func TestAContextHasItsOwnIDs(t *testing.T) {
 	server, r := start(t)
 	server.SeedSchema("other", 1, 1, sr.Schema{Schema: `"long"`})
 	c := must(registry.Avro[order](r, ":.shop:orders-value", orderV2))
-	if got := must(c.Decode(must(c.Append(nil, order{"tea", 2})))); got != (order{"tea", 2}) {
-		t.Errorf("read %+v", got)
+	encoded := must(c.Append(nil, order{"tea", 2}))
+	byURL := registry.AvroReader[order](must(registry.Open(registry.Options{URL: server.URL() + "/contexts/.shop"})))
+	if got, too := must(c.Decode(encoded)), must(byURL.Decode(encoded)); got != (order{"tea", 2}) || too != got {
+		t.Errorf("read %+v and %+v", got, too)
 	}
 }
 

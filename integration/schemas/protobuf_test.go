@@ -38,7 +38,7 @@ func protoSide[D described](r *registry.Registry, subject string, price registry
 		panic(err)
 	}
 	own := registry.Protobuf[*generated[D]](r, subject, text("sale.proto"), price)
-	return sideOf(string(descriptorOf[D]().FullName()), own, registry.ProtobufReader[*generated[D]](r), m, func(m *generated[D]) string { return string(must(protojson.Marshal(m))) })
+	return sideOf(string(descriptorOf[D]().FullName()), own, m, registry.ProtobufReader[*generated[D]](r), m)
 }
 
 func compile(path, source string) protoreflect.FileDescriptor {
@@ -96,6 +96,8 @@ func (sale) descriptor() protoreflect.MessageDescriptor   { return saleMessage }
 func (saleID) descriptor() protoreflect.MessageDescriptor { return saleMessage.Messages().Get(0) }
 
 func descriptorOf[D described]() protoreflect.MessageDescriptor { return (*new(D)).descriptor() }
+
+func (g *generated[D]) MarshalJSON() ([]byte, error) { return protojson.Marshal(g) }
 
 func (g *generated[D]) ProtoReflect() protoreflect.Message {
 	if g == nil {

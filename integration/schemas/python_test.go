@@ -36,17 +36,22 @@ type side struct {
 }
 
 // sideOf checks what Python wrote with both a codec that has a schema and one that has none.
-func sideOf[T any](record string, own, reader codec.Codec[T], value T, show func(T) string) side {
+func sideOf[T, R any](record string, own codec.Codec[T], value T, reader codec.Codec[R], read R) side {
 	return side{record, func() []byte { return must(own.Append(nil, value)) }, func(t *testing.T, fromPython []byte) {
-		for i, c := range []codec.Codec[T]{own, reader} {
-			got, err := c.Decode(fromPython)
-			if err != nil {
-				t.Errorf("codec %d of %s: %v", i, record, err)
-			} else if show(got) != show(value) {
-				t.Errorf("codec %d read %s, want %s", i, show(got), show(value))
-			}
-		}
+		reads(t, own, fromPython, value)
+		reads(t, reader, fromPython, read)
 	}}
+}
+
+func reads[T any](t *testing.T, c codec.Codec[T], src []byte, want T) {
+	t.Helper()
+	got, err := c.Decode(src)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if asJSON(got) != asJSON(want) {
+		t.Errorf("read %s, want %s", asJSON(got), asJSON(want))
+	}
 }
 
 func asJSON[T any](v T) string { return string(must(json.Marshal(v))) }
@@ -76,7 +81,7 @@ func TestRecordsCrossToPythonAndBack(t *testing.T) {
 		}
 	}
 
-	testrig.Python(t, "testdata/peer.py", strings.Join(brokers, ","), asJSON(jobs))
+	testrig.Python(t, "testdata/peer.py", strings.Join(brokers, ","), testrig.File(t, asJSON(jobs)))
 
 	for _, j := range jobs {
 		t.Run(j.Format+"/"+j.Strategy, func(t *testing.T) {

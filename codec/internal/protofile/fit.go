@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/codec/internal/protoexact"
 )
 
 // A Fit checks the bytes of one message before they are read as another.
@@ -211,7 +212,7 @@ func (c *change) check(wire protowire.Type, value []byte, depth int) error {
 	if isUnresolved(c.written) || isUnresolved(c.read) {
 		return nil
 	}
-	want := wireOf(c.read.Kind())
+	want := protoexact.WireType(c.read.Kind())
 	switch {
 	case c.read.Message() != nil && wire == want && wire == protowire.StartGroupType:
 		value, _ = protowire.ConsumeGroup(c.written.Number(), value)
@@ -219,7 +220,7 @@ func (c *change) check(wire protowire.Type, value []byte, depth int) error {
 	case c.read.Message() != nil && wire == want:
 		value, _ = protowire.ConsumeBytes(value)
 		return c.inner.check(value, depth+1)
-	case wireOf(c.written.Kind()) != want, wire != want && wire != protowire.BytesType, c.read.Message() != nil:
+	case protoexact.WireType(c.written.Kind()) != want, wire != want && wire != protowire.BytesType, c.read.Message() != nil:
 		return c.refuse(c.mismatch())
 	case want == protowire.BytesType:
 		value, _ = protowire.ConsumeBytes(value)

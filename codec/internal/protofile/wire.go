@@ -3,22 +3,9 @@ package protofile
 import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
-)
 
-func wireOf(kind protoreflect.Kind) protowire.Type {
-	switch kind {
-	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
-		return protowire.Fixed32Type
-	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
-		return protowire.Fixed64Type
-	case protoreflect.StringKind, protoreflect.BytesKind, protoreflect.MessageKind:
-		return protowire.BytesType
-	case protoreflect.GroupKind:
-		return protowire.StartGroupType
-	default:
-		return protowire.VarintType
-	}
-}
+	"github.com/weirstream/weir/codec/internal/protoexact"
+)
 
 func consumeNumber(wire protowire.Type, src []byte) (bits uint64, size int) {
 	switch wire {
@@ -70,7 +57,7 @@ func Describes(m protoreflect.MessageDescriptor, message []byte) bool {
 			return false
 		}
 		field := m.Fields().ByNumber(number)
-		if field == nil || wire != wireOf(field.Kind()) && !isUnresolved(field) && (wire != protowire.BytesType || !isRepeated(field)) {
+		if field == nil || wire != protoexact.WireType(field.Kind()) && !isUnresolved(field) && (wire != protowire.BytesType || !isRepeated(field)) {
 			return false
 		}
 		message = message[size:]

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import struct
 import sys
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -38,19 +37,21 @@ def text(name):
 def avro(client, conf, _):
     evolved = json.loads(text("sale.avsc"))
     evolved["fields"].insert(0, {"name": "note", "type": "string", "default": "none"})
-    evolved["fields"][2]["type"] = "long"
+    evolved["fields"] = [field for field in evolved["fields"] if field["name"] != "channel"]
     price = client.lookup_schema("shop.Price", sr.Schema(text("price.avsc"), "AVRO"))
     schema = sr.Schema(json.dumps(evolved), "AVRO", [sr.SchemaReference("shop.Price", "shop.Price", price.version)])
     millis = AT.replace(microsecond=123000)
-    nanos = int(AT.timestamp()) * 10**9 + 123456789  # fastavro leaves nanoseconds and durations raw
+    nanos = int(AT.timestamp()) * 10**9 + 123456789
     sale = {
         "note": "none", "item": "thé", "count": 3, "price": {"net": Decimal("-12.34")},
         "tip": Decimal("12.34"), "rate": Decimal("0.0775"), "uuid": UUID(ID),
         "day": date(1969, 7, 20), "time_ms": time(13, 14, 15, 123000), "time_us": time(13, 14, 15, 123456),
-        "at_ms": millis, "at_us": AT, "at_ns": nanos,
-        "local_ms": millis.replace(tzinfo=None), "local_us": AT.replace(tzinfo=None), "local_ns": nanos,
-        "warranty": struct.pack("<III", 1, 2, 3), "size": "LARGE", "tags": ["a", "b"], "stock": {"x": -1},
+        "at_ms": millis, "at_us": AT,
+        "local_ms": millis.replace(tzinfo=None), "local_us": AT.replace(tzinfo=None),
+        "warranty": timedelta(days=2, milliseconds=3), "size": "LARGE", "tags": ["a", "b"], "stock": {"x": -1},
         "photo": b"\x00\xff", "weight": 0.1, "paid": True,
+        # fastavro leaves these raw, so they are spelt as the specification has them.
+        "at_ns": nanos, "local_ns": nanos, "short_uuid": UUID(ID).bytes, "total": b"\x04\x04\xd2\x04",
     }
     key = {"number": 2**53 + 1}
     return (
@@ -121,4 +122,4 @@ def main(brokers, jobs):
     consumer.close()
 
 
-main(sys.argv[1], json.loads(sys.argv[2]))
+main(sys.argv[1], json.loads(Path(sys.argv[2]).read_text()))
