@@ -12,7 +12,7 @@ import (
 // The codecs of this package have theirs: "bytes" for [String] and [Bytes], "int64" for
 // [Int64], and so on. One that writes the same bytes may take the same name.
 func Named[T any](name string, c Codec[T]) Codec[T] {
-	named := &namedCodec[T]{c, encoding.Name{Format: name, Given: true}}
+	named := &namedCodec[T]{c, encoding.Name{Format: name, Given: true}.Wrapping(encoding.Of(c))}
 	if fixed, ok := c.(fixedWidth); ok { // or a pair would write it otherwise
 		return struct {
 			*namedCodec[T]
@@ -45,5 +45,8 @@ func (c *pairCodec[A, B]) Encoding() encoding.Name {
 	if c.firstWidth == variable {
 		format = "delimited-pair"
 	}
-	return encoding.Compose(format, encoding.Of(c.first), encoding.Of(c.second))
+	return encoding.Compose(format, encoding.Of(c.first), encoding.Of(c.second)).CutBy(func(whole []byte) [][]byte {
+		first, second, _ := c.split(whole)
+		return [][]byte{first, second}
+	})
 }

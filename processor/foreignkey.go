@@ -85,7 +85,7 @@ func joinForeignKey[K, L, FK, R, O any](name string, leftTable Table[K, L], righ
 	subscriptions.node.Topic.Owners, answers.node.Topic.Owners = new(plan.Owners), new(plan.Owners) // an erased row's tombstone follows
 	unlinked := OutputOf(subscribing, j.unlinked)
 	unlinked.placement = placement{origins: left.Origins}
-	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.Rows.Store, inOrder(j.links.Name()), plan.Following(0, plan.Settles), plan.Revising, plan.Shaping(how.kind()+"-by-foreign-key"), KeepsKey)
+	return Process(answers.Merge(unlinked), "join "+name, j.resolve, j.links, left.Rows.Store, relation.InOrder(j.links.Name()), plan.Following(0, plan.Settles), plan.Revising, plan.Shaping(how.kind()+"-by-foreign-key"), KeepsKey)
 }
 
 func byForeignKey(store string) Resource {
@@ -194,7 +194,7 @@ func (a *answerer[K, FK, R]) tell(to subscriber, row Optional[R], time int64) er
 
 func (j *foreignKeyJoin[K, L, FK, R, O]) resolve(c *Context, emit Emit[K, O]) (Handler[K, answer[R]], error) {
 	links, lefts := j.links.Open(c), j.left.Rows.Open(c.op)
-	return ordered(c, j.links.Name(), j.left.Keys, func(r Record[K, answer[R]]) error {
+	return relation.Ordered[K, answer[R]](c.op, j.links.Name(), j.left.Keys, func(r Record[K, answer[R]]) error {
 		current, ok := links.Get(r.Key)
 		if !ok || current.Second != r.Value.First {
 			return nil

@@ -34,14 +34,14 @@ func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) (t Table[K, V]) {
 			keeper.Take(relation.Change[K, V]{Key: key, Time: time})
 			next(Record[K, V]{Key: key, Time: time, NullValue: true})
 		})
-		return ordered(c, store.Name(), store.Keys(), func(r Record[K, V]) error {
+		return relation.Ordered[K, V](c.op, store.Name(), store.Keys(), func(r Record[K, V]) error {
 			if !ignoreNulls(c.op, r.NullKey, false) {
 				keeper.Take(relation.Change[K, V]{Key: r.Key, New: r.Value, Has: !r.NullValue, Time: r.Time, Headers: r.Headers})
 				emit(r)
 			}
 			return nil
 		}), nil
-	}, store, keyedByRecord(store.Name(), plan.Rows), plan.KeyedAt(store.Name(), plan.ByKey, plan.CodecOf(store.Keys())), inOrder(store.Name()),
+	}, store, keyedByRecord(store.Name(), plan.Rows), plan.KeyedAt(store.Name(), plan.ByKey, plan.CodecOf(store.Keys())), relation.InOrder(store.Name()),
 		plan.Asking(plan.KeyOrder|plan.LastVersion, plan.Relays), plan.KeepsTime, plan.Revising, KeepsKey)
 	*relation.Of(&t) = rows.At(s.topology, taken.node, s.origins)
 	return t

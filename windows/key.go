@@ -21,7 +21,8 @@ type Key[K any] struct {
 // KeyCodec returns a codec for the keys of results. Its bytes sort by start, then
 // end, then key.
 func KeyCodec[K any](keys codec.Codec[K]) codec.Codec[Key[K]] {
-	return encoding.Attach(encoding.Compose("window", encoding.Of(keys)), codec.Func(func(dst []byte, k Key[K]) ([]byte, error) {
+	name := encoding.Compose("window", encoding.Of(keys)).CutBy(func(whole []byte) [][]byte { return [][]byte{whole[min(16, len(whole)):]} })
+	return encoding.Attach(name, codec.Func(func(dst []byte, k Key[K]) ([]byte, error) {
 		return keys.Append(appendOrdered(appendOrdered(dst, k.Start), k.End), k.Key)
 	}, func(src []byte) (Key[K], error) {
 		if len(src) < 16 {

@@ -39,7 +39,7 @@ type Event[V any] struct {
 // A Column is a part of a row.
 type Column[V any] struct {
 	Name string
-	Copy func(to, from *V)
+	Copy func(to, from *V) `json:"-"`
 }
 
 // A Position is an event's place among its table's, which a topic of several partitions loses.
@@ -54,11 +54,14 @@ type Position struct {
 const clockError = time.Minute
 
 // Compare goes by the log, which is exact, unless the events were seen far apart. The log may
-// then have begun again, as on a new server.
+// then have begun again, as on a new server. It returns 0 if neither tells.
 func (p Position) Compare(other Position) int {
-	apart := p.Seen != 0 && other.Seen != 0 && max(p.Seen-other.Seen, other.Seen-p.Seen) > clockError.Microseconds()
-	if apart || len(p.Log) == 0 || len(other.Log) == 0 {
-		return cmp.Compare(p.Seen, other.Seen)
+	var later time.Duration
+	if p.Seen != 0 && other.Seen != 0 {
+		later = time.UnixMicro(p.Seen).Sub(time.UnixMicro(other.Seen))
+	}
+	if later.Abs() > clockError || len(p.Log) == 0 || len(other.Log) == 0 {
+		return cmp.Compare(later, 0)
 	}
 	return bytes.Compare(p.Log, other.Log)
 }

@@ -136,6 +136,9 @@ func (m *Manifest) Place(s *plan.Stray) {
 		rules = partition.Only(rules.First())
 	case rules&s.Fits != 0:
 		rules &= s.Fits
+	case s.ForAll:
+		m.carry(s.Topic, fmt.Sprintf("the truncate at offset %d of partition %d is for every task", s.Offset, s.Partition))
+		rules = partition.Only(rules.First())
 	default:
 		m.carryFor(s.Topic, Stray{s.Partition, s.Offset}, misplacedBy(rules))
 		rules = partition.Only(rules.First())

@@ -57,7 +57,9 @@ type Manifest struct {
 	Outputs []string `json:"outputs,omitempty"`
 	// Mirrors has the plan.Derivation of each output that has a table's changes.
 	Mirrors map[string]string `json:"mirrors,omitempty"`
-	Returns []plan.Return     `json:"returns,omitempty"`
+	// Dialects has those in which keys are written, for each store, topic and home.
+	Dialects map[string][]Dialect `json:"dialects,omitempty"`
+	Returns  []plan.Return        `json:"returns,omitempty"`
 	// Sinks has each sink that there has been, and whether its store has exactly what it
 	// would get from a replay: all the records of others in its topic, and no more.
 	Sinks map[string]bool `json:"sinks,omitempty"`

@@ -53,7 +53,13 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 	if err := r.was.checkName(g, applicant.Abandon); err != nil {
 		return nil, err
 	}
+	if err := r.holdDialects(speakersOf(g)); err != nil { // first, as homes are learned from keys
+		return nil, err
+	}
 	if err := cmp.Or(r.is.fit(g, r.evidence, teacher{r.learn, r.sorts}), r.result()); err != nil {
+		return nil, err
+	}
+	if err := r.holdDialects(homeSpeakers(g)); err != nil {
 		return nil, err
 	}
 	g.Unpaused = g.HasPauses() && !r.was.isNew() && r.earlierReleaseRuns()

@@ -60,6 +60,9 @@ func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
 		changed("keys encoded as "+was.Keys.String(), is.Keys.String(), holds, fix)
 	case !is.Values.Reads(was.Values):
 		changed("values encoded as "+was.Values.String(), is.Values.String(), holds, fix)
+	case s.Mirrors && is.Values.Requires(was.Values) != "":
+		field := is.Values.Requires(was.Values)
+		changed("rows without "+field, "that field, which would read as zero", holds, "make it a pointer, which is nil until its row next changes, or "+rebuild)
 	case is.TTL > 0 && !hadTTL:
 		changed("keys that have no deadlines", "a TTL", holds, fix)
 	case is.TTL == 0 && was.TTL > 0:

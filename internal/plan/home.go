@@ -64,6 +64,8 @@ type Stray struct {
 	Offset    int64
 	// Fits has the rules by which it is at home.
 	Fits partition.Rules
+	// ForAll means that it is for every home.
+	ForAll bool
 }
 
 // findHomes gives one to each repartition by key, and to each input that a store follows.

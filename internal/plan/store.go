@@ -26,6 +26,9 @@ type Store struct {
 	// MadeFrom is set on a store that must see every change of other tables. It names their stores.
 	MadeFrom []string
 
+	// Mirrors says that its rows are a database's, so a field that they lack is not zero.
+	Mirrors bool
+
 	Changelog *Topic // nil for a global store
 	Stage     *Stage // nil for a global store
 	// Source is the topic that a global store is loaded from, and Load opens what

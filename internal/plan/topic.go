@@ -62,6 +62,9 @@ type Topic struct {
 	Stamped bool
 	// TimedByValue says that an input has its event times in its values, which a tombstone lacks.
 	TimedByValue bool
+	// KeylessAreForAll says that each of an input's records with a value and no key is for
+	// every home. With several, only a carrier can bring it there.
+	KeylessAreForAll bool
 	// Family is set on an output that a record has chosen, and on a family itself.
 	Family *Topic
 

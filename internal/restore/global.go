@@ -51,7 +51,7 @@ func OpenGlobal(env *task.Env, store *plan.Store, starts, ends []int64, read fun
 		return nil, err
 	}
 	encodings := fmt.Sprint(store.Keys.Encoding, store.Values.Encoding, store.Source.Keys.Encoding, store.Source.Values.Encoding, store.Settings)
-	g := &Global{env: env, store: store, offsets: slices.Clone(starts), meaning: encodings + orderOf(store, len(starts))}
+	g := &Global{env: env, store: store, offsets: slices.Clone(starts), meaning: encodings + orderOf(store, len(starts)) + dialectsOf(store)}
 	if mark := local.Mark(); mark.Reloads == env.Reloads && cmp.Or(mark.Meaning, encodings) == g.meaning && usable(mark, store.Source, starts, ends) {
 		copy(g.offsets, mark.Sources)
 		g.resumed, g.asOf = true, mark.AsOf
@@ -234,4 +234,13 @@ func (g *Global) publish() error {
 		}
 	}
 	return nil
+}
+
+// dialectsOf returns those that the manifest has had the keys' codec keep.
+func dialectsOf(store *plan.Store) (names string) {
+	for _, part := range store.Keys.Encoding.InKey(nil) {
+		name, _ := part.Own() // having kept one, it cannot fail
+		names += " " + name
+	}
+	return names
 }

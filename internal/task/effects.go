@@ -45,8 +45,8 @@ func (h Hooks) OnFlush(flush func() error) {
 // OnClose adds a hook that runs when the operator is closed, as it is by a rollback.
 func (h Hooks) OnClose(hook func()) { h.op.onClose = append(h.op.onClose, hook) }
 
-// typedRecord is processor.Record, which this package cannot import.
-type typedRecord[K, V any] = struct {
+// Record is processor.Record, which this package cannot import.
+type Record[K, V any] = struct {
 	Key                K
 	Value              V
 	Time               int64
@@ -56,7 +56,7 @@ type typedRecord[K, V any] = struct {
 
 // Process opens an operator whose variables the task cannot see, and returns its
 // handler. Every record that reaches it counts as an effect.
-func Process[K, V any, R ~typedRecord[K, V]](op *Op, open func(Hooks) (func(R) error, error)) (func(R), error) {
+func Process[K, V any, R ~Record[K, V]](op *Op, open func(Hooks) (func(R) error, error)) (func(R), error) {
 	handle, err := open(Hooks{op})
 	if handle == nil && err == nil {
 		panic(Mistake("its open function returned no handler"))
@@ -72,7 +72,7 @@ func Process[K, V any, R ~typedRecord[K, V]](op *Op, open func(Hooks) (func(R) e
 		}
 		step.effects++
 		outerTime, outerLent := step.time, *lent
-		step.time, *lent = typedRecord[K, V](r).Time, 0
+		step.time, *lent = Record[K, V](r).Time, 0
 		op.Fail(handle(r))
 		step.time, *lent = outerTime, outerLent
 	}, err

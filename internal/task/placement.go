@@ -14,7 +14,10 @@ import (
 // strayOf returns nil if the record that was last decoded is at its home by every rule that
 // is left. Package plan says what becomes of one that is not.
 func (in *input) strayOf(raw *record.Raw, offset int64) (*plan.Stray, error) {
-	if raw.Key == nil {
+	switch {
+	case isForAll(in.topic, raw):
+		return &plan.Stray{Topic: in.topic, Partition: in.partition, Offset: offset, ForAll: true}, nil
+	case raw.Key == nil:
 		return nil, nil
 	}
 	key, err := in.op.Source.Spell(raw.Key)
@@ -24,6 +27,10 @@ func (in *input) strayOf(raw *record.Raw, offset int64) (*plan.Stray, error) {
 		return &plan.Stray{Topic: in.topic, Partition: in.partition, Offset: offset, Fits: fits}, nil
 	}
 	return nil, err
+}
+
+func isForAll(input *plan.Topic, raw *record.Raw) bool {
+	return input.KeylessAreForAll && raw.Key == nil && raw.Value != nil
 }
 
 var errHomeUnknown = retryable.Error{Err: errors.New("the record waits for its key's home to be found")}
@@ -84,7 +91,7 @@ type carriage struct {
 	writtenAt int64
 }
 
-// Carry sends the step's record to its home as it was read. Its key begins with its carriage.
+// Carry sends the step's record to its home as it was read, or to all if it is for all. Its key begins with its carriage.
 func (op *Op) Carry(home int32, time int64, headers []record.Header) {
 	read, writtenAt := op.task.asRead(), int64(0)
 	if in := op.task.step.input; !in.returns && in.op.Source.SetsTime && in.sentAt <= op.task.clock.now+usualSkew {
@@ -95,7 +102,13 @@ func (op *Op) Carry(home int32, time int64, headers []record.Header) {
 		key = append(append(key, 1), read.Key...)
 	}
 	op.carried = key
-	op.Write(home, &record.Raw{Key: key, Value: read.Value, Time: time, Headers: headers})
+	last := home
+	if queue := op.node.Topic; isForAll(queue.Carries, &read.Raw) {
+		home, last = 0, queue.Partitions-1
+	}
+	for ; home <= last; home++ {
+		op.Write(home, &record.Raw{Key: key, Value: read.Value, Time: time, Headers: headers})
+	}
 }
 
 // uncarry undoes Carry on the input's head.

@@ -41,7 +41,7 @@ type HyperLogLog struct {
 // error is 0.81%. A state takes 8 bytes for each item, and 16 KiB at most.
 func Distinct[V, T any](items codec.Codec[T], item func(V) T) processor.Accumulator[V, HyperLogLog, int64] {
 	// Under a codec that wrote other bytes, each item would be counted again.
-	name := encoding.Compose("hyperloglog-14", encoding.Compose("xxh64 of "+encoding.Of(items).String()))
+	name := encoding.Compose("hyperloglog-14", encoding.Compose("xxh64 of "+encoding.Of(items).String())).Wrapping(encoding.Compared(encoding.Of(items)))
 	return processor.Accumulator[V, HyperLogLog, int64]{
 		Codec: encoding.Attach(name, codec.Func(appendHyperLogLog, decodeHyperLogLog)),
 		Add: func(h HyperLogLog, v V) (HyperLogLog, error) {

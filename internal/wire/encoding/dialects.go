@@ -17,3 +17,60 @@ type Dialects interface {
 	// if the codec has been told to keep another.
 	Keep(dialect string) bool
 }
+
+// Wrapping returns the name with another's dialects, which it does not show.
+func (n Name) Wrapping(inner Name) Name {
+	n.wrapped = &inner
+	return n
+}
+
+// CutBy returns the name of a format that can give the bytes of each of its parts, or nil
+// for bytes that are not its own.
+func (n Name) CutBy(cut func(whole []byte) [][]byte) Name {
+	n.cut = cut
+	return n
+}
+
+const compared = "compared"
+
+// Compared names a part of a value that is told from others by its bytes, as a key is.
+func Compared(part Name) Name { return Compose(compared, part) }
+
+// A Spoken is a part of a key that has dialects.
+type Spoken struct {
+	Dialects
+	// Bytes is nil if they cannot be cut out of the key.
+	Bytes []byte
+}
+
+// InKey returns the parts of a key, which may be nil, that have dialects.
+func (n Name) InKey(key []byte) (parts []Spoken) {
+	switch {
+	case n.Dialects != nil:
+		return []Spoken{{n.Dialects, key}}
+	case n.wrapped != nil:
+		return n.wrapped.InKey(key)
+	}
+	pieces := make([][]byte, len(n.Parts))
+	if n.cut != nil && key != nil {
+		copy(pieces, n.cut(key))
+	}
+	for i, part := range n.Parts {
+		parts = append(parts, part.InKey(pieces[i])...)
+	}
+	return parts
+}
+
+// InValue is InKey for those parts of a value that are Compared.
+func (n Name) InValue() (parts []Spoken) {
+	switch {
+	case n.Format == compared:
+		return n.InKey(nil)
+	case n.wrapped != nil:
+		return n.wrapped.InValue()
+	}
+	for _, part := range n.Parts {
+		parts = append(parts, part.InValue()...)
+	}
+	return parts
+}

@@ -16,11 +16,16 @@ type Name struct {
 	// Spelling has what changes the bytes that are written, and not how they are read.
 	Spelling string `json:"spelling,omitempty"`
 	Parts    []Name `json:"parts,omitempty"`
+	// Nilable says that a field can show that it is missing.
+	Nilable bool `json:"-"`
 	// Given says that the user chose the name.
 	Given bool `json:"-"`
 	Loss  Loss `json:"-"`
 	// Dialects is nil if the format has but one.
 	Dialects Dialects `json:"-"`
+
+	wrapped *Name
+	cut     func([]byte) [][]byte
 }
 
 const (
@@ -69,6 +74,23 @@ func (n Name) Reads(stored Name) bool {
 	return !d.clashes && (!d.gains || !d.loses)
 }
 
+// Requires returns a field of a JSON object that another lacks, and that cannot be nil.
+func (n Name) Requires(stored Name) string {
+	if len(n.Parts) != 1 || len(stored.Parts) != 1 {
+		return ""
+	}
+	for _, field := range n.Parts[0].Parts {
+		if field.Field != "" && !field.Nilable && indexOf(stored.Parts[0].Parts, field) < 0 {
+			return field.Field
+		}
+	}
+	return ""
+}
+
+func indexOf(fields []Name, field Name) int {
+	return slices.IndexFunc(fields, func(other Name) bool { return strings.EqualFold(other.Field, field.Field) })
+}
+
 type difference struct{ clashes, gains, loses bool }
 
 func (d *difference) add(n, stored Name) {
@@ -88,7 +110,7 @@ func (d *difference) add(n, stored Name) {
 func (d *difference) addFields(fields, stored []Name) {
 	shared := 0
 	for _, field := range fields {
-		if i := slices.IndexFunc(stored, func(was Name) bool { return strings.EqualFold(was.Field, field.Field) }); i >= 0 {
+		if i := indexOf(stored, field); i >= 0 {
 			d.add(field, stored[i])
 			shared++
 		}

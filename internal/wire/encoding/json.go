@@ -63,6 +63,7 @@ func fieldsOf(t reflect.Type, within []reflect.Type) (fields []Name) {
 			shape = Compose("quoted", shape)
 		}
 		shape.Field, shape.Spelling = cmp.Or(name, field.Name), options
+		shape.Nilable = slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface}, field.Type.Kind())
 		fields = append(fields, shape)
 	}
 	return fields

@@ -1,0 +1,128 @@
+package tables
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/capture"
+	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/encoding"
+	"github.com/weirstream/weir/kstore"
+)
+
+// The tags that begin the keys of places.
+const (
+	truncateTag = iota
+	omissionTag
+	rowTag
+	// A deletion's tag goes round these, by its week. Those of two weeks before are cleared.
+	firstDeletionTag
+	deletionTags = 3
+)
+
+const (
+	week = 7 * 24 * time.Hour
+	// clearStride is how many old deletions each new one clears.
+	clearStride = 4
+)
+
+// places has the positions in the database's log of one task's captured rows.
+type places struct {
+	store *kstore.Store[[]byte, capture.Position]
+	key   []byte
+
+	truncate  capture.Position
+	truncated bool
+	// omits is set once a change has omitted a column. Deletions are kept only from then on.
+	omits bool
+}
+
+func definePlaces(table string) *kstore.Definition[[]byte, capture.Position] {
+	return kstore.Define(table+"-positions", codec.Bytes, encoding.Attach(encoding.Compose("log-position"), codec.Func(
+		func(dst []byte, p capture.Position) ([]byte, error) { return appendPosition(dst, p), nil },
+		func(src []byte) (capture.Position, error) {
+			p, _, err := cutPosition(src)
+			return p, err
+		})))
+}
+
+func appendPosition(dst []byte, p capture.Position) []byte {
+	return wire.AppendSized(wire.AppendVarints(dst, p.Seen), p.Log)
+}
+
+func cutPosition(src []byte) (p capture.Position, rest []byte, _ error) {
+	c := wire.Cursor{Rest: src}
+	p.Seen = c.Varint()
+	p.Log = bytes.Clone(c.Take(c.Uvarint()))
+	return p, c.Rest, c.Err()
+}
+
+func openPlaces(store *kstore.Store[[]byte, capture.Position]) *places {
+	p := &places{store: store}
+	p.truncate, p.truncated = store.Get(p.tagged(truncateTag, nil))
+	_, p.omits = store.Get(p.tagged(omissionTag, nil))
+	return p
+}
+
+func (p *places) tagged(tag byte, key []byte) []byte {
+	p.key = append(append(p.key[:0], tag), key...)
+	return p.key
+}
+
+// of returns the zero position, which is no later than any, for a row that has none.
+func (p *places) of(key []byte) capture.Position {
+	at, _ := p.store.Get(p.tagged(rowTag, key))
+	return at
+}
+
+func (p *places) put(key []byte, at capture.Position) { p.store.Put(p.tagged(rowTag, key), at) }
+
+func (p *places) forget(key []byte) { p.store.Delete(p.tagged(rowTag, key)) }
+
+func (p *places) noteTruncate(at capture.Position) {
+	if !p.isTruncated(at) {
+		p.truncate, p.truncated = at, true
+		p.store.Put(p.tagged(truncateTag, nil), at)
+	}
+}
+
+func (p *places) isTruncated(at capture.Position) bool {
+	return p.truncated && at.Compare(p.truncate) < 0
+}
+
+func (p *places) noteOmission() {
+	if !p.omits {
+		p.omits = true
+		p.store.Put(p.tagged(omissionTag, nil), capture.Position{})
+	}
+}
+
+func (p *places) noteDeletion(key []byte, at capture.Position) {
+	p.forget(key)
+	if !p.omits || len(at.Log) == 0 || p.repeatsDeleted(key, at) {
+		return
+	}
+	number := uint64(at.Seen / week.Microseconds())
+	p.store.Put(p.tagged(firstDeletionTag+byte(number%deletionTags), key), at)
+	oldest, left := firstDeletionTag+byte((number+1)%deletionTags), clearStride
+	for old := range p.store.Range([]byte{oldest}, []byte{oldest + 1}) {
+		p.store.Delete(old)
+		left--
+		if left == 0 {
+			break
+		}
+	}
+}
+
+// repeatsDeleted reports whether the log has a change before a deletion or a truncate that
+// has been applied. It must then be one that the connector has sent again.
+func (p *places) repeatsDeleted(key []byte, at capture.Position) bool {
+	precedes := func(other capture.Position) bool { return len(at.Log) > 0 && bytes.Compare(at.Log, other.Log) < 0 }
+	for i := range byte(deletionTags) {
+		if deletion, kept := p.store.Get(p.tagged(firstDeletionTag+i, key)); kept && precedes(deletion) {
+			return true
+		}
+	}
+	return precedes(p.truncate)
+}
