@@ -36,6 +36,8 @@ type app struct {
 	unsettled bool
 	// onTables makes the events changes to rows, and the guarantee exactly-once.
 	onTables bool
+	// truncates sends some events with no key.
+	truncates bool
 	// exact makes the guarantee exactly-once.
 	exact bool
 	// An operator may act amid the storm, or while every instance is stopped.
@@ -219,7 +221,7 @@ var apps = []*app{{
 		r.expectRows("dlq", batch.Each(r.sent, poisoned, keyOf))
 		r.expectJournal("out")
 	},
-}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin,
+}, repaired, repaired, carriedCounts, carriedWindows, carriedRows, capturedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin,
 	erasingRequests, erasingCommands, collected, accumulated, cachedCalls, chosenTopics,
 	rankedWindows, calendarDays, joinedWindows, wallClockWindows, sortedEvents}
 

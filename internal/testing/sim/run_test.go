@@ -111,6 +111,10 @@ func (r *run) send(n int) {
 		raw := record.Raw{Key: []byte(e.Key), Value: value, Time: e.Time}
 		to := r.partitionFor(name, raw.Key)
 		r.Note("input", "%s/%d gets %s=%d at %d", name, to, e.Key, e.ID, e.Time)
+		if r.app.truncates && isTruncate(id) {
+			raw.Key = nil
+			r.Note("input", "that is a truncate")
+		}
 		if e.Deletes {
 			raw.Value = nil
 			r.Note("input", "that is a tombstone")

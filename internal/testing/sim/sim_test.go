@@ -81,7 +81,7 @@ func TestSeedsReachTheHardPlaces(t *testing.T) {
 		"deleting a copy", "calling again", "sim-late/", "sim-dlq/", "is taking tasks over",
 		"input:left is resent", "repartition:items is resent", "async:calls is resent", "timer:alarms is resent", "result:alarms is resent",
 		"has switched the generation", "starts again", "gains a partition", "is not where", "and the state that it meets has",
-		"the keys are erased", "purging the old values", "that is a tombstone", "sim-sales-paused-changelog/0 ×",
+		"the keys are erased", "purging the old values", "that is a tombstone", "that is a truncate", "sim-sales-paused-changelog/0 ×",
 	}
 	for seed := uint64(1); seed <= 1000 && len(unseen) > 0; seed++ {
 		transcript := strings.Join(simulate(seed, true).Transcript, "\n")
