@@ -7,13 +7,15 @@ import (
 	"reflect"
 )
 
-// Reducing a fraction takes time by the square of its length, so that is bounded.
+// Reducing a fraction takes time by the square of its length, so that is bounded. So is
+// the scale, which makes a long denominator of a few bytes.
 const (
+	maxScale        = 1000
 	maxDigits       = 16_384
 	maxDecimalBytes = maxDigits / 2
 )
 
-var errLongDecimal = fmt.Errorf("a decimal has more than %d digits", maxDigits)
+var errLongDecimal = fmt.Errorf("a decimal has more than %d digits or %d places", maxDigits, maxScale)
 
 // A decimal reads and writes the bytes of a decimal or a big-decimal.
 type decimal struct {
@@ -51,7 +53,7 @@ func (d decimal) read(r *big.Rat, b []byte) error {
 		return err
 	case len(in.rest) > 0:
 		return errTrailing
-	case scale < -maxDigits || scale > maxDigits:
+	case scale < -maxScale || scale > maxScale:
 		return errLongDecimal
 	}
 	unscaled := fromTwosComplement(digits)
@@ -66,7 +68,7 @@ func (d decimal) write(r *big.Rat) (scalar, error) {
 	one, scale := d.one, d.scale
 	if d.logical == "big-decimal" {
 		scale, _ = r.FloatPrec()
-		scale = min(scale, maxDigits)
+		scale = min(scale, maxScale)
 		one = powerOfTen(scale)
 	}
 	var unscaled, rest big.Int

@@ -35,7 +35,8 @@ func (d *decoders) of(w, r *node, t reflect.Type) (decoder, error) {
 	if c == nil {
 		c = new(compiled[decoder])
 		d.compiled[decoderKey{w, r, t}] = c
-		if c.run, c.err = d.compile(w, r, t); c.err != nil {
+		c.run, c.err = d.compile(w, r, t)
+		if c.err != nil {
 			c.run = failing(c.err)
 		}
 	}
@@ -108,7 +109,7 @@ func (d *decoders) scalar(w, r *node, t reflect.Type) (decoder, error) {
 		if convert == nil {
 			return nil, incompatible(w, r)
 		}
-		b = b.through(nil, func(s scalar) (scalar, error) {
+		b = binding{set: b.set}.through(nil, func(s scalar) (scalar, error) {
 			s, err := convert(s)
 			if err != nil {
 				return s, err

@@ -44,7 +44,8 @@ func (e *encoders) of(n *node, t reflect.Type) (encoder, error) {
 	if c == nil {
 		c = new(compiled[encoder])
 		e.compiled[encoderKey{n, t}] = c
-		if c.run, c.err = e.compile(n, t); c.err != nil {
+		c.run, c.err = e.compile(n, t)
+		if c.err != nil {
 			c.run = func(dst []byte, _ reflect.Value, _ int) ([]byte, error) { return dst, c.err }
 		}
 	}
@@ -181,7 +182,8 @@ func record(n *node, fields []encoder) encoder {
 			return dst, errDeep
 		}
 		for i, encode := range fields {
-			if dst, err = encode(dst, v, depth+1); err != nil {
+			dst, err = encode(dst, v, depth+1)
+			if err != nil {
 				return dst, &fieldError{n.fields[i].Name, err}
 			}
 		}

@@ -1,7 +1,6 @@
 package avrobind
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -85,10 +84,10 @@ func convertEnum(w, r *node) conversion {
 // branchesFor returns the branches of a reader's union that may take a writer's type, the
 // nearest first. Only a scalar has more than one.
 func branchesFor(w, union *node) (found []*node) {
+	if i := slices.IndexFunc(union.branches, func(r *node) bool { return w.kind == r.kind && w.name == r.name && w.logical == r.logical }); i >= 0 {
+		return union.branches[i : i+1]
+	}
 	for _, r := range union.branches {
-		if w.kind == r.kind && w.label() == r.label() {
-			return []*node{r}
-		}
 		if w.isScalar() && r.isScalar() && convert(w, r) != nil || w.kind == recordKind && r.kind == recordKind && r.answersTo(w.name) {
 			found = append(found, r)
 		}
@@ -135,6 +134,8 @@ func sources(w, r *node) []int {
 	return found
 }
 
+const maxDefaultBytes = 16 << 20
+
 var errDefault = errors.New("its default is endless, too large, or not of its type")
 
 // encodedDefault returns the bytes of a field's default.
@@ -148,6 +149,7 @@ func appendDefault(dst []byte, n *node, value any, bounds *input) (_ []byte, err
 	list, isList := value.([]any)
 	entries, isObject := value.(object)
 	switch {
+	case len(dst) > maxDefaultBytes:
 	case n.kind == unionKind:
 		for i, branch := range n.branches {
 			if out, err := appendDefault(binary.AppendVarint(dst, int64(i)), branch, value, bounds); err == nil {
@@ -183,9 +185,9 @@ func appendDefault(dst []byte, n *node, value any, bounds *input) (_ []byte, err
 		plain, v := &node{kind: n.kind, size: n.size, symbols: n.symbols}, reflect.ValueOf(value)
 		get := bind(plain, v.Type()).get
 		if get != nil && v.CanFloat() == n.isFloat() && (v.Kind() == reflect.String) == (n.kind == stringKind || n.kind == enumKind) {
-			s, err := get(v)
-			dst, unfit := appendScalar(dst, plain, s)
-			return dst, cmp.Or(err, unfit)
+			if s, err := get(v); err == nil {
+				return appendScalar(dst, plain, s)
+			}
 		}
 	}
 	return dst, errDefault

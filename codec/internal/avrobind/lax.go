@@ -12,8 +12,10 @@ import (
 const (
 	// wrapperProperty marks a record that only wraps a branch of a union.
 	wrapperProperty = "weir.wrapper"
-	// precisionProperty keeps a precision that only some values of a fixed can have.
+	// precisionProperty keeps a precision that is more than the library allows.
 	precisionProperty = "weir.precision"
+	// maxPadding bounds the fixed whose default is padded with zeros, or cut, to its size.
+	maxPadding = 256
 )
 
 var (
@@ -91,11 +93,7 @@ func (m *mender) object(o object, namespace string) any {
 	case "record", "error":
 		namespace = m.define(o, namespace)
 		fields, _ := o["fields"].([]any)
-		for _, f := range fields {
-			if f, ok := f.(object); ok {
-				m.field(f, namespace)
-			}
-		}
+		m.fields(fields, namespace)
 	case "enum":
 		m.define(o, namespace)
 		if o["default"] == nil || o["default"] == "" {
@@ -143,19 +141,44 @@ func (m *mender) define(o object, namespace string) string {
 	return namespace
 }
 
+// fields also drops the aliases that are already a field's name or alias.
+func (m *mender) fields(list []any, namespace string) {
+	var fields []object
+	taken := map[string]bool{}
+	for _, f := range list {
+		if f, ok := f.(object); ok {
+			m.field(f, namespace)
+			fields, taken[fmt.Sprint(f["name"])] = append(fields, f), true
+		}
+	}
+	for _, f := range fields {
+		if aliases, ok := f["aliases"].([]any); ok {
+			f["aliases"] = slices.DeleteFunc(aliases, func(alias any) bool {
+				was := taken[fmt.Sprint(alias)]
+				taken[fmt.Sprint(alias)] = true
+				return was
+			})
+		}
+	}
+}
+
 func (m *mender) field(f object, namespace string) {
 	respell(f)
 	delete(f, "logicalType") // the library would move it to the type, where Java and Python ignore it
+	delete(f, "order")
 	m.child(f, "type", namespace)
 	t, _ := f["type"].(object)
+	if union, _ := f["type"].([]any); len(union) > 0 {
+		t, _ = union[0].(object)
+	}
 	if text, ok := f["default"].(string); ok && t["type"] == "fixed" {
-		if size := number(t["size"]); 0 <= size && size <= maxDecimalBytes {
+		if size := number(t["size"]); 0 <= size && size <= maxPadding {
 			f["default"] = string([]rune(text + strings.Repeat("\x00", int(size)))[:int(size)])
 		}
 	}
 }
 
-// respell puts the attributes in lower case, and drops lists and namespaces that are null.
+// respell puts the attributes in lower case, and drops aliases and a namespace that are null.
 func respell(o object) {
 	for _, key := range slices.Sorted(maps.Keys(o)) {
 		lower := strings.ToLower(key)
@@ -165,7 +188,7 @@ func respell(o object) {
 		}
 	}
 	maps.DeleteFunc(o, func(key string, v any) bool {
-		return v == nil && slices.Contains([]string{"namespace", "aliases", "order", "scale"}, key)
+		return v == nil && slices.Contains([]string{"namespace", "aliases"}, key)
 	})
 }
 
@@ -174,16 +197,19 @@ func mendDecimal(o object) {
 		return
 	}
 	precision, scale := number(o["precision"]), number(o["scale"])
+	_, quoted := o["scale"].(string)
 	signed, unsigned := math.Inf(1), math.Inf(1)
 	if o["type"] == "fixed" {
 		bits := 8 * number(o["size"])
 		signed, unsigned = math.Floor((bits-1)*math.Log10(2)), math.Floor(bits*math.Log10(2))
 	}
 	switch {
-	case precision <= 0 || precision > unsigned || scale < 0 || scale > min(precision, signed):
+	case quoted || precision <= 0 || precision > unsigned || scale < 0 || scale > min(precision, signed):
 		delete(o, "logicalType") // Avro says to ignore an invalid one
-	case precision > signed:
-		o["precision"], o[precisionProperty] = signed, precision
+	case precision > min(signed, maxDigits):
+		o["precision"], o["scale"], o[precisionProperty] = min(signed, maxDigits), scale, precision
+	default:
+		o["precision"], o["scale"] = precision, scale
 	}
 }
 

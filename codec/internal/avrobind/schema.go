@@ -215,8 +215,8 @@ func (n *node) takeAttributes(s *avro.SchemaNode) error {
 		claimed, _ := s.Props[precisionProperty].(int64)
 		n.precision, n.scale = max(s.Precision, int(claimed)), s.Scale
 	}
-	if n.scale > maxDigits {
-		return fmt.Errorf("a decimal has a scale of %d, and the most is %d", n.scale, maxDigits)
+	if n.scale > maxScale {
+		return fmt.Errorf("a decimal has a scale of %d, and the most is %d", n.scale, maxScale)
 	}
 	return nil
 }

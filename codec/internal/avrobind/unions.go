@@ -79,8 +79,9 @@ func (e *encoders) labelled(n *node, t reflect.Type) encoder {
 	for i, branch := range n.branches {
 		labels[branch.label()], branches[i] = i, e.dynamic(branch)
 	}
+	_, hasMap := labels["map"]
 	return func(dst []byte, v reflect.Value, depth int) ([]byte, error) {
-		if v.Len() == 0 && n.nullBranch() >= 0 {
+		if v.Len() == 0 && n.nullBranch() >= 0 && (v.IsNil() || !hasMap) {
 			return appendNil(dst, n)
 		}
 		if at := v.MapRange(); v.Len() == 1 && at.Next() {
@@ -191,7 +192,8 @@ func (d *decoders) intoUnion(w, union *node, t reflect.Type) (decoder, error) {
 		for _, decode := range branches {
 			in.rest = start
 			v.SetZero()
-			if err = decode(in, v); err == nil {
+			err = decode(in, v)
+			if err == nil {
 				break
 			}
 		}

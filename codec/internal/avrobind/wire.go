@@ -83,22 +83,26 @@ func (in *input) choice(n *node) (int64, error) {
 func (in *input) scalar(n *node) (s scalar, err error) {
 	switch n.kind {
 	case booleanKind:
-		if s.b, err = in.take(1); err == nil {
+		s.b, err = in.take(1)
+		if err == nil {
 			s.n = int64(s.b[0])
 		}
 		if s.n > 1 {
 			err = fmt.Errorf("%d is no boolean", s.n)
 		}
 	case intKind, longKind:
-		if s.n, err = in.long(); err == nil {
+		s.n, err = in.long()
+		if err == nil {
 			err = n.checkRange(s.n)
 		}
 	case floatKind:
-		if s.b, err = in.take(4); err == nil {
+		s.b, err = in.take(4)
+		if err == nil {
 			s.f = float64(math.Float32frombits(binary.LittleEndian.Uint32(s.b)))
 		}
 	case doubleKind:
-		if s.b, err = in.take(8); err == nil {
+		s.b, err = in.take(8)
+		if err == nil {
 			s.f = math.Float64frombits(binary.LittleEndian.Uint64(s.b))
 		}
 	case enumKind:
@@ -202,7 +206,8 @@ func appendElements(dst []byte, length int, element func(dst []byte, i int) ([]b
 	for first := 0; first < length; first += blockLength {
 		start, count := len(dst), min(blockLength, length-first)
 		for i := range count {
-			if dst, err = element(dst, first+i); err != nil {
+			dst, err = element(dst, first+i)
+			if err != nil {
 				return dst, err
 			}
 		}
