@@ -122,6 +122,13 @@ func TestATimeIsCutToItsUnitAndSoIsAudited(t *testing.T) {
 	}
 }
 
+func TestAPointerToNilIsNotNull(t *testing.T) {
+	got, err := codecOf[*[]int](`["null",{"type":"array","items":"int"}]`).Append(nil, new([]int))
+	if !bytes.Equal(got, []byte{2, 0}) || err != nil {
+		t.Error(got, err)
+	}
+}
+
 func TestEveryLocalTimestampComesBack(t *testing.T) {
 	defer func(was *time.Location) { time.Local = was }(time.Local)
 	time.Local = must(time.LoadLocation("Europe/Berlin"))

@@ -42,6 +42,12 @@ func (n *node) isOptional() bool {
 	return len(n.branches) == 1 || len(n.branches) == 2 && n.nullBranch() >= 0
 }
 
+// pointsAtBranch reports whether a pointer is all of a union's form, so that what it points
+// at is neither null nor labelled, even if it is a nil slice or a map.
+func pointsAtBranch(t reflect.Type, union *node) bool {
+	return t.Kind() == reflect.Pointer && union.isOptional() && !converts(t.Elem())
+}
+
 func appendNil(dst []byte, n *node) ([]byte, error) {
 	if n.kind == nullKind {
 		return dst, nil
@@ -54,6 +60,8 @@ func appendNil(dst []byte, n *node) ([]byte, error) {
 
 func (e *encoders) union(n *node, t reflect.Type) (encoder, error) {
 	switch {
+	case pointsAtBranch(t, n):
+		return e.bare(n, t), nil
 	case t.Kind() == reflect.Pointer:
 		encode, _ := e.pointer(n, t) // nil may be all that is ever written
 		return encode, nil
@@ -207,7 +215,7 @@ func (d *decoders) branch(w, r, union *node, t reflect.Type) (decoder, error) {
 	bare := d.schemaless && union.isOptional() ||
 		isAny(t) && !slices.ContainsFunc(union.branches, func(n *node) bool { return !slices.Contains(selfEvident, n.label()) })
 	switch {
-	case r.kind == nullKind:
+	case r.kind == nullKind, pointsAtBranch(t, union):
 	case t.Kind() == reflect.Pointer:
 		decode, err := d.branch(w, r, union, t.Elem())
 		return allocating(t, decode), err
