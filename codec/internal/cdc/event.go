@@ -1,0 +1,164 @@
+package cdc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+
+	"github.com/weirstream/weir/internal/capture"
+)
+
+var errNoEnvelope = errors.New(`the record is not a change event, with "op" and "after": ` +
+	"if the connector flattens events with ExtractNewRecordState, take that transform out, since it drops truncates and can drop deletes")
+
+// Events returns the reader of a table's change events. If V cannot be read into, the
+// reader too gives the error.
+func Events[V any]() (Reader[capture.Event[V]], error) {
+	t := reflect.TypeFor[V]()
+	if pointee(t).Kind() != reflect.Struct {
+		return failing[capture.Event[V]](fmt.Errorf("a row cannot be read into %v: use a struct, with a field for each column that you need", t))
+	}
+	rows, err := targets{}.recordOf(pointee(t))
+	if err != nil {
+		return failing[capture.Event[V]](err)
+	}
+	return func(payload []byte, schema *Schema) (capture.Event[V], error) {
+		event, err := readEvent[V](rows, payload, schema)
+		if err != nil {
+			return capture.Event[V]{}, err
+		}
+		return event, nil
+	}, nil
+}
+
+func readEvent[V any](rows *record, payload []byte, schema *Schema) (event capture.Event[V], err error) {
+	if isNull(payload) { // a tombstone, as old converters wrap it
+		return capture.Event[V]{Op: capture.Delete}, nil
+	}
+	e, err := envelopeOf(payload)
+	if err != nil {
+		return event, err
+	}
+	event.Position = capture.Position{Log: e.log(), Seen: e.seen()}
+	switch e.op {
+	case "r", "c", "u":
+		if !isObject(e.after) {
+			return event, fmt.Errorf(`the event of op %q has no row in "after"`, e.op)
+		}
+		row := allocated(reflect.ValueOf(&event.Row).Elem())
+		err = rows.read(row, columnsOf(e.after), schema.field("after"), 0, func(name string, f *field) {
+			event.Omitted = append(event.Omitted, capture.Column[V]{Name: name, Copy: func(to, from *V) {
+				f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
+			}})
+		})
+	case "d":
+		event.Op = capture.Delete
+	case "t":
+		event.Op = capture.Truncate
+	default:
+		err = fmt.Errorf("the event's op is %.20q, and a table knows only r, c, u, d and t", e.op)
+	}
+	return event, err
+}
+
+// An envelope has the parts of an event, as JSON. It leaves out the row before the change,
+// which most databases do not give whole.
+type envelope struct {
+	op                    string
+	after, source         []byte
+	millis, micros, nanos []byte
+}
+
+func envelopeOf(payload []byte) (e envelope, err error) {
+	if !isObject(payload) {
+		return e, errNoEnvelope
+	}
+	var op, before []byte
+	for name, value := range members(payload) {
+		switch string(name) {
+		case "op":
+			op = value
+		case "before":
+			before = value
+		case "after":
+			e.after = value
+		case "source":
+			e.source = value
+		case "ts_ms":
+			e.millis = value
+		case "ts_us":
+			e.micros = value
+		case "ts_ns":
+			e.nanos = value
+		}
+	}
+	// A flattened row may have a column that is called op.
+	if !isString(op) || before == nil && e.after == nil && !isObject(e.source) {
+		return e, errNoEnvelope
+	}
+	e.op, err = unquote(op)
+	return e, err
+}
+
+func (e envelope) seen() int64 {
+	if micros, ok := integerOf(e.micros); ok {
+		return micros
+	}
+	if nanos, ok := integerOf(e.nanos); ok {
+		return nanos / 1000
+	}
+	millis, _ := integerOf(e.millis)
+	return millis * 1000
+}
+
+// log is the place of the change itself, and not of its commit. Transactions interleave there,
+// but none that touches a table overlaps one that truncates it, which holds the table's lock.
+func (e envelope) log() []byte {
+	if !isObject(e.source) {
+		return nil
+	}
+	var lsn, file, pos, row []byte
+	for name, value := range members(e.source) {
+		switch string(name) {
+		case "lsn":
+			lsn = value
+		case "file":
+			file = value
+		case "pos":
+			pos = value
+		case "row":
+			row = value
+		}
+	}
+	switch {
+	case isString(file): // MySQL's, as "binlog.000012", whose number may outgrow its zeros
+		return sortable(file[bytes.LastIndexByte(file, '.')+1:len(file)-1], pos, row)
+	case e.op == "r": // a snapshot names the last change that it has seen, and so comes after it
+		return sortable(lsn, []byte("1"))
+	}
+	return sortable(lsn)
+}
+
+// sortable returns nothing unless all are integers.
+func sortable(numbers ...[]byte) []byte {
+	place := make([]byte, 0, 8*len(numbers))
+	for _, number := range numbers {
+		n, ok := integerOf(number)
+		if !ok {
+			return nil
+		}
+		place = binary.BigEndian.AppendUint64(place, uint64(n))
+	}
+	return place
+}
+
+func integerOf(raw []byte) (int64, bool) {
+	if !isNumber(raw) {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(string(raw), 10, 64)
+	return n, err == nil
+}
