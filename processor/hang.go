@@ -2,7 +2,7 @@ package processor
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"sync"
 	"time"
 )
@@ -10,12 +10,12 @@ import (
 // A hang is a store's not answering. A task that waits for it holds a thread and the
 // instance's next commit, so after one timeout only a probe waits.
 type hang struct {
+	timeout time.Duration // of any call
+
 	mu      sync.Mutex
 	probe   func(context.Context) // nil while the store answers
 	probing bool
 }
-
-var errHung = errors.New("the store does not answer within " + sinkTimeout.String())
 
 func (h *hang) begin(probe func(context.Context)) {
 	h.mu.Lock()
@@ -33,18 +33,18 @@ func (h *hang) check() error {
 		h.probing = true
 		go h.try(h.probe)
 	}
-	return errHung
+	return fmt.Errorf("the store does not answer within %v", h.timeout)
 }
 
 func (h *hang) try(probe func(context.Context)) {
 	began := time.Now()
-	ctx, cancel := context.WithTimeout(context.Background(), sinkTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), h.timeout)
 	defer cancel()
 	probe(ctx)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.probing = false
-	if time.Since(began) < sinkTimeout {
+	if time.Since(began) < h.timeout {
 		h.probe = nil
 	}
 }

@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,46 +15,11 @@ import (
 	"github.com/weirstream/weir/kstore"
 )
 
-// A Committer is a store outside Kafka that can change data and an offset together.
-// All of an instance's tasks call it at once. Its calls must end with their context.
-//
-// Any error holds the partition, and is tried again for as long as it takes.
-type Committer[W any] interface {
-	// Offset returns the cursor's offset, or 0 if the store has none.
-	Offset(ctx context.Context, cursor Cursor) (int64, error)
-	// Commit does three things atomically: it fails unless the cursor's offset is
-	// batch.From, it applies the writes, and it sets the offset to batch.To. The
-	// check is what stops a zombie, and a call that arrives late or twice.
-	Commit(ctx context.Context, batch Batch[W]) error
-}
-
-// A Cursor names one sink's place in one partition. A topic that is deleted and made
-// again has another ID, and so starts from offset 0. After `replay --sinks cleared`,
-// Sink has a suffix.
-type Cursor struct {
-	App, Sink string
-	TopicID   [16]byte
-	Partition int32
-}
-
-// String returns a key for the cursor, which no release will change.
-func (c Cursor) String() string {
-	return fmt.Sprintf("%s:%s:%x:%d", c.App, c.Sink, c.TopicID, c.Partition)
-}
-
-// A Batch is the writes of the records from offset From up to but not including To,
-// in order. Writes may be empty, and is valid only during the call.
-type Batch[W any] struct {
-	Cursor   Cursor
-	From, To int64
-	Writes   []W
-}
-
 const (
-	sinkBatch = 500
-	// sinkFlush bounds the writes that a commit has to wait for.
-	sinkFlush   = 8 * sinkBatch
+	sinkBatch   = 500
 	sinkTimeout = 3 * time.Second
+	// sinkFlush bounds the batches that a commit has to wait for.
+	sinkFlush = 8
 )
 
 // Commit writes a topic to an outside store exactly once. The stream must come
@@ -61,7 +27,8 @@ const (
 // same after a crash. The topic may be one that the app itself writes.
 //
 // Prepare turns a record into its write. It must have no effects, as it also sees
-// records that the store has already. If it fails, the error policy applies.
+// records that the store has already. It is given tombstones and null keys too. If it
+// fails, the error policy applies.
 //
 // The name is part of each [Cursor], and of the changelog topic in which the app
 // notes how far the store has acknowledged, so as to notice if the store loses writes.
@@ -70,8 +37,17 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 		s.topology.graph().Refuse("the sink %q must take a topic's records as they are read: write the stream To a topic, and Commit that topic's Read", name)
 		return
 	}
-	source := s.node.Topic
-	acknowledged, hang := kstore.Define(name, codec.String, codec.Int64), new(hang)
+	var limits Limits
+	if limiter, ok := to.(Limiter); ok {
+		limits = limiter.Limits()
+	}
+	if limits.Writes < 0 || limits.Timeout < 0 {
+		s.topology.graph().Refuse("the sink %q has a negative limit, in %+v", name, limits)
+		return
+	}
+	source, most := s.node.Topic, cmp.Or(limits.Writes, sinkBatch)
+	rejecter, _ := to.(Rejecter)
+	acknowledged, hang := kstore.Define(name, codec.String, codec.Int64), &hang{timeout: cmp.Or(limits.Timeout, sinkTimeout)}
 	byTask := plan.About(name, func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTask })
 	Process(s, name, func(c *Context, _ Emit[K, V]) (Handler[K, V], error) {
 		// A dead letter comes back by another topic, whose offsets need a cursor of their own.
@@ -80,7 +56,10 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 		sinkFor := func(topic *plan.Topic) *sink[W] {
 			i := slices.IndexFunc(sinks, func(k *sink[W]) bool { return k.cursor.TopicID == topic.ID })
 			if i < 0 {
-				i, sinks = len(sinks), append(sinks, &sink[W]{op: c.op, store: to, hang: hang, acknowledged: store, cursor: cursorOf(c.op, name, topic)})
+				i, sinks = len(sinks), append(sinks, &sink[W]{
+					op: c.op, store: to, rejecter: rejecter, hang: hang, acknowledged: store,
+					topic: topic, cursor: cursorOf(c.op, name, topic), most: most, span: most,
+				})
 			}
 			return sinks[i]
 		}
@@ -99,11 +78,17 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 				return err
 			}
 			topic, offset, size := c.op.Input()
-			if id, _ := c.MessageID(); topic != source && id.Partition == c.op.Partition() {
+			id, _ := c.MessageID()
+			if topic != source && id.Partition == c.op.Partition() {
 				sinkFor(source).through = id.Offset + 1 // or a replay would give the store this record again
 			}
-			sinkFor(topic).add(offset, write)
-			c.op.Reserve(max(size, int(c.op.BufferBytes()/sinkFlush)))
+			held := heldRecord{offset: offset, origin: Origin{source.ID, id.Partition, id.Offset, c.op.WrittenAt()}}
+			if rejecter != nil {
+				held.letter = c.op.SinkLetter()
+				c.op.ReserveAbout(size)
+			}
+			sinkFor(topic).add(held, write)
+			c.op.Reserve(max(size, int(c.op.BufferBytes()/sinkFlush)/most))
 			return nil
 		}, nil
 	}, acknowledged, byTask, AnyOrder).node.Commits = true
@@ -121,62 +106,101 @@ func cursorOf(op *task.Op, name string, topic *plan.Topic) Cursor {
 type sink[W any] struct {
 	op           *task.Op
 	store        Committer[W]
+	rejecter     Rejecter // the store, if it is one
 	hang         *hang
+	topic        *plan.Topic
 	cursor       Cursor
 	acknowledged *kstore.Store[string, int64]
 
 	known   bool  // stored has been read
 	stored  int64 // the store's offset, when it was last heard of
 	through int64 // the offset that the next flush must reach, if any
-	offsets []int64
-	writes  []W
+	held    []heldRecord
+	writes  []W // one for each that is held
+
+	// A batch covers up to span records. That shrinks at a rejection and doubles, up to most,
+	// at a success, so the writes that are sent in vain are in proportion to the rest.
+	span, most int
+	shrunk     bool // since the last success
 }
 
 // add keeps a write for the flush, as its record may become a dead letter until then.
-func (k *sink[W]) add(offset int64, write W) {
-	k.offsets, k.writes = append(k.offsets, offset), append(k.writes, write)
-	k.through = offset + 1
+func (k *sink[W]) add(held heldRecord, write W) {
+	k.held, k.writes = append(k.held, held), append(k.writes, write)
+	k.through = held.offset + 1
 }
 
 func (k *sink[W]) flush() error {
 	if k.through == 0 {
 		return nil
 	}
-	if err := k.send(); err != nil {
-		return Retry(err)
-	}
-	k.acknowledged.Put(k.cursor.String(), k.stored)
-	k.op.Out += int64(len(k.writes))
-	clear(k.writes)
-	k.through, k.offsets, k.writes = 0, k.offsets[:0], k.writes[:0]
-	return nil
-}
-
-func (k *sink[W]) send() error {
 	if !k.known {
 		expected, _ := k.acknowledged.Get(k.cursor.String())
 		if err := k.locate(expected); err != nil {
+			return Retry(err)
+		}
+	}
+	for {
+		passed, _ := slices.BinarySearchFunc(k.held, k.stored, func(h heldRecord, offset int64) int { return cmp.Compare(h.offset, offset) })
+		if err := k.recall(k.held[:passed]); err != nil {
+			return Retry(err)
+		}
+		k.release(passed)
+		if k.stored >= k.through {
+			break
+		}
+		if err := k.send(); err != nil {
 			return err
 		}
 	}
-	for k.stored < k.through {
-		first, _ := slices.BinarySearch(k.offsets, k.stored)
-		batch := Batch[W]{Cursor: k.cursor, From: k.stored, To: k.through, Writes: k.writes[first:]}
-		if len(batch.Writes) > sinkBatch {
-			batch.To, batch.Writes = k.offsets[first+sinkBatch], batch.Writes[:sinkBatch]
+	k.acknowledged.Put(k.cursor.String(), k.stored)
+	k.through = 0
+	return nil
+}
+
+// send offers the store one batch. Unless it fails, the store has moved or rejected something.
+func (k *sink[W]) send() error {
+	n := min(k.span, len(k.held))
+	batch, places := k.batch(n)
+	err := k.call(func(ctx context.Context) error { return k.store.Commit(ctx, batch) })
+	if err == nil {
+		k.stored, k.span, k.shrunk = batch.To, k.span+min(k.span, k.most-k.span), false
+		k.release(n)
+		return nil
+	}
+	if rejected := rejectedWrites(err); len(rejected) > 0 {
+		k.span, err = k.propose(rejected, places)
+		if k.shrunk { // the store does not name the first bad write first
+			k.span = min(k.span, (n+1)/2)
 		}
-		err := k.call(func(ctx context.Context) error { return k.store.Commit(ctx, batch) })
-		if err == nil {
-			k.stored = batch.To
+		k.shrunk = true
+		return err
+	}
+	// The call may have worked all the same, or another instance's may have.
+	if k.locate(batch.From) != nil || k.stored == batch.From {
+		return Retry(err)
+	}
+	k.op.Policy().Log.Warn("a sink goes on from its store's offset after an error", "cursor", k.cursor.String(), "offset", k.stored, "error", err)
+	return nil
+}
+
+// batch returns that of the first n records, and the place of each write among them.
+func (k *sink[W]) batch(n int) (_ Batch[W], places []int) {
+	batch := Batch[W]{
+		Cursor: k.cursor, From: k.stored, To: k.through, Settled: k.op.CommittedOffset(k.topic),
+		Writes: make([]W, 0, n), Origins: make([]Origin, 0, n),
+	}
+	if n < len(k.held) {
+		batch.To = k.held[n].offset
+	}
+	for i, held := range k.held[:n] {
+		if held.rejected != "" {
+			batch.Rejected = append(batch.Rejected, Rejection{held.offset, held.rejected})
 			continue
 		}
-		// The call may have worked all the same, or another instance's may have.
-		if k.locate(batch.From) != nil || k.stored == batch.From {
-			return err
-		}
-		k.op.Policy().Log.Warn("a sink goes on from its store's offset after an error", "cursor", k.cursor.String(), "offset", k.stored, "error", err)
+		batch.Writes, batch.Origins, places = append(batch.Writes, k.writes[i]), append(batch.Origins, held.origin), append(places, i)
 	}
-	return nil
+	return batch, places
 }
 
 // locate reads the store's offset, which is at least expected unless it has lost writes.
@@ -202,10 +226,10 @@ func (k *sink[W]) call(f func(context.Context) error) error {
 		return err
 	}
 	began := time.Now()
-	ctx, cancel := context.WithTimeout(context.Background(), sinkTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), k.hang.timeout)
 	defer cancel()
 	err := f(ctx)
-	if err != nil && time.Since(began) >= sinkTimeout {
+	if err != nil && time.Since(began) >= k.hang.timeout {
 		store, cursor := k.store, k.cursor
 		k.hang.begin(func(ctx context.Context) { _, _ = store.Offset(ctx, cursor) })
 	}

@@ -14,6 +14,10 @@ func (t *Task) handleFailure() error {
 	switch {
 	case Fatal(failed.failure), between && t.work.steps == 0:
 		return fmt.Errorf("task %s: %w", t.ID, failed.failure)
+	case between && mayPass(failed.failure) && t.commits():
+		// An outage is no step's fault, and each step that is done alone costs the store a commit.
+		t.recovery.saveFailed(0)
+		return t.rollback(nil)
 	case between:
 		t.recovery.saveFailed(t.work.steps)
 		return t.rollback(nil)

@@ -35,7 +35,7 @@ func (t *Task) rule(l *letter.Letter) ruling {
 	switch {
 	case t.step.resent != nil: // the user has already chosen to do without it for now
 		return ruling{}
-	case t.entrance(entry).FeedsTable:
+	case t.entrance(entry).FeedsTable && !isSinkEntry(entry):
 		return ruling{stop: "a table would miss this change, and give stale answers from then on: " +
 			"mend the cause, or run with --on-error dlq to set the change aside"}
 	case entry.Kind == plan.TimerEntry, entry.Kind == plan.ResultEntry:

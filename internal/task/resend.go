@@ -39,6 +39,8 @@ func (t *Task) takeLetter(raw *record.Raw) {
 	case l.Action == letter.Discard && entry.Kind != plan.TimerEntry:
 	case take != nil:
 		take(&taken)
+	case isSinkEntry(entry):
+		t.step.fail(op.resendToSink(entry, &taken))
 	case op.node.Kind == plan.Source && op.time.input != nil:
 		op.Fail(op.time.input.takeLetter(&taken, t))
 	default:

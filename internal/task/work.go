@@ -1,10 +1,6 @@
 package task
 
-import (
-	"slices"
-
-	"github.com/weirstream/weir/internal/plan"
-)
+import "github.com/weirstream/weir/internal/plan"
 
 // work is what the steps have made, and with the inputs' positions it is the unit of rollback.
 type work struct {
@@ -60,7 +56,7 @@ func (t *Task) prepare() {
 	t.inputs.noteShelves()
 	t.flushAndEncode(func(op *Op) bool { return !op.node.Commits })
 	// Last, since no rollback takes back what an outside store has been sent.
-	if slices.ContainsFunc(t.operators.stage.Nodes, func(n *plan.Node) bool { return n.Commits }) && t.step.failure == nil {
+	if t.commits() && t.step.failure == nil {
 		t.flushAndEncode(func(op *Op) bool { return op.node.Commits })
 	}
 }
