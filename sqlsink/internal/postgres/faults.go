@@ -1,0 +1,64 @@
+package postgres
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// A serverError is one of pgx's or lib/pq's.
+type serverError interface {
+	error
+	SQLState() string
+}
+
+// stateOf returns the error's SQLSTATE, if it has one.
+func stateOf(err error) string {
+	if server, ok := errors.AsType[serverError](err); ok {
+		return server.SQLState()
+	}
+	return ""
+}
+
+const (
+	dataException    = "22"
+	notNullViolation = "23502"
+	undefinedTable   = "42P01"
+)
+
+// rowStates begin the SQLSTATEs that a row's own values can cause. Any other waits, since a
+// letter for a fault of the table or the server would be one for every record.
+var rowStates = []string{
+	dataException,
+	"21000", // two keys are equal to an index, and not to their type
+	"23",    // a constraint
+	"44",    // a view's check option
+	"54000", // too large for an index
+	"54001", // nested too deeply
+	"P0001", // a trigger's RAISE EXCEPTION
+}
+
+var errInexact = errors.New("the value would be rounded or cut: round it first, or widen the column")
+
+func blamesRow(err error) bool {
+	state := stateOf(err)
+	return errors.Is(err, errInexact) || slices.ContainsFunc(rowStates, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
+}
+
+var fixes = map[string]string{
+	undefinedTable: "create the table, or mend its name",
+	"3F000":        "create the schema, or mend its name",
+	"42P10":        "give the table a primary key or a unique index on just the key's columns",
+	"42501":        "grant the user SELECT, INSERT, UPDATE and DELETE on it, and on weir_offsets, weir_rejections and weir_keys; if those are missing, grant CREATE on the schema",
+	"428C9":        "the column is generated, so tag its field `db:\"-\"`",
+	"25006":        "connect to the primary",
+	"53100":        "free some of the database's disk",
+	"53300":        "raise max_connections, or call the database's SetMaxOpenConns",
+}
+
+func advice(err error) string {
+	if fix, ok := fixes[stateOf(err)]; ok {
+		return ": " + fix
+	}
+	return ""
+}

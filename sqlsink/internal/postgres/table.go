@@ -1,0 +1,145 @@
+package postgres
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/sqlsink/internal/rows"
+)
+
+// A table is a Store's as the catalog has it during one transaction.
+type table struct {
+	name    string
+	columns []column
+	keys    int
+	// unfilled has the columns that need a value, and are given none.
+	unfilled []string
+}
+
+// A column has the type that lies under any domains.
+type column struct {
+	name string
+	// declared is its type in SQL, such as numeric(10,2), and base is that without the limit.
+	declared, base string
+	// scalar is the catalog's name for the type, or for that of an array's items.
+	scalar    string
+	isArray   bool
+	collation string
+	required  bool
+}
+
+const describeColumns = `
+	WITH RECURSIVE c(name, type, modifier, coll, required) AS (
+		SELECT attname, atttypid, atttypmod, attcollation, attnotnull AND NOT atthasdef AND attidentity = ''
+		FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped
+		UNION ALL
+		SELECT name, typbasetype, greatest(modifier, typtypmod), coll, required
+		FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd'
+	)
+	SELECT name::text, format_type(type, modifier), format_type(type, -1), coalesce(item.typname, t.typname)::text, item.oid IS NOT NULL,
+		CASE coll WHEN 0 THEN '' ELSE coll::regcollation::text END, required,
+		(SELECT relpersistence <> 'p' FROM pg_class WHERE oid = $1::text::regclass)
+	FROM c JOIN pg_type t ON t.oid = type LEFT JOIN pg_type item ON item.oid = t.typelem AND t.typcategory = 'A'
+	WHERE t.typtype <> 'd'`
+
+var errUnlogged = errors.New("a crash would empty it and leave its offsets: ALTER TABLE it SET LOGGED")
+
+// describe is done for each batch, under the lock that its writes would take, since a column
+// that has been narrowed meanwhile would round in silence.
+func (s *Store) describe(ctx context.Context, tx *sql.Tx) (*table, error) {
+	if _, err := tx.ExecContext(ctx, "LOCK TABLE ONLY "+s.table+" IN ROW EXCLUSIVE MODE"); err != nil {
+		return nil, err
+	}
+	result, err := tx.QueryContext(ctx, describeColumns, s.table)
+	if err != nil {
+		return nil, err
+	}
+	byName, unlogged := map[string]column{}, false
+	err = each(result, func() error {
+		var c column
+		err := result.Scan(&c.name, &c.declared, &c.base, &c.scalar, &c.isArray, &c.collation, &c.required, &unlogged)
+		byName[c.name] = c
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if unlogged {
+		return nil, errUnlogged
+	}
+	t, names := &table{name: s.table, keys: s.keys}, slices.Sorted(maps.Keys(byName))
+	for _, name := range s.columns {
+		c, found := byName[name]
+		if !found {
+			return nil, fmt.Errorf("it has no column %q, but %q: add the column, or give the field a `db` tag with another name or \"-\"", name, names)
+		}
+		t.columns = append(t.columns, c)
+	}
+	t.unfilled = slices.DeleteFunc(names, func(name string) bool { return !byName[name].required || slices.Contains(s.columns, name) })
+	return t, nil
+}
+
+// A row is a change as text.
+type row struct {
+	index int // in its batch
+	kind  rows.Kind
+	cells []sql.NullString
+	key   keyDigest // zero for an insert
+}
+
+// A keyDigest is stored, so no release may change how it is made.
+type keyDigest [16]byte
+
+// encode returns the rejections of the changes that the columns could not hold, if there are any.
+func (t *table) encode(changes []rows.Change) ([]row, error) {
+	encoded, rejected := make([]row, 0, len(changes)), []error(nil)
+	for i, change := range changes {
+		if change.Kind == rows.Nothing {
+			continue
+		}
+		r, err := t.row(change)
+		if err != nil {
+			rejected = append(rejected, processor.Reject(i, err))
+		}
+		r.index = i
+		encoded = append(encoded, r)
+	}
+	return encoded, errors.Join(rejected...)
+}
+
+func (t *table) row(change rows.Change) (r row, err error) {
+	if change.Fault != nil {
+		return r, change.Fault
+	}
+	if len(change.Values) != len(t.columns) {
+		return r, errors.New("another sink has made the row: give processor.Commit a sink and its own Mirror or Append")
+	}
+	r.kind, r.cells = change.Kind, make([]sql.NullString, len(t.columns))
+	for i, value := range change.Values {
+		if value == nil {
+			continue
+		}
+		r.cells[i].Valid = true
+		r.cells[i].String, err = t.columns[i].text(value)
+		if err != nil {
+			return r, rows.InColumn(t.columns[i].name, err)
+		}
+	}
+	if r.kind != rows.Insert {
+		var key []byte
+		for i, c := range t.columns[:t.keys] {
+			spelling := c.spelling(r.cells[i].String)
+			key = append(wire.AppendVarints(key, int64(len(spelling))), spelling...)
+		}
+		digest := sha256.Sum256(key)
+		r.key = keyDigest(digest[:])
+	}
+	return r, nil
+}
