@@ -98,18 +98,22 @@ func (b *broker) properties(opts ClusterOptions, all []*broker) map[string]strin
 
 // format writes the broker's settings and prepares its storage.
 func (b *broker) format(clusterID string, properties map[string]string, extraArgs []string) error {
-	var config []byte
-	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		config = fmt.Appendf(config, "%s=%s\n", key, propertyEscaper.Replace(properties[key]))
-	}
 	if err := os.MkdirAll(b.dir, 0o755); err != nil {
 		return err
 	}
-	if err := os.WriteFile(b.configPath(), config, 0o600); err != nil {
+	if err := writeProperties(b.configPath(), properties); err != nil {
 		return err
 	}
 	args := []string{"kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", b.configPath()}
 	return run(b.java(append(args, extraArgs...)...))
+}
+
+func writeProperties(path string, properties map[string]string) error {
+	var text []byte
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		text = fmt.Appendf(text, "%s=%s\n", key, propertyEscaper.Replace(properties[key]))
+	}
+	return os.WriteFile(path, text, 0o600)
 }
 
 // propertyEscaper lets a value span lines, as a PEM key does.

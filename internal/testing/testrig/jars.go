@@ -39,18 +39,23 @@ func pomFor(version string) ([]byte, error) {
 	return pom, nil
 }
 
-// kafkaClasspath returns the broker's class path. Maven runs only the first
-// time that a given pom.xml is used on a machine.
+// kafkaClasspath returns the broker's class path.
 func kafkaClasspath() (string, error) {
 	pom, err := pomFor(os.Getenv(kafkaVersionEnv))
 	if err != nil {
 		return "", err
 	}
+	return classpathOf("kafka", pom)
+}
+
+// classpathOf returns the class path of a pom.xml's dependencies. Maven runs only the
+// first time that a given one is used on a machine.
+func classpathOf(name string, pom []byte) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "weir", fmt.Sprintf("kafka-%.6x", sha256.Sum256(pom)))
+	dir := filepath.Join(cache, "weir", fmt.Sprintf("%s-%.6x", name, sha256.Sum256(pom)))
 	lib := filepath.Join(dir, "lib")
 	return filepath.Join(lib, "*"), locked(dir, func() error {
 		if _, err := os.Stat(lib); err == nil {
@@ -67,7 +72,7 @@ func kafkaClasspath() (string, error) {
 		cmd := exec.Command("mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DoutputDirectory="+partial)
 		cmd.Dir = dir
 		if err := run(cmd); err != nil {
-			return fmt.Errorf("fetch Apache Kafka, which needs Java 17 and Maven: %w", err)
+			return fmt.Errorf("fetch the jars of %s, which needs Java 17 and Maven: %w", name, err)
 		}
 		return os.Rename(partial, lib)
 	})
