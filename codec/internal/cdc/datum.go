@@ -60,7 +60,7 @@ func datumOf(raw []byte, schema *Schema) (datum, error) {
 	case raw[0] == '[':
 		return datum{}, errors.New("it is an array: read it into a slice")
 	case isObject(raw):
-		return datumOfObject(raw, schema)
+		return datumOfObject(raw)
 	case isNumber(raw):
 		return datumOfNumber(string(raw), schema)
 	case isString(raw):
@@ -74,7 +74,7 @@ func datumOf(raw []byte, schema *Schema) (datum, error) {
 }
 
 // datumOfObject reads a decimal that brings its own scale, and so needs no schema.
-func datumOfObject(raw []byte, schema *Schema) (datum, error) {
+func datumOfObject(raw []byte) (datum, error) {
 	var scale, value []byte
 	columns := columnsOf(raw)
 	for _, c := range columns {
@@ -86,7 +86,7 @@ func datumOfObject(raw []byte, schema *Schema) (datum, error) {
 		}
 	}
 	n, ok := integerOf(scale)
-	if !ok || !isString(value) || len(columns) != 2 || schema != nil && schema.Type == Other && schema.Name != variableDecimal {
+	if !ok || !isString(value) || len(columns) != 2 {
 		return datum{}, errors.New("it has parts: read it into a struct or a map")
 	}
 	return datumOf(value, &Schema{Type: Bytes, Name: Decimal, Scale: int(max(min(n, maxScale+1), -maxScale-1))})

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 )
 
@@ -129,27 +128,27 @@ func parseSchema(text []byte) (*Schema, error) {
 	if err := json.Unmarshal(text, &spelled); err != nil {
 		return nil, err
 	}
-	return spelled.schema()
+	return spelled.schema(0)
 }
 
-func (j *jsonSchema) schema() (_ *Schema, err error) {
+func (j *jsonSchema) schema(depth int) (_ *Schema, err error) {
 	s := &Schema{Type: jsonTypes[j.Type], Name: j.Name}
 	switch {
+	case depth > maxDepth:
+		err = errTooDeep
 	case j.Type == "":
-		err = fmt.Errorf("the field %q has no type", j.Field)
+		err = errors.New("it has no type")
 	case j.Name == Decimal:
-		if s.Scale, err = strconv.Atoi(j.Parameters.Scale); err != nil {
-			err = fmt.Errorf("the decimal %q has no scale", j.Field)
-		}
+		s.Scale, err = ParseScale(j.Parameters.Scale)
 	case j.Items != nil:
-		s.Elem, err = j.Items.schema()
+		s.Elem, err = j.Items.schema(depth + 1)
 	case j.Values != nil:
-		s.Elem, err = j.Values.schema()
+		s.Elem, err = j.Values.schema(depth + 1)
 	case j.Fields != nil:
 		s.Fields = make(map[string]*Schema, len(j.Fields))
 		for _, field := range j.Fields {
-			if s.Fields[field.Field], err = field.schema(); err != nil {
-				break
+			if s.Fields[field.Field], err = field.schema(depth + 1); err != nil {
+				return nil, fmt.Errorf("field %.80s: %w", field.Field, err)
 			}
 		}
 	}

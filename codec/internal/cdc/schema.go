@@ -1,5 +1,10 @@
 package cdc
 
+import (
+	"fmt"
+	"strconv"
+)
+
 // A Type is how Kafka Connect carries a value, whatever it means.
 type Type uint8
 
@@ -25,10 +30,9 @@ const (
 )
 
 const (
-	nanoTime        = "io.debezium.time.NanoTime"
-	variableDecimal = "io.debezium.data.VariableScaleDecimal"
-	bitString       = "io.debezium.data.Bits"
-	jsonDocument    = "io.debezium.data.Json"
+	nanoTime     = "io.debezium.time.NanoTime"
+	bitString    = "io.debezium.data.Bits"
+	jsonDocument = "io.debezium.data.Json"
 
 	// No schema has these names: only a tag can say them.
 	plainText  = "text"
@@ -43,6 +47,15 @@ type Schema struct {
 	Scale  int                // of a Decimal
 	Fields map[string]*Schema // of a struct
 	Elem   *Schema            // of an array, or a map's values
+}
+
+// ParseScale reads the parameter "scale" of a Decimal's schema.
+func ParseScale(parameter string) (int, error) {
+	scale, err := strconv.Atoi(parameter)
+	if err != nil {
+		return 0, fmt.Errorf("it is a decimal whose scale is %.20q", parameter)
+	}
+	return scale, nil
 }
 
 func (s *Schema) field(name string) *Schema {

@@ -140,10 +140,12 @@ func (d datum) instant() (time.Time, error) {
 		text = date + "T00:00:00Z"
 	}
 	t, err := time.Parse(time.RFC3339Nano, text)
-	if err != nil || len(text) > len("2006-01-02T15:04:05.999999999Z") && subNanosecond.MatchString(text) {
+	t = t.UTC()
+	tooFine := len(text) > len("2006-01-02T15:04:05.999999999Z") && subNanosecond.MatchString(text)
+	if err != nil || tooFine || t.Year() < 0 || t.Year() > 9999 {
 		return time.Time{}, fmt.Errorf("%.40q is not a date or a timestamp of the years 0 to 9999: read it into a string", d.text)
 	}
-	return t.UTC(), nil
+	return t, nil
 }
 
 // duration takes a day for 24 hours. A month has no length.

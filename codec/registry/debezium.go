@@ -1,0 +1,25 @@
+package registry
+
+import (
+	"errors"
+
+	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/codec/debezium"
+	"github.com/weirstream/weir/codec/internal/avrobind"
+	"github.com/weirstream/weir/codec/internal/cdc"
+	"github.com/weirstream/weir/codec/internal/cdc/avrocdc"
+)
+
+// Debezium returns the format of a topic that Debezium writes with Confluent's Avro converter,
+// for tables.Capture. K and V are as for [debezium.JSON], with its tags and not Avro's.
+func Debezium[K, V any](r *Registry) debezium.Format[K, V] {
+	keys, keyErr := cdc.Keys[K]()
+	events, rowErr := cdc.Events[V]()
+	return debezium.Format[K, V]{Keys: captured(r, keys), Events: captured(r, events), Err: errors.Join(keyErr, rowErr)}
+}
+
+func captured[T any](r *Registry, read cdc.Reader[T]) codec.Codec[T] {
+	return cdc.ReadOnly(avroDecoder(r, func(writer *avrobind.Schema) (func([]byte) (T, error), error) {
+		return avrocdc.Decoder(writer.Library(), read)
+	}))
+}
