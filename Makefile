@@ -20,7 +20,7 @@ CRASH = Kill|FrozenInstance|DeadWriter|SameInEveryRun
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: build dist test test-integration test-crash chaos fuzz lint bench bench-peers kafka-up kafka-down
+.PHONY: build dist test test-integration test-crash chaos cdc fuzz lint bench bench-peers kafka-up kafka-down
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -52,6 +52,10 @@ test-crash:
 # Needs the same, and Linux with user namespaces for the disks that it fills.
 chaos:
 	$(GO_TEST) -tags integration -timeout 3h -v -run '$(CHAOS)' ./integration/chaos -faults $(FAULTS) -table-faults $(TABLE_FAULTS) -seed $(SEED)
+
+# Runs examples/revenue on PostgreSQL, Kafka and Debezium, and installs what is missing.
+cdc:
+	examples/revenue/with-servers $(KAFKA) with -- $(GO_TEST) -tags integration -timeout 20m -v $(TESTFLAGS) ./examples/revenue
 
 fuzz:
 	set -e; grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z]+' . | while IFS=': ' read -r file _ target; do \

@@ -4,6 +4,11 @@
 #   docker compose up --build --scale app=3
 #
 # `docker compose ps` gives each app's port. Its dashboard takes the token as the password.
+#
+# The example of docs/change-capture.md runs on the same broker:
+#
+#   docker compose up --build -d revenue
+#   docker compose exec postgres psql -U postgres -c 'TABLE revenue'
 name: weir
 
 x-weir: &weir
@@ -68,6 +73,72 @@ services:
       - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
       - ./deploy/alerts.yml:/etc/prometheus/alerts.yml:ro
     ports: ["127.0.0.1:9090:9090"]
+
+  postgres:
+    profiles: [cdc]
+    image: postgres:17
+    command: [postgres, -c, wal_level=logical]
+    environment:
+      POSTGRES_HOST_AUTH_METHOD: trust # it has no port outside
+    volumes:
+      - ./examples/revenue/schema.sql:/docker-entrypoint-initdb.d/schema.sql:ro
+    healthcheck:
+      test: [CMD, pg_isready, --host, localhost] # by TCP, which is off until the schema is in
+      interval: 2s
+      retries: 60
+
+  connect:
+    profiles: [cdc]
+    image: quay.io/debezium/connect:3.7.1.Final
+    depends_on:
+      kafka:
+        condition: service_healthy
+    environment:
+      BOOTSTRAP_SERVERS: kafka:9092
+      GROUP_ID: connect
+      CONFIG_STORAGE_TOPIC: connect-configs
+      OFFSET_STORAGE_TOPIC: connect-offsets
+      STATUS_STORAGE_TOPIC: connect-statuses
+
+  connectors:
+    profiles: [cdc]
+    image: curlimages/curl:8.14.1
+    depends_on:
+      connect:
+        condition: service_started
+      postgres:
+        condition: service_healthy
+    volumes:
+      - ./examples/revenue/connectors:/connectors:ro
+    entrypoint:
+      - sh
+      - -ec
+      - for name in customers orders; do curl -fsS --retry 60 --retry-delay 2 --retry-all-errors -X PUT
+        --json @/connectors/$$name.json http://connect:8083/connectors/$$name/config; done
+
+  shop:
+    profiles: [cdc]
+    image: postgres:17
+    depends_on:
+      postgres:
+        condition: service_healthy
+    volumes:
+      - ./examples/revenue/load.sql:/load.sql:ro
+    command: [pgbench, --host=postgres, --username=postgres, --no-vacuum, --file=/load.sql, --rate=50, --time=3600, postgres]
+
+  revenue:
+    profiles: [cdc]
+    build: {context: ., target: revenue}
+    restart: on-failure # until the connectors have made its topics
+    depends_on:
+      connectors:
+        condition: service_completed_successfully
+      shop:
+        condition: service_started
+    command: [run, --brokers, "kafka:9092", --topics, "customers=crm.public.customers,orders=shop.public.orders"]
+    environment:
+      DATABASE_URL: postgres://postgres@postgres/postgres
+    stop_grace_period: 30s
 
 secrets:
   token:

@@ -30,25 +30,30 @@ func OrMain(m *testing.M, main func()) {
 	}
 }
 
+// StartProgram runs the test binary as the program that [OrMain] was given.
+func StartProgram(t testing.TB, args ...string) *testrig.Process {
+	program, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(os.Environ(), asProgram+"=1")
+	return testrig.StartCmd(t, cmd)
+}
+
 // RunThroughKills runs two instances of the program on Apache Kafka, and kills each twice on
 // the way, once with its disk. It returns the output after a drain.
 func RunThroughKills(t testing.TB, input []feed.Record) (output []Row) {
 	brokers, id := testrig.Kafka(t), testrig.AppID(t)
 	admin, topic := testrig.Admin(t, brokers), id+"-"+feed.Input
 	testrig.CreateTopic(t, brokers, topic, 4)
-	program, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
 	disks := []string{t.TempDir(), t.TempDir()}
 	// There is no idle timeout, by which a slow machine could make records late.
 	start := func(i int, flags ...string) *testrig.Process {
-		cmd := exec.Command(program, append([]string{
+		return StartProgram(t, append([]string{
 			"run", "--brokers", strings.Join(brokers, ","), "--app-id", id, "--state-dir", disks[i], "--instance-id", fmt.Sprint("instance-", i),
 			"--idle-timeout", "0", "--backlog-commit-interval", "100ms", "--checkpoint-interval", "500ms",
 		}, flags...)...)
-		cmd.Env = append(os.Environ(), asProgram+"=1")
-		return testrig.StartCmd(t, cmd)
 	}
 	awaitCommitted := func(n int) {
 		testrig.Eventually(t, patience, func() error {
