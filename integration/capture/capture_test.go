@@ -34,7 +34,6 @@ var modes = map[string]map[string]string{
 	"no_schemas": {"key.converter.schemas.enable": "false", "value.converter.schemas.enable": "false"},
 	"strings": {
 		"decimal.handling.mode": "string", "time.precision.mode": "isostring", "interval.handling.mode": "string", "hstore.handling.mode": "map",
-		"binary.handling.mode": "base64",
 	},
 	"numbers": {"value.converter.decimal.format": "numeric", "time.precision.mode": "nanoseconds"},
 }
