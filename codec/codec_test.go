@@ -122,7 +122,7 @@ type event struct {
 func TestJSON(t *testing.T) {
 	c := codec.JSON[event]()
 	got := roundTrip(t, c, event{Name: "<é&\n>", Count: math.MaxInt64, Tags: map[string]int{"b": 2, "a": 1}, Raw: []byte("[1]"), Ratio: "0.5"})
-	if want := `{"name":"<é&\n>","count":9223372036854775807,"tags":{"a":1,"b":2},"raw":[1],"ratio":0.5}`; string(got) != want {
+	if want := `{"name":"\u003cé\u0026\n\u003e","count":9223372036854775807,"tags":{"a":1,"b":2},"raw":[1],"ratio":0.5}`; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	roundTrip(t, c, event{Name: "nothing is left of the last value"})
@@ -130,10 +130,10 @@ func TestJSON(t *testing.T) {
 		t.Errorf("got %+v, %v", v, err)
 	}
 	refuses(t, c, "{\"name\":\"\xe9\"}", "UTF-8")
-	refuses(t, c, `{} {}`, "more text")
+	refuses(t, c, `{} {}`, "after top-level value")
 	refuses(t, c, `{"count":"1"}`, "cannot unmarshal")
 	refuses(t, c, `{"count":9223372036854775808}`, "json")
-	refuses(t, c, ``, "json")
+	refuses(t, c, ``, "end of JSON")
 	for indent := range 25 {
 		refuses(t, c, strings.Repeat(" ", indent)+`{"count":25000000000000000000}`, "cannot unmarshal")
 	}
@@ -150,16 +150,5 @@ func TestJSONDepth(t *testing.T) {
 	refuses(t, c, `["\\",`+strings.Repeat("[", 1<<20), "nests")
 	if _, err := c.Append(nil, []byte(nested(codec.MaxJSONDepth+1))); err == nil {
 		t.Error("wrote a value that cannot be read")
-	}
-}
-
-func BenchmarkJSON(b *testing.B) {
-	c, buf := codec.JSON[event](), []byte(nil)
-	b.ReportAllocs()
-	for b.Loop() {
-		buf, _ = c.Append(buf[:0], event{Name: "weir", Count: 12345})
-		if _, err := c.Decode(buf); err != nil {
-			b.Fatal(err)
-		}
 	}
 }

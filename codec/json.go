@@ -1,107 +1,65 @@
 package codec
 
 import (
-	"bytes"
-	stdjson "encoding/json"
+	"encoding/json"
 	"errors"
-	"fmt"
+	"reflect"
 	"sync"
 	"unicode/utf8"
 
-	"github.com/segmentio/encoding/json"
-
-	"github.com/weirstream/weir/codec/internal/flatjson"
-	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/codec/internal/fastjson"
+	"github.com/weirstream/weir/codec/internal/oldjson"
+	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
 // MaxJSONDepth is how deeply the arrays and objects of a [JSON] value may nest.
-const MaxJSONDepth = 256
+const MaxJSONDepth = fastjson.MaxDepth
 
-var (
-	errJSONEncoding = errors.New("the JSON is not valid UTF-8")
-	errJSONText     = errors.New("a string is not valid UTF-8, and JSON would change it: use []byte, or strings.ToValidUTF8")
-	errJSONTooDeep  = fmt.Errorf("the JSON nests more than %d deep", MaxJSONDepth)
-	errJSONTrailing = errors.New("the JSON value is followed by more text")
-)
+var errJSONEncoding = errors.New("the JSON is not valid UTF-8")
 
-// JSON returns a codec that follows the rules and struct tags of encoding/json,
-// except that it writes <, > and & as they are, and refuses input that is not
-// UTF-8 or nests deeper than [MaxJSONDepth]. Map keys are written in order.
+// JSON returns a codec that writes the bytes that json.Marshal gives for a pointer to the
+// value, and reads what json.Unmarshal does. It also reads a time.Duration from a string,
+// such as "1.5s".
 //
-// It also refuses what encoding/json would change: to write a string that is not UTF-8,
-// and to read into an interface an integer that a float64 cannot hold.
+// It refuses to nest deeper than [MaxJSONDepth], and refuses what encoding/json would
+// change: text that is not UTF-8, half of a surrogate pair, and an integer that is read
+// into an interface and does not fit a float64.
 func JSON[T any]() Codec[T] {
-	c := &jsonCodec[T]{scratch: sync.Pool{New: func() any {
+	return &jsonCodec[T]{jsonType: newJSONType(reflect.TypeFor[T]()), scratch: sync.Pool{New: func() any {
 		s := new(scratch[T])
-		s.flat = flatjson.Bind(&s.value)
+		s.reflected = reflect.ValueOf(&s.value).Elem()
 		return s
 	}}}
-	c.mayRound = c.Encoding().MayLose()
-	return c
 }
 
 type jsonCodec[T any] struct {
-	scratch  sync.Pool
-	mayRound bool // T may have an interface
+	*jsonType
+	scratch sync.Pool
 }
 
-// replacement is what is written for a byte that is not UTF-8.
-var replacement = []byte(`\ufffd`)
-
-// The parsers take pointers, and one to a local variable would cost an allocation for
+// Reflection needs a pointer, and one to a local variable would cost an allocation for
 // each record. A scratch value is zero between uses.
 type scratch[T any] struct {
-	value T
-	flat  *flatjson.Decoder // nil unless T is flat
+	value     T
+	reflected reflect.Value
 }
 
 func (c *jsonCodec[T]) Append(dst []byte, v T) ([]byte, error) {
 	held := c.borrow()
 	held.value = v
-	out, err := json.Append(dst, &held.value, json.SortMapKeys)
+	out, err := c.append(dst, held.reflected)
 	c.release(held)
-	switch {
-	case err != nil:
-		return dst, err
-	case tooDeep(out[len(dst):]): // it could not be read back
-		return dst, errJSONTooDeep
-	case bytes.Contains(out[len(dst):], replacement) && value.HasInvalidText(v):
-		return dst, errJSONText
-	}
-	return out, nil
+	return out, err
 }
 
 func (c *jsonCodec[T]) Decode(src []byte) (v T, err error) {
-	if !utf8.Valid(src) {
-		return v, errJSONEncoding
-	}
 	held := c.borrow()
-	if held.flat == nil || !held.flat.Decode(src) {
-		held.value = v
-		err = parse(src, &held.value)
-	}
-	if err == nil && c.mayRound && hasDigits(src, inexactDigits) {
-		err = refuseRounding[T](src)
-	}
+	err = c.decode(src, held.reflected)
 	if err == nil {
 		v = held.value
 	}
 	c.release(held)
 	return v, err
-}
-
-func parse[T any](src []byte, into *T) error {
-	switch {
-	case tooDeep(src):
-		return errJSONTooDeep
-	case hasDigits(src, wrappingDigits):
-		return stdjson.Unmarshal(src, into)
-	}
-	rest, err := json.Parse(src, into, 0)
-	if err == nil && len(rest) > 0 {
-		return errJSONTrailing
-	}
-	return err
 }
 
 func (c *jsonCodec[T]) borrow() *scratch[T] {
@@ -115,51 +73,79 @@ func (c *jsonCodec[T]) release(held *scratch[T]) {
 	c.scratch.Put(held)
 }
 
-// The fast parser lets some integers of this length wrap around, where encoding/json
-// reports the overflow.
-const wrappingDigits = 20
-
-// hasDigits finds a run of digits that is at least so long.
-func hasDigits(text []byte, long int) bool {
-	isDigit := func(i int) bool { return i >= 0 && i < len(text) && text[i]-'0' < 10 }
-	for probe := long - 1; probe < len(text); probe += long {
-		if !isDigit(probe) {
-			continue
-		}
-		from, to := probe, probe+1
-		for isDigit(from - 1) {
-			from--
-		}
-		for to-from < long && isDigit(to) {
-			to++
-		}
-		if to-from >= long {
-			return true
-		}
-	}
-	return false
+// A jsonType is all of the codec that is not generic, so that it can be tested on types
+// that are made at run time. Its methods take addressable values.
+type jsonType struct {
+	typ      reflect.Type
+	plan     *fastjson.Plan
+	old      oldjson.Spelling
+	dialect  jsonDialect
+	mayRound bool // the type may have an interface
 }
 
-// tooDeep guards the recursive parser. Most texts are cleared by their length
-// or by counting their brackets, without a look at their structure.
-func tooDeep(text []byte) bool {
-	if len(text) <= MaxJSONDepth || bytes.Count(text, []byte{'['})+bytes.Count(text, []byte{'{'}) <= MaxJSONDepth {
-		return false
+func newJSONType(t reflect.Type) *jsonType {
+	return &jsonType{typ: t, plan: fastjson.For(t), old: oldjson.Of(t), mayRound: encoding.JSON(t).MayLose()}
+}
+
+func (j *jsonType) name() encoding.Name {
+	name := encoding.JSON(j.typ)
+	if j.old.Differs {
+		name.Dialects = &j.dialect
 	}
-	depth, quoted := 0, false
-	for i := 0; i < len(text) && depth <= MaxJSONDepth; i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-			if c == '\\' {
-				i++
-			}
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
+	return name
+}
+
+func (j *jsonType) append(dst []byte, v reflect.Value) ([]byte, error) {
+	out, err := j.plan.Append(dst, v) // in any dialect, since this has the guards
+	if err != nil {
+		return dst, inStandardWords(err, v)
+	}
+	switch dialect := j.dialect.current(); dialect {
+	case standardJSON:
+		return out, nil
+	case releasedJSON:
+		return oldjson.Append(out[:len(dst)], v)
+	default:
+		return dst, unknownDialect(dialect)
+	}
+}
+
+// inStandardWords prefers the error of encoding/json, which callers may know by its type.
+func inStandardWords(err error, v reflect.Value) error {
+	if errors.Is(err, fastjson.ErrTooDeep) { // encoding/json could overflow the stack
+		return err
+	}
+	if _, standard := json.Marshal(v.Addr().Interface()); standard != nil {
+		return standard
+	}
+	return err
+}
+
+// decode fills a zero value.
+func (j *jsonType) decode(src []byte, v reflect.Value) error {
+	switch {
+	case !utf8.Valid(src):
+		return errJSONEncoding
+	case fastjson.TooDeep(src):
+		return fastjson.ErrTooDeep
+	}
+	// The fast reader declines a lone surrogate, wherever it is.
+	if j.old.MayBeOverlooked(src) || !j.plan.Read(src, v) {
+		v.SetZero()
+		if err := j.unmarshal(src, v); err != nil {
+			return err
+		}
+		if err := j.refuseLoneSurrogates(src, v); err != nil {
+			return err
 		}
 	}
-	return depth > MaxJSONDepth
+	if j.mayRound && hasDigits(src, inexactDigits) {
+		return j.refuseRounding(src)
+	}
+	return nil
+}
+
+func (j *jsonType) unmarshal(src []byte, v reflect.Value) error {
+	verdict := json.Unmarshal(src, v.Addr().Interface())
+	return j.old.Reread(src, v, verdict, false)
 }

@@ -1,10 +1,6 @@
 package codec
 
-import (
-	"reflect"
-
-	"github.com/weirstream/weir/internal/wire/encoding"
-)
+import "github.com/weirstream/weir/internal/wire/encoding"
 
 // Named gives a codec of your own a name for its encoding. An app refuses to start over
 // data that was stored under another name, so change it whenever the bytes change.
@@ -38,7 +34,7 @@ func (uint64Codec) Encoding() encoding.Name       { return encoding.Compose("uin
 func (float64Codec) Encoding() encoding.Name      { return encoding.Compose("float64") }
 func (orderedInt64Codec) Encoding() encoding.Name { return encoding.Compose("ordered-int64") }
 func (varintCodec) Encoding() encoding.Name       { return encoding.Compose("varint") }
-func (*jsonCodec[T]) Encoding() encoding.Name     { return encoding.JSON(reflect.TypeFor[T]()) }
+func (c *jsonCodec[T]) Encoding() encoding.Name   { return c.name() }
 
 func (c *pairCodec[A, B]) Encoding() encoding.Name {
 	format := "pair"

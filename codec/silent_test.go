@@ -19,6 +19,10 @@ func decodeError[T any](text string) string {
 	return fmt.Sprint(err)
 }
 
+type byteText []byte
+
+func (b byteText) MarshalText() ([]byte, error) { return b, nil }
+
 func TestJSONChangesNothingInSilence(t *testing.T) {
 	type order struct{ Extra map[string]any }
 	for i, c := range []struct{ got, want string }{
@@ -27,6 +31,14 @@ func TestJSONChangesNothingInSilence(t *testing.T) {
 		{appendError([]any{struct{ Name *string }{new("\xc3")}}), "UTF-8"},
 		{appendError([]string{"\ufffd", `\ufffd`}), "<nil>"},
 		{appendError(json.RawMessage(`"\ufffd"`)), "<nil>"},
+		{appendError(order{map[string]any{"name": "\xff"}}), "Extra: a string is not valid UTF-8"},
+		{appendError(json.RawMessage("\"\xff\"")), "UTF-8"},
+		{appendError([]byteText{{0xff}}), "UTF-8"},
+		{decodeError[[]string](`["cut \ud83d"]`), `\ud83d at byte 6`},
+		{decodeError[order](`{"Extra": {"\ude00\ud83d": 1}}`), "half of a character"},
+		{decodeError[order](`{"Extra": {"whole": "\ud83d\ude00 \\ud83d \ufffd"}, "unread": "\ud83d"}`), "<nil>"},
+		{decodeError[[]json.RawMessage](`["\ud83d"]`), "<nil>"},
+		{decodeError[any](`9007199254740993`), "9007199254740993"},
 		{decodeError[order](`{"Extra": {"id": 9007199254740993}}`), "9007199254740993"},
 		{decodeError[[]any](`[-9007199254740993]`), "int64"},
 		{decodeError[order](`{"Extra": {"id": 9007199254740992, "text": "9007199254740993", "pi": 3.14159265358979323846}, "unread": 9007199254740993}`), "<nil>"},

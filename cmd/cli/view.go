@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
 )
@@ -66,17 +65,16 @@ func (v view) render(r *kgo.Record) []byte {
 	}
 	line = fmt.Appendf(line, `,"value":%s`, value)
 	if v.meta && len(r.Headers) > 0 {
-		line, _ = headersJSON.Append(append(line, `,"headers":`...), headersOf(r)) // its values are valid JSON
+		headers, _ := printer.Marshal(headersOf(r)) // its keys are text, and its values valid JSON
+		line = fmt.Appendf(line, `,"headers":%s`, headers)
 	}
 	return append(line, '}')
 }
 
-var headersJSON = codec.JSON[map[string]json.RawMessage]()
-
 func headersOf(r *kgo.Record) map[string]json.RawMessage {
 	headers := map[string]json.RawMessage{}
 	for _, header := range r.Headers {
-		headers[header.Key] = printer.Text(header.Value)
+		headers[strings.ToValidUTF8(header.Key, "\ufffd")] = printer.Text(header.Value)
 	}
 	return headers
 }

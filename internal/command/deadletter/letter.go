@@ -2,6 +2,7 @@
 package deadletter
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -111,7 +112,14 @@ func (h *held) hasKey(text string) bool {
 
 func says(shown json.RawMessage, text string) bool {
 	var unquoted string
-	return string(shown) == string(printer.Value([]byte(text))) || json.Unmarshal(shown, &unquoted) == nil && unquoted == text && shown[0] == '"'
+	return escaped(shown) == escaped(printer.Value([]byte(text))) || json.Unmarshal(shown, &unquoted) == nil && unquoted == text && shown[0] == '"'
+}
+
+// escaped gives <, > and & one spelling.
+func escaped(text json.RawMessage) string {
+	var out bytes.Buffer
+	json.HTMLEscape(&out, text)
+	return out.String()
 }
 
 func (h *held) shown() Letter {

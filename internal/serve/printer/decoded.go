@@ -3,6 +3,7 @@ package printer
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
 	"github.com/weirstream/weir/codec"
 )
@@ -21,10 +22,23 @@ func Decoded(data []byte, decode func([]byte) (any, error), plain func([]byte) j
 	if bytes.HasPrefix(data, []byte("{")) && json.Valid(data) {
 		return Value(data)
 	}
-	if text, err := anyJSON.Append(nil, decoded); err == nil {
-		return Value(text)
+	if text, err := Marshal(decoded); err == nil {
+		return text
 	}
 	return plain(data)
 }
 
-var anyJSON = codec.JSON[any]()
+var (
+	anyJSON = codec.JSON[any]()
+	// An escaped backslash is matched too, so that what follows it is not taken for an escape.
+	unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+)
+
+// Marshal renders a value as codec.JSON does, but leaves <, > and & for people to read.
+func Marshal(v any) (json.RawMessage, error) {
+	text, err := anyJSON.Append(nil, v)
+	if bytes.IndexByte(text, '\\') < 0 {
+		return text, err
+	}
+	return json.RawMessage(unescapeHTML.Replace(string(text))), nil
+}

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/weirstream/weir/codec"
 )
 
 // A Printer takes JSON values. Errors of writing come out of Flush.
@@ -43,8 +41,6 @@ func Value(data []byte) json.RawMessage {
 	return Text(data)
 }
 
-var quoted = codec.JSON[string]()
-
 // Text renders nil as null, text as a JSON string, and other bytes as
 // {"hex":"…"}.
 func Text(data []byte) json.RawMessage {
@@ -54,7 +50,7 @@ func Text(data []byte) json.RawMessage {
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return fmt.Appendf(nil, `{"hex":"%x"}`, data)
 	}
-	text, _ := quoted.Append(nil, string(data)) // every string can be written
+	text, _ := Marshal(string(data)) // every string can be written
 	return text
 }
 

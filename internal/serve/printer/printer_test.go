@@ -19,9 +19,9 @@ func printAll(t *testing.T, p printer.Printer, values ...[]byte) {
 
 func TestAnyBytesAreOneLineOfJSON(t *testing.T) {
 	var out strings.Builder
-	printAll(t, printer.Lines(&out), []byte("{\n \"a\": \"<\"\n}"), []byte("two\nlines"), []byte{}, nil, []byte{0, 255})
+	printAll(t, printer.Lines(&out), []byte("{\n \"a\": \"<\"\n}"), []byte("two\n<lines> & \\u003c"), []byte{}, nil, []byte{0, 255})
 	want := `{"a":"<"}
-"two\nlines"
+"two\n<lines> & \\u003c"
 ""
 null
 {"hex":"00ff"}
