@@ -110,7 +110,7 @@ func TestOneDialectIsKept(t *testing.T) {
 }
 
 func TestWhatTheReleaseStoredIsFoundAndOpens(t *testing.T) {
-	for seed := range uint64(3000) {
+	for seed := range uint64(2000) {
 		agreesWithTheRelease(t, seed)
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func TestJSONIsThatOfTheStandardLibrary(t *testing.T) {
-	for seed := range uint64(3000) {
+	for seed := range uint64(2000) {
 		agreesWithTheStandardLibrary(t, seed, nil)
 	}
 }

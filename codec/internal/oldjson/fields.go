@@ -12,6 +12,7 @@ type field struct {
 	reflect.StructField
 	name    string // empty if the release wrote no member for it
 	options []string
+	tagged  bool // with its name
 	inlined bool // encoding/json writes its fields in its place
 }
 
@@ -29,7 +30,8 @@ func fieldsOf(t reflect.Type, within []reflect.Type) (fields []field) {
 		}
 		parts := strings.Split(tag, ",")
 		f := field{StructField: declared, name: parts[0], options: parts[1:]}
-		if !validName.MatchString(f.name) {
+		f.tagged = validName.MatchString(f.name)
+		if !f.tagged {
 			f.name, f.inlined = f.Name, f.Anonymous && pointee(f.Type).Kind() == reflect.Struct
 		}
 		if f.inlined && parts[0] == "" {
@@ -53,11 +55,15 @@ func find(fields []field, name string) (found field, ok bool) {
 		if f.name == "" || !strings.EqualFold(f.name, name) {
 			continue
 		}
-		if !ok || f.name == name && found.name != name || f.name == found.name && len(f.Index) < len(found.Index) {
+		if !ok || f.name == name && found.name != name || f.name == found.name && f.hides(found) {
 			found, ok = f, true
 		}
 	}
 	return found, ok
+}
+
+func (f field) hides(other field) bool {
+	return len(f.Index) < len(other.Index) || len(f.Index) == len(other.Index) && f.tagged && !other.tagged
 }
 
 // in returns the field of a struct, and makes the embedded structs on the way. The result

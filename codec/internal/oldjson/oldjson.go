@@ -65,21 +65,18 @@ func (s *survey) visit(t reflect.Type) {
 	s.seen[t] = true
 	kind := t.Kind()
 	s.Differs = s.Differs || kind == reflect.String || kind == reflect.Interface || writesItself(t)
+	s.refused = s.refused || t == duration || hidesItsReader(t)
 	switch {
-	case t == duration:
-		s.refused = true
 	case readsItself(t):
-		s.refused = s.refused || t.Name() == "" // encoding/json misses its methods
 		s.Differs = s.Differs || !writesItself(t)
 	case kind == reflect.Struct:
 		s.visitFields(t)
 	case kind == reflect.Map:
-		s.refused = s.refused || has[json.Unmarshaler](t.Key()) && t.Key() != reflect.TypeFor[time.Time]()
+		s.refused = s.refused || isKeyInDoubt(t.Key())
 		s.Differs = s.Differs || t.Key().Kind() == reflect.String
 		s.visit(t.Key())
 		s.visit(t.Elem())
 	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Array:
-		s.refused = s.refused || isNamedPointer(t) && readsItself(t.Elem()) // likewise
 		s.visit(t.Elem())
 	}
 }
@@ -120,6 +117,16 @@ func writesItself(t reflect.Type) bool {
 
 func readsItself(t reflect.Type) bool {
 	return has[json.Unmarshaler](t) || has[encoding.TextUnmarshaler](t)
+}
+
+// hidesItsReader finds a type whose unmarshaler the release called, and encoding/json misses.
+func hidesItsReader(t reflect.Type) bool {
+	return t.Name() == "" && readsItself(t) || isNamedPointer(t) && readsItself(t.Elem())
+}
+
+// isKeyInDoubt finds a map's key that the two may read with different methods.
+func isKeyInDoubt(t reflect.Type) bool {
+	return has[json.Unmarshaler](t) && t != reflect.TypeFor[time.Time]()
 }
 
 func isNamedPointer(t reflect.Type) bool { return t.Kind() == reflect.Pointer && t.Name() != "" }

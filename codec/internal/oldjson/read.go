@@ -28,12 +28,10 @@ func (s *Spelling) Reread(src []byte, v reflect.Value, verdict error, keepNumber
 	r, again := reader{keepNumbers: keepNumbers, fields: map[reflect.Type][]field{}}, reflect.New(v.Type()).Elem()
 	r.open(src)
 	err := r.read(again)
-	switch {
-	case err == nil:
-		v.Set(again)
-	case !r.respelled:
+	if !r.respelled {
 		return verdict
 	}
+	v.Set(again)
 	return err
 }
 
@@ -45,7 +43,7 @@ type reader struct {
 	tokens      *json.Decoder
 	keepNumbers bool
 	fields      map[reflect.Type][]field
-	respelled   bool // it has read what encoding/json would have blamed
+	respelled   bool // it has met what encoding/json refuses or overlooks
 }
 
 func (r *reader) open(src []byte) {
@@ -64,6 +62,7 @@ func (r *reader) skip() error { return r.tokens.Decode(new(json.RawMessage)) }
 
 func (r *reader) read(v reflect.Value) error {
 	t, kind, next := v.Type(), v.Kind(), r.peek()
+	r.respelled = r.respelled || hidesItsReader(t)
 	switch {
 	case next == 'n', readsItself(t):
 	case t == duration && next == '"':
@@ -145,6 +144,7 @@ func (r *reader) readField(v reflect.Value, name string) (err error) {
 	if !known {
 		return r.skip()
 	}
+	r.respelled = r.respelled || f.inlined
 	switch part := f.in(v); {
 	case !part.IsValid():
 		err = fmt.Errorf("json: cannot set an embedded field of %v that is not exported", v.Type())
@@ -210,6 +210,7 @@ func (r *reader) readEntry(v reflect.Value, name string) error {
 func (r *reader) readKey(name string, key reflect.Value) error {
 	t := key.Type()
 	if own, ok := reflect.TypeAssert[encoding.TextUnmarshaler](key.Addr()); ok {
+		r.respelled = r.respelled || isKeyInDoubt(t)
 		return own.UnmarshalText([]byte(name))
 	}
 	wroteJSON := t == duration && name != "" && name[0] == '"' || t.Implements(reflect.TypeFor[json.Marshaler]()) && has[json.Unmarshaler](t)
