@@ -91,10 +91,14 @@ func readSample(t testing.TB, path string) (stored *sample) {
 	return stored
 }
 
-// loadTopics gives the site a sample's logs, offsets and manifest.
-// Without changes, a changelog
-// has its length and nothing to restore, so state can only come from another copy.
 func (s *site) loadTopics(stored *sample, changes bool) {
+	s.fillTopics(stored, changes)
+	s.check(s.admitAnew())
+}
+
+// fillTopics gives the site a sample's logs, offsets and manifest. Without changes, a changelog
+// has its length and nothing to restore, so state can only come from another copy.
+func (s *site) fillTopics(stored *sample, changes bool) {
 	for _, topic := range s.Graph.Topics {
 		for p, part := range stored.Topics[topic.Kafka] {
 			for _, r := range part.Records {
@@ -112,7 +116,6 @@ func (s *site) loadTopics(stored *sample, changes bool) {
 	var err error
 	s.cluster.Manifest, err = manifest.Decode(stored.Manifest)
 	s.check(err)
-	s.check(s.cluster.Admit(s.Graph, s.Settings, nil))
 }
 
 func (s *site) loadFiles(stored *sample) {

@@ -28,23 +28,32 @@ var now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 // would not do, as stored data names topics by IDs that a broker cannot be given.
 type site struct {
 	task.Env
-	Settings   *config.Settings
-	t          *testing.T
-	cluster    *memkafka.Cluster
-	lastPerKey bool
-	slot       *slot.Slot
+	Settings *config.Settings
+	t        *testing.T
+	cluster  *memkafka.Cluster
+	app      cli.App
+	slot     *slot.Slot
 }
 
 func newSite(t *testing.T, app cli.App) *site {
 	settings := config.Default(app.Name)
 	settings.Partitions, settings.IdleTimeout, settings.StateDir, settings.Logger = 2, 0, t.TempDir(), slog.New(slog.DiscardHandler)
-	s := &site{t: t, cluster: memkafka.New(func() time.Time { return now }), lastPerKey: app.LastPerKey}
-	graph, err := plan.Build(app.Topology)
-	s.check(err)
-	s.check(s.cluster.Admit(graph, &settings, nil))
-	s.Host, s.Graph, s.Settings, s.Policy = host.Real, graph, &settings, task.PolicyOf(&settings)
-	s.Share(settings.Memory, graph.Tasks())
+	s := &site{t: t, cluster: memkafka.New(func() time.Time { return now }), app: app}
+	s.Host, s.Settings, s.Policy = host.Real, &settings, task.PolicyOf(&settings)
+	s.check(s.admitAnew())
 	return s
+}
+
+// admitAnew builds the topology and its codecs again, as a new process would.
+func (s *site) admitAnew() error {
+	graph, err := plan.Build(s.app.Topology)
+	s.check(err)
+	if err := s.cluster.Admit(graph, s.Settings, nil); err != nil {
+		return err
+	}
+	s.Graph = graph
+	s.Share(s.Settings.Memory, graph.Tasks())
+	return nil
 }
 
 func (s *site) check(err error) {
@@ -139,7 +148,7 @@ func (s *site) results() []string {
 		for p := range topic.Partitions {
 			for _, r := range s.log(topic, p) {
 				place := fmt.Sprint(len(rows))
-				if s.lastPerKey {
+				if s.app.LastPerKey {
 					place = topic.Name + string(r.Key)
 				}
 				rows[place] = fmt.Sprintf("%s %q %q", topic.Name, r.Key, r.Value)
