@@ -221,7 +221,7 @@ var apps = []*app{{
 	},
 }, repaired, repaired, carriedCounts, carriedWindows, carriedRows, carriedChains, lookups, lookups, pausedChains, pausedCalls, regroupedJoin, writtenJoin, loopedJoin,
 	erasingRequests, erasingCommands, collected, accumulated, cachedCalls, chosenTopics,
-	rankedWindows, calendarDays, joinedWindows, wallClockWindows, sortedEvents}
+	rankedWindows, calendarDays, joinedWindows, wallClockWindows, sortedEvents, rejectingSink}
 
 func poisoned(e batch.Event) bool   { return batch.Poisoned(e.ID) }
 func bucketOf(e batch.Event) string { return batch.Bucket(e.ID) }

@@ -48,7 +48,10 @@ func simulate(seed uint64, recording bool) (r *run) {
 	w := simhost.New(seed)
 	w.Recording = recording
 	r = &run{World: w, scenario: chooseScenario(w), kafka: simkafka.New(w), restarts: true}
-	r.journal = journal{offsets: map[processor.Cursor]int64{}, fails: func() bool { return r.stormy && r.Chance(0.05) }}
+	r.journal = journal{
+		offsets: map[processor.Cursor]int64{}, rejected: map[processor.Cursor][]processor.Rejection{},
+		fails: func() bool { return r.stormy && r.Chance(0.05) },
+	}
 	defer w.Close()
 	defer func() {
 		if p := recover(); p != nil {

@@ -40,6 +40,9 @@ type journal struct {
 	offsets map[processor.Cursor]int64
 	entries []number
 	fails   func() bool
+	// rejected is what a pickyJournal keeps, of so many rejections in all.
+	rejected   map[processor.Cursor][]processor.Rejection
+	rejections int
 }
 
 func (j *journal) Offset(_ context.Context, cursor processor.Cursor) (int64, error) {
