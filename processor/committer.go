@@ -40,11 +40,12 @@ type Batch[W any] struct {
 	Cursor   Cursor
 	From, To int64
 	Writes   []W
-	// Origins has one for each write.
+	// Origins has one for each write, in any batch that [Commit] makes.
 	Origins []Origin
 	// Rejected has the records of this batch that a [Rejecter] has refused. They have no writes.
 	Rejected []Rejection
-	// Settled is the offset below which a Rejecter may forget the cursor's rejections.
+	// Settled is the offset below which a Rejecter is to forget the cursor's rejections. A
+	// batch that has only this to say has From equal to To.
 	Settled int64
 }
 

@@ -58,7 +58,7 @@ func (j *pickyJournal) Commit(ctx context.Context, batch processor.Batch[string]
 	}
 	before := j.offsets[batch.Cursor]
 	err := j.journal.Commit(ctx, batch)
-	if j.offsets[batch.Cursor] != before {
+	if err == nil || j.offsets[batch.Cursor] != before {
 		kept := slices.DeleteFunc(j.kept[batch.Cursor], func(r processor.Rejection) bool { return r.Offset < batch.Settled })
 		j.kept[batch.Cursor], j.origins = append(kept, batch.Rejected...), append(j.origins, batch.Origins...)
 	}
@@ -185,6 +185,18 @@ func TestARejectedRecordIsResentToItsOwnSinkAlone(t *testing.T) {
 	if got := picky.origins[2]; got != want {
 		t.Errorf("the letter's origin is %v, want %v", got, want)
 	}
+}
+
+func TestAReplayMakesNoLetterOfARecordThatWasResent(t *testing.T) {
+	j := newPickyJournal()
+	d := processortest.New(t, j.define)
+	sendLines(d, "a", "bad")
+	j.mended = true
+	d.Resend()
+	d = processortest.New(t, j.define)
+	sendLines(d, "a", "bad") // the same log, read from its start
+	expect(t, lettersOf(d))
+	j.expect(t, "a", "bad")
 }
 
 func TestRejectionsCostLinearWork(t *testing.T) {

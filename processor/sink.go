@@ -80,7 +80,9 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 			topic, offset, size := c.op.Input()
 			id, _ := c.MessageID()
 			if topic != source && id.Partition == c.op.Partition() {
-				sinkFor(source).through = id.Offset + 1 // or a replay would give the store this record again
+				// Or a replay would give the store this record again, or make its letter anew.
+				first := sinkFor(source)
+				first.through, first.settles = id.Offset+1, rejecter != nil
 			}
 			held := heldRecord{offset: offset, origin: Origin{source.ID, id.Partition, id.Offset, c.op.WrittenAt()}}
 			if rejecter != nil {
@@ -115,6 +117,7 @@ type sink[W any] struct {
 	known   bool  // stored has been read
 	stored  int64 // the store's offset, when it was last heard of
 	through int64 // the offset that the next flush must reach, if any
+	settles bool  // that flush must tell the store what is settled, if only by an empty batch
 	held    []heldRecord
 	writes  []W // one for each that is held
 
@@ -146,7 +149,7 @@ func (k *sink[W]) flush() error {
 			return Retry(err)
 		}
 		k.release(passed)
-		if k.stored >= k.through {
+		if k.stored >= k.through && !k.settles {
 			break
 		}
 		if err := k.send(); err != nil {
@@ -164,7 +167,8 @@ func (k *sink[W]) send() error {
 	batch, places := k.batch(n)
 	err := k.call(func(ctx context.Context) error { return k.store.Commit(ctx, batch) })
 	if err == nil {
-		k.stored, k.span, k.shrunk = batch.To, k.span+min(k.span, k.most-k.span), false
+		k.stored, k.settles = batch.To, false
+		k.span, k.shrunk = k.span+min(k.span, k.most-k.span), false
 		k.release(n)
 		return nil
 	}
@@ -187,7 +191,7 @@ func (k *sink[W]) send() error {
 // batch returns that of the first n records, and the place of each write among them.
 func (k *sink[W]) batch(n int) (_ Batch[W], places []int) {
 	batch := Batch[W]{
-		Cursor: k.cursor, From: k.stored, To: k.through, Settled: k.op.CommittedOffset(k.topic),
+		Cursor: k.cursor, From: k.stored, To: max(k.through, k.stored), Settled: k.op.CommittedOffset(k.topic),
 		Writes: make([]W, 0, n), Origins: make([]Origin, 0, n),
 	}
 	if n < len(k.held) {

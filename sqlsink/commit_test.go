@@ -195,9 +195,6 @@ func TestTasksThatShareKeysDoNotDeadlock(t *testing.T) {
 				}
 				batch := batchOf("shared", 100*round, sink.Mirror, changes...)
 				batch.Cursor.Partition = partition
-				for i := range batch.Origins {
-					batch.Origins[i].Partition = partition
-				}
 				if err := sink.Commit(t.Context(), batch); err != nil {
 					return err
 				}

@@ -78,12 +78,12 @@ func sinkOf[K, V any](db database, table string, columns ...string) *sqlsink.Sin
 // batchOf returns a sink's batch of records that begin at an offset.
 func batchOf[K, V any](sink string, from int64, prepare func(processor.Record[K, V]) (sqlsink.Row, error), records ...processor.Record[K, V]) processor.Batch[sqlsink.Row] {
 	batch := processor.Batch[sqlsink.Row]{Cursor: processor.Cursor{App: "app", Sink: sink}, From: from, To: from + int64(len(records))}
-	for i, r := range records {
+	for _, r := range records {
 		row, err := prepare(r)
 		if err != nil {
 			panic(fmt.Sprint("a record cannot be prepared: ", err))
 		}
-		batch.Writes, batch.Origins = append(batch.Writes, row), append(batch.Origins, processor.Origin{Offset: from + int64(i)})
+		batch.Writes = append(batch.Writes, row)
 	}
 	return batch
 }

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/task"
@@ -115,13 +116,17 @@ func (s *Sink[K, V]) Rejections(ctx context.Context, cursor processor.Cursor, fr
 	return s.table.Rejections(ctx, cursor, from, to)
 }
 
-// Commit writes the batch and moves its offset, in one transaction.
+// Commit writes the batch and moves its offset, in one transaction. A write with no origin
+// counts as written to the cursor's partition just now.
 func (s *Sink[K, V]) Commit(ctx context.Context, b processor.Batch[Row]) error {
-	changes := make([]rows.Change, len(b.Writes))
+	changes, origins := make([]rows.Change, len(b.Writes)), slices.Clip(b.Origins)
 	for i, row := range b.Writes {
 		changes[i] = row.change
+		if i == len(origins) {
+			origins = append(origins, processor.Origin{TopicID: b.Cursor.TopicID, Partition: b.Cursor.Partition, Offset: b.From + int64(i), Time: time.Now().UnixMilli()})
+		}
 	}
 	return s.table.Commit(ctx, processor.Batch[rows.Change]{
-		Cursor: b.Cursor, From: b.From, To: b.To, Writes: changes, Origins: b.Origins, Rejected: b.Rejected, Settled: b.Settled,
+		Cursor: b.Cursor, From: b.From, To: b.To, Writes: changes, Origins: origins, Rejected: b.Rejected, Settled: b.Settled,
 	})
 }

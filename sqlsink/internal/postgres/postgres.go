@@ -69,9 +69,6 @@ func (s *Store) Rejections(ctx context.Context, cursor processor.Cursor, from, t
 
 // Commit is a processor.Committer's.
 func (s *Store) Commit(ctx context.Context, batch processor.Batch[rows.Change]) error {
-	if len(batch.Origins) != len(batch.Writes) {
-		return errors.New("a batch needs an origin for each write")
-	}
 	return s.withNotes(ctx, func(n *notes) error {
 		return transact(ctx, s.db, func(tx *sql.Tx) error {
 			if err := n.move(ctx, tx, batch); err != nil || len(batch.Writes) == 0 {

@@ -63,7 +63,7 @@ func TestAChangeHasItsRecordsValuesOrAFault(t *testing.T) {
 	}{
 		{l.Change(Upsert, key, reflect.ValueOf(&order{HTTPCode: 200, Line2: "x"})), "[7 200 <nil> x <nil> <nil>] <nil>"},
 		{l.Change(Delete, key, null), "[7 <nil> <nil> <nil> <nil> <nil>] <nil>"},
-		{l.Change(Insert, null, reflect.ValueOf(&order{OrderID: 8})), "[8 0 <nil>  <nil> <nil>] <nil>"},
+		{l.Change(Insert, null, reflect.ValueOf(&order{OrderID: 8, stamps: new(stamps)})), "[8 0 <nil>  <nil> 0001-01-01 00:00:00 +0000 UTC] <nil>"},
 		{l.Change(Upsert, key, reflect.ValueOf(&order{OrderID: 8})), `column "order_id": the key has 7, and the value 8`},
 		{l.Change(Upsert, key, reflect.ValueOf((*order)(nil))), "a null value"},
 		{l.Change(Insert, key, null), "a null value"},
