@@ -87,12 +87,23 @@ func (p *Plan) checkSinks(ctx context.Context, t *plan.Topic, positions map[stri
 	if above(p.stored.Input(t).Start, p.starts[t]) && p.Sinks == "" {
 		return refuseSink(sink)
 	}
-	open, err := deadletter.AnyOpen(ctx, p.cluster, p.graph, p.stored, t.Entry(), positions)
-	if open {
-		return refuse("the sink %q has gone past records of %s that are dead letters, and would never get them: "+
-			"resend them and run the app, or discard them, or empty its store and give --sinks cleared", sink, t.Kafka)
+	entries := []plan.Entry{t.Entry()}
+	for _, e := range t.Reader.Edges {
+		if e.To.Commits { // what its store has rejected
+			entries = append(entries, plan.Entry{Kind: plan.InputEntry, Name: t.Name, Output: e.To.Stores[0].Name})
+		}
 	}
-	return err
+	for _, entry := range entries {
+		open, err := deadletter.AnyOpen(ctx, p.cluster, p.graph, p.stored, entry, positions)
+		if open {
+			return refuse("the sink %q has gone past records of %s that are dead letters, and would never get them: "+
+				"resend them and run the app, or discard them, or empty its store and give --sinks cleared", cmp.Or(entry.Output, sink), t.Kafka)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *Plan) planUnmarked(t *plan.Topic, input *manifest.Input) error {

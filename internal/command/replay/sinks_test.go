@@ -2,7 +2,9 @@ package replay_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -81,6 +83,42 @@ func TestAReplayDoesNotCostASinkItsDeadLetters(t *testing.T) {
 	a.replay("earliest")
 	a.run()
 	if store.total != 15 {
+		t.Errorf("the total is %d", store.total)
+	}
+}
+
+// A pickyTill rejects refunds, until it is told to take them. It is never killed, so it keeps no rejections.
+type pickyTill struct {
+	*till
+	takesRefunds bool
+}
+
+func (pickyTill) Rejections(context.Context, processor.Cursor, int64, int64) ([]processor.Rejection, error) {
+	return nil, nil
+}
+
+func (s pickyTill) Commit(ctx context.Context, batch processor.Batch[int]) error {
+	if i := slices.IndexFunc(batch.Writes, func(sale int) bool { return sale < 0 }); i >= 0 && !s.takesRefunds {
+		return processor.Reject(i, errors.New("no refunds"))
+	}
+	return s.till.Commit(ctx, batch)
+}
+
+func TestAReplayDoesNotCostASinkWhatItHasRejected(t *testing.T) {
+	store := pickyTill{till: &till{offsets: map[processor.Cursor]int64{}}}
+	a := newApp(t, func(t *processor.Topology) {
+		processor.Commit(text("input").Read(t), "till", store, func(r processor.Record[string, string]) (int, error) { return strconv.Atoi(r.Value) })
+	})
+	a.Send("input", 0, lines("8", "-2", "1")...)
+	a.run()
+	_, err := a.prepare("earliest", false)
+	a.Refused(err, `the sink "till"`, "resend them and run the app")
+	store.takesRefunds = true
+	a.Check(deadletter.Repair{}.Do(a.Context(), a.Client(), a.Graph(), func([]deadletter.Letter) error { return nil }))
+	a.run()
+	a.replay("earliest")
+	a.run()
+	if store.total != 7 {
 		t.Errorf("the total is %d", store.total)
 	}
 }
