@@ -13,7 +13,7 @@ export WEIR_TEST_KAFKA_VERSION = $(KAFKA_VERSION)
 endif
 GO_TEST = go test -count=1 $(if $(filter-out 0,$(RACE)),-race)
 KAFKA = go run ./internal/testing/testrig/cmd/kafka
-INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/instance internal/serve/web internal/testing/formats internal/command/erase internal/group examples integration))
+INTEGRATION = $(patsubst %,./%/...,$(wildcard internal/testing/testrig internal/instance internal/serve/web internal/testing/formats internal/command/erase internal/group sqlsink examples integration))
 # The tests that kill or freeze an instance, in whichever package they are.
 CRASH = Kill|FrozenInstance|DeadWriter|SameInEveryRun
 
@@ -41,7 +41,7 @@ dist:
 test:
 	WEIR_TEST_BROKERS= $(GO_TEST) -timeout 30m ./...
 
-# Needs Java 17, Maven, redis-server, kcat, Prometheus and Chromium.
+# Needs Java 17, Maven, redis-server, kcat, PostgreSQL, Python with venv, Prometheus and Chromium.
 test-integration:
 	$(KAFKA) with -- $(GO_TEST) -tags integration -timeout 20m $(TESTFLAGS) $(INTEGRATION)
 
