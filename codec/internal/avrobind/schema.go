@@ -159,7 +159,7 @@ func (named namedTypes) link(s *avro.SchemaNode, namespace string) (_ *node, err
 	switch {
 	case s.Type == "error" && s.Name != "":
 		n.kind = recordKind
-	case n.kind < 0, n.kind == unionKind && s.Branches == nil:
+	case n.kind < 0, isNamedAs(n.kind, s):
 		return named.find(namespace, s.Type)
 	case s.Props[wrapperProperty] != nil && len(s.Fields) == 1:
 		return named.link(&s.Fields[0].Type, namespace)
@@ -194,6 +194,11 @@ func (named namedTypes) link(s *avro.SchemaNode, namespace string) (_ *node, err
 		err = n.takeAttributes(s)
 	}
 	return n, err
+}
+
+// isNamedAs tells a reference to a type with a kind's name, such as a record "map", from that kind.
+func isNamedAs(k kind, s *avro.SchemaNode) bool {
+	return k >= enumKind && s.Name == "" && s.Items == nil && s.Values == nil && s.Branches == nil
 }
 
 func (named namedTypes) find(namespace, name string) (*node, error) {
