@@ -28,7 +28,7 @@ func Parse(text string, references ...string) (*Schema, error) {
 	)
 	named, mender := namedTypes{}, newMender()
 	for _, text := range slices.Concat(references, []string{text}) {
-		s.library, err = cache.Parse(mender.mend(text))
+		s.library, err = cache.Parse(mender.mend(text), avro.WithLaxNames(nil)) // no name is in the bytes
 		if err == nil {
 			s.root, err = named.link(s.library.Root(), "")
 		}
