@@ -17,7 +17,7 @@ func Resolving[T any](reader, writer string) (codec.Codec[T], error) {
 	own, err := avrobind.Parse(reader)
 	written := own
 	if err == nil && writer != reader {
-		written, err = avrobind.Parse(writer)
+		written, err = avrobind.ParseWriter(writer)
 	}
 	if err != nil {
 		return nil, err

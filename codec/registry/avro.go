@@ -16,7 +16,7 @@ func Avro[T any](r *Registry, subject, schema string, references ...Reference) (
 	if err != nil {
 		return nil, err
 	}
-	own, err := parseAvro(gathered)
+	own, err := avrobind.Parse(schema, importsOf(gathered)...)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func Avro[T any](r *Registry, subject, schema string, references ...Reference) (
 	writing := framing.Writing[T]{
 		Subject: subject, Text: schema, References: references, Record: own.Name(), Fingerprint: own.Fingerprint(), Append: plain.Append,
 		IndexIn: func(other framing.Schema) ([]byte, error) {
-			parsed, err := parseAvro(other)
+			parsed, err := avrobind.ParseWriter(other.Text, importsOf(other)...)
 			if err == nil && parsed.Fingerprint() != own.Fingerprint() {
 				err = errors.New("that schema gives other bytes than the codec's")
 			}
@@ -59,7 +59,7 @@ func avroDecoder[T any](r *Registry, bind func(writer *avrobind.Schema) (func([]
 
 func newAvroDecoder[T any](r *Registry, subject string, bind func(writer *avrobind.Schema) (func([]byte) (T, error), error)) *framing.Decoder[T] {
 	return framing.NewDecoder(r.client(), framing.Avro, subject, func(schema framing.Schema) (framing.Reading[T], error) {
-		writer, err := parseAvro(schema)
+		writer, err := avrobind.ParseWriter(schema.Text, importsOf(schema)...)
 		if err != nil {
 			return framing.Reading[T]{}, err
 		}
@@ -69,10 +69,10 @@ func newAvroDecoder[T any](r *Registry, subject string, bind func(writer *avrobi
 	})
 }
 
-func parseAvro(schema framing.Schema) (*avrobind.Schema, error) {
+func importsOf(schema framing.Schema) []string {
 	texts := make([]string, len(schema.Imports))
 	for i, imported := range schema.Imports {
 		texts[i] = imported.Text
 	}
-	return avrobind.Parse(schema.Text, texts...)
+	return texts
 }

@@ -37,3 +37,15 @@ func TestAvroNamesNeedNotBeStrict(t *testing.T) {
 		readsSeven(t, strings.ReplaceAll(schema, strict, lax), "\x00\x00")
 	}
 }
+
+func TestAWritersDefaultsDoNotCount(t *testing.T) {
+	for _, field := range []string{
+		`"type":"string","default":null`,
+		`"type":"int","default":"0"`,
+		`"type":["null","int"],"default":"null"`,
+		`"type":{"type":"array","items":"int"},"default":"[]"`,
+		`"type":{"type":"enum","name":"E","symbols":["A"],"default":"B"}`,
+	} {
+		readsSeven(t, `{"type":"record","name":"R","fields":[{"name":"n","type":"int"},{"name":"other",`+field+`}]}`, "\x00")
+	}
+}

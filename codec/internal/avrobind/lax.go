@@ -28,6 +28,8 @@ var (
 // library to refuse.
 type mender struct {
 	names map[string]string // the full name of a type, by itself and by its aliases
+
+	dropsDefaults bool
 }
 
 type object = map[string]any
@@ -96,7 +98,7 @@ func (m *mender) object(o object, namespace string) any {
 		m.fields(fields, namespace)
 	case "enum":
 		m.define(o, namespace)
-		if o["default"] == nil || o["default"] == "" {
+		if m.dropsDefaults || o["default"] == nil || o["default"] == "" {
 			delete(o, "default")
 		}
 	case "fixed":
@@ -166,6 +168,9 @@ func (m *mender) field(f object, namespace string) {
 	respell(f)
 	delete(f, "logicalType") // the library would move it to the type, where Java and Python ignore it
 	delete(f, "order")
+	if m.dropsDefaults {
+		delete(f, "default")
+	}
 	m.child(f, "type", namespace)
 	t, _ := f["type"].(object)
 	if union, _ := f["type"].([]any); len(union) > 0 {

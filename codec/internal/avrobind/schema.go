@@ -21,12 +21,24 @@ type Schema struct {
 
 // Parse parses a schema, after the texts of those that it refers to, dependencies first.
 func Parse(text string, references ...string) (*Schema, error) {
+	return parse(newMender(), text, references)
+}
+
+// ParseWriter is [Parse] for another's schema. It drops the defaults, which only a reader's
+// schema needs, and which a writer need not have checked.
+func ParseWriter(text string, references ...string) (*Schema, error) {
+	mender := newMender()
+	mender.dropsDefaults = true
+	return parse(mender, text, references)
+}
+
+func parse(mender *mender, text string, references []string) (*Schema, error) {
 	var (
 		s     Schema
 		cache avro.SchemaCache
 		err   error
 	)
-	named, mender := namedTypes{}, newMender()
+	named := namedTypes{}
 	for _, text := range slices.Concat(references, []string{text}) {
 		s.library, err = cache.Parse(mender.mend(text), avro.WithLaxNames(nil)) // no name is in the bytes
 		if err == nil {
