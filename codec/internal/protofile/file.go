@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bufbuild/protocompile/options"
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
 	"google.golang.org/protobuf/proto"
@@ -83,7 +84,13 @@ func build(files *protoregistry.Files, path, text string) (protoreflect.FileDesc
 			return nil, err
 		}
 	}
-	return protodesc.FileOptions{AllowUnresolvable: true}.New(source, files)
+	linker := protodesc.FileOptions{AllowUnresolvable: true}
+	file, err := linker.New(source, files)
+	if err != nil || file.Syntax() != protoreflect.Editions {
+		return file, err
+	}
+	// A field is made delimited only if its type is already known to be a message.
+	return linker.New(protodesc.ToFileDescriptorProto(file), files)
 }
 
 func supply(files *protoregistry.Files, path string) error {
@@ -122,28 +129,36 @@ func parse(path, text string) (*descriptorpb.FileDescriptorProto, error) {
 		return nil, err
 	}
 	source := result.FileDescriptorProto()
-	interpret(source.GetEnumType(), source.GetMessageType())
+	arrange(source.GetMessageType())
+	// Defaults and an edition's features decide what is read. Custom options are left as they are.
+	if _, err := options.InterpretUnlinkedOptions(result); err != nil {
+		return nil, err
+	}
+	setEnumDefaults(source.GetMessageType())
 	return source, nil
 }
 
-// interpret sets the two options that decide whether a file is valid, as the parser sets none.
-// It also moves the entries that the parser made for maps behind the messages of the text,
-// which are what an index counts.
-func interpret(enums []*descriptorpb.EnumDescriptorProto, messages []*descriptorpb.DescriptorProto) {
-	for _, enum := range enums {
-		enum.Options = &descriptorpb.EnumOptions{AllowAlias: new(isSet(enum.GetOptions().GetUninterpretedOption(), "allow_alias"))}
-	}
+// arrange moves the entries that the parser made for maps behind the messages of the text,
+// which are what an index counts. Until options are interpreted, only those are marked.
+func arrange(messages []*descriptorpb.DescriptorProto) {
 	isMade := func(m *descriptorpb.DescriptorProto) bool { return m.GetOptions().GetMapEntry() }
 	made := slices.DeleteFunc(slices.Clone(messages), func(m *descriptorpb.DescriptorProto) bool { return !isMade(m) })
 	copy(messages, append(slices.DeleteFunc(slices.Clone(messages), isMade), made...))
 	for _, m := range messages {
-		m.Options = &descriptorpb.MessageOptions{MapEntry: new(isMade(m) || isSet(m.GetOptions().GetUninterpretedOption(), "map_entry"))}
-		interpret(m.GetEnumType(), m.GetNestedType())
+		arrange(m.GetNestedType())
 	}
 }
 
-func isSet(options []*descriptorpb.UninterpretedOption, name string) bool {
-	return slices.ContainsFunc(options, func(o *descriptorpb.UninterpretedOption) bool {
-		return len(o.GetName()) == 1 && o.GetName()[0].GetNamePart() == name && o.GetIdentifierValue() == "true"
-	})
+// setEnumDefaults sets what the interpreter leaves, as it does not know the fields' types.
+func setEnumDefaults(messages []*descriptorpb.DescriptorProto) {
+	for _, m := range messages {
+		for _, field := range m.GetField() {
+			for _, o := range field.GetOptions().GetUninterpretedOption() {
+				if name := o.GetName(); len(name) == 1 && name[0].GetNamePart() == "default" && !name[0].GetIsExtension() {
+					field.DefaultValue = o.IdentifierValue
+				}
+			}
+		}
+		setEnumDefaults(m.GetNestedType())
+	}
 }
