@@ -136,3 +136,14 @@ func TestARefReachesOnlyTheReferences(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAWriterMayAddToAClosedSchemaOfALaterDraft(t *testing.T) {
+	const own = `{"$schema":"https://json-schema.org/draft/2020-12/schema","properties":{"item":{},"count":{},"secret":false},"unevaluatedProperties":false}`
+	server, r := start(t)
+	c := must(jsonschema.Codec[order](r, "orders-value", own))
+	for value, want := range map[string]string{`{"item":"tea","count":2,"note":1}`: "{tea 2}", `{"secret":1}`: "'/secret'"} {
+		if got := read(server, c, `{}`, value); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", value, got)
+		}
+	}
+}

@@ -116,6 +116,8 @@ func onlyAdds(invalid *validator.ValidationError) bool {
 	switch invalid.ErrorKind.(type) {
 	case *kind.AdditionalProperties:
 		return true
+	case *kind.FalseSchema:
+		return strings.HasSuffix(invalid.SchemaURL, "/unevaluatedProperties")
 	case *kind.AnyOf, *kind.OneOf:
 		return slices.ContainsFunc(invalid.Causes, onlyAdds)
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
