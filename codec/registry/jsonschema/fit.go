@@ -2,6 +2,7 @@ package jsonschema
 
 import (
 	"cmp"
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 )
 
 // A fit finds what JSON's rules would read into a Go type inexactly, and with no error: a
@@ -35,7 +35,7 @@ func under(name string, err error) error {
 }
 
 func (f *fit) check(document any, t reflect.Type, own, writer declarations) error {
-	if document == nil && !canBeNil(t) && (t == timeType || !readsItself(t)) {
+	if document == nil && !canBeNil(t) && !keepsNull(t) {
 		return faultf("is null, which a %v cannot hold: use a pointer", t)
 	}
 	for t.Kind() == reflect.Pointer {
@@ -64,8 +64,21 @@ func canBeNil(t reflect.Type) bool {
 	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Slice, reflect.Map}, t.Kind())
 }
 
-// A time takes a null for no change.
-var timeType = reflect.TypeFor[time.Time]()
+// keepsNull is false for a type that takes a null for no change, as a time or a big.Int does,
+// and would then write a value in its place.
+func keepsNull(t reflect.Type) bool {
+	v := reflect.New(t)
+	reader, ok := reflect.TypeAssert[json.Unmarshaler](v)
+	if !ok || reader.UnmarshalJSON([]byte("null")) != nil {
+		return false
+	}
+	switch reader.(type) {
+	case json.Marshaler, encoding.TextMarshaler:
+		written, _ := json.Marshal(reader) // if it fails, the null is lost
+		return string(written) == "null" || !v.Elem().IsZero()
+	}
+	return true
+}
 
 func readsItself(t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())

@@ -1,8 +1,10 @@
 package jsonschema_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"log"
+	"math/big"
 	"strings"
 	"testing"
 	"time"
@@ -147,3 +149,25 @@ func TestAWriterMayAddToAClosedSchemaOfALaterDraft(t *testing.T) {
 		}
 	}
 }
+
+func TestATypeThatReadsItselfMustKeepANull(t *testing.T) {
+	type day struct{ time.Time }
+	type sale struct {
+		Total big.Int         `json:"total,omitzero"`
+		Day   day             `json:"day,omitzero"`
+		Note  optional        `json:"note,omitzero"`
+		Raw   json.RawMessage `json:"raw"`
+	}
+	server, r := start(t)
+	for name, refused := range map[string]bool{"total": true, "day": true, "note": false, "raw": false} {
+		got := read(server, jsonschema.Reader[sale](r), `{}`, fmt.Sprintf(`{%q:null}`, name))
+		if strings.Contains(got, "'/"+name+"' is null") != refused {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+type optional struct{ text *string }
+
+func (o optional) MarshalJSON() ([]byte, error)    { return json.Marshal(o.text) }
+func (o *optional) UnmarshalJSON(src []byte) error { return json.Unmarshal(src, &o.text) }
