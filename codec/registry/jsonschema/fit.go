@@ -34,8 +34,8 @@ func under(name string, err error) error {
 	return err
 }
 
-func (f *fit) check(document any, t reflect.Type, own, writer declarations) error {
-	if document == nil && !canBeNil(t) && !keepsNull(t) {
+func (f *fit) check(at *place, t reflect.Type) error {
+	if at.document == nil && !canBeNil(t) && !keepsNull(t) {
 		return faultf("is null, which a %v cannot hold: use a pointer", t)
 	}
 	for t.Kind() == reflect.Pointer {
@@ -44,17 +44,17 @@ func (f *fit) check(document any, t reflect.Type, own, writer declarations) erro
 	if readsItself(t) {
 		return nil
 	}
-	switch document := document.(type) {
+	switch document := at.document.(type) {
 	case json.Number:
 		return checkInteger(string(document), t)
 	case []any:
-		return f.checkArray(document, t, own, writer)
+		return f.checkArray(document, at, t)
 	case map[string]any:
 		if t.Kind() == reflect.Struct {
-			return f.checkStruct(document, t, own, writer)
+			return f.checkStruct(document, at, t)
 		}
-		if t.Kind() == reflect.Map {
-			return f.checkMap(document, t, own, writer)
+		if t.Kind() == reflect.Map || t.Kind() == reflect.Interface {
+			return f.checkMap(document, at, t)
 		}
 	}
 	return nil
@@ -96,38 +96,42 @@ func checkInteger(number string, t reflect.Type) error {
 	return nil
 }
 
-func (f *fit) checkArray(items []any, t reflect.Type, own, writer declarations) error {
-	if t.Kind() != reflect.Slice && t.Kind() != reflect.Array {
+func (f *fit) checkArray(items []any, at *place, t reflect.Type) error {
+	if t.Kind() != reflect.Slice && t.Kind() != reflect.Array && t.Kind() != reflect.Interface {
 		return nil
 	}
 	if t.Kind() == reflect.Array && t.Len() != len(items) {
 		return faultf("has %d items, and is read as a %v: use a slice", len(items), t)
 	}
 	for i, item := range items {
-		if err := f.check(item, t.Elem(), own.item(i), writer.item(i)); err != nil {
+		if err := f.check(at.item(i, item), elementOf(t)); err != nil {
 			return under(strconv.Itoa(i), err)
 		}
 	}
 	return nil
 }
 
-func (f *fit) checkMap(object map[string]any, t reflect.Type, own, writer declarations) error {
+func (f *fit) checkMap(object map[string]any, at *place, t reflect.Type) error {
 	for name, property := range object {
-		if err := f.check(property, t.Elem(), own.property(name), writer.property(name)); err != nil {
+		if err := f.check(at.property(name, property), elementOf(t)); err != nil {
 			return under(name, err)
 		}
 	}
-	return nil
+	return f.fill(object, at, func(string) bool { return false })
 }
 
-func (f *fit) checkStruct(object map[string]any, t reflect.Type, own, writer declarations) error {
+func elementOf(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Interface {
+		return t
+	}
+	return t.Elem()
+}
+
+func (f *fit) checkStruct(object map[string]any, at *place, t reflect.Type) error {
 	fields := fieldsOf(t)
 	given := make([]string, len(fields))
 	for name := range object {
-		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
-		if i < 0 {
-			i = slices.IndexFunc(fields, func(f field) bool { return strings.EqualFold(f.name, name) })
-		}
+		i := takerOf(name, fields)
 		if i < 0 {
 			continue
 		}
@@ -137,33 +141,26 @@ func (f *fit) checkStruct(object map[string]any, t reflect.Type, own, writer dec
 		given[i] = name
 	}
 	for i, field := range fields {
-		var err error
 		if name := given[i]; name != "" {
-			err = f.check(object[name], field.kind, own.property(name), writer.property(name))
-		} else {
-			err = f.fill(object, field, own, writer)
-		}
-		if err != nil {
-			return under(cmp.Or(given[i], field.name), err)
+			if err := f.check(at.property(name, object[name]), field.kind); err != nil {
+				return under(name, err)
+			}
+		} else if _, declared := at.own.spelling(field.name); !declared && !field.optional {
+			return under(field.name, faultf("is missing, and the schema has no such property: correct the field's name, or make it a pointer or tag it omitzero"))
 		}
 	}
-	return nil
+	return f.fill(object, at, func(name string) bool {
+		i := takerOf(name, fields)
+		return i >= 0 && given[i] != ""
+	})
 }
 
-// fill deals with a field that an object lacks. If the writer knew the property it left it out
-// on purpose, as omitempty does a zero, and a default would change that.
-func (f *fit) fill(object map[string]any, field field, own, writer declarations) error {
-	name, declared := own.spelling(field.name)
-	if !declared && !field.optional {
-		return faultf("is missing, and the schema has no such property: correct the field's name, or make it a pointer or tag it omitzero")
+// takerOf returns the index of the field that a property is read into, or -1.
+func takerOf(name string, fields []field) int {
+	if i := slices.IndexFunc(fields, func(f field) bool { return f.name == name }); i >= 0 {
+		return i
 	}
-	if _, known := writer.spelling(name); known || !declared {
-		return nil
-	}
-	if value, ok := own.property(name).fallback(); ok {
-		object[name], f.filled = value, true
-	}
-	return nil
+	return slices.IndexFunc(fields, func(f field) bool { return strings.EqualFold(f.name, name) })
 }
 
 type field struct {

@@ -42,7 +42,7 @@ func Codec[T any](r *registry.Registry, subject, schema string, references ...re
 			if err != nil {
 				return dst, err
 			}
-			return out, validate(own, document, false)
+			return out, validate(own, document, nil)
 		},
 	}
 	if err := writing.Check(); err != nil {
@@ -104,10 +104,10 @@ func (r reading[T]) decode(body []byte) (none T, _ error) {
 		return none, err
 	}
 	var f fit
-	if err := f.check(document, reflect.TypeFor[T](), declarationsOf(r.own), declarationsOf(r.writer)); err != nil {
+	if err := f.check(rootOf(document, r.own, r.writer), reflect.TypeFor[T]()); err != nil {
 		return none, err
 	}
-	if err := validate(r.own, document, true); err != nil {
+	if err := validate(r.own, document, isAddition); err != nil {
 		return none, err
 	}
 	if !f.filled {

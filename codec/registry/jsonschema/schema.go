@@ -33,6 +33,7 @@ func compile(schema framing.Schema, regexps validator.RegexpEngine) (*validator.
 	if err != nil {
 		return nil, fmt.Errorf("the JSON Schema cannot be used: %w", err)
 	}
+	loader(schema).restoreDefaults(compiled)
 	return compiled, nil
 }
 
@@ -98,43 +99,61 @@ func checkNumbers(document any) error {
 	return nil
 }
 
-func validate(schema *validator.Schema, document any, mayAdd bool) error {
-	err := schema.Validate(document)
-	invalid, ok := errors.AsType[*validator.ValidationError](err)
-	switch {
-	case !ok:
-		return err
-	case mayAdd && onlyAdds(invalid):
+func validate(schema *validator.Schema, document any, excused excuse) error {
+	err := violation(schema, document, excused)
+	if err == nil {
 		return nil
 	}
-	_, reasons, _ := strings.Cut(invalid.Error(), "\n") // the first line has only the root's URL
+	_, reasons, _ := strings.Cut(err.Error(), "\n") // the first line has only the root's URL
 	return fmt.Errorf("the value does not satisfy the JSON Schema: %.1000s", strings.Join(strings.Fields(strings.TrimPrefix(reasons, "- ")), " "))
 }
 
-// onlyAdds reports whether a value is valid but for properties that the schema does not know.
-func onlyAdds(invalid *validator.ValidationError) bool {
+// An excuse says which failures do not count. Nil excuses none.
+type excuse func(*validator.ValidationError) bool
+
+func violation(schema *validator.Schema, document any, excused excuse) error {
+	err := schema.Validate(document)
+	if invalid, ok := errors.AsType[*validator.ValidationError](err); ok && excused != nil && excused.covers(invalid) {
+		return nil
+	}
+	return err
+}
+
+func (e excuse) covers(invalid *validator.ValidationError) bool {
+	switch invalid.ErrorKind.(type) {
+	case *kind.AnyOf, *kind.OneOf:
+		return slices.ContainsFunc(invalid.Causes, e.covers)
+	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
+		return len(invalid.Causes) > 0 && !slices.ContainsFunc(invalid.Causes, func(cause *validator.ValidationError) bool { return !e.covers(cause) })
+	}
+	return e(invalid)
+}
+
+// isAddition excuses a property that the schema does not know.
+func isAddition(invalid *validator.ValidationError) bool {
 	switch invalid.ErrorKind.(type) {
 	case *kind.AdditionalProperties:
 		return true
 	case *kind.FalseSchema:
 		return strings.HasSuffix(invalid.SchemaURL, "/unevaluatedProperties")
-	case *kind.AnyOf, *kind.OneOf:
-		return slices.ContainsFunc(invalid.Causes, onlyAdds)
-	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
-		return len(invalid.Causes) > 0 && !slices.ContainsFunc(invalid.Causes, func(cause *validator.ValidationError) bool { return !onlyAdds(cause) })
 	}
 	return false
 }
 
-// declarations are all the schemas that may speak of one place in a value.
+// declarations are schemas that may speak of one place in a value.
 type declarations []*validator.Schema
 
-func declarationsOf(schema *validator.Schema) declarations { return declarations(nil).with(schema) }
+// all adds the schemas that these are made of.
+func (d declarations) all() declarations { return declarations(nil).with(branchesOf, d...) }
 
-func (d declarations) with(schemas ...*validator.Schema) declarations {
+func branchesOf(s *validator.Schema) declarations {
+	return slices.Concat(declarations{s.Then, s.Else}, s.AnyOf, s.OneOf)
+}
+
+func (d declarations) with(branches func(*validator.Schema) declarations, schemas ...*validator.Schema) declarations {
 	for _, s := range schemas {
 		if s != nil && !slices.Contains(d, s) {
-			d = append(d, s).with(s.Ref, s.Then, s.Else).with(s.AllOf...).with(s.AnyOf...).with(s.OneOf...)
+			d = append(d, s).with(branches, s.Ref).with(branches, s.AllOf...).with(branches, branches(s)...)
 		}
 	}
 	return d
@@ -146,7 +165,7 @@ func (d declarations) property(name string) (found declarations) {
 		if !declared {
 			property, _ = s.AdditionalProperties.(*validator.Schema)
 		}
-		found = found.with(property)
+		found = append(found, property)
 	}
 	return found
 }
@@ -159,10 +178,10 @@ func (d declarations) item(i int) (found declarations) {
 			tuple = s.PrefixItems
 		}
 		if i < len(tuple) {
-			found = found.with(tuple[i])
+			found = append(found, tuple[i])
 			continue
 		}
-		found = found.with(each, s.Items2020)
+		found = append(found, each, s.Items2020)
 	}
 	return found
 }
@@ -182,15 +201,4 @@ func (d declarations) spelling(field string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// fallback returns the default, if there is exactly one.
-func (d declarations) fallback() (value any, ok bool) {
-	defaults := 0
-	for _, s := range d {
-		if s.Default != nil {
-			value, defaults = *s.Default, defaults+1
-		}
-	}
-	return value, defaults == 1
 }
