@@ -14,6 +14,8 @@ const (
 	wrapperProperty = "weir.wrapper"
 	// precisionProperty keeps a precision that is more than the library allows.
 	precisionProperty = "weir.precision"
+	// invalidProperty marks a decimal whose logical type is ignored.
+	invalidProperty = "weir.invalid"
 	// maxPadding bounds the fixed whose default is padded with zeros, or cut, to its size.
 	maxPadding = 256
 )
@@ -211,6 +213,7 @@ func mendDecimal(o object) {
 	switch {
 	case quoted || precision <= 0 || precision > unsigned || scale < 0 || scale > min(precision, signed):
 		delete(o, "logicalType") // Avro says to ignore an invalid one
+		o[invalidProperty] = true
 	case precision > min(signed, maxDigits):
 		o["precision"], o["scale"], o[precisionProperty] = min(signed, maxDigits), scale, precision
 	default:

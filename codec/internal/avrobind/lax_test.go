@@ -15,3 +15,14 @@ func TestATypeMayBeNamedAsAKind(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInvalidDecimalIsBytesAndNoText(t *testing.T) {
+	for _, schema := range []string{decimal(3, 5), decimal(3, -2), logical("bytes", "decimal")} {
+		got, err := read[box[[]byte]](boxed(schema), "027b")
+		if string(got.V) != "\x7b" || err != nil {
+			t.Errorf("%s: %v, %v", schema, got, err)
+		}
+		_, err = read[box[string]](boxed(schema), "027b")
+		wantError(t, err, "field v", "invalid decimal")
+	}
+}

@@ -115,7 +115,7 @@ func bindBinary(n *node, t reflect.Type) (b binding) {
 		return bindDecimalText(n, bindText(t, true))
 	case n.logical == "uuid":
 		return bindText(t, true).through(parseUUID, formatUUID)
-	case n.logical == "":
+	case n.logical == "" && !n.invalidDecimal:
 		return bindText(t, false)
 	}
 	b.bare = n.isDecimal() || n.logical == "duration"

@@ -92,6 +92,7 @@ type node struct {
 	name             string // the full name of a record, an enum or a fixed
 	aliases          []string
 	logical          string // empty if it is unknown or misplaced, as Avro then ignores it
+	invalidDecimal   bool   // so its bytes are no text, though they have no logical type
 	precision, scale int
 	size             int
 	symbols          []string
@@ -125,6 +126,8 @@ func (n *node) String() string {
 		return fmt.Sprint("union ", n.branches)
 	case n.logical == "decimal":
 		return fmt.Sprintf("decimal(%d,%d)", n.precision, n.scale)
+	case n.invalidDecimal:
+		return kindNames[n.kind] + " of an invalid decimal"
 	case n.kind == fixedKind && n.logical == "":
 		return fmt.Sprintf("fixed(%d) %s", n.size, n.name)
 	}
@@ -225,6 +228,7 @@ func (n *node) takeAttributes(s *avro.SchemaNode) error {
 	if n.kind == fixedKind {
 		n.size = s.Size
 	}
+	n.invalidDecimal = s.Props[invalidProperty] != nil
 	if n.carries(s.LogicalType) {
 		n.logical = s.LogicalType
 	}
