@@ -113,6 +113,33 @@ const claimKeys = `
 	)
 	SELECT n FROM batch WHERE key NOT IN (SELECT key FROM claimed)`
 
+// dropOvertaken applies the rule of claimKeys within a batch, as letters come back in any
+// order. It also returns what each key is to claim.
+func dropOvertaken(origins []processor.Origin, all []row) (kept []row, newest map[keyDigest]processor.Origin) {
+	kept, newest = all[:0], map[keyDigest]processor.Origin{}
+	for _, r := range all {
+		if r.kind != rows.Insert {
+			origin := origins[r.index]
+			if last, seen := newest[r.key]; seen {
+				if precedes(origin, last) {
+					continue
+				}
+				origin.Time = max(origin.Time, last.Time)
+			}
+			newest[r.key] = origin
+		}
+		kept = append(kept, r)
+	}
+	return kept, newest
+}
+
+func precedes(a, b processor.Origin) bool {
+	if a.TopicID == b.TopicID && a.Partition == b.Partition {
+		return a.Offset < b.Offset
+	}
+	return a.Time < b.Time
+}
+
 // dropSuperseded leaves out the upserts and deletes whose keys have had newer ones.
 func (n *notes) dropSuperseded(ctx context.Context, tx *sql.Tx, cursor processor.Cursor, origins []processor.Origin, all []row) ([]row, error) {
 	var (
@@ -120,13 +147,10 @@ func (n *notes) dropSuperseded(ctx context.Context, tx *sql.Tx, cursor processor
 		claims                                   []keyDigest
 		superseded                               = map[keyDigest]bool{}
 	)
-	for _, r := range slices.Backward(all) {
-		if _, seen := superseded[r.key]; seen || r.kind == rows.Insert {
-			continue
-		}
-		origin := origins[r.index]
-		claims, superseded[r.key] = append(claims, r.key), false
-		keys.addHex(r.key[:])
+	all, newest := dropOvertaken(origins, all)
+	for key, origin := range newest {
+		claims = append(claims, key)
+		keys.addHex(key[:])
 		topics.addHex(origin.TopicID[:])
 		partitions.add(strconv.Itoa(int(origin.Partition)))
 		offsets.add(strconv.FormatInt(origin.Offset, 10))

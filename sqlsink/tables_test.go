@@ -1,0 +1,26 @@
+//go:build integration
+
+package sqlsink_test
+
+import (
+	"testing"
+
+	"github.com/weirstream/weir/processor"
+)
+
+func TestLettersOfOneKeyMayBeResentInAnyOrder(t *testing.T) {
+	t.Parallel()
+	db := start(t, "fsync=off")
+	db.run("CREATE TABLE resent (k text PRIMARY KEY, v int)")
+	sink, next := sinkOf[string, string](db, "resent", "k", "v"), int64(0)
+	commit := func(text string, origins ...processor.Origin) {
+		batch := batchOf("resent", next, sink.Mirror, records(text)...)
+		batch.Origins, next = origins, batch.To
+		check(t, sink.Commit(t.Context(), batch))
+	}
+	type at = processor.Origin
+	commit("b=6 d=1", at{Offset: 6}, at{Partition: 1, Time: 20})
+	commit("a=7 a=5 b=8 b=4 c c=1", at{Offset: 7}, at{Offset: 5}, at{Offset: 8}, at{Offset: 4}, at{Offset: 9}, at{Offset: 1})
+	commit("d=2 d=3", at{Offset: 10, Time: 30}, at{Offset: 11, Time: 10}) // as they would one by one
+	db.expect("TABLE resent ORDER BY k", "(a,7) (b,8) (d,3)")
+}
