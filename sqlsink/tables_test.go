@@ -24,3 +24,14 @@ func TestLettersOfOneKeyMayBeResentInAnyOrder(t *testing.T) {
 	commit("d=2 d=3", at{Offset: 10, Time: 30}, at{Offset: 11, Time: 10}) // as they would one by one
 	db.expect("TABLE resent ORDER BY k", "(a,7) (b,8) (d,3)")
 }
+
+func TestADeleteDoesNotCascadeToRowsThatHadMovedAway(t *testing.T) {
+	t.Parallel()
+	db := start(t, "fsync=off")
+	db.run("CREATE TABLE tree (k text PRIMARY KEY, v text REFERENCES tree ON DELETE CASCADE)")
+	d := mirror(db, "tree")
+	send(d, "old=old new=new child=old leaf=child")
+	send(d, "child=new old")
+	db.expect("TABLE tree ORDER BY k", "(child,new) (leaf,child) (new,new)")
+	expectLetters(t, d, "")
+}

@@ -21,6 +21,8 @@ type table struct {
 	keys    int
 	// unfilled has the columns that need a value, and are given none.
 	unfilled []string
+	// cascades means that to delete one of its rows may delete others of them.
+	cascades bool
 }
 
 // A column has the type that lies under any domains.
@@ -44,10 +46,18 @@ const describeColumns = `
 		FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd'
 	)
 	SELECT name::text, format_type(type, modifier), format_type(type, -1), coalesce(item.typname, t.typname)::text, item.oid IS NOT NULL,
-		CASE coll WHEN 0 THEN '' ELSE coll::regcollation::text END, required,
-		(SELECT relpersistence <> 'p' FROM pg_class WHERE oid = $1::text::regclass)
+		CASE coll WHEN 0 THEN '' ELSE coll::regcollation::text END, required
 	FROM c JOIN pg_type t ON t.oid = type LEFT JOIN pg_type item ON item.oid = t.typelem AND t.typcategory = 'A'
 	WHERE t.typtype <> 'd'`
+
+const describeTable = `
+	WITH RECURSIVE reached(id) AS (
+		SELECT conrelid FROM pg_constraint WHERE confrelid = $1::text::regclass AND confdeltype = 'c'
+		UNION
+		SELECT conrelid FROM reached JOIN pg_constraint ON confrelid = id AND confdeltype = 'c'
+	)
+	SELECT EXISTS (SELECT FROM reached WHERE id = $1::text::regclass),
+		(SELECT relpersistence <> 'p' FROM pg_class WHERE oid = $1::text::regclass)`
 
 var errUnlogged = errors.New("a crash would empty it and leave its offsets: ALTER TABLE it SET LOGGED")
 
@@ -61,20 +71,24 @@ func (s *Store) describe(ctx context.Context, tx *sql.Tx) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	byName, unlogged := map[string]column{}, false
+	byName := map[string]column{}
 	err = each(result, func() error {
 		var c column
-		err := result.Scan(&c.name, &c.declared, &c.base, &c.scalar, &c.isArray, &c.collation, &c.required, &unlogged)
+		err := result.Scan(&c.name, &c.declared, &c.base, &c.scalar, &c.isArray, &c.collation, &c.required)
 		byName[c.name] = c
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	var cascades, unlogged bool
+	if err := tx.QueryRowContext(ctx, describeTable, s.table).Scan(&cascades, &unlogged); err != nil {
+		return nil, err
+	}
 	if unlogged {
 		return nil, errUnlogged
 	}
-	t, names := &table{name: s.table, keys: s.keys}, slices.Sorted(maps.Keys(byName))
+	t, names := &table{name: s.table, keys: s.keys, cascades: cascades}, slices.Sorted(maps.Keys(byName))
 	for _, name := range s.columns {
 		c, found := byName[name]
 		if !found {

@@ -135,11 +135,14 @@ func cellsOf(all []row, column int) string {
 }
 
 // apply writes each run of inserts, and each of upserts and deletes, in one or two statements.
+// A run's deletes go first, so where they cascade it has only one kind: they would take along
+// the children of a row that an earlier upsert moves away.
 func (w *writer) apply(ctx context.Context, all []row) error {
 	err := w.check(ctx, all, func(c *column) bool { return c.wider() != "" })
 	for len(all) > 0 && err == nil {
-		inserts := all[0].kind == rows.Insert
-		n := slices.IndexFunc(all, func(r row) bool { return (r.kind == rows.Insert) != inserts })
+		kind := all[0].kind
+		inserts := kind == rows.Insert
+		n := slices.IndexFunc(all, func(r row) bool { return r.kind != kind && (inserts || r.kind == rows.Insert || w.cascades) })
 		if n < 0 {
 			n = len(all)
 		}
