@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
-	"unicode"
 )
 
 // A Kind says what a Change does.
@@ -93,73 +91,6 @@ func (l *Layout) place(fields []field) error {
 		}
 	}
 	return nil
-}
-
-func pointee(t reflect.Type) reflect.Type {
-	for i := 0; i < maxDepth && t.Kind() == reflect.Pointer; i++ {
-		t = t.Elem()
-	}
-	return t
-}
-
-// hasColumns reports whether a type is a struct that is not a single value.
-func hasColumns(t reflect.Type) bool {
-	t = pointee(t)
-	return t.Kind() == reflect.Struct && !isSingle(t)
-}
-
-// fieldsOf takes the fields of an embedded struct for the outer one's, as Go does.
-func fieldsOf(t reflect.Type) (fields []field, _ error) {
-	if !hasColumns(t) {
-		return []field{{}}, checkWritable(t)
-	}
-	var closed []int // the last field whose own fields are no columns
-	for _, f := range reflect.VisibleFields(pointee(t)) {
-		name, _, _ := strings.Cut(f.Tag.Get("db"), ",")
-		inside := closed != nil && len(f.Index) > len(closed) && slices.Equal(f.Index[:len(closed)], closed)
-		if inside || f.Anonymous && name == "" && hasColumns(f.Type) {
-			continue
-		}
-		closed = f.Index
-		if name == "-" || !f.IsExported() {
-			continue
-		}
-		if err := checkWritable(f.Type); err != nil {
-			return nil, fmt.Errorf("the field %s: %w, or tag it `db:\"-\"`", f.Name, err)
-		}
-		fields = append(fields, field{name: cmp.Or(name, snakeCase(f.Name)), path: f.Index})
-	}
-	if len(fields) == 0 {
-		return nil, checkWritable(t)
-	}
-	return fields, nil
-}
-
-func checkWritable(t reflect.Type) error {
-	t = pointee(t)
-	opaque := t.Kind() == reflect.Struct && t.NumField() > 0 && !slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported)
-	unwritable := []reflect.Kind{reflect.Chan, reflect.Func, reflect.Complex64, reflect.Complex128, reflect.UnsafePointer}
-	if (opaque || slices.Contains(unwritable, t.Kind())) && !isSingle(t) && !reflect.PointerTo(t).Implements(jsonMarshaler) {
-		return fmt.Errorf("no column can hold a %v: make it a driver.Valuer", t)
-	}
-	return nil
-}
-
-// snakeCase gives order_id for OrderID, http_code for HTTPCode, and user_ids for UserIDs.
-func snakeCase(name string) string {
-	var snake []rune
-	letters := []rune(name)
-	lower := func(i int) bool { return i < len(letters) && unicode.IsLower(letters[i]) }
-	for i, r := range letters {
-		if i > 0 && unicode.IsUpper(r) && letters[i-1] != '_' {
-			beginsWord := lower(i+1) && (letters[i+1] != 's' || lower(i+2))
-			if beginsWord || !unicode.IsUpper(letters[i-1]) {
-				snake = append(snake, '_')
-			}
-		}
-		snake = append(snake, unicode.ToLower(r))
-	}
-	return string(snake)
 }
 
 var (

@@ -21,6 +21,31 @@ type (
 		*stamps
 	}
 	place struct{ Country, Town string }
+	buyer struct {
+		ID int `db:"buyer_id"`
+	}
+	seller struct {
+		ID int `db:"seller_id"`
+	}
+	port  struct{ Town string }
+	chain struct {
+		*chain
+		Link int
+	}
+	deal struct {
+		buyer
+		seller
+		ID int
+	}
+	route struct {
+		place
+		port
+	}
+	visit struct {
+		place
+		Town    string
+		Country string `db:"-"`
+	}
 )
 
 func columnsOf[K, V any](names ...string) string {
@@ -38,6 +63,10 @@ func TestColumnsComeFromFieldsAndNames(t *testing.T) {
 		{columnsOf[place, int]("a", "b", "n"), "[a b] [n]"},
 		{columnsOf[string, place](), "[] [country town]"},
 		{columnsOf[string, struct{}]("id"), "[id] []"},
+		{columnsOf[string, deal](), "[] [buyer_id seller_id id]"},
+		{columnsOf[string, visit](), "[] [town]"},
+		{columnsOf[string, chain](), "[] [link]"},
+		{columnsOf[string, route](), `two fields have the column "town"`},
 		{columnsOf[string, int](), "needs the name of its column"},
 		{columnsOf[place, place]("a"), "has 2 columns"},
 		{columnsOf[place, place]("a", "a"), `two fields have the column "a"`},
