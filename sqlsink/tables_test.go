@@ -3,6 +3,7 @@
 package sqlsink_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weirstream/weir/processor"
@@ -34,4 +35,25 @@ func TestADeleteDoesNotCascadeToRowsThatHadMovedAway(t *testing.T) {
 	send(d, "child=new old")
 	db.expect("TABLE tree ORDER BY k", "(child,new) (leaf,child) (new,new)")
 	expectLetters(t, d, "")
+}
+
+func TestTextArrivesInADatabaseOfAnotherEncoding(t *testing.T) {
+	t.Parallel()
+	db := start(t, "fsync=off")
+	db.run("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+	db.DB = connect(t, strings.Replace(db.server.URL(), "/postgres?", "/latin?", 1))
+	db.run(`CREATE SCHEMA U&"caf\00e9"; CREATE TABLE U&"caf\00e9".words (k text PRIMARY KEY, v text)`)
+	sink := sinkOf[string, string](db, "café.words", "k", "v")
+	expectError(t, sink.Commit(t.Context(), batchOf("words", 0, sink.Mirror, records("a=é b=€")...)), `write 1 is rejected: column "v"`)
+
+	batch := batchOf("words", 0, sink.Mirror, records("a=é")...)
+	batch.To, batch.Rejected = 2, []processor.Rejection{{Offset: 1, Reason: "it has €"}}
+	check(t, sink.Commit(t.Context(), batch))
+	db.expect(`SELECT length(v), ascii(v) FROM U&"caf\00e9".words`, "(1,233)")
+	offset, err := sink.Offset(t.Context(), batch.Cursor)
+	check(t, err)
+	kept, err := sink.Rejections(t.Context(), batch.Cursor, 0, 2)
+	if err != nil || offset != 2 || len(kept) != 1 {
+		t.Errorf("the offset is %d, and the rejections are %v, %v", offset, kept, err)
+	}
 }

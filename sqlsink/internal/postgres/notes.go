@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -14,15 +15,20 @@ import (
 )
 
 // notes are the tables in which all the sinks of one schema keep their places.
-type notes struct{ offsets, rejected, keys string }
+type notes struct {
+	offsets, rejected, keys string
+	unicode                 bool // the database can hold any character
+}
 
 // openNotes creates only what is missing, since even IF NOT EXISTS needs the right to create.
 func openNotes(ctx context.Context, db *sql.DB, table string) (n *notes, _ error) {
 	err := transact(ctx, db, func(tx *sql.Tx) error {
 		// The lock keeps two instances from creating at once, which would fail one of them.
-		const find = `SELECT relnamespace::regnamespace::text FROM pg_class, pg_advisory_xact_lock(x'77656972'::int) WHERE oid = $1::text::regclass`
+		const find = `SELECT relnamespace::regnamespace::text, getdatabaseencoding() = 'UTF8'
+			FROM pg_class, pg_advisory_xact_lock(x'77656972'::int) WHERE oid = $1::text::regclass`
 		var schema string
-		if err := tx.QueryRowContext(ctx, find, table).Scan(&schema); err != nil {
+		var unicode bool
+		if err := tx.QueryRowContext(ctx, find, table).Scan(&schema, &unicode); err != nil {
 			return err
 		}
 		create := func(name, columns string) error {
@@ -34,7 +40,7 @@ func openNotes(ctx context.Context, db *sql.DB, table string) (n *notes, _ error
 			_, err := tx.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s.%s (%s)", schema, name, columns))
 			return err
 		}
-		n = &notes{schema + ".weir_offsets", schema + ".weir_rejections", schema + ".weir_keys"}
+		n = &notes{schema + ".weir_offsets", schema + ".weir_rejections", schema + ".weir_keys", unicode}
 		return cmp.Or(
 			create("weir_offsets", "cursor text PRIMARY KEY, next_offset bigint NOT NULL"),
 			create("weir_rejections", "cursor text, record_offset bigint, reason text NOT NULL, PRIMARY KEY (cursor, record_offset)"),
@@ -44,14 +50,14 @@ func openNotes(ctx context.Context, db *sql.DB, table string) (n *notes, _ error
 	return n, err
 }
 
-func (n *notes) offset(ctx context.Context, db *sql.DB, cursor processor.Cursor) (offset int64, _ error) {
-	err := db.QueryRowContext(ctx, `SELECT coalesce(max(next_offset), 0) FROM `+n.offsets+` WHERE cursor = $1`, cursor.String()).Scan(&offset)
+func (n *notes) offset(ctx context.Context, tx *sql.Tx, cursor processor.Cursor) (offset int64, _ error) {
+	err := tx.QueryRowContext(ctx, `SELECT coalesce(max(next_offset), 0) FROM `+n.offsets+` WHERE cursor = $1`, cursor.String()).Scan(&offset)
 	return offset, err
 }
 
-func (n *notes) rejections(ctx context.Context, db *sql.DB, cursor processor.Cursor, from, to int64) (kept []processor.Rejection, _ error) {
+func (n *notes) rejections(ctx context.Context, tx *sql.Tx, cursor processor.Cursor, from, to int64) (kept []processor.Rejection, _ error) {
 	query := `SELECT record_offset, reason FROM ` + n.rejected + ` WHERE cursor = $1 AND record_offset >= $2 AND record_offset < $3`
-	result, err := db.QueryContext(ctx, query, cursor.String(), from, to)
+	result, err := tx.QueryContext(ctx, query, cursor.String(), from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +68,16 @@ func (n *notes) rejections(ctx context.Context, db *sql.DB, cursor processor.Cur
 		return err
 	})
 	return kept, err
+}
+
+var notASCII = regexp.MustCompile(`[[:^ascii:]]`)
+
+// storable keeps a reason from failing its batch for ever.
+func (n *notes) storable(reason string) string {
+	if n.unicode {
+		return reason
+	}
+	return notASCII.ReplaceAllLiteralString(reason, "?")
 }
 
 var errMoved = errors.New("the offset has moved")
@@ -75,7 +91,7 @@ func (n *notes) move(ctx context.Context, tx *sql.Tx, batch processor.Batch[rows
 	var offsets, reasons array
 	for _, r := range batch.Rejected {
 		offsets.add(strconv.FormatInt(r.Offset, 10))
-		reasons.add(r.Reason)
+		reasons.add(n.storable(r.Reason))
 	}
 	query := `WITH moved AS (` + move + ` RETURNING 1),
 		forgotten AS (DELETE FROM ` + n.rejected + ` WHERE cursor = $1 AND record_offset < $4 AND EXISTS (SELECT FROM moved)),

@@ -51,8 +51,8 @@ func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`
 
 // Offset is a processor.Committer's.
 func (s *Store) Offset(ctx context.Context, cursor processor.Cursor) (offset int64, _ error) {
-	err := s.withNotes(ctx, func(n *notes) (err error) {
-		offset, err = n.offset(ctx, s.db, cursor)
+	err := s.withNotes(ctx, func(tx *sql.Tx, n *notes) (err error) {
+		offset, err = n.offset(ctx, tx, cursor)
 		return err
 	})
 	return offset, err
@@ -60,8 +60,8 @@ func (s *Store) Offset(ctx context.Context, cursor processor.Cursor) (offset int
 
 // Rejections is a processor.Rejecter's.
 func (s *Store) Rejections(ctx context.Context, cursor processor.Cursor, from, to int64) (kept []processor.Rejection, _ error) {
-	err := s.withNotes(ctx, func(n *notes) (err error) {
-		kept, err = n.rejections(ctx, s.db, cursor, from, to)
+	err := s.withNotes(ctx, func(tx *sql.Tx, n *notes) (err error) {
+		kept, err = n.rejections(ctx, tx, cursor, from, to)
 		return err
 	})
 	return kept, err
@@ -69,13 +69,11 @@ func (s *Store) Rejections(ctx context.Context, cursor processor.Cursor, from, t
 
 // Commit is a processor.Committer's.
 func (s *Store) Commit(ctx context.Context, batch processor.Batch[rows.Change]) error {
-	return s.withNotes(ctx, func(n *notes) error {
-		return transact(ctx, s.db, func(tx *sql.Tx) error {
-			if err := n.move(ctx, tx, batch); err != nil || len(batch.Writes) == 0 {
-				return err
-			}
-			return s.write(ctx, tx, n, batch)
-		})
+	return s.withNotes(ctx, func(tx *sql.Tx, n *notes) error {
+		if err := n.move(ctx, tx, batch); err != nil || len(batch.Writes) == 0 {
+			return err
+		}
+		return s.write(ctx, tx, n, batch)
 	})
 }
 
@@ -100,15 +98,15 @@ func (s *Store) write(ctx context.Context, tx *sql.Tx, n *notes, batch processor
 	return errors.Join(w.rejected...)
 }
 
-// withNotes also puts the table and the fix in an error.
-func (s *Store) withNotes(ctx context.Context, use func(*notes) error) (err error) {
+// withNotes makes one transaction. It also puts the table and the fix in an error.
+func (s *Store) withNotes(ctx context.Context, use func(*sql.Tx, *notes) error) (err error) {
 	n := s.notes.Load()
 	if n == nil {
 		n, err = openNotes(ctx, s.db, s.table)
 	}
 	if err == nil {
 		s.notes.Store(n)
-		err = use(n)
+		err = transact(ctx, s.db, func(tx *sql.Tx) error { return use(tx, n) })
 	}
 	if err == nil {
 		return nil
@@ -121,10 +119,12 @@ func (s *Store) withNotes(ctx context.Context, use func(*notes) error) (err erro
 
 // A commit must outlive a crash, and a setting that is stricter than that stays. A frozen
 // instance must not keep its locks from the one that has replaced it. A deferred constraint
-// would fail at COMMIT, where no row can be blamed.
+// would fail at COMMIT, where no row can be blamed. Unless it is told, the server takes
+// text to be in the database's own encoding.
 const transactionSettings = `
 	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
 	SET LOCAL idle_in_transaction_session_timeout = '10s';
+	SET LOCAL client_encoding = 'UTF8';
 	SET CONSTRAINTS ALL IMMEDIATE`
 
 func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
