@@ -19,6 +19,7 @@ func TestAValueArrivesExactlyOrIsRejected(t *testing.T) {
 	t.Parallel()
 	db := start(t, "timezone=Asia/Tokyo", "fsync=off")
 	db.run(`CREATE DOMAIN price AS numeric(6,2) NOT NULL CHECK (VALUE > 0); CREATE DOMAIN code AS varchar(2); CREATE TYPE "Mood" AS ENUM ('ok')`)
+	db.run(`CREATE DOMAIN day AS date; CREATE DOMAIN prices AS price[]; CREATE DOMAIN blob AS bytea`)
 	const rejected = "\x00"
 	east := time.FixedZone("", 2*3600)
 	noon, midnight := time.Date(2024, 2, 29, 12, 0, 0, 123456000, east), time.Date(2024, 2, 29, 0, 0, 0, 0, east)
@@ -100,6 +101,11 @@ func TestAValueArrivesExactlyOrIsRejected(t *testing.T) {
 		{"text[]", []*string{new(`a"b`), nil, new("NULL")}, `{"a\"b",NULL,"NULL"}`},
 		{"integer[]", [][]int{{1, 2}, {3, 4}}, "{{1,2},{3,4}}"},
 		{"numeric(4,1)[]", []float64{1.25}, rejected},
+		{"price[]", []float64{1.5}, "{1.50}"},
+		{"price[]", []float64{1.555}, rejected},
+		{"prices", []float64{1.555}, rejected},
+		{"day[]", []time.Time{noon}, rejected},
+		{"blob[]", [][]byte{{0}}, `{"\\x00"}`},
 	} {
 		t.Run(fmt.Sprint(c.column, " ", i), func(t *testing.T) {
 			db, table := database{DB: db.DB, t: t}, fmt.Sprint("t", i)

@@ -21,9 +21,9 @@ func (t *table) quoted(i int) string { return quote(t.columns[i].name) }
 // cast is to the base type, so that it is the assignment that applies a limit or a domain.
 func (t *table) cast(i int) string {
 	if c := t.columns[i]; c.collation != "" {
-		return fmt.Sprintf("%s::%s COLLATE %s", given(i), c.base, c.collation)
+		return fmt.Sprintf("%s::%s COLLATE %s", given(i), c.compared, c.collation)
 	}
-	return given(i) + "::" + t.columns[i].base
+	return given(i) + "::" + t.columns[i].compared
 }
 
 // given is a batch's rows: whether each is a delete, its first columns as text, and its place.

@@ -25,11 +25,13 @@ type table struct {
 	cascades bool
 }
 
-// A column has the type that lies under any domains.
+// A column has the type that lies under any domains, its own or its items'.
 type column struct {
 	name string
 	// declared is its type in SQL, such as numeric(10,2), and base is that without the limit.
 	declared, base string
+	// compared is the type that its index takes: base, unless its items are of a domain.
+	compared string
 	// scalar is the catalog's name for the type, or for that of an array's items.
 	scalar    string
 	isArray   bool
@@ -38,17 +40,20 @@ type column struct {
 }
 
 const describeColumns = `
-	WITH RECURSIVE c(name, type, modifier, coll, required) AS (
-		SELECT attname, atttypid, atttypmod, attcollation, attnotnull AND NOT atthasdef AND attidentity = ''
+	WITH RECURSIVE c(name, type, compared, modifier, coll, required, depth) AS (
+		SELECT attname, atttypid, atttypid, atttypmod, attcollation, attnotnull AND NOT atthasdef AND attidentity = '', 0
 		FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped
 		UNION ALL
-		SELECT name, typbasetype, greatest(modifier, typtypmod), coll, required
-		FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd'
+		SELECT name, CASE d.oid WHEN type THEN under.oid ELSE under.typarray END, CASE d.oid WHEN compared THEN under.oid ELSE compared END,
+			greatest(modifier, d.typtypmod), coll, required, depth + 1
+		FROM c JOIN pg_type t ON t.oid = type
+			JOIN pg_type d ON d.oid = CASE t.typtype WHEN 'd' THEN t.oid ELSE t.typelem END
+			JOIN pg_type under ON under.oid = d.typbasetype
 	)
-	SELECT name::text, format_type(type, modifier), format_type(type, -1), coalesce(item.typname, t.typname)::text, item.oid IS NOT NULL,
-		CASE coll WHEN 0 THEN '' ELSE coll::regcollation::text END, required
+	SELECT DISTINCT ON (name) name::text, format_type(type, modifier), format_type(type, -1), format_type(compared, -1),
+		coalesce(item.typname, t.typname)::text, item.oid IS NOT NULL, CASE coll WHEN 0 THEN '' ELSE coll::regcollation::text END, required
 	FROM c JOIN pg_type t ON t.oid = type LEFT JOIN pg_type item ON item.oid = t.typelem AND t.typcategory = 'A'
-	WHERE t.typtype <> 'd'`
+	ORDER BY name, depth DESC`
 
 const describeTable = `
 	WITH RECURSIVE reached(id) AS (
@@ -74,7 +79,7 @@ func (s *Store) describe(ctx context.Context, tx *sql.Tx) (*table, error) {
 	byName := map[string]column{}
 	err = each(result, func() error {
 		var c column
-		err := result.Scan(&c.name, &c.declared, &c.base, &c.scalar, &c.isArray, &c.collation, &c.required)
+		err := result.Scan(&c.name, &c.declared, &c.base, &c.compared, &c.scalar, &c.isArray, &c.collation, &c.required)
 		byName[c.name] = c
 		return err
 	})
