@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/windows"
 )
 
 func TestLettersOfOneKeyMayBeResentInAnyOrder(t *testing.T) {
@@ -56,4 +57,14 @@ func TestTextArrivesInADatabaseOfAnotherEncoding(t *testing.T) {
 	if err != nil || offset != 2 || len(kept) != 1 {
 		t.Errorf("the offset is %d, and the rejections are %v, %v", offset, kept, err)
 	}
+}
+
+func TestAWindowsBoundsFitATimeOrANumber(t *testing.T) {
+	t.Parallel()
+	db := start(t, "fsync=off", "timezone=UTC")
+	db.run(`CREATE TABLE counts (key text, start timestamptz, "end" bigint, n int, PRIMARY KEY (key, start, "end"))`)
+	sink := sinkOf[windows.Key[string], int](db, "counts", "n")
+	count := processor.Record[windows.Key[string], int]{Key: windows.Key[string]{Key: "a", Start: 1500, End: 2500}, Value: 3}
+	check(t, sink.Commit(t.Context(), batchOf("counts", 0, sink.Mirror, count)))
+	db.expect("TABLE counts", `(a,"1970-01-01 00:00:01.5+00",2500,3)`)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,7 +37,12 @@ func (a *array) String() string      { return "{" + string(a.items[min(1, len(a.
 var (
 	errNUL         = errors.New("PostgreSQL's text cannot hold a NUL: take it out, or make the column a bytea")
 	errNanoseconds = errors.New("PostgreSQL keeps no nanoseconds: Truncate the value to a time.Microsecond")
+	errNoUnit      = errors.New("a number has no unit of time: give the column a time.Time, or a time.Duration if it is an interval or a time")
 )
+
+func (c *column) holdsTimes() bool {
+	return slices.Contains([]string{"date", "timestamp", "timestamptz", "time", "timetz", "interval"}, c.scalar)
+}
 
 // text spells a value for the column, unless reading it as the base type would change it.
 func (c *column) text(value driver.Value) (string, error) {
@@ -45,6 +51,16 @@ func (c *column) text(value driver.Value) (string, error) {
 		return c.timeText(v)
 	case time.Duration:
 		return c.durationText(v)
+	case rows.Number:
+		if c.holdsTimes() {
+			return "", errNoUnit
+		}
+		return c.checked(string(v))
+	case rows.Millis:
+		if c.holdsTimes() {
+			return c.timeText(time.UnixMilli(int64(v)).UTC())
+		}
+		return c.checked(strconv.FormatInt(int64(v), 10))
 	case rows.List:
 		if c.isArray {
 			return c.arrayText(v)
@@ -101,7 +117,8 @@ func (c *column) checked(text string) (string, error) {
 		return text, checkFloat(text, 32)
 	case "float8":
 		return text, checkFloat(text, 64)
-	case "date", "timestamp", "timestamptz", "time", "timetz", "interval":
+	}
+	if c.holdsTimes() {
 		if t, err := time.Parse(time.RFC3339Nano, strings.Replace(text, " ", "T", 1)); err == nil {
 			return c.timeText(t)
 		}
@@ -172,7 +189,7 @@ func (c *column) timeText(t time.Time) (string, error) {
 func (c *column) durationText(d time.Duration) (string, error) {
 	switch {
 	case c.scalar != "interval" && c.scalar != "time":
-		return c.checked(strconv.FormatInt(int64(d), 10))
+		return c.text(rows.Number(strconv.FormatInt(int64(d), 10)))
 	case d%time.Microsecond != 0:
 		return "", errNanoseconds
 	}

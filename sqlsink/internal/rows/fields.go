@@ -3,6 +3,7 @@ package rows
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func fieldsOf(t reflect.Type) (fields []field, _ error) {
 		if err := checkWritable(f.Type); err != nil {
 			return nil, fmt.Errorf("the field %s: %w, or tag it `db:\"-\"`", f.Name, err)
 		}
-		fields = append(fields, field{name: name, path: f.Index})
+		fields = append(fields, field{name: name, path: f.Index, millis: isBound(pointee(t), f)})
 	}
 	if len(fields) == 0 {
 		return nil, checkWritable(t)
@@ -49,13 +50,13 @@ func fieldsOf(t reflect.Type) (fields []field, _ error) {
 }
 
 // flatten is not reflect.VisibleFields, which leaves out both of two fields that share a name.
-func flatten(t reflect.Type, path []int, within []reflect.Type) (all []reflect.StructField) {
+func flatten(t reflect.Type, index []int, within []reflect.Type) (all []reflect.StructField) {
 	if slices.Contains(within, t) {
 		return nil
 	}
 	for i := range t.NumField() {
 		f := t.Field(i)
-		f.Index = slices.Concat(path, f.Index)
+		f.Index = slices.Concat(index, f.Index)
 		switch {
 		case f.Anonymous && tagOf(f) == "" && hasColumns(f.Type):
 			all = append(all, flatten(pointee(f.Type), f.Index, append(within, t))...)
@@ -64,6 +65,14 @@ func flatten(t reflect.Type, path []int, within []reflect.Type) (all []reflect.S
 		}
 	}
 	return all
+}
+
+// isBound reports whether a field is the Start or the End of a windows.Key.
+func isBound(t reflect.Type, f reflect.StructField) bool {
+	if depth := len(f.Index) - 1; depth > 0 {
+		t = pointee(t.FieldByIndex(f.Index[:depth]).Type)
+	}
+	return t.PkgPath() == path.Join(path.Dir(optionals), "windows") && strings.HasPrefix(t.Name(), "Key[") && f.Name != "Key"
 }
 
 func tagOf(f reflect.StructField) string {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 )
 
 // A Kind says what a Change does.
@@ -24,8 +25,8 @@ const (
 // A Change is one record as a table sees it. It shares no memory with the record.
 type Change struct {
 	Kind Kind
-	// Values has one for each column: nil, a string, which is also how a number or a bool
-	// comes, a []byte, a time.Time, a time.Duration or a List.
+	// Values has one for each column: nil, a string, which is also how a bool comes, a Number,
+	// Millis, a []byte, a time.Time, a time.Duration or a List.
 	Values []driver.Value
 	// Fault is why no table could take it.
 	Fault error
@@ -43,6 +44,7 @@ type field struct {
 	name   string
 	path   []int // nil for the whole of a key or a value
 	column int
+	millis bool // it is a bound of a window
 }
 
 // NewLayout takes names for the key's columns, and then for a value that is no struct.
@@ -113,7 +115,7 @@ func (l *Layout) fill(c *Change, key, value reflect.Value) (err error) {
 		return errNoValue
 	}
 	for _, f := range l.key {
-		c.Values[f.column], err = convert(f.in(key), 0)
+		c.Values[f.column], err = f.convert(f.in(key))
 		if err == nil && c.Kind != Insert && c.Values[f.column] == nil {
 			err = errNoKey
 		}
@@ -126,8 +128,8 @@ func (l *Layout) fill(c *Change, key, value reflect.Value) (err error) {
 		if !part.IsValid() || shared && part.IsZero() {
 			continue
 		}
-		v, err := convert(part, 0)
-		if err == nil && shared && !reflect.DeepEqual(v, c.Values[f.column]) {
+		v, err := f.convert(part)
+		if err == nil && shared && !same(v, c.Values[f.column]) {
 			err = fmt.Errorf("the key has %.40v, and the value %.40v: give the value's field another `db` tag", c.Values[f.column], v)
 		}
 		if err != nil {
@@ -136,6 +138,26 @@ func (l *Layout) fill(c *Change, key, value reflect.Value) (err error) {
 		c.Values[f.column] = v
 	}
 	return nil
+}
+
+func (f field) convert(v reflect.Value) (driver.Value, error) {
+	if f.millis && v.IsValid() {
+		return Millis(v.Int()), nil
+	}
+	return convert(v, 0)
+}
+
+// same reports whether two fields may fill one column.
+func same(a, b driver.Value) bool { return reflect.DeepEqual(plain(a), plain(b)) }
+
+func plain(v driver.Value) driver.Value {
+	switch v := v.(type) {
+	case Number:
+		return string(v)
+	case Millis:
+		return strconv.FormatInt(int64(v), 10)
+	}
+	return v
 }
 
 // holder returns the struct that has the field, or the zero Value if there is none.

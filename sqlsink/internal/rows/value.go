@@ -23,6 +23,12 @@ type List struct {
 	Items []driver.Value
 }
 
+// A Number is in decimal. It is no string, which a column for times would read as a date.
+type Number string
+
+// Millis is a Unix time in a column for times, and a number in any other.
+type Millis int64
+
 // maxDepth bounds the pointers and lists that are followed, as they may go round.
 const maxDepth = 32
 
@@ -72,7 +78,11 @@ func convert(v reflect.Value, depth int) (driver.Value, error) {
 		if !exact {
 			return nil, fmt.Errorf("%.40s has no end as a decimal: round it", known.String())
 		}
-		return known.FloatString(digits), nil
+		return Number(known.FloatString(digits)), nil
+	case *big.Int:
+		return Number(known.String()), nil
+	case *json.Number:
+		return Number(strings.Clone(known.String())), nil
 	}
 	switch {
 	case v.Kind() == reflect.String:
@@ -80,11 +90,11 @@ func convert(v reflect.Value, depth int) (driver.Value, error) {
 	case v.Kind() == reflect.Bool:
 		return strconv.FormatBool(v.Bool()), nil
 	case v.CanInt():
-		return strconv.FormatInt(v.Int(), 10), nil
+		return Number(strconv.FormatInt(v.Int(), 10)), nil
 	case v.CanUint():
-		return strconv.FormatUint(v.Uint(), 10), nil
+		return Number(strconv.FormatUint(v.Uint(), 10)), nil
 	case v.CanFloat():
-		return formatFloat(v.Float(), v.Type().Bits()), nil
+		return Number(formatFloat(v.Float(), v.Type().Bits())), nil
 	}
 	return convertComposite(v, depth)
 }
