@@ -3,6 +3,7 @@
 package sqlsink_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -67,4 +68,26 @@ func TestAWindowsBoundsFitATimeOrANumber(t *testing.T) {
 	count := processor.Record[windows.Key[string], int]{Key: windows.Key[string]{Key: "a", Start: 1500, End: 2500}, Value: 3}
 	check(t, sink.Commit(t.Context(), batchOf("counts", 0, sink.Mirror, count)))
 	db.expect("TABLE counts", `(a,"1970-01-01 00:00:01.5+00",2500,3)`)
+}
+
+func TestAnyExceptionOfATriggersOwnRejectsItsRow(t *testing.T) {
+	t.Parallel()
+	db := start(t, "fsync=off")
+	for i, c := range [][3]string{
+		{"RAISE 'no' USING ERRCODE = 'U0001'", "(a,1) (c,1)", "b=0"},
+		{"RAISE SQLSTATE '45000'", "(a,1) (c,1)", "b=0"},
+		{"ASSERT false", "(a,1) (c,1)", "b=0"},
+		{"SELECT 1 INTO STRICT NEW.v WHERE false", "(a,1) (c,1)", "b=0"},
+		{"PERFORM FROM missing", "(a,1)", ""},
+	} {
+		table := fmt.Sprint("t", i)
+		db.run(fmt.Sprintf(`CREATE TABLE %s (k text PRIMARY KEY, v int);
+			CREATE FUNCTION %[1]s() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN %s; END$$;
+			CREATE TRIGGER refuse BEFORE INSERT ON %[1]s FOR EACH ROW WHEN (NEW.v = 0) EXECUTE FUNCTION %[1]s()`, table, c[0]))
+		d := mirror(db, table)
+		send(d, "a=1")
+		send(d, "b=0 c=1")
+		db.expect("TABLE "+table+" ORDER BY k", c[1])
+		expectLetters(t, d, c[2])
+	}
 }

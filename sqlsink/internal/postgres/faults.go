@@ -35,14 +35,18 @@ var rowStates = []string{
 	"44",    // a view's check option
 	"54000", // too large for an index
 	"54001", // nested too deeply
-	"P0001", // a trigger's RAISE EXCEPTION
+	"P0",    // a trigger's RAISE EXCEPTION, ASSERT or STRICT
 }
+
+// serverClasses begin all of PostgreSQL's own SQLSTATEs. Any other is one that a trigger has chosen.
+var serverClasses = strings.Fields("00 01 02 03 08 09 0A 0B 0F 0L 0P 0Z 10 20 21 22 23 24 25 26 27 28 2B 2D 2F 34 38 39 3B 3D 3F 40 42 44 53 54 55 57 58 72 F0 HV P0 XX")
 
 var errInexact = errors.New("the value would be rounded or cut: round it first, or widen the column")
 
 func blamesRow(err error) bool {
 	state := stateOf(err)
-	return errors.Is(err, errInexact) || slices.ContainsFunc(rowStates, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
+	chosen := len(state) == 5 && !slices.Contains(serverClasses, state[:2])
+	return chosen || errors.Is(err, errInexact) || slices.ContainsFunc(rowStates, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
 }
 
 var fixes = map[string]string{
