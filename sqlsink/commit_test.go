@@ -102,6 +102,7 @@ func TestAFaultOfTheTableIsNoRows(t *testing.T) {
 		{"CREATE TABLE %s (k text PRIMARY KEY, v int, w int NOT NULL)", `no field fills the column "w"`},
 		{"CREATE TABLE %s (k text PRIMARY KEY, v int GENERATED ALWAYS AS (1) STORED)", "the column is generated"},
 		{"CREATE UNLOGGED TABLE %s (k text PRIMARY KEY, v int)", "SET LOGGED"},
+		{"CREATE TABLE %s (k text PRIMARY KEY, v int) PARTITION BY LIST (k); CREATE UNLOGGED TABLE part PARTITION OF %[1]s DEFAULT", "part SET LOGGED"},
 	} {
 		table := fmt.Sprint("t", i)
 		db.run(fmt.Sprintf(c[0], table))

@@ -60,11 +60,13 @@ const describeTable = `
 		SELECT conrelid FROM pg_constraint WHERE confrelid = $1::text::regclass AND confdeltype = 'c'
 		UNION
 		SELECT conrelid FROM reached JOIN pg_constraint ON confrelid = id AND confdeltype = 'c'
+	), parts(id) AS (
+		SELECT $1::text::regclass::oid
+		UNION
+		SELECT inhrelid FROM parts JOIN pg_inherits ON inhparent = id
 	)
 	SELECT EXISTS (SELECT FROM reached WHERE id = $1::text::regclass),
-		(SELECT relpersistence <> 'p' FROM pg_class WHERE oid = $1::text::regclass)`
-
-var errUnlogged = errors.New("a crash would empty it and leave its offsets: ALTER TABLE it SET LOGGED")
+		(SELECT min(oid::regclass::text) FROM pg_class JOIN parts ON id = oid WHERE relpersistence <> 'p')`
 
 // describe is done for each batch, under the lock that its writes would take, since a column
 // that has been narrowed meanwhile would round in silence.
@@ -86,12 +88,13 @@ func (s *Store) describe(ctx context.Context, tx *sql.Tx) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	var cascades, unlogged bool
+	var cascades bool
+	var unlogged sql.NullString
 	if err := tx.QueryRowContext(ctx, describeTable, s.table).Scan(&cascades, &unlogged); err != nil {
 		return nil, err
 	}
-	if unlogged {
-		return nil, errUnlogged
+	if unlogged.Valid {
+		return nil, fmt.Errorf("a crash would lose rows and leave their offsets: ALTER TABLE %s SET LOGGED", unlogged.String)
 	}
 	t, names := &table{name: s.table, keys: s.keys, cascades: cascades}, slices.Sorted(maps.Keys(byName))
 	for _, name := range s.columns {
