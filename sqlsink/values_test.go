@@ -107,6 +107,8 @@ func TestAValueArrivesExactlyOrIsRejected(t *testing.T) {
 		{"text[]", []*string{new(`a"b`), nil, new("NULL")}, `{"a\"b",NULL,"NULL"}`},
 		{"integer[]", [][]int{{1, 2}, {3, 4}}, "{{1,2},{3,4}}"},
 		{"numeric(4,1)[]", []float64{1.25}, rejected},
+		{"float8[]", []float64{math.NaN(), math.Inf(1)}, "{NaN,Infinity}"},
+		{"jsonb", []float64{math.NaN()}, rejected},
 		{"price[]", []float64{1.5}, "{1.50}"},
 		{"price[]", []float64{1.555}, rejected},
 		{"prices", []float64{1.555}, rejected},

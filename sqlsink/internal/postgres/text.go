@@ -65,6 +65,9 @@ func (c *column) text(value driver.Value) (string, error) {
 		if c.isArray {
 			return c.arrayText(v)
 		}
+		if v.NoJSON != nil {
+			return "", v.NoJSON
+		}
 		return c.checked(v.JSON)
 	case []byte:
 		if c.scalar == "uuid" && len(v) == 16 {

@@ -19,8 +19,9 @@ import (
 
 // A List is a slice or an array, which is JSON in any column but an array's.
 type List struct {
-	JSON  string
-	Items []driver.Value
+	JSON   string
+	NoJSON error // why it has none
+	Items  []driver.Value
 }
 
 // A Number is in decimal. It is no string, which a column for times would read as a date.
@@ -131,10 +132,10 @@ func convertComposite(v reflect.Value, depth int) (driver.Value, error) {
 		return bytes.Clone(v.Bytes()), nil
 	}
 	marshalled, err := marshal(v)
-	if err != nil || !isList {
+	if !isList {
 		return marshalled, err
 	}
-	list := List{JSON: marshalled, Items: make([]driver.Value, v.Len())}
+	list := List{JSON: marshalled, NoJSON: err, Items: make([]driver.Value, v.Len())}
 	for i := range list.Items {
 		list.Items[i], err = convert(v.Index(i), depth+1)
 		if err != nil {
