@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // A Kind says what a Change does.
@@ -135,7 +136,9 @@ func (l *Layout) fill(c *Change, key, value reflect.Value) (err error) {
 		if err != nil {
 			return InColumn(f.name, err)
 		}
-		c.Values[f.column] = v
+		if !shared { // a tombstone has only the key's spelling
+			c.Values[f.column] = v
+		}
 	}
 	return nil
 }
@@ -154,6 +157,8 @@ func plain(v driver.Value) driver.Value {
 	switch v := v.(type) {
 	case Number:
 		return string(v)
+	case time.Time:
+		return v.UTC()
 	case Millis:
 		return strconv.FormatInt(int64(v), 10)
 	}

@@ -115,3 +115,14 @@ func TestAValueThatHoldsItselfIsAFault(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueMayRepeatItsKeysInstantInAnotherZone(t *testing.T) {
+	l, err := NewLayout(reflect.TypeFor[time.Time](), reflect.TypeFor[stamps](), []string{"created_at"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	at := time.Unix(1e9, 0).UTC()
+	if c := l.Change(Upsert, reflect.ValueOf(at), reflect.ValueOf(stamps{at.In(time.FixedZone("", 3600))})); c.Fault != nil || c.Values[0] != at {
+		t.Errorf("the change is %v", c)
+	}
+}
