@@ -91,3 +91,13 @@ func TestAnyExceptionOfATriggersOwnRejectsItsRow(t *testing.T) {
 		expectLetters(t, d, c[2])
 	}
 }
+
+func TestATableMayHaveANameThatTheStatementsUse(t *testing.T) {
+	t.Parallel()
+	db := start(t, "fsync=off")
+	for _, table := range []string{"excluded", "given", "last"} {
+		db.run("CREATE TABLE " + table + " (k text PRIMARY KEY, v int)")
+		send(mirror(db, table), "a=1 b")
+		db.expect("TABLE "+table, "(a,1)")
+	}
+}

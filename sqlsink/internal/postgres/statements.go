@@ -40,7 +40,7 @@ func (t *table) last(columns int) string {
 
 func (t *table) insertFrom(source string) string {
 	n := len(t.columns)
-	return fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s", t.name, list(0, n, t.quoted), list(0, n, t.cast), source)
+	return fmt.Sprintf("INSERT INTO %s AS target (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s", t.name, list(0, n, t.quoted), list(0, n, t.cast), source)
 }
 
 func (t *table) insert() string { return t.insertFrom(t.given(len(t.columns))) + " ORDER BY n" }
