@@ -52,6 +52,7 @@ type Batch[W any] struct {
 // An Origin says where a write's record was first read. A dead letter that is resent comes
 // later and under another cursor, so this is how a store can tell that it has a newer write.
 type Origin struct {
+	// TopicID is zero for a letter that is known to be from before its topic was made again.
 	TopicID   [16]byte
 	Partition int32
 	Offset    int64

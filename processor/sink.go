@@ -79,12 +79,18 @@ func Commit[K, V, W any](s Stream[K, V], name string, to Committer[W], prepare f
 			}
 			topic, offset, size := c.op.Input()
 			id, _ := c.MessageID()
-			if topic != source && id.Partition == c.op.Partition() {
+			held := heldRecord{offset: offset, origin: Origin{source.ID, id.Partition, id.Offset, c.op.WrittenAt()}}
+			switch {
+			case topic == source || id.Partition != c.op.Partition():
+			case !c.op.HasRead(source, id.Offset):
+				// It is a letter of a topic that has been made again. Its offset would move
+				// the store past records of the new one, and pass for newer than they are.
+				held.origin.TopicID = [16]byte{}
+			default:
 				// Or a replay would give the store this record again, or make its letter anew.
 				first := sinkFor(source)
 				first.through, first.settles = id.Offset+1, rejecter != nil
 			}
-			held := heldRecord{offset: offset, origin: Origin{source.ID, id.Partition, id.Offset, c.op.WrittenAt()}}
 			if rejecter != nil {
 				held.letter = c.op.SinkLetter()
 				c.op.ReserveAbout(size)

@@ -35,6 +35,9 @@ func TestMain(m *testing.M) {
 	if url := os.Getenv(urlEnv); url != "" {
 		log.Fatal(runInstance(url, os.Args[1], os.Args[2]))
 	}
+	if url := os.Getenv(commandEnv); url != "" {
+		runCommand(url)
+	}
 	m.Run()
 }
 

@@ -54,6 +54,11 @@ func (op *Op) CommittedOffset(topic *plan.Topic) int64 {
 	return t.inputs.all[i].sealed.Offset
 }
 
+// HasRead reports whether the task is past an offset of one of its inputs.
+func (op *Op) HasRead(topic *plan.Topic, offset int64) bool {
+	return slices.ContainsFunc(op.task.inputs.all, func(in *input) bool { return in.topic == topic && in.position.Offset > offset })
+}
+
 // MaySetAside asks the error policy whether a sink may do without a record. If not, it returns
 // the error for the flush to fail with, and the task then stops or waits at that record.
 func (op *Op) MaySetAside(l *letter.Letter, cause error) error {
