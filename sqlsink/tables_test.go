@@ -101,3 +101,16 @@ func TestATableMayHaveANameThatTheStatementsUse(t *testing.T) {
 		db.expect("TABLE "+table, "(a,1)")
 	}
 }
+
+func TestADeleteFindsAKeyWhoseTypeIsOffTheSearchPath(t *testing.T) {
+	t.Parallel()
+	db := start(t, "fsync=off")
+	db.run("CREATE SCHEMA extensions; CREATE EXTENSION citext SCHEMA extensions; CREATE EXTENSION ltree SCHEMA extensions")
+	for table, tombstone := range map[string]string{"citext": "A", "ltree": "a"} {
+		db.run(fmt.Sprintf("CREATE TABLE %s (k extensions.%[1]s PRIMARY KEY, v int)", table))
+		d := mirror(db, table)
+		send(d, "a=1 b=1")
+		send(d, tombstone)
+		db.expect("TABLE "+table, "(b,1)")
+	}
+}

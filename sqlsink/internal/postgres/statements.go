@@ -54,5 +54,9 @@ func (t *table) upsert() string {
 }
 
 func (t *table) delete() string {
-	return fmt.Sprintf("DELETE FROM %s WHERE (%s) IN (SELECT %s FROM %s WHERE deletes)", t.name, list(0, t.keys, t.quoted), list(0, t.keys, t.cast), t.last(t.keys))
+	conditions := []string{"deletes"}
+	for i, c := range t.columns[:t.keys] {
+		conditions = append(conditions, fmt.Sprintf("target.%s %s (%s)", t.quoted(i), c.equals, t.cast(i)))
+	}
+	return fmt.Sprintf("DELETE FROM %s AS target WHERE EXISTS (SELECT FROM %s WHERE %s)", t.name, t.last(t.keys), strings.Join(conditions, " AND "))
 }

@@ -32,6 +32,8 @@ type column struct {
 	declared, base string
 	// compared is the type that its index takes: base, unless its items are of a domain.
 	compared string
+	// equals is that type's operator. Off the search path, a bare = would be another's, or none.
+	equals string
 	// scalar is the catalog's name for the type, or for that of an array's items.
 	scalar    string
 	isArray   bool
@@ -51,6 +53,8 @@ const describeColumns = `
 			JOIN pg_type under ON under.oid = d.typbasetype
 	)
 	SELECT DISTINCT ON (name) name::text, format_type(type, modifier), format_type(type, -1), format_type(compared, -1),
+		coalesce((SELECT min(format('OPERATOR(%s.=)', oprnamespace::regnamespace)) FROM pg_operator
+			WHERE oprname = '=' AND oprleft = compared AND oprright = compared), '='),
 		coalesce(item.typname, t.typname)::text, item.oid IS NOT NULL, CASE coll WHEN 0 THEN '' ELSE coll::regcollation::text END, required
 	FROM c JOIN pg_type t ON t.oid = type LEFT JOIN pg_type item ON item.oid = t.typelem AND t.typcategory = 'A'
 	ORDER BY name, depth DESC`
@@ -81,7 +85,7 @@ func (s *Store) describe(ctx context.Context, tx *sql.Tx) (*table, error) {
 	byName := map[string]column{}
 	err = each(result, func() error {
 		var c column
-		err := result.Scan(&c.name, &c.declared, &c.base, &c.compared, &c.scalar, &c.isArray, &c.collation, &c.required)
+		err := result.Scan(&c.name, &c.declared, &c.base, &c.compared, &c.equals, &c.scalar, &c.isArray, &c.collation, &c.required)
 		byName[c.name] = c
 		return err
 	})
