@@ -21,9 +21,9 @@ func (t *table) quoted(i int) string { return quote(t.columns[i].name) }
 // cast is to the base type, so that it is the assignment that applies a limit or a domain.
 func (t *table) cast(i int) string {
 	if c := t.columns[i]; c.collation != "" {
-		return fmt.Sprintf("%s::%s COLLATE %s", given(i), c.base, c.collation)
+		return fmt.Sprintf("%s::%s COLLATE %s", given(i), c.compared, c.collation)
 	}
-	return given(i) + "::" + t.columns[i].base
+	return given(i) + "::" + t.columns[i].compared
 }
 
 // given is a batch's rows: whether each is a delete, its first columns as text, and its place.
@@ -40,7 +40,7 @@ func (t *table) last(columns int) string {
 
 func (t *table) insertFrom(source string) string {
 	n := len(t.columns)
-	return fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s", t.name, list(0, n, t.quoted), list(0, n, t.cast), source)
+	return fmt.Sprintf("INSERT INTO %s AS target (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s", t.name, list(0, n, t.quoted), list(0, n, t.cast), source)
 }
 
 func (t *table) insert() string { return t.insertFrom(t.given(len(t.columns))) + " ORDER BY n" }
@@ -54,5 +54,9 @@ func (t *table) upsert() string {
 }
 
 func (t *table) delete() string {
-	return fmt.Sprintf("DELETE FROM %s WHERE (%s) IN (SELECT %s FROM %s WHERE deletes)", t.name, list(0, t.keys, t.quoted), list(0, t.keys, t.cast), t.last(t.keys))
+	conditions := []string{"deletes"}
+	for i, c := range t.columns[:t.keys] {
+		conditions = append(conditions, fmt.Sprintf("target.%s %s (%s)", t.quoted(i), c.equals, t.cast(i)))
+	}
+	return fmt.Sprintf("DELETE FROM %s AS target WHERE EXISTS (SELECT FROM %s WHERE %s)", t.name, t.last(t.keys), strings.Join(conditions, " AND "))
 }

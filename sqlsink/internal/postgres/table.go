@@ -21,13 +21,19 @@ type table struct {
 	keys    int
 	// unfilled has the columns that need a value, and are given none.
 	unfilled []string
+	// cascades means that to delete one of its rows may delete others of them.
+	cascades bool
 }
 
-// A column has the type that lies under any domains.
+// A column has the type that lies under any domains, its own or its items'.
 type column struct {
 	name string
 	// declared is its type in SQL, such as numeric(10,2), and base is that without the limit.
 	declared, base string
+	// compared is the type that its index takes: base, unless its items are of a domain.
+	compared string
+	// equals is that type's operator. Off the search path, a bare = would be another's, or none.
+	equals string
 	// scalar is the catalog's name for the type, or for that of an array's items.
 	scalar    string
 	isArray   bool
@@ -36,20 +42,35 @@ type column struct {
 }
 
 const describeColumns = `
-	WITH RECURSIVE c(name, type, modifier, coll, required) AS (
-		SELECT attname, atttypid, atttypmod, attcollation, attnotnull AND NOT atthasdef AND attidentity = ''
+	WITH RECURSIVE c(name, type, compared, modifier, coll, required, depth) AS (
+		SELECT attname, atttypid, atttypid, atttypmod, attcollation, attnotnull AND NOT atthasdef AND attidentity = '', 0
 		FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped
 		UNION ALL
-		SELECT name, typbasetype, greatest(modifier, typtypmod), coll, required
-		FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd'
+		SELECT name, CASE d.oid WHEN type THEN under.oid ELSE under.typarray END, CASE d.oid WHEN compared THEN under.oid ELSE compared END,
+			greatest(modifier, d.typtypmod), coll, required, depth + 1
+		FROM c JOIN pg_type t ON t.oid = type
+			JOIN pg_type d ON d.oid = CASE t.typtype WHEN 'd' THEN t.oid ELSE t.typelem END
+			JOIN pg_type under ON under.oid = d.typbasetype
 	)
-	SELECT name::text, format_type(type, modifier), format_type(type, -1), coalesce(item.typname, t.typname)::text, item.oid IS NOT NULL,
-		CASE coll WHEN 0 THEN '' ELSE coll::regcollation::text END, required,
-		(SELECT relpersistence <> 'p' FROM pg_class WHERE oid = $1::text::regclass)
+	SELECT DISTINCT ON (name) name::text, format_type(type, modifier), format_type(type, -1), format_type(compared, -1),
+		coalesce((SELECT min(format('OPERATOR(%s.=)', oprnamespace::regnamespace)) FROM pg_operator
+			WHERE oprname = '=' AND oprleft = compared AND oprright = compared), '='),
+		coalesce(item.typname, t.typname)::text, item.oid IS NOT NULL, CASE coll WHEN 0 THEN '' ELSE coll::regcollation::text END, required
 	FROM c JOIN pg_type t ON t.oid = type LEFT JOIN pg_type item ON item.oid = t.typelem AND t.typcategory = 'A'
-	WHERE t.typtype <> 'd'`
+	ORDER BY name, depth DESC`
 
-var errUnlogged = errors.New("a crash would empty it and leave its offsets: ALTER TABLE it SET LOGGED")
+const describeTable = `
+	WITH RECURSIVE reached(id) AS (
+		SELECT conrelid FROM pg_constraint WHERE confrelid = $1::text::regclass AND confdeltype = 'c'
+		UNION
+		SELECT conrelid FROM reached JOIN pg_constraint ON confrelid = id AND confdeltype = 'c'
+	), parts(id) AS (
+		SELECT $1::text::regclass::oid
+		UNION
+		SELECT inhrelid FROM parts JOIN pg_inherits ON inhparent = id
+	)
+	SELECT EXISTS (SELECT FROM reached WHERE id = $1::text::regclass),
+		(SELECT min(oid::regclass::text) FROM pg_class JOIN parts ON id = oid WHERE relpersistence <> 'p')`
 
 // describe is done for each batch, under the lock that its writes would take, since a column
 // that has been narrowed meanwhile would round in silence.
@@ -61,20 +82,25 @@ func (s *Store) describe(ctx context.Context, tx *sql.Tx) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	byName, unlogged := map[string]column{}, false
+	byName := map[string]column{}
 	err = each(result, func() error {
 		var c column
-		err := result.Scan(&c.name, &c.declared, &c.base, &c.scalar, &c.isArray, &c.collation, &c.required, &unlogged)
+		err := result.Scan(&c.name, &c.declared, &c.base, &c.compared, &c.equals, &c.scalar, &c.isArray, &c.collation, &c.required)
 		byName[c.name] = c
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if unlogged {
-		return nil, errUnlogged
+	var cascades bool
+	var unlogged sql.NullString
+	if err := tx.QueryRowContext(ctx, describeTable, s.table).Scan(&cascades, &unlogged); err != nil {
+		return nil, err
 	}
-	t, names := &table{name: s.table, keys: s.keys}, slices.Sorted(maps.Keys(byName))
+	if unlogged.Valid {
+		return nil, fmt.Errorf("a crash would lose rows and leave their offsets: ALTER TABLE %s SET LOGGED", unlogged.String)
+	}
+	t, names := &table{name: s.table, keys: s.keys, cascades: cascades}, slices.Sorted(maps.Keys(byName))
 	for _, name := range s.columns {
 		c, found := byName[name]
 		if !found {

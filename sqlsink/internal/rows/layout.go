@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
-	"unicode"
+	"strconv"
+	"time"
 )
 
 // A Kind says what a Change does.
@@ -26,8 +26,8 @@ const (
 // A Change is one record as a table sees it. It shares no memory with the record.
 type Change struct {
 	Kind Kind
-	// Values has one for each column: nil, a string, which is also how a number or a bool
-	// comes, a []byte, a time.Time, a time.Duration or a List.
+	// Values has one for each column: nil, a string, which is also how a bool comes, a Number,
+	// Millis, a []byte, a time.Time, a time.Duration or a List.
 	Values []driver.Value
 	// Fault is why no table could take it.
 	Fault error
@@ -45,6 +45,7 @@ type field struct {
 	name   string
 	path   []int // nil for the whole of a key or a value
 	column int
+	millis bool // it is a bound of a window
 }
 
 // NewLayout takes names for the key's columns, and then for a value that is no struct.
@@ -95,73 +96,6 @@ func (l *Layout) place(fields []field) error {
 	return nil
 }
 
-func pointee(t reflect.Type) reflect.Type {
-	for i := 0; i < maxDepth && t.Kind() == reflect.Pointer; i++ {
-		t = t.Elem()
-	}
-	return t
-}
-
-// hasColumns reports whether a type is a struct that is not a single value.
-func hasColumns(t reflect.Type) bool {
-	t = pointee(t)
-	return t.Kind() == reflect.Struct && !isSingle(t)
-}
-
-// fieldsOf takes the fields of an embedded struct for the outer one's, as Go does.
-func fieldsOf(t reflect.Type) (fields []field, _ error) {
-	if !hasColumns(t) {
-		return []field{{}}, checkWritable(t)
-	}
-	var closed []int // the last field whose own fields are no columns
-	for _, f := range reflect.VisibleFields(pointee(t)) {
-		name, _, _ := strings.Cut(f.Tag.Get("db"), ",")
-		inside := closed != nil && len(f.Index) > len(closed) && slices.Equal(f.Index[:len(closed)], closed)
-		if inside || f.Anonymous && name == "" && hasColumns(f.Type) {
-			continue
-		}
-		closed = f.Index
-		if name == "-" || !f.IsExported() {
-			continue
-		}
-		if err := checkWritable(f.Type); err != nil {
-			return nil, fmt.Errorf("the field %s: %w, or tag it `db:\"-\"`", f.Name, err)
-		}
-		fields = append(fields, field{name: cmp.Or(name, snakeCase(f.Name)), path: f.Index})
-	}
-	if len(fields) == 0 {
-		return nil, checkWritable(t)
-	}
-	return fields, nil
-}
-
-func checkWritable(t reflect.Type) error {
-	t = pointee(t)
-	opaque := t.Kind() == reflect.Struct && t.NumField() > 0 && !slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported)
-	unwritable := []reflect.Kind{reflect.Chan, reflect.Func, reflect.Complex64, reflect.Complex128, reflect.UnsafePointer}
-	if (opaque || slices.Contains(unwritable, t.Kind())) && !isSingle(t) && !reflect.PointerTo(t).Implements(jsonMarshaler) {
-		return fmt.Errorf("no column can hold a %v: make it a driver.Valuer", t)
-	}
-	return nil
-}
-
-// snakeCase gives order_id for OrderID, http_code for HTTPCode, and user_ids for UserIDs.
-func snakeCase(name string) string {
-	var snake []rune
-	letters := []rune(name)
-	lower := func(i int) bool { return i < len(letters) && unicode.IsLower(letters[i]) }
-	for i, r := range letters {
-		if i > 0 && unicode.IsUpper(r) && letters[i-1] != '_' {
-			beginsWord := lower(i+1) && (letters[i+1] != 's' || lower(i+2))
-			if beginsWord || !unicode.IsUpper(letters[i-1]) {
-				snake = append(snake, '_')
-			}
-		}
-		snake = append(snake, unicode.ToLower(r))
-	}
-	return string(snake)
-}
-
 var (
 	errNoKey   = errors.New("a null key names no row")
 	errNoValue = errors.New("a null value has no row to write: use Mirror to delete by it, or return an empty sqlsink.Row to pass over it")
@@ -182,7 +116,7 @@ func (l *Layout) fill(c *Change, key, value reflect.Value) (err error) {
 		return errNoValue
 	}
 	for _, f := range l.key {
-		c.Values[f.column], err = convert(f.in(key), 0)
+		c.Values[f.column], err = f.convert(f.in(key))
 		if err == nil && c.Kind != Insert && c.Values[f.column] == nil {
 			err = errNoKey
 		}
@@ -195,16 +129,40 @@ func (l *Layout) fill(c *Change, key, value reflect.Value) (err error) {
 		if !part.IsValid() || shared && part.IsZero() {
 			continue
 		}
-		v, err := convert(part, 0)
-		if err == nil && shared && !reflect.DeepEqual(v, c.Values[f.column]) {
+		v, err := f.convert(part)
+		if err == nil && shared && !same(v, c.Values[f.column]) {
 			err = fmt.Errorf("the key has %.40v, and the value %.40v: give the value's field another `db` tag", c.Values[f.column], v)
 		}
 		if err != nil {
 			return InColumn(f.name, err)
 		}
-		c.Values[f.column] = v
+		if !shared { // a tombstone has only the key's spelling
+			c.Values[f.column] = v
+		}
 	}
 	return nil
+}
+
+func (f field) convert(v reflect.Value) (driver.Value, error) {
+	if f.millis && v.IsValid() {
+		return Millis(v.Int()), nil
+	}
+	return convert(v, 0)
+}
+
+// same reports whether two fields may fill one column.
+func same(a, b driver.Value) bool { return reflect.DeepEqual(plain(a), plain(b)) }
+
+func plain(v driver.Value) driver.Value {
+	switch v := v.(type) {
+	case Number:
+		return string(v)
+	case time.Time:
+		return v.UTC()
+	case Millis:
+		return strconv.FormatInt(int64(v), 10)
+	}
+	return v
 }
 
 // holder returns the struct that has the field, or the zero Value if there is none.

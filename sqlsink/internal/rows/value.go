@@ -19,9 +19,16 @@ import (
 
 // A List is a slice or an array, which is JSON in any column but an array's.
 type List struct {
-	JSON  string
-	Items []driver.Value
+	JSON   string
+	NoJSON error // why it has none
+	Items  []driver.Value
 }
+
+// A Number is in decimal. It is no string, which a column for times would read as a date.
+type Number string
+
+// Millis is a Unix time in a column for times, and a number in any other.
+type Millis int64
 
 // maxDepth bounds the pointers and lists that are followed, as they may go round.
 const maxDepth = 32
@@ -72,7 +79,11 @@ func convert(v reflect.Value, depth int) (driver.Value, error) {
 		if !exact {
 			return nil, fmt.Errorf("%.40s has no end as a decimal: round it", known.String())
 		}
-		return known.FloatString(digits), nil
+		return Number(known.FloatString(digits)), nil
+	case *big.Int:
+		return Number(known.String()), nil
+	case *json.Number:
+		return Number(strings.Clone(known.String())), nil
 	}
 	switch {
 	case v.Kind() == reflect.String:
@@ -80,11 +91,11 @@ func convert(v reflect.Value, depth int) (driver.Value, error) {
 	case v.Kind() == reflect.Bool:
 		return strconv.FormatBool(v.Bool()), nil
 	case v.CanInt():
-		return strconv.FormatInt(v.Int(), 10), nil
+		return Number(strconv.FormatInt(v.Int(), 10)), nil
 	case v.CanUint():
-		return strconv.FormatUint(v.Uint(), 10), nil
+		return Number(strconv.FormatUint(v.Uint(), 10)), nil
 	case v.CanFloat():
-		return formatFloat(v.Float(), v.Type().Bits()), nil
+		return Number(formatFloat(v.Float(), v.Type().Bits())), nil
 	}
 	return convertComposite(v, depth)
 }
@@ -121,10 +132,10 @@ func convertComposite(v reflect.Value, depth int) (driver.Value, error) {
 		return bytes.Clone(v.Bytes()), nil
 	}
 	marshalled, err := marshal(v)
-	if err != nil || !isList {
+	if !isList {
 		return marshalled, err
 	}
-	list := List{JSON: marshalled, Items: make([]driver.Value, v.Len())}
+	list := List{JSON: marshalled, NoJSON: err, Items: make([]driver.Value, v.Len())}
 	for i := range list.Items {
 		list.Items[i], err = convert(v.Index(i), depth+1)
 		if err != nil {
