@@ -33,8 +33,9 @@ func Ordered[K, V any, R ~task.Record[K, V]](op *task.Op, table string, keys cod
 		}
 		return scratch
 	}
-	apply := func(r task.Record[K, V]) (err error) {
-		order.Apply(encode(r.Key), r.Time, func() { err = handle(R(r)) })
+	apply := func(typed R) (err error) {
+		r := task.Record[K, V](typed)
+		order.Apply(encode(r.Key), r.Time, func() { err = handle(typed) })
 		return err
 	}
 	return func(typed R) error {
@@ -43,7 +44,7 @@ func Ordered[K, V any, R ~task.Record[K, V]](op *task.Op, table string, keys cod
 		case order.Guards() && !order.IsNewest(encode(r.Key), r.NullValue):
 			return nil
 		case order.Matters():
-			return apply(r)
+			return apply(typed)
 		}
 		return handle(typed)
 	}
