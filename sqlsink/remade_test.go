@@ -21,27 +21,25 @@ import (
 
 const commandEnv = "WEIR_TEST_SQLSINK_COMMAND_URL"
 
-// runCommand is a program that mirrors each of two topics to the table of its name.
+// runCommand is a program that mirrors a topic, which is its only input.
 func runCommand(url string) {
 	db, err := sql.Open("pgx", url)
 	if err != nil {
 		log.Fatal(err)
 	}
 	cli.Main(cli.App{Name: "mirrors", Topology: func(t *processor.Topology) {
-		for _, name := range []string{"remade", "other"} {
-			sink, err := sqlsink.Postgres[string, string](db, name, "k", "v")
-			if err != nil {
-				log.Fatal(err)
-			}
-			processor.Commit(processor.NewTopic(name, input.Keys(), input.Values()).Read(t), name, sink, sink.Mirror)
+		sink, err := sqlsink.Postgres[string, string](db, "remade", "k", "v")
+		if err != nil {
+			log.Fatal(err)
 		}
+		processor.Commit(processor.NewTopic("remade", input.Keys(), input.Values()).Read(t), "remade", sink, sink.Mirror)
 	}})
 }
 
 func TestALetterOfADeletedTopicHasNoPlaceInTheNewOne(t *testing.T) {
 	t.Parallel()
 	brokers, appID, db := testrig.Kafka(t), testrig.AppID(t), start(t, "fsync=off")
-	db.run("CREATE TABLE remade (k text PRIMARY KEY, v int CONSTRAINT positive CHECK (v > 0)); CREATE TABLE other (k text PRIMARY KEY, v int)")
+	db.run("CREATE TABLE remade (k text PRIMARY KEY, v int CONSTRAINT positive CHECK (v > 0))")
 	program, err := os.Executable()
 	check(t, err)
 	command := func(args ...string) *exec.Cmd {
@@ -49,9 +47,9 @@ func TestALetterOfADeletedTopicHasNoPlaceInTheNewOne(t *testing.T) {
 		cmd.Env = append(os.Environ(), commandEnv+"="+db.server.URL())
 		return cmd
 	}
-	produce := func(topic, text string) {
+	produce := func(text string) {
 		for _, r := range records(text) {
-			testrig.Produce(t, brokers, appID+"-"+topic, kgo.KeyStringRecord(r.Key, r.Value))
+			testrig.Produce(t, brokers, appID+"-remade", kgo.KeyStringRecord(r.Key, r.Value))
 		}
 	}
 	await := func(query, want string) {
@@ -65,11 +63,9 @@ func TestALetterOfADeletedTopicHasNoPlaceInTheNewOne(t *testing.T) {
 	}
 	run := []string{"run", "--on-gap", "skip", "--memory", "64MiB", "--state-dir", t.TempDir()}
 	testrig.CreateTopic(t, brokers, appID+"-remade", 1)
-	testrig.CreateTopic(t, brokers, appID+"-other", 1)
-	produce("remade", "a=1 a=2 a=3 a=-4 b=-5 c=6")
-	produce("other", "a=1")
+	produce("a=1 a=2 a=3 a=-4 b=-5 c=6")
 	app := testrig.StartCmd(t, command(run...))
-	await("TABLE remade UNION ALL TABLE other ORDER BY v", "(a,1) (a,3) (c,6)")
+	await("TABLE remade ORDER BY v", "(a,3) (c,6)")
 	app.Terminate()
 	app.Wait(patience)
 
@@ -80,13 +76,13 @@ func TestALetterOfADeletedTopicHasNoPlaceInTheNewOne(t *testing.T) {
 		_, err := admin.CreateTopic(t.Context(), 1, -1, nil, appID+"-remade")
 		return err
 	})
-	produce("remade", "a=7")
+	produce("a=7")
 	testrig.StartCmd(t, command(run...))
 	await("TABLE remade ORDER BY k", "(a,7) (c,6)")
 	db.run("ALTER TABLE remade DROP CONSTRAINT positive")
 	check(t, command("dlq", "--resend").Run())
 	await("SELECT v FROM remade WHERE k = 'b'", "(-5)")
-	produce("remade", "d=8 b=9 e=10 e=11 e=12")
+	produce("d=8 b=9 e=10 e=11 e=12")
 	await("SELECT v FROM remade WHERE k = 'e'", "(12)")
 	db.expect("TABLE remade ORDER BY k", "(a,7) (b,9) (c,6) (d,8) (e,12)")
 }

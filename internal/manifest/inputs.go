@@ -76,9 +76,11 @@ func (r *review) checkInputs() {
 	if r.was.Migrating() {
 		r.learnCommitted()
 	}
+	replaced := false // an input's offsets are deleted with it
 	for _, t := range r.graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil }) {
 		input := r.is.input(t)
 		if t.IsInput() && input.ID != "" && input.ID != idOf(t) {
+			replaced = replaced || len(input.Committed) > 0
 			r.checkReplaced(t, input)
 		}
 		if stage := t.Reader.Stage; input.Stage != "" && input.Stage != stage.Name && !stage.IsCarrier() {
@@ -92,7 +94,7 @@ func (r *review) checkInputs() {
 			}
 		}
 	}
-	if len(r.problems) == 0 && len(r.allPositions()) == 0 && r.hasRun() {
+	if len(r.problems) == 0 && !replaced && len(r.allPositions()) == 0 && r.hasRun() {
 		r.refuse("%w", Expired(r.graph, r.graph.TopicsWhere((*plan.Topic).IsInput)[0]))
 	}
 }
