@@ -101,6 +101,8 @@ func TestAFaultOfTheTableIsNoRows(t *testing.T) {
 		{"CREATE TABLE %s (k text, v int)", "a primary key or a unique index"},
 		{"CREATE TABLE %s (k text PRIMARY KEY, v int, w int NOT NULL)", `no field fills the column "w"`},
 		{"CREATE TABLE %s (k text PRIMARY KEY, v int GENERATED ALWAYS AS (1) STORED)", "the column is generated"},
+		{"CREATE TABLE %s (k text PRIMARY KEY DEFERRABLE, v int)", "not DEFERRABLE"},
+		{"CREATE TABLE %s (k text PRIMARY KEY, v int); CREATE RULE r AS ON UPDATE TO %[1]s DO INSTEAD NOTHING", "use a trigger"},
 		{"CREATE UNLOGGED TABLE %s (k text PRIMARY KEY, v int)", "SET LOGGED"},
 		{"CREATE TABLE %s (k text PRIMARY KEY, v int) PARTITION BY LIST (k); CREATE UNLOGGED TABLE part PARTITION OF %[1]s DEFAULT", "part SET LOGGED"},
 	} {
