@@ -63,6 +63,9 @@ func homeSpeakers(g *plan.Graph) (all []speaker) {
 	return all
 }
 
+// RecallDialects has a bound graph's codecs write keys as the app does, for a command.
+func (m *Manifest) RecallDialects(g *plan.Graph) error { return m.recall(speakersOf(g)) }
+
 // recall has the codecs keep the dialects that are recorded. A part of another family has
 // other bytes anyway, which the review judges.
 func (m *Manifest) recall(speakers []speaker) error {

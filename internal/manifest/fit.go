@@ -118,7 +118,7 @@ func Locate(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, abandon [
 			return nil, fmt.Errorf("topic %s does not exist: run the app first, or check --app-id and --topics", t.Kafka)
 		}
 	}
-	_ = m.recall(speakersOf(g)) // a version that clashes is refused when it runs, and must be able to replay
+	_ = m.RecallDialects(g) // a version that clashes is refused when it runs, and must be able to replay
 	recorded := teacher{sorts: func(t *plan.Topic, needed bool) bool { return m.sorts(t) || needed && m.Input(t).Stage == "" }}
 	if err := m.fit(g, newEvidence(clusterLogs{ctx, cluster, g.App.ID}, "", m.of(g)), recorded); err != nil {
 		return nil, err

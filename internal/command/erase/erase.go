@@ -71,7 +71,7 @@ func (p *Plan) checkVersion() error {
 			return fmt.Errorf("the app last ran with a store %q that this program lacks, or keeps otherwise: use the version and the --set that it runs with", name)
 		}
 	}
-	return nil
+	return m.RecallDialects(g)
 }
 
 // maxAsked keeps the manifest, which is one record, small.
