@@ -26,24 +26,25 @@ type speaker struct {
 	place string
 	parts []encoding.Spoken
 	store *plan.Store // or nil
+	topic *plan.Topic // nil unless it is external
 }
 
 // speakersOf leaves out what an arrangement adds, and inputs whose keys are only decoded.
 func speakersOf(g *plan.Graph) (all []speaker) {
-	add := func(place string, keys, values plan.Codec, store *plan.Store) {
+	add := func(place string, keys, values plan.Codec, store *plan.Store, topic *plan.Topic) {
 		if parts := slices.Concat(keys.Encoding.InKey(nil), values.Encoding.InValue()); len(parts) > 0 {
-			all = append(all, speaker{place, parts, store})
+			all = append(all, speaker{place, parts, store, topic})
 		}
 	}
 	for _, s := range g.Stores {
-		add("store "+s.Name, s.Keys, s.Values, s)
+		add("store "+s.Name, s.Keys, s.Values, s, nil)
 	}
 	for _, t := range g.Topics {
 		switch {
 		case t.Role == plan.Repartition && t.Carries == nil:
-			add("repartition "+t.Name, t.Keys, t.Values, nil)
+			add("repartition "+t.Name, t.Keys, t.Values, nil, nil)
 		case t.Role == plan.External && (t.Home != nil || t.Feeds != nil || len(t.Writers) > 0):
-			add("topic "+t.Kafka, t.Keys, plan.Codec{}, nil)
+			add("topic "+t.Kafka, t.Keys, plan.Codec{}, nil, t)
 		}
 	}
 	return all
@@ -78,6 +79,16 @@ func (m *Manifest) recall(speakers []speaker) error {
 		}
 	}
 	return nil
+}
+
+// speakAlike reports whether two codecs of one encoding write the same dialects.
+func (r *review) speakAlike(a, b plan.Codec) bool {
+	own := func(part encoding.Spoken) string {
+		name, err := part.Own()
+		r.fail(err)
+		return name
+	}
+	return slices.EqualFunc(a.Encoding.InKey(nil), b.Encoding.InKey(nil), func(a, b encoding.Spoken) bool { return own(a) == own(b) })
 }
 
 func errTwoDialects(place string) error {

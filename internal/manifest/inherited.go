@@ -14,12 +14,13 @@ import (
 )
 
 // inheritDialects has the codecs keep those of the first release, which recorded none. Where
-// that had several, a store's own keys show which. The others follow a store of their family,
-// as its keys lie where theirs were hashed to.
+// that had several, a store's own keys show which, or else an output's. The others follow one
+// of their family. But state lies where an input's keys were hashed to, and those have their
+// producer's dialect.
 func (r *review) inheritDialects(speakers []speaker) error {
 	type silent struct {
-		place string
-		encoding.Dialects
+		speaker
+		part int
 	}
 	var rest []silent
 	byFamily := map[string]string{}
@@ -33,23 +34,131 @@ func (r *review) inheritDialects(speakers []speaker) error {
 			case err != nil:
 				return err
 			case name == "":
-				rest = append(rest, silent{s.place, part})
+				rest = append(rest, silent{s, i})
 			case !part.Keep(name):
 				return errTwoDialects(s.place)
 			}
 			byFamily[part.Family()] = cmp.Or(byFamily[part.Family()], name)
 		}
 	}
-	for _, part := range rest {
-		if name := byFamily[part.Family()]; name != "" {
-			part.Keep(name) // or it has kept that of a store which shares it
+	var inputs []silent
+	for _, s := range rest {
+		switch family := s.parts[s.part].Family(); {
+		case s.topic == nil:
+		case len(s.topic.Writers) > 0 && byFamily[family] == "":
+			byFamily[family] = r.topicDialect(s.topic, s.part, r.stableEnds(s.topic.Kafka))
+		case len(s.topic.Writers) == 0 && s.topic.Home != nil:
+			inputs = append(inputs, s)
 		}
+	}
+	keep := func(s silent, name string) {
+		if name != "" {
+			s.parts[s.part].Keep(name) // or it has kept that of another place which shares it
+		}
+	}
+	for _, s := range rest {
+		if !slices.ContainsFunc(inputs, func(input silent) bool { return input.topic == s.topic }) {
+			keep(s, byFamily[s.parts[s.part].Family()])
+		}
+	}
+	for _, s := range inputs {
+		input := r.was.Input(s.topic)
+		keep(s, cmp.Or(r.topicDialect(s.topic, s.part, r.next(s.topic.Kafka, &input)), byFamily[s.parts[s.part].Family()]))
 	}
 	return r.err
 }
 
+// topicDialect returns that of one part of the last keys before some offsets, or nothing if no
+// key shows it. Where there are several, the codec's own goes first, and then the newest.
+func (r *review) topicDialect(t *plan.Topic, part int, ends []int64) string {
+	starts, _ := r.boundsOf(t.Kafka)
+	from := slices.Clone(starts)
+	for i := range min(len(from), len(ends)) {
+		from[i] = max(from[i], ends[i]-backlogEnd)
+	}
+	lastWritten := map[finding]int64{}
+	r.visit(t.Kafka, from, ends, func(_ int32, raw *record.Raw) bool {
+		if f := r.findDialect(t.Keys, raw.Key, part); f.name != "" {
+			lastWritten[f] = max(lastWritten[f], raw.Time)
+		}
+		return r.err == nil
+	})
+	found := newestFirst(lastWritten)
+	if len(found) == 0 {
+		return ""
+	}
+	if len(found) > 1 {
+		own, err := t.Keys.Encoding.InKey(nil)[part].Own()
+		r.fail(err)
+		if slices.Contains(found, finding{name: own}) {
+			return own
+		}
+	}
+	return found[0].name
+}
+
+// checkInheritedHomes refuses a repartition whose dialect was guessed wrongly. The first
+// release trimmed its records, so all that is left to see is where the keys lie.
+func (r *review) checkInheritedHomes() {
+	for _, h := range r.graph.Homes {
+		if !r.was.Migrating() || len(h.Inputs()) > 0 || !slices.ContainsFunc(h.Keys[0].Encoding.InKey(nil), hadSeveral) {
+			continue
+		}
+		for _, s := range h.Stores {
+			if r.was.Stores[s.Name] != nil && !r.abandons(s.Name) && r.liesElsewhere(s, h) {
+				r.refuse("the store %[1]q has keys in other tasks than the repartition %[2]q would bring them to, as when their schema has a new ID: "+
+					"start this version once with the schema that the earlier release ran with; or %[3]s; or give --abandon %[1]s, if its keys are not its records'",
+					r.mainStore(s.Name), h.Topics[0].Name, rebuild)
+			}
+		}
+	}
+}
+
+func hadSeveral(part encoding.Spoken) bool {
+	name, _ := part.Released(nil) // with no key, it asks nothing
+	return name == ""
+}
+
+// liesElsewhere passes over a store that has shown the home's dialect itself.
+func (r *review) liesElsewhere(s *plan.Store, h *plan.Home) (found bool) {
+	owners, ok := s.Erasable()
+	locator := r.graph.Locator(s)
+	if !ok || locator == nil || s.Changelog == nil || owners.Keys.Encoding.Writes(h.Keys[0].Encoding) {
+		return false
+	}
+	starts, ends := r.boundsOf(s.Changelog.Kafka)
+	r.visit(s.Changelog.Kafka, starts, ends, func(in int32, raw *record.Raw) bool {
+		if key := recordKey(owners.At, raw.Key); key != nil && raw.Value != nil {
+			homes := locator.Homes(key)
+			found = found || len(homes) > 0 && !slices.Contains(homes, in)
+		}
+		return !found
+	})
+	return found
+}
+
 // A finding is a dialect, or why the codec cannot write the one that a key has.
 type finding struct{ name, fault string }
+
+func (r *review) findDialect(keys plan.Codec, key []byte, part int) finding {
+	parts := keys.Encoding.InKey(key)
+	if part >= len(parts) || r.err != nil {
+		return finding{}
+	}
+	name, err := parts[part].Released(parts[part].Bytes)
+	if errors.As(err, new(retryable.Error)) {
+		r.fail(err)
+	} else if err != nil {
+		return finding{fault: err.Error()}
+	}
+	return finding{name: name}
+}
+
+func newestFirst(lastWritten map[finding]int64) []finding {
+	return slices.SortedFunc(maps.Keys(lastWritten), func(a, b finding) int {
+		return cmp.Or(cmp.Compare(lastWritten[b], lastWritten[a]), cmp.Compare(b.name, a.name), cmp.Compare(a.fault, b.fault))
+	})
+}
 
 // storedDialect returns that of one part of a store's keys, or nothing if no key shows it.
 func (r *review) storedDialect(s *plan.Store, part int) (string, error) {
@@ -57,19 +166,7 @@ func (r *review) storedDialect(s *plan.Store, part int) (string, error) {
 	if !ok || s.Changelog == nil || r.was.Stores[s.Name] == nil {
 		return "", nil
 	}
-	find := func(stored []byte) finding {
-		parts := owners.Keys.Encoding.InKey(recordKey(owners.At, stored))
-		if part >= len(parts) || r.err != nil {
-			return finding{}
-		}
-		name, err := parts[part].Released(parts[part].Bytes)
-		if errors.As(err, new(retryable.Error)) {
-			r.fail(err)
-		} else if err != nil {
-			return finding{fault: err.Error()}
-		}
-		return finding{name: name}
-	}
+	find := func(stored []byte) finding { return r.findDialect(owners.Keys, recordKey(owners.At, stored), part) }
 	lastWritten := map[finding]int64{}
 	starts, ends := r.boundsOf(s.Changelog.Kafka)
 	r.visit(s.Changelog.Kafka, starts, ends, func(_ int32, raw *record.Raw) bool {
@@ -78,9 +175,7 @@ func (r *review) storedDialect(s *plan.Store, part int) (string, error) {
 		}
 		return r.err == nil
 	})
-	found := slices.SortedFunc(maps.Keys(lastWritten), func(a, b finding) int { // the newest first
-		return cmp.Or(cmp.Compare(lastWritten[b], lastWritten[a]), cmp.Compare(b.name, a.name), cmp.Compare(a.fault, b.fault))
-	})
+	found := newestFirst(lastWritten)
 	if len(found) > 1 || len(found) == 1 && found[0].fault != "" {
 		found = slices.DeleteFunc(found, func(f finding) bool {
 			return !r.holds(s.Changelog.Kafka, func(key, _ []byte) bool { return find(key) == f })

@@ -179,7 +179,7 @@ func (r *review) sampleStored(h *plan.Home, stores []*plan.Store, inputs []*plan
 func (r *review) sampleState(h *plan.Home, stores []*plan.Store, width int32) sample {
 	s := sample{rules: partition.Any}
 	for _, store := range stores {
-		if store.Split != plan.ByKey || !store.Keys.Encoding.Writes(h.Keys[0].Encoding) {
+		if store.Split != plan.ByKey || !store.Keys.Encoding.Writes(h.Keys[0].Encoding) || !r.speakAlike(store.Keys, h.Keys[0]) {
 			continue
 		}
 		starts, ends := r.boundsOf(store.Changelog.Kafka)

@@ -72,7 +72,7 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 	// What is wrong with the topics themselves would only make the rest report more.
 	for _, checks := range [][]func(){
 		{r.checkInternalTopics, r.checkInputs},
-		{r.checkStores, r.checkTables, r.checkDerivations, r.checkQueues, r.noteAbandoned, r.checkDropped, r.checkOwed},
+		{r.checkInheritedHomes, r.checkStores, r.checkTables, r.checkDerivations, r.checkQueues, r.noteAbandoned, r.checkDropped, r.checkOwed},
 		{r.noteUnmarked, r.noteSinks, r.noteFloors, r.noteGrowth, r.noteBackups, r.noteUnchecked},
 		{r.checkAlone, r.checkArrangement},
 	} {
