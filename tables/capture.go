@@ -3,6 +3,7 @@ package tables
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/weirstream/weir/codec"
@@ -37,6 +38,9 @@ func Capture[K, V any](t *processor.Topology, name string, format capture.Format
 	processor.Process(events, "table "+name, func(c *processor.Context, emit processor.Emit[K, V]) (processor.Handler[K, capture.Event[V]], error) {
 		op := task.OpOf(c)
 		m := &mirror[K, V]{op: op, keys: store.Keys(), store: op.Store(name), rows: rows.Open(op), places: openPlaces(places.Open(c)), emit: emit}
+		if capture.ChangesInJSON(reflect.TypeFor[V]()) {
+			m.respeller = store.Values()
+		}
 		m.pauser = op.Pauser(pausedStore(name), m.resume)
 		m.rows.OnExpiry(m.erase)
 		return relation.Ordered[K, capture.Event[V]](op, name, m.keys, m.take), nil
@@ -79,6 +83,8 @@ type mirror[K, V any] struct {
 	pauser *task.Pauser
 	emit   processor.Emit[K, V]
 	key    []byte
+	// respeller is the rows' codec if it may give one back otherwise, and else nil.
+	respeller codec.Codec[V]
 }
 
 func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error) {
@@ -117,7 +123,21 @@ func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error)
 		m.places.noteOmission()
 	}
 	m.places.put(m.key, event.Position)
-	m.apply(change)
+	return m.put(change)
+}
+
+// put makes a row what it will be when it is withdrawn, even after a restart, and applies it.
+func (m *mirror[K, V]) put(c relation.Change[K, V]) error {
+	if m.respeller != nil {
+		encoded, err := m.respeller.Append(nil, c.New)
+		if err == nil {
+			c.New, err = m.respeller.Decode(encoded)
+		}
+		if err != nil {
+			return fmt.Errorf("storing the row as JSON: %w", err)
+		}
+	}
+	m.apply(c)
 	return nil
 }
 

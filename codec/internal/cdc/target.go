@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/weirstream/weir/internal/capture"
 )
 
 // A form is a class of Go types that take columns in one way.
@@ -119,8 +121,7 @@ type target struct {
 }
 
 func (t *target) nullable() bool {
-	kind := t.typ.Kind()
-	return t.form == formValid || kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || kind == reflect.Interface
+	return t.form == formValid || capture.CanBeNil(t.typ)
 }
 
 // targets has those that are being made, since a type may refer to itself.
