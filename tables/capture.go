@@ -118,7 +118,16 @@ func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error)
 			return m.lacksRow(event)
 		}
 		for _, column := range event.Omitted {
-			column.Copy(&change.New, &old)
+			copied := column.Copy(&change.New, &old)
+			switch {
+			case copied:
+			case m.places.repeats(m.key, event.Position): // the value has been set to NULL since
+				m.op.Count(task.Ignored, "superseded")
+				return nil
+			default:
+				return fmt.Errorf("the database has left the long value of %s out of this change, and the table's row has none, as when its field is new: "+
+					"replay; or %s", column.Name, sendWhole)
+			}
 		}
 		m.places.noteOmission()
 	}
@@ -146,6 +155,8 @@ func (m *mirror[K, V]) apply(c relation.Change[K, V]) {
 	m.emit(processor.Record[K, V]{Key: c.Key, Value: c.New, NullValue: !c.Has, Time: c.Time, Headers: c.Headers})
 }
 
+const sendWhole = "set REPLICA IDENTITY FULL on the table, update the row again, and pass this change with --on-error dlq"
+
 // lacksRow is for a change that omits columns of a row that the table does not have.
 func (m *mirror[K, V]) lacksRow(event capture.Event[V]) error {
 	if m.places.repeatsDeleted(m.key, event.Position) {
@@ -157,8 +168,7 @@ func (m *mirror[K, V]) lacksRow(event capture.Event[V]) error {
 		names[i] = column.Name
 	}
 	return fmt.Errorf("the database has left the long value of %s out of this change, and the table has no row of its key to take that from, "+
-		"as after a change of the primary key: set REPLICA IDENTITY FULL on the table, update the row again, and pass this change with --on-error dlq",
-		strings.Join(names, " and "))
+		"as after a change of the primary key or an erasure: %s", strings.Join(names, " and "), sendWhole)
 }
 
 // truncate deletes the rows from a key on, or as many as one step may.

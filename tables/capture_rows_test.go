@@ -39,3 +39,28 @@ func TestACapturedRowIsWithdrawnAsItWasAdded(t *testing.T) {
 		}
 	}
 }
+
+type optionalNote struct {
+	Group string
+	Text  *string
+}
+
+func TestAGainedFieldIsNotLeftNilForALongValue(t *testing.T) {
+	d := processortest.New(t, capturingAs[struct{ Group string }])
+	capture(d, loggedChange{"c", "1", note{"a", "long"}, 1})
+	d.Upgrade(capturingAs[optionalNote])
+	capture(d, loggedChange{"u", "1", note{"b", unavailable}, 2})
+	expectError(t, d.Err(), "long value of text", "replay")
+}
+
+func TestARepeatedChangeMayOmitAValueThatIsNowNull(t *testing.T) {
+	d := processortest.New(t, capturingAs[optionalNote])
+	capture(d, loggedChange{"c", "1", note{"a", "long"}, 1})
+	for range 2 {
+		capture(d, loggedChange{"u", "1", note{"b", unavailable}, 2}, loggedChange{"u", "1", note{"c", unavailable}, 3})
+		captureColumns(d, "u", "1", 4, `"group":"d","text":null`)
+	}
+	if err := d.Err(); err != nil {
+		t.Error(err)
+	}
+}

@@ -115,6 +115,12 @@ func (p *places) noteDeletion(key []byte, at capture.Position) {
 	}
 }
 
+// repeats reports whether a change may be one that the connector has sent again, so that
+// later ones will follow it: the row has one that is later in the log.
+func (p *places) repeats(key []byte, at capture.Position) bool {
+	return len(at.Log) > 0 && bytes.Compare(at.Log, p.of(key).Log) < 0
+}
+
 // repeatsDeleted reports whether the log has a change before a deletion or a truncate that
 // has been applied. It must then be one that the connector has sent again.
 func (p *places) repeatsDeleted(key []byte, at capture.Position) bool {

@@ -39,7 +39,8 @@ type Event[V any] struct {
 // A Column is a part of a row.
 type Column[V any] struct {
 	Name string
-	Copy func(to, from *V) `json:"-"`
+	// Copy reports false if the value is nil, which none that the database omits can be.
+	Copy func(to, from *V) bool `json:"-"`
 }
 
 // A Position is an event's place among its table's, which a topic of several partitions loses.

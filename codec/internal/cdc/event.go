@@ -50,8 +50,8 @@ func readEvent[V any](rows *record, payload []byte, schema *Schema) (event captu
 		}
 		row := allocated(reflect.ValueOf(&event.Row).Elem())
 		err = rows.read(row, columnsOf(e.after), schema.field("after"), 0, func(name string, f *field) {
-			event.Omitted = append(event.Omitted, capture.Column[V]{Name: name, Copy: func(to, from *V) {
-				f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
+			event.Omitted = append(event.Omitted, capture.Column[V]{Name: name, Copy: func(to, from *V) bool {
+				return f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
 			}})
 		})
 	case "d":

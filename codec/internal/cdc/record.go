@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/weirstream/weir/internal/capture"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
@@ -65,17 +66,19 @@ func (f *field) in(v reflect.Value) reflect.Value {
 	return v
 }
 
-func (f *field) copy(to, from reflect.Value) {
+// copy reports whether there was a value.
+func (f *field) copy(to, from reflect.Value) bool {
 	for _, i := range f.index {
 		for from.Kind() == reflect.Pointer {
 			from = from.Elem()
 		}
 		if !from.IsValid() {
-			return
+			return false
 		}
 		from = from.Field(i)
 	}
 	f.in(to).Set(from)
+	return f.form == formUnmarshaler || !capture.CanBeNil(f.typ) || !from.IsNil()
 }
 
 // resembles lets a tag differ from a column in case, and a Go name in underscores too.
