@@ -64,3 +64,17 @@ func TestARepeatedChangeMayOmitAValueThatIsNowNull(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestACapturedFieldStaysAPointerWhileARowHasNone(t *testing.T) {
+	gained := processortest.New(t, capturingAs[struct{ Group string }])
+	captureColumns(gained, "c", "1", 1, `"group":"a","text":"tea"`)
+	gained.Upgrade(capturingAs[optionalNote])
+	expectError(t, gained.TryUpgrade(capturingAs[note]), "rows without Text", "pointer")
+
+	d := processortest.New(t, capturingAs[optionalNote])
+	captureColumns(d, "c", "1", 1, `"group":"a","text":"tea"`)
+	captureColumns(d, "c", "2", 2, `"group":"a","text":null`)
+	expectError(t, d.TryUpgrade(capturingAs[note]), "rows without Text", "pointer")
+	captureColumns(d, "d", "2", 3, "")
+	d.Upgrade(capturingAs[note])
+}

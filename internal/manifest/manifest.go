@@ -138,6 +138,8 @@ type Store struct {
 	Emits       string         `json:"emits,omitempty"`
 	// TTL is the one that its deadlines are reckoned by, or zero if its keys have none.
 	TTL time.Duration `json:"ttl,omitempty"`
+	// Nullable has the fields that a captured table's rows may be without.
+	Nullable []string `json:"nullable,omitempty"`
 	// Inherited is plan.Store's.
 	Inherited *int64 `json:"inherited,omitempty"`
 

@@ -16,10 +16,12 @@ func (r *review) checkStores() {
 		}
 		was, is := r.was.Stores[s.Name], describeStore(r.graph, s)
 		r.is.Stores[s.Name], is.Whereabouts = is, r.whereabouts(s, was)
+		is.Nullable = nullableOf(s)
 		if was == nil {
 			continue
 		}
 		r.checkMeaning(s, was, is)
+		r.checkNullable(s, was)
 		r.checkPlacement(s, was, is)
 		r.noteInherited(s, was, is)
 		is.Sources = maps.Clone(was.Sources)
