@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/codec"
@@ -38,12 +39,12 @@ func Capture[K, V any](t *processor.Topology, name string, format capture.Format
 	processor.Process(events, "table "+name, func(c *processor.Context, emit processor.Emit[K, V]) (processor.Handler[K, capture.Event[V]], error) {
 		op := task.OpOf(c)
 		m := &mirror[K, V]{op: op, keys: store.Keys(), store: op.Store(name), rows: rows.Open(op), places: openPlaces(places.Open(c)), emit: emit}
-		if capture.ChangesInJSON(reflect.TypeFor[V]()) {
-			m.respeller = store.Values()
-		}
+		m.copyField, m.values = format.Copy, store.Values()
+		m.respells = capture.ChangesInJSON(reflect.TypeFor[V]())
 		m.pauser = op.Pauser(pausedStore(name), m.resume)
 		m.rows.OnExpiry(m.erase)
-		return relation.Ordered[K, capture.Event[V]](op, name, m.keys, m.take), nil
+		m.inOrder = relation.Ordered[K, capture.Event[V]](op, name, m.keys, m.take)
+		return m.handle, nil
 	},
 		store, plan.About(name, func(s *plan.Store) { s.Kind, s.Mirrors = plan.Rows, true }), plan.KeyedAt(name, plan.ByKey, plan.CodecOf(store.Keys())),
 		places, plan.About(places.Name(), func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTaggedKey }),
@@ -83,11 +84,57 @@ type mirror[K, V any] struct {
 	pauser *task.Pauser
 	emit   processor.Emit[K, V]
 	key    []byte
-	// respeller is the rows' codec if it may give one back otherwise, and else nil.
-	respeller codec.Codec[V]
+
+	values    codec.Codec[V]
+	respells  bool // the codec may give a row back otherwise
+	copyField func(field string, to, from *V)
+	// inOrder calls take, which sets taken, unless the key has had a newer change.
+	inOrder func(processor.Record[K, capture.Event[V]]) error
+	taken   bool
+}
+
+func (m *mirror[K, V]) handle(r processor.Record[K, capture.Event[V]]) error {
+	m.taken = false
+	err := m.inOrder(r)
+	if err != nil || m.taken || m.op.Failed() || !m.places.omits || r.NullValue || r.Value.Op != capture.Put {
+		return err
+	}
+	return m.op.Unordered(func() error { return m.takeLongValues(r) })
+}
+
+// takeLongValues is for a change that comes after newer ones, as a resent letter does. Where
+// those have left a long value out, they meant this one's.
+func (m *mirror[K, V]) takeLongValues(r processor.Record[K, capture.Event[V]]) (err error) {
+	m.key, err = m.keys.Append(m.key[:0], r.Key)
+	if err != nil {
+		return err
+	}
+	event, at := r.Value, m.places.of(m.key)
+	at.loans = slices.Clone(at.loans)
+	var fields []string
+	for i, l := range at.loans {
+		omitted := slices.ContainsFunc(event.Omitted, func(c capture.Column[V]) bool { return c.Field == l.field })
+		if !omitted && event.Position.Compare(l.from) > 0 {
+			at.loans[i].from, fields = event.Position, append(fields, l.field)
+		}
+	}
+	old, had := m.rows.Get(r.Key)
+	if !had || len(fields) == 0 {
+		return nil
+	}
+	row, err := m.reread(old) // the store's own is yet to be withdrawn
+	if err != nil {
+		return err
+	}
+	for _, field := range fields {
+		m.copyField(field, &row, &event.Row)
+	}
+	m.places.put(m.key, at)
+	return m.put(relation.Change[K, V]{Key: r.Key, New: row, Has: true, Time: r.Time, Headers: r.Headers})
 }
 
 func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error) {
+	m.taken = true
 	event, change := r.Value, relation.Change[K, V]{Key: r.Key, Time: r.Time, Headers: r.Headers}
 	switch {
 	case r.NullKey && r.NullValue:
@@ -112,15 +159,18 @@ func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error)
 		return nil
 	}
 	change.New, change.Has = event.Row, true
+	at := place{Position: event.Position}
 	if len(event.Omitted) > 0 {
 		old, had := m.rows.Get(r.Key)
 		if !had {
 			return m.lacksRow(event)
 		}
+		before := m.places.of(m.key)
 		for _, column := range event.Omitted {
 			copied := column.Copy(&change.New, &old)
 			switch {
 			case copied:
+				at.loans = append(at.loans, loan{column.Field, before.lender(column.Field)})
 			case m.places.repeats(m.key, event.Position): // the value has been set to NULL since
 				m.op.Count(task.Ignored, "superseded")
 				return nil
@@ -131,23 +181,30 @@ func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error)
 		}
 		m.places.noteOmission()
 	}
-	m.places.put(m.key, event.Position)
+	m.places.put(m.key, at)
 	return m.put(change)
 }
 
 // put makes a row what it will be when it is withdrawn, even after a restart, and applies it.
-func (m *mirror[K, V]) put(c relation.Change[K, V]) error {
-	if m.respeller != nil {
-		encoded, err := m.respeller.Append(nil, c.New)
-		if err == nil {
-			c.New, err = m.respeller.Decode(encoded)
-		}
-		if err != nil {
-			return fmt.Errorf("storing the row as JSON: %w", err)
-		}
+func (m *mirror[K, V]) put(c relation.Change[K, V]) (err error) {
+	if m.respells {
+		c.New, err = m.reread(c.New)
 	}
-	m.apply(c)
-	return nil
+	if err == nil {
+		m.apply(c)
+	}
+	return err
+}
+
+func (m *mirror[K, V]) reread(row V) (V, error) {
+	encoded, err := m.values.Append(nil, row)
+	if err == nil {
+		row, err = m.values.Decode(encoded)
+	}
+	if err != nil {
+		return row, fmt.Errorf("storing the row as JSON: %w", err)
+	}
+	return row, nil
 }
 
 func (m *mirror[K, V]) apply(c relation.Change[K, V]) {

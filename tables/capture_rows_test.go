@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/codec/debezium"
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/processor/processortest"
 	"github.com/weirstream/weir/tables"
@@ -77,4 +80,30 @@ func TestACapturedFieldStaysAPointerWhileARowHasNone(t *testing.T) {
 	expectError(t, d.TryUpgrade(capturingAs[note]), "rows without Text", "pointer")
 	captureColumns(d, "d", "2", 3, "")
 	d.Upgrade(capturingAs[note])
+}
+
+type twoTexts[N int8 | int] struct {
+	Number      N
+	Left, Right string
+}
+
+func TestAResentChangeGivesTheLongValuesThatLaterOnesLeftOut(t *testing.T) {
+	letters := processortest.Settings(func(s *config.Settings) { s.OnError = config.DeadLetter })
+	d := processortest.New(t, capturingAs[twoTexts[int8]], letters)
+	for lsn, change := range []twoTexts[int]{
+		{1, "a", "a"},
+		{300, "b", "b"}, // too large for its field
+		{3, unavailable, "c"},
+		{400, unavailable, unavailable},
+		{5, unavailable, unavailable},
+	} {
+		captureColumns(d, "u", "1", lsn+1, fmt.Sprintf(`"number":%d,"left":%q,"right":%q`, change.Number, change.Left, change.Right))
+	}
+	d.Upgrade(capturingAs[twoTexts[int]], letters)
+	d.Crash()
+	d.Resend()
+	rows := processortest.Contents(d, kstore.Define("notes", codec.JSON[string](), codec.JSON[twoTexts[int]]()))
+	if want := (twoTexts[int]{5, "b", "c"}); len(rows) != 1 || rows[0].Value != want {
+		t.Errorf("got %v, want %v", rows, want)
+	}
 }

@@ -2,6 +2,7 @@ package tables
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 
 	"github.com/weirstream/weir/codec"
@@ -27,9 +28,32 @@ const (
 	clearStride = 4
 )
 
+// A place is where in the log a row last changed.
+type place struct {
+	capture.Position
+	// loans has the long values which that change left out.
+	loans []loan
+}
+
+// A loan is a field whose value a row has from an earlier change.
+type loan struct {
+	field string
+	from  capture.Position
+}
+
+// lender returns the position of the change that gave a field its value.
+func (p place) lender(field string) capture.Position {
+	for _, l := range p.loans {
+		if l.field == field {
+			return l.from
+		}
+	}
+	return p.Position
+}
+
 // places has the positions in the database's log of one task's captured rows.
 type places struct {
-	store *kstore.Store[[]byte, capture.Position]
+	store *kstore.Store[[]byte, place]
 	key   []byte
 
 	truncate  capture.Position
@@ -38,13 +62,28 @@ type places struct {
 	omits bool
 }
 
-func definePlaces(table string) *kstore.Definition[[]byte, capture.Position] {
-	return kstore.Define(table+"-positions", codec.Bytes, encoding.Attach(encoding.Compose("log-position"), codec.Func(
-		func(dst []byte, p capture.Position) ([]byte, error) { return appendPosition(dst, p), nil },
-		func(src []byte) (capture.Position, error) {
-			p, _, err := cutPosition(src)
-			return p, err
-		})))
+func definePlaces(table string) *kstore.Definition[[]byte, place] {
+	return kstore.Define(table+"-positions", codec.Bytes, encoding.Attach(encoding.Compose("log-position"), codec.Func(appendPlace, decodePlace)))
+}
+
+func appendPlace(dst []byte, p place) ([]byte, error) {
+	dst = appendPosition(dst, p.Position)
+	for _, l := range p.loans {
+		dst = wire.AppendSized(appendPosition(dst, l.from), []byte(l.field))
+	}
+	return dst, nil
+}
+
+func decodePlace(src []byte) (p place, err error) {
+	p.Position, src, err = cutPosition(src)
+	for len(src) > 0 && err == nil {
+		var l loan
+		l.from, src, err = cutPosition(src)
+		c := wire.Cursor{Rest: src}
+		l.field = string(c.Take(c.Uvarint()))
+		p.loans, src, err = append(p.loans, l), c.Rest, cmp.Or(err, c.Err())
+	}
+	return p, err
 }
 
 func appendPosition(dst []byte, p capture.Position) []byte {
@@ -58,9 +97,10 @@ func cutPosition(src []byte) (p capture.Position, rest []byte, _ error) {
 	return p, c.Rest, c.Err()
 }
 
-func openPlaces(store *kstore.Store[[]byte, capture.Position]) *places {
+func openPlaces(store *kstore.Store[[]byte, place]) *places {
 	p := &places{store: store}
-	p.truncate, p.truncated = store.Get(p.tagged(truncateTag, nil))
+	last, truncated := store.Get(p.tagged(truncateTag, nil))
+	p.truncate, p.truncated = last.Position, truncated
 	_, p.omits = store.Get(p.tagged(omissionTag, nil))
 	return p
 }
@@ -71,19 +111,19 @@ func (p *places) tagged(tag byte, key []byte) []byte {
 }
 
 // of returns the zero position, which is no later than any, for a row that has none.
-func (p *places) of(key []byte) capture.Position {
+func (p *places) of(key []byte) place {
 	at, _ := p.store.Get(p.tagged(rowTag, key))
 	return at
 }
 
-func (p *places) put(key []byte, at capture.Position) { p.store.Put(p.tagged(rowTag, key), at) }
+func (p *places) put(key []byte, at place) { p.store.Put(p.tagged(rowTag, key), at) }
 
 func (p *places) forget(key []byte) { p.store.Delete(p.tagged(rowTag, key)) }
 
 func (p *places) noteTruncate(at capture.Position) {
 	if !p.isTruncated(at) {
 		p.truncate, p.truncated = at, true
-		p.store.Put(p.tagged(truncateTag, nil), at)
+		p.store.Put(p.tagged(truncateTag, nil), place{Position: at})
 	}
 }
 
@@ -94,7 +134,7 @@ func (p *places) isTruncated(at capture.Position) bool {
 func (p *places) noteOmission() {
 	if !p.omits {
 		p.omits = true
-		p.store.Put(p.tagged(omissionTag, nil), capture.Position{})
+		p.store.Put(p.tagged(omissionTag, nil), place{})
 	}
 }
 
@@ -104,7 +144,7 @@ func (p *places) noteDeletion(key []byte, at capture.Position) {
 		return
 	}
 	number := uint64(at.Seen / week.Microseconds())
-	p.store.Put(p.tagged(firstDeletionTag+byte(number%deletionTags), key), at)
+	p.store.Put(p.tagged(firstDeletionTag+byte(number%deletionTags), key), place{Position: at})
 	oldest, left := firstDeletionTag+byte((number+1)%deletionTags), clearStride
 	for old := range p.store.Range([]byte{oldest}, []byte{oldest + 1}) {
 		p.store.Delete(old)
@@ -126,7 +166,7 @@ func (p *places) repeats(key []byte, at capture.Position) bool {
 func (p *places) repeatsDeleted(key []byte, at capture.Position) bool {
 	precedes := func(other capture.Position) bool { return len(at.Log) > 0 && bytes.Compare(at.Log, other.Log) < 0 }
 	for i := range byte(deletionTags) {
-		if deletion, kept := p.store.Get(p.tagged(firstDeletionTag+i, key)); kept && precedes(deletion) {
+		if deletion, kept := p.store.Get(p.tagged(firstDeletionTag+i, key)); kept && precedes(deletion.Position) {
 			return true
 		}
 	}

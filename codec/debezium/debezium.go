@@ -34,6 +34,7 @@ func JSON[K, V any]() Format[K, V] {
 	return Format[K, V]{
 		Keys:   cdc.ReadOnly(cdc.FromJSON(keys)),
 		Events: cdc.ReadOnly(cdc.FromJSON(events)),
+		Copy:   cdc.Copier[V](),
 		Err:    errors.Join(keyErr, rowErr),
 	}
 }

@@ -15,7 +15,7 @@ import (
 func Debezium[K, V any](r *Registry) debezium.Format[K, V] {
 	keys, keyErr := cdc.Keys[K]()
 	events, rowErr := cdc.Events[V]()
-	return debezium.Format[K, V]{Keys: captured(r, keys), Events: captured(r, events), Err: errors.Join(keyErr, rowErr)}
+	return debezium.Format[K, V]{Keys: captured(r, keys), Events: captured(r, events), Copy: cdc.Copier[V](), Err: errors.Join(keyErr, rowErr)}
 }
 
 func captured[T any](r *Registry, read cdc.Reader[T]) codec.Codec[T] {

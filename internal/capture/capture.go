@@ -14,6 +14,8 @@ import (
 type Format[K, V any] struct {
 	Keys   codec.Codec[K]
 	Events codec.Codec[Event[V]]
+	// Copy sets the field of a Column in one row to what it is in another.
+	Copy func(field string, to, from *V)
 	// Err says why K or V cannot be read into, which refuses the topology.
 	Err error
 }
@@ -39,6 +41,8 @@ type Event[V any] struct {
 // A Column is a part of a row.
 type Column[V any] struct {
 	Name string
+	// Field is its name in the row's JSON.
+	Field string
 	// Copy reports false if the value is nil, which none that the database omits can be.
 	Copy func(to, from *V) bool `json:"-"`
 }

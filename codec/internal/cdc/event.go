@@ -34,6 +34,21 @@ func Events[V any]() (Reader[capture.Event[V]], error) {
 	}, nil
 }
 
+// Copier returns a format's Copy. If V cannot be read into, Events says so.
+func Copier[V any]() func(field string, to, from *V) {
+	rows := new(record)
+	if t := pointee(reflect.TypeFor[V]()); t.Kind() == reflect.Struct {
+		rows, _ = targets{}.recordOf(t)
+	}
+	return func(name string, to, from *V) {
+		for _, f := range rows.fields {
+			if f.name == name {
+				f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
+			}
+		}
+	}
+}
+
 func readEvent[V any](rows *record, payload []byte, schema *Schema) (event capture.Event[V], err error) {
 	if isNull(payload) { // a tombstone, as old converters wrap it
 		return capture.Event[V]{Op: capture.Delete}, nil
@@ -50,7 +65,7 @@ func readEvent[V any](rows *record, payload []byte, schema *Schema) (event captu
 		}
 		row := allocated(reflect.ValueOf(&event.Row).Elem())
 		err = rows.read(row, columnsOf(e.after), schema.field("after"), 0, func(name string, f *field) {
-			event.Omitted = append(event.Omitted, capture.Column[V]{Name: name, Copy: func(to, from *V) bool {
+			event.Omitted = append(event.Omitted, capture.Column[V]{Name: name, Field: f.name, Copy: func(to, from *V) bool {
 				return f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
 			}})
 		})
