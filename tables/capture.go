@@ -236,7 +236,7 @@ func (m *mirror[K, V]) truncate(at capture.Position, from []byte) (err error) {
 			m.pauser.Leave(append(appendPosition(nil, at), encoded...))
 			return false
 		}
-		if m.places.of(encoded).Compare(at) > 0 {
+		if row := m.places.of(encoded); row.Compare(at) > 0 || !row.SharesTable(at) {
 			return true
 		}
 		var key K

@@ -107,3 +107,21 @@ func TestAResentChangeGivesTheLongValuesThatLaterOnesLeftOut(t *testing.T) {
 		t.Errorf("got %v, want %v", rows, want)
 	}
 }
+
+// A connector may route the partitions or the shards of a table to one topic.
+func TestATruncateLeavesTheRowsOfAnotherTable(t *testing.T) {
+	change := func(op, table, key string, lsn int) textRow {
+		value := fmt.Sprintf(`{"op":%q,"after":{"group":"a","text":%[2]q},"source":{"schema":"public","table":%[2]q,"lsn":%d}}`, op, table, lsn)
+		return textRow{Key: fmt.Sprintf(`{"id":%q}`, key), NullKey: op == "t", Value: value}
+	}
+	rows := []textRow{change("c", "old", "1", 1), change("c", "older", "2", 2), change("c", "new", "3", 3)}
+	truncates := []textRow{change("t", "old", "", 4), change("t", "older", "", 4)}
+	for _, batches := range [][][]textRow{{rows, truncates}, {truncates, rows}} {
+		d := processortest.New(t, capturing, processortest.Partitions(2))
+		for _, batch := range batches {
+			processortest.Send(d, textTopic("notes"), batch...)
+			d.Crash()
+		}
+		expectMirror(t, d, map[string]note{"3": {"a", "new"}})
+	}
+}

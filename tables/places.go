@@ -3,6 +3,7 @@ package tables
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"time"
 
 	"github.com/weirstream/weir/codec"
@@ -56,8 +57,8 @@ type places struct {
 	store *kstore.Store[[]byte, place]
 	key   []byte
 
-	truncate  capture.Position
-	truncated bool
+	// truncates has the last of each table.
+	truncates map[uint32]capture.Position
 	// omits is set once a change has omitted a column. Deletions are kept only from then on.
 	omits bool
 }
@@ -87,20 +88,22 @@ func decodePlace(src []byte) (p place, err error) {
 }
 
 func appendPosition(dst []byte, p capture.Position) []byte {
-	return wire.AppendSized(wire.AppendVarints(dst, p.Seen), p.Log)
+	return wire.AppendSized(wire.AppendVarints(dst, p.Seen, int64(p.Table)), p.Log)
 }
 
 func cutPosition(src []byte) (p capture.Position, rest []byte, _ error) {
 	c := wire.Cursor{Rest: src}
 	p.Seen = c.Varint()
+	p.Table = uint32(c.Varint())
 	p.Log = bytes.Clone(c.Take(c.Uvarint()))
 	return p, c.Rest, c.Err()
 }
 
 func openPlaces(store *kstore.Store[[]byte, place]) *places {
-	p := &places{store: store}
-	last, truncated := store.Get(p.tagged(truncateTag, nil))
-	p.truncate, p.truncated = last.Position, truncated
+	p := &places{store: store, truncates: map[uint32]capture.Position{}}
+	for _, last := range store.Range([]byte{truncateTag}, []byte{truncateTag + 1}) {
+		p.truncates[last.Table] = last.Position
+	}
 	_, p.omits = store.Get(p.tagged(omissionTag, nil))
 	return p
 }
@@ -121,14 +124,24 @@ func (p *places) put(key []byte, at place) { p.store.Put(p.tagged(rowTag, key), 
 func (p *places) forget(key []byte) { p.store.Delete(p.tagged(rowTag, key)) }
 
 func (p *places) noteTruncate(at capture.Position) {
-	if !p.isTruncated(at) {
-		p.truncate, p.truncated = at, true
-		p.store.Put(p.tagged(truncateTag, nil), place{Position: at})
+	if last, found := p.truncates[at.Table]; !found || at.Compare(last) >= 0 {
+		p.truncates[at.Table] = at
+		p.store.Put(p.tagged(truncateTag, binary.BigEndian.AppendUint32(nil, at.Table)), place{Position: at})
 	}
 }
 
 func (p *places) isTruncated(at capture.Position) bool {
-	return p.truncated && at.Compare(p.truncate) < 0
+	last, found := p.lastTruncate(at)
+	return found && at.Compare(last) < 0
+}
+
+// lastTruncate returns that of a change's table.
+func (p *places) lastTruncate(at capture.Position) (last capture.Position, found bool) {
+	last, found = p.truncates[at.Table]
+	if !found {
+		last, found = p.truncates[0]
+	}
+	return last, found
 }
 
 func (p *places) noteOmission() {
@@ -170,5 +183,6 @@ func (p *places) repeatsDeleted(key []byte, at capture.Position) bool {
 			return true
 		}
 	}
-	return precedes(p.truncate)
+	truncate, _ := p.lastTruncate(at)
+	return precedes(truncate)
 }

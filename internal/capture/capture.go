@@ -26,7 +26,7 @@ type Op uint8
 const (
 	Put      Op = iota // a snapshot's row, an insert or an update
 	Delete             // one row
-	Truncate           // all rows
+	Truncate           // all rows of its Position's table
 )
 
 // An Event is one change.
@@ -53,6 +53,13 @@ type Position struct {
 	Log []byte
 	// Seen is when the connector read the event, in Unix microseconds, or 0.
 	Seen int64
+	// Table is a hash of the table's name, or 0. A connector may route several to one topic.
+	Table uint32
+}
+
+// SharesTable reports whether two events may be of one table.
+func (p Position) SharesTable(other Position) bool {
+	return p.Table == other.Table || p.Table == 0 || other.Table == 0
 }
 
 // clockError is how far a connector's clock may have gone back.

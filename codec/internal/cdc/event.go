@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"reflect"
 	"strconv"
 
@@ -57,7 +58,7 @@ func readEvent[V any](rows *record, payload []byte, schema *Schema) (event captu
 	if err != nil {
 		return event, err
 	}
-	event.Position = capture.Position{Log: e.log(), Seen: e.seen()}
+	event.Position = capture.Position{Log: e.log(), Seen: e.seen(), Table: e.table()}
 	switch e.op {
 	case "r", "c", "u":
 		if !isObject(e.after) {
@@ -127,6 +128,31 @@ func (e envelope) seen() int64 {
 	}
 	millis, _ := integerOf(e.millis)
 	return millis * 1000
+}
+
+// table goes by the names that a topic has unless it is routed, so one that is not has one table.
+func (e envelope) table() uint32 {
+	if !isObject(e.source) {
+		return 0
+	}
+	var db, schema, table []byte
+	for name, value := range members(e.source) {
+		switch string(name) {
+		case "db":
+			db = value
+		case "schema":
+			schema = value
+		case "table":
+			table = value
+		}
+	}
+	if !isString(table) || string(table) == `""` {
+		return 0
+	}
+	if !isString(schema) { // MySQL has none
+		schema = db
+	}
+	return crc32.Update(crc32.ChecksumIEEE(schema), crc32.IEEETable, table)
 }
 
 // log is the place of the change itself, and not of its commit. Transactions interleave there,
