@@ -53,7 +53,7 @@ type Letter struct {
 // A Filter picks the letters that match all of its fields that are set.
 type Filter struct {
 	IDs []string
-	// Key is as it is listed, or its bytes.
+	// Key is as it is listed, as the app reads it, or its bytes.
 	Key *string
 	// Step is the entry, its name, or the operator that failed.
 	Step string
@@ -107,7 +107,20 @@ func (h *held) hasKey(text string) bool {
 	if h.Keys.Encoding.Format == "window" && json.Unmarshal(shown, &window) == nil && says(window.Key, text) {
 		return true
 	}
-	return says(shown, text)
+	return says(shown, text) || says(h.decodedKey(), text)
+}
+
+// decodedKey lacks the envelope that a listed key may have, as a captured table's does.
+func (h *held) decodedKey() json.RawMessage {
+	if h.Key == nil || h.Keys.Decode == nil {
+		return h.shownKey()
+	}
+	key, undecodable := h.Keys.Decode(h.Key)
+	text, err := printer.Marshal(key)
+	if _, isBytes := key.([]byte); undecodable != nil || err != nil || isBytes {
+		return h.shownKey()
+	}
+	return text
 }
 
 func says(shown json.RawMessage, text string) bool {
