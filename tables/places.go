@@ -2,6 +2,8 @@ package tables
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"time"
 
 	"github.com/weirstream/weir/codec"
@@ -27,40 +29,81 @@ const (
 	clearStride = 4
 )
 
+// A place is where in the log a row last changed.
+type place struct {
+	capture.Position
+	// loans has the long values which that change left out.
+	loans []loan
+}
+
+// A loan is a field whose value a row has from an earlier change.
+type loan struct {
+	field string
+	from  capture.Position
+}
+
+// lender returns the position of the change that gave a field its value.
+func (p place) lender(field string) capture.Position {
+	for _, l := range p.loans {
+		if l.field == field {
+			return l.from
+		}
+	}
+	return p.Position
+}
+
 // places has the positions in the database's log of one task's captured rows.
 type places struct {
-	store *kstore.Store[[]byte, capture.Position]
+	store *kstore.Store[[]byte, place]
 	key   []byte
 
-	truncate  capture.Position
-	truncated bool
+	// truncates has the last of each table.
+	truncates map[uint32]capture.Position
 	// omits is set once a change has omitted a column. Deletions are kept only from then on.
 	omits bool
 }
 
-func definePlaces(table string) *kstore.Definition[[]byte, capture.Position] {
-	return kstore.Define(table+"-positions", codec.Bytes, encoding.Attach(encoding.Compose("log-position"), codec.Func(
-		func(dst []byte, p capture.Position) ([]byte, error) { return appendPosition(dst, p), nil },
-		func(src []byte) (capture.Position, error) {
-			p, _, err := cutPosition(src)
-			return p, err
-		})))
+func definePlaces(table string) *kstore.Definition[[]byte, place] {
+	return kstore.Define(table+"-positions", codec.Bytes, encoding.Attach(encoding.Compose("log-position"), codec.Func(appendPlace, decodePlace)))
+}
+
+func appendPlace(dst []byte, p place) ([]byte, error) {
+	dst = appendPosition(dst, p.Position)
+	for _, l := range p.loans {
+		dst = wire.AppendSized(appendPosition(dst, l.from), []byte(l.field))
+	}
+	return dst, nil
+}
+
+func decodePlace(src []byte) (p place, err error) {
+	p.Position, src, err = cutPosition(src)
+	for len(src) > 0 && err == nil {
+		var l loan
+		l.from, src, err = cutPosition(src)
+		c := wire.Cursor{Rest: src}
+		l.field = string(c.Take(c.Uvarint()))
+		p.loans, src, err = append(p.loans, l), c.Rest, cmp.Or(err, c.Err())
+	}
+	return p, err
 }
 
 func appendPosition(dst []byte, p capture.Position) []byte {
-	return wire.AppendSized(wire.AppendVarints(dst, p.Seen), p.Log)
+	return wire.AppendSized(wire.AppendVarints(dst, p.Seen, int64(p.Table)), p.Log)
 }
 
 func cutPosition(src []byte) (p capture.Position, rest []byte, _ error) {
 	c := wire.Cursor{Rest: src}
 	p.Seen = c.Varint()
+	p.Table = uint32(c.Varint())
 	p.Log = bytes.Clone(c.Take(c.Uvarint()))
 	return p, c.Rest, c.Err()
 }
 
-func openPlaces(store *kstore.Store[[]byte, capture.Position]) *places {
-	p := &places{store: store}
-	p.truncate, p.truncated = store.Get(p.tagged(truncateTag, nil))
+func openPlaces(store *kstore.Store[[]byte, place]) *places {
+	p := &places{store: store, truncates: map[uint32]capture.Position{}}
+	for _, last := range store.Range([]byte{truncateTag}, []byte{truncateTag + 1}) {
+		p.truncates[last.Table] = last.Position
+	}
 	_, p.omits = store.Get(p.tagged(omissionTag, nil))
 	return p
 }
@@ -71,30 +114,40 @@ func (p *places) tagged(tag byte, key []byte) []byte {
 }
 
 // of returns the zero position, which is no later than any, for a row that has none.
-func (p *places) of(key []byte) capture.Position {
+func (p *places) of(key []byte) place {
 	at, _ := p.store.Get(p.tagged(rowTag, key))
 	return at
 }
 
-func (p *places) put(key []byte, at capture.Position) { p.store.Put(p.tagged(rowTag, key), at) }
+func (p *places) put(key []byte, at place) { p.store.Put(p.tagged(rowTag, key), at) }
 
 func (p *places) forget(key []byte) { p.store.Delete(p.tagged(rowTag, key)) }
 
 func (p *places) noteTruncate(at capture.Position) {
-	if !p.isTruncated(at) {
-		p.truncate, p.truncated = at, true
-		p.store.Put(p.tagged(truncateTag, nil), at)
+	if last, found := p.truncates[at.Table]; !found || at.Compare(last) >= 0 {
+		p.truncates[at.Table] = at
+		p.store.Put(p.tagged(truncateTag, binary.BigEndian.AppendUint32(nil, at.Table)), place{Position: at})
 	}
 }
 
 func (p *places) isTruncated(at capture.Position) bool {
-	return p.truncated && at.Compare(p.truncate) < 0
+	last, found := p.lastTruncate(at)
+	return found && at.Compare(last) < 0
+}
+
+// lastTruncate returns that of a change's table.
+func (p *places) lastTruncate(at capture.Position) (last capture.Position, found bool) {
+	last, found = p.truncates[at.Table]
+	if !found {
+		last, found = p.truncates[0]
+	}
+	return last, found
 }
 
 func (p *places) noteOmission() {
 	if !p.omits {
 		p.omits = true
-		p.store.Put(p.tagged(omissionTag, nil), capture.Position{})
+		p.store.Put(p.tagged(omissionTag, nil), place{})
 	}
 }
 
@@ -104,7 +157,7 @@ func (p *places) noteDeletion(key []byte, at capture.Position) {
 		return
 	}
 	number := uint64(at.Seen / week.Microseconds())
-	p.store.Put(p.tagged(firstDeletionTag+byte(number%deletionTags), key), at)
+	p.store.Put(p.tagged(firstDeletionTag+byte(number%deletionTags), key), place{Position: at})
 	oldest, left := firstDeletionTag+byte((number+1)%deletionTags), clearStride
 	for old := range p.store.Range([]byte{oldest}, []byte{oldest + 1}) {
 		p.store.Delete(old)
@@ -115,14 +168,21 @@ func (p *places) noteDeletion(key []byte, at capture.Position) {
 	}
 }
 
+// repeats reports whether a change may be one that the connector has sent again, so that
+// later ones will follow it: the row has one that is later in the log.
+func (p *places) repeats(key []byte, at capture.Position) bool {
+	return len(at.Log) > 0 && bytes.Compare(at.Log, p.of(key).Log) < 0
+}
+
 // repeatsDeleted reports whether the log has a change before a deletion or a truncate that
 // has been applied. It must then be one that the connector has sent again.
 func (p *places) repeatsDeleted(key []byte, at capture.Position) bool {
 	precedes := func(other capture.Position) bool { return len(at.Log) > 0 && bytes.Compare(at.Log, other.Log) < 0 }
 	for i := range byte(deletionTags) {
-		if deletion, kept := p.store.Get(p.tagged(firstDeletionTag+i, key)); kept && precedes(deletion) {
+		if deletion, kept := p.store.Get(p.tagged(firstDeletionTag+i, key)); kept && precedes(deletion.Position) {
 			return true
 		}
 	}
-	return precedes(p.truncate)
+	truncate, _ := p.lastTruncate(at)
+	return precedes(truncate)
 }

@@ -14,6 +14,8 @@ import (
 type Format[K, V any] struct {
 	Keys   codec.Codec[K]
 	Events codec.Codec[Event[V]]
+	// Copy sets the field of a Column in one row to what it is in another.
+	Copy func(field string, to, from *V)
 	// Err says why K or V cannot be read into, which refuses the topology.
 	Err error
 }
@@ -24,7 +26,7 @@ type Op uint8
 const (
 	Put      Op = iota // a snapshot's row, an insert or an update
 	Delete             // one row
-	Truncate           // all rows
+	Truncate           // all rows of its Position's table
 )
 
 // An Event is one change.
@@ -39,7 +41,10 @@ type Event[V any] struct {
 // A Column is a part of a row.
 type Column[V any] struct {
 	Name string
-	Copy func(to, from *V) `json:"-"`
+	// Field is its name in the row's JSON.
+	Field string
+	// Copy reports false if the value is nil, which none that the database omits can be.
+	Copy func(to, from *V) bool `json:"-"`
 }
 
 // A Position is an event's place among its table's, which a topic of several partitions loses.
@@ -48,6 +53,13 @@ type Position struct {
 	Log []byte
 	// Seen is when the connector read the event, in Unix microseconds, or 0.
 	Seen int64
+	// Table is a hash of the table's name, or 0. A connector may route several to one topic.
+	Table uint32
+}
+
+// SharesTable reports whether two events may be of one table.
+func (p Position) SharesTable(other Position) bool {
+	return p.Table == other.Table || p.Table == 0 || other.Table == 0
 }
 
 // clockError is how far a connector's clock may have gone back.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"reflect"
 	"strconv"
 
@@ -34,6 +35,21 @@ func Events[V any]() (Reader[capture.Event[V]], error) {
 	}, nil
 }
 
+// Copier returns a format's Copy. If V cannot be read into, Events says so.
+func Copier[V any]() func(field string, to, from *V) {
+	rows := new(record)
+	if t := pointee(reflect.TypeFor[V]()); t.Kind() == reflect.Struct {
+		rows, _ = targets{}.recordOf(t)
+	}
+	return func(name string, to, from *V) {
+		for _, f := range rows.fields {
+			if f.name == name {
+				f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
+			}
+		}
+	}
+}
+
 func readEvent[V any](rows *record, payload []byte, schema *Schema) (event capture.Event[V], err error) {
 	if isNull(payload) { // a tombstone, as old converters wrap it
 		return capture.Event[V]{Op: capture.Delete}, nil
@@ -42,7 +58,7 @@ func readEvent[V any](rows *record, payload []byte, schema *Schema) (event captu
 	if err != nil {
 		return event, err
 	}
-	event.Position = capture.Position{Log: e.log(), Seen: e.seen()}
+	event.Position = capture.Position{Log: e.log(), Seen: e.seen(), Table: e.table()}
 	switch e.op {
 	case "r", "c", "u":
 		if !isObject(e.after) {
@@ -50,8 +66,8 @@ func readEvent[V any](rows *record, payload []byte, schema *Schema) (event captu
 		}
 		row := allocated(reflect.ValueOf(&event.Row).Elem())
 		err = rows.read(row, columnsOf(e.after), schema.field("after"), 0, func(name string, f *field) {
-			event.Omitted = append(event.Omitted, capture.Column[V]{Name: name, Copy: func(to, from *V) {
-				f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
+			event.Omitted = append(event.Omitted, capture.Column[V]{Name: name, Field: f.name, Copy: func(to, from *V) bool {
+				return f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
 			}})
 		})
 	case "d":
@@ -112,6 +128,31 @@ func (e envelope) seen() int64 {
 	}
 	millis, _ := integerOf(e.millis)
 	return millis * 1000
+}
+
+// table goes by the names that a topic has unless it is routed, so one that is not has one table.
+func (e envelope) table() uint32 {
+	if !isObject(e.source) {
+		return 0
+	}
+	var db, schema, table []byte
+	for name, value := range members(e.source) {
+		switch string(name) {
+		case "db":
+			db = value
+		case "schema":
+			schema = value
+		case "table":
+			table = value
+		}
+	}
+	if !isString(table) || string(table) == `""` {
+		return 0
+	}
+	if !isString(schema) { // MySQL has none
+		schema = db
+	}
+	return crc32.Update(crc32.ChecksumIEEE(schema), crc32.IEEETable, table)
 }
 
 // log is the place of the change itself, and not of its commit. Transactions interleave there,
