@@ -3,7 +3,6 @@ package tables
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -40,7 +39,6 @@ func Capture[K, V any](t *processor.Topology, name string, format capture.Format
 		op := task.OpOf(c)
 		m := &mirror[K, V]{op: op, keys: store.Keys(), store: op.Store(name), rows: rows.Open(op), places: openPlaces(places.Open(c)), emit: emit}
 		m.copyField, m.values = format.Copy, store.Values()
-		m.respells = capture.ChangesInJSON(reflect.TypeFor[V]())
 		m.pauser = op.Pauser(pausedStore(name), m.resume)
 		m.rows.OnExpiry(m.erase)
 		m.inOrder = relation.Ordered[K, capture.Event[V]](op, name, m.keys, m.take)
@@ -86,7 +84,6 @@ type mirror[K, V any] struct {
 	key    []byte
 
 	values    codec.Codec[V]
-	respells  bool // the codec may give a row back otherwise
 	copyField func(field string, to, from *V)
 	// inOrder calls take, which sets taken, unless the key has had a newer change.
 	inOrder func(processor.Record[K, capture.Event[V]]) error
@@ -130,7 +127,8 @@ func (m *mirror[K, V]) takeLongValues(r processor.Record[K, capture.Event[V]]) (
 		m.copyField(field, &row, &event.Row)
 	}
 	m.places.put(m.key, at)
-	return m.put(relation.Change[K, V]{Key: r.Key, New: row, Has: true, Time: r.Time, Headers: r.Headers})
+	m.apply(relation.Change[K, V]{Key: r.Key, New: row, Has: true, Time: r.Time, Headers: r.Headers})
+	return nil
 }
 
 func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error) {
@@ -182,18 +180,8 @@ func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error)
 		m.places.noteOmission()
 	}
 	m.places.put(m.key, at)
-	return m.put(change)
-}
-
-// put makes a row what it will be when it is withdrawn, even after a restart, and applies it.
-func (m *mirror[K, V]) put(c relation.Change[K, V]) (err error) {
-	if m.respells {
-		c.New, err = m.reread(c.New)
-	}
-	if err == nil {
-		m.apply(c)
-	}
-	return err
+	m.apply(change)
+	return nil
 }
 
 func (m *mirror[K, V]) reread(row V) (V, error) {

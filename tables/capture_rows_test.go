@@ -125,3 +125,18 @@ func TestATruncateLeavesTheRowsOfAnotherTable(t *testing.T) {
 		expectMirror(t, d, map[string]note{"3": {"a", "new"}})
 	}
 }
+
+func TestAnyRowIsWithdrawnAsItWasAdded(t *testing.T) {
+	documents := codec.JSON[json.RawMessage]()
+	d := processortest.New(t, func(t *processor.Topology) {
+		rows := processor.NewTopic("rows", codec.String, documents).Read(t).ToTable(kstore.Define("rows", codec.String, documents))
+		all := tables.GroupBy(rows, func(string, json.RawMessage) string { return "all" })
+		tables.Sum(all, numberStore("bytes"), func(_ string, row json.RawMessage) int64 { return int64(len(row)) })
+	})
+	send(d, "rows", `a={"a": 1}`, "b=1")
+	d.Crash()
+	send(d, "rows", "a")
+	if sums := processortest.Contents(d, numberStore("bytes")); len(sums) != 1 || sums[0].Value != 1 {
+		t.Errorf("the sums are %v", sums)
+	}
+}

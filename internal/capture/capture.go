@@ -23,6 +23,7 @@ type Format[K, V any] struct {
 // An Op is what an event does.
 type Op uint8
 
+// The ops.
 const (
 	Put      Op = iota // a snapshot's row, an insert or an update
 	Delete             // one row

@@ -9,6 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/kstore"
 )
@@ -88,7 +89,7 @@ type Keeper[K, V any] struct {
 	rows  *kstore.Store[K, V]
 	times *kstore.Store[K, int64] // nil unless they are kept
 	same  func(Change[K, V]) bool
-	// lossy is the rows' codec if it may leave fields out, and else nil.
+	// lossy is the rows' codec if a row may come back otherwise, and else nil.
 	lossy codec.Codec[V]
 
 	// followed means that tables are made from this one, and so must be told its old rows.
@@ -108,7 +109,7 @@ func (k Kept[K, V]) Open(op *task.Op) *Keeper[K, V] {
 		readers: Next[K, V](op, readersOutput, true), derived: Next[K, V](op, changesOutput, true),
 	}
 	keeper.expires = slices.ContainsFunc(op.Node().Stores, func(s *plan.Store) bool { return s.Expiry != nil })
-	if keeper.followed && value.HasCaches[V]() {
+	if keeper.followed && value.HasCaches[V]() || encoding.Of(k.rows.Values()).Respells() {
 		keeper.lossy = k.rows.Values()
 	}
 	keeper.guard()

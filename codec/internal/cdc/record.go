@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/weirstream/weir/internal/capture"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
@@ -78,7 +77,7 @@ func (f *field) copy(to, from reflect.Value) bool {
 		from = from.Field(i)
 	}
 	f.in(to).Set(from)
-	return f.form == formUnmarshaler || !capture.CanBeNil(f.typ) || !from.IsNil()
+	return f.form == formUnmarshaler || !encoding.CanBeNil(f.typ) || !from.IsNil()
 }
 
 // resembles lets a tag differ from a column in case, and a Go name in underscores too.

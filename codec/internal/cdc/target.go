@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weirstream/weir/internal/capture"
+	naming "github.com/weirstream/weir/internal/wire/encoding"
 )
 
 // A form is a class of Go types that take columns in one way.
@@ -121,7 +121,7 @@ type target struct {
 }
 
 func (t *target) nullable() bool {
-	return t.form == formValid || capture.CanBeNil(t.typ)
+	return t.form == formValid || naming.CanBeNil(t.typ)
 }
 
 // targets has those that are being made, since a type may refer to itself.

@@ -24,8 +24,9 @@ type Name struct {
 	// Dialects is nil if the format has but one.
 	Dialects Dialects `json:"-"`
 
-	wrapped *Name
-	cut     func([]byte) [][]byte
+	respells bool
+	wrapped  *Name
+	cut      func([]byte) [][]byte
 }
 
 const (

@@ -12,7 +12,7 @@ import (
 // JSON returns the name of a type's JSON. It has the shape of the text and no names of
 // Go's, so a type may be renamed or moved.
 func JSON(t reflect.Type) Name {
-	return Name{Format: "json", Parts: []Name{shapeOf(t, nil)}, Loss: lossInJSON(t)}
+	return Name{Format: "json", Parts: []Name{shapeOf(t, nil)}, Loss: lossInJSON(t), respells: respelledInJSON(t, nil)}
 }
 
 func shapeOf(t reflect.Type, within []reflect.Type) Name {
@@ -63,7 +63,7 @@ func fieldsOf(t reflect.Type, within []reflect.Type) (fields []Name) {
 			shape = Compose("quoted", shape)
 		}
 		shape.Field, shape.Spelling = cmp.Or(name, field.Name), options
-		shape.Nilable = slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface}, field.Type.Kind())
+		shape.Nilable = CanBeNil(field.Type)
 		fields = append(fields, shape)
 	}
 	return fields
