@@ -46,12 +46,12 @@ func TestTheBytesOfTheRelease(t *testing.T) {
 	wasStoredAs(t, waits{wait, new(-time.Microsecond), time.Hour, []time.Duration{0}, map[time.Duration][1]time.Duration{wait: {1}}, 1<<64 - 1},
 		`{"Plain":"1.5s","Pointer":"-1µs","q":"\"1h0m0s\"","List":["0s"],"Keyed":{"\"1.5s\"":["1ns"]},"Large":18446744073709551615}`)
 	type tags struct {
-		Name   string     `json:"a&b"`
-		Zero   int        `json:",omitzero"`
-		Nil    *int       `json:",string"`
-		Level  level      `json:",string"`
-		Named  intPointer `json:",string"`
-		Counts `json:"it's"`
+		Name   string        `json:"a&b"`
+		Zero   int           `json:",omitzero"`
+		Nil    *int          `json:",string"`
+		Level  level         `json:",string"`
+		Named  intPointer    `json:",string"`
+		Counts `json:"it's"` //nolint:staticcheck // a name that encoding/json refuses
 	}
 	wasStoredAs(t, tags{Name: "<AT&T>", Level: 1, Named: new(2), Counts: Counts{3, 4}},
 		`{"a&b":"<AT&T>","Zero":0,"Nil":"null","Level":"\"<1>\"","Named":"2","Counts":{"N":3,"M":4}}`)

@@ -67,7 +67,8 @@ func (d dice) structType(depth int) reflect.Type {
 	}
 	if d.IntN(6) == 0 {
 		embedded := oneOf(d, typesOf(Base{}, &Base{}, Counts{}, Deep{})...)
-		fields = append(fields, reflect.StructField{Name: strings.TrimPrefix(strings.TrimPrefix(embedded.String(), "*"), "codec_test."), Type: embedded, Anonymous: true})
+		name := strings.TrimPrefix(strings.TrimPrefix(embedded.String(), "*"), "codec_test.")
+		fields = slices.Concat(fields, []reflect.StructField{{Name: name, Type: embedded, Anonymous: true}})
 	}
 	return reflect.StructOf(fields)
 }

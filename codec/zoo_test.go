@@ -130,7 +130,7 @@ var (
 			Base   `json:"base,omitempty"`
 		}{},
 		struct {
-			Counts `json:"it's"`
+			Counts `json:"it's"` //nolint:staticcheck // a name that encoding/json refuses
 		}{},
 	), reflect.TypeFor[any]())
 

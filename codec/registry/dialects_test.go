@@ -24,7 +24,8 @@ func TestAKeyKeepsItsFirstID(t *testing.T) {
 	if own, released := must(d.Own()), must(d.Released(key)); own != "2" || released != "1" || must(d.Released(nil))+must(d.Released([]byte("tea"))) != "" {
 		t.Errorf("its own dialect is %q, and the key's %q", own, released)
 	}
-	if !d.Keep("1") || !d.Keep("1") || d.Keep("2") || must(d.Own()) != "1" {
+	kept := d.Keep("1")
+	if !kept || !d.Keep("1") || d.Keep("2") || must(d.Own()) != "1" {
 		t.Error("it does not keep the first that it was told")
 	}
 	wrote(t, must(second.Append(nil, order{Item: "tea"})), string(key))

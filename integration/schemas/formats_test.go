@@ -29,30 +29,30 @@ func inAvro(j *job, r *registry.Registry, keys, values string) {
 	}
 	type span struct{ Months, Days, Milliseconds uint32 }
 	type sale struct {
-		Item      string           `avro:"item"`
-		Count     int32            `avro:"count"`
-		Price     price            `avro:"price"`
-		Tip       *big.Rat         `avro:"tip"`
-		Rate      *big.Rat         `avro:"rate"`
-		UUID      string           `avro:"uuid"`
-		Day       time.Time        `avro:"day"`
-		TimeMS    time.Duration    `avro:"time_ms"`
-		TimeUS    time.Duration    `avro:"time_us"`
-		AtMS      time.Time        `avro:"at_ms"`
-		AtUS      time.Time        `avro:"at_us"`
-		AtNS      time.Time        `avro:"at_ns"`
-		LocalMS   time.Time        `avro:"local_ms"`
-		LocalUS   time.Time        `avro:"local_us"`
-		LocalNS   time.Time        `avro:"local_ns"`
-		Warranty  span             `avro:"warranty"`
-		Size      string           `avro:"size"`
-		Tags      []string         `avro:"tags"`
-		Stock     map[string]int64 `avro:"stock"`
-		Photo     []byte           `avro:"photo"`
-		Weight    float64          `avro:"weight"`
-		Paid      bool             `avro:"paid"`
-		ShortUUID string           `avro:"short_uuid"`
-		Total     *big.Rat         `avro:"total"`
+		Item       string           `avro:"item"`
+		Count      int32            `avro:"count"`
+		Price      price            `avro:"price"`
+		Tip        *big.Rat         `avro:"tip"`
+		Rate       *big.Rat         `avro:"rate"`
+		UUID       string           `avro:"uuid"`
+		Day        time.Time        `avro:"day"`
+		CoarseTime time.Duration    `avro:"time_ms"`
+		FineTime   time.Duration    `avro:"time_us"`
+		AtMS       time.Time        `avro:"at_ms"`
+		AtUS       time.Time        `avro:"at_us"`
+		AtNS       time.Time        `avro:"at_ns"`
+		LocalMS    time.Time        `avro:"local_ms"`
+		LocalUS    time.Time        `avro:"local_us"`
+		LocalNS    time.Time        `avro:"local_ns"`
+		Warranty   span             `avro:"warranty"`
+		Size       string           `avro:"size"`
+		Tags       []string         `avro:"tags"`
+		Stock      map[string]int64 `avro:"stock"`
+		Photo      []byte           `avro:"photo"`
+		Weight     float64          `avro:"weight"`
+		Paid       bool             `avro:"paid"`
+		ShortUUID  string           `avro:"short_uuid"`
+		Total      *big.Rat         `avro:"total"`
 	}
 	type saleWithChannel struct {
 		sale
@@ -62,7 +62,7 @@ func inAvro(j *job, r *registry.Registry, keys, values string) {
 	local := time.Date(2024, 2, 29, 13, 14, 15, 123456789, time.Local)
 	value := sale{
 		Item: "thé", Count: 3, Price: price{big.NewRat(-1234, 100)}, Tip: big.NewRat(1234, 100), Rate: big.NewRat(775, 10000), UUID: uuid,
-		Day: time.Date(1969, 7, 20, 0, 0, 0, 0, time.UTC), TimeMS: millis.Sub(midnight), TimeUS: micros.Sub(midnight),
+		Day: time.Date(1969, 7, 20, 0, 0, 0, 0, time.UTC), CoarseTime: millis.Sub(midnight), FineTime: micros.Sub(midnight),
 		AtMS: millis, AtUS: micros, AtNS: at, LocalMS: local.Truncate(time.Millisecond), LocalUS: local.Truncate(time.Microsecond), LocalNS: local,
 		Warranty: span{0, 2, 3}, Size: "LARGE", Tags: []string{"a", "b"}, Stock: map[string]int64{"x": -1}, Photo: []byte{0, 255}, Weight: 0.1, Paid: true,
 		ShortUUID: uuid, Total: big.NewRat(1234, 100),

@@ -225,9 +225,9 @@ func (d *decoders) record(w, r *node, places []place) (decoder, error) {
 		name   string
 		decode decoder
 	}
-	steps := make([]step, len(w.fields))
-	for i, f := range w.fields {
-		steps[i] = step{f.Name, func(in *input, _ reflect.Value) error { return in.skip(f.node) }}
+	steps := make([]step, 0, len(w.fields))
+	for _, f := range w.fields {
+		steps = append(steps, step{f.Name, func(in *input, _ reflect.Value) error { return in.skip(f.node) }})
 	}
 	for i, source := range sources(w, r) {
 		var decode decoder

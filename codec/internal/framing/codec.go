@@ -133,7 +133,7 @@ func (c *Codec[T]) header() ([]byte, error) {
 func (c *Codec[T]) askHeader(kept string) ([]byte, error) {
 	if kept == "" {
 		id, err := c.client.idOf(c.format, c.own.Subject, c.own.Text, c.own.References)
-		return append(appendPrefix(nil, id), c.own.Index...), err
+		return append(prefixOf(id), c.own.Index...), err
 	}
 	header, err := c.confirm(kept)
 	if err != nil && !MayPass(err) {
@@ -157,7 +157,7 @@ func (c *Codec[T]) confirm(kept string) ([]byte, error) {
 	if err == nil && released {
 		index, err = hex.DecodeString(suffix)
 	}
-	return append(appendPrefix(nil, int32(id)), index...), err
+	return append(prefixOf(int32(id)), index...), err
 }
 
 func (c *Codec[T]) indexIn(other Schema) ([]byte, error) {

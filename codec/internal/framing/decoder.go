@@ -17,8 +17,8 @@ var (
 	errNoID = errors.New("not in the schema registry's format: the schema's ID is negative")
 )
 
-func appendPrefix(dst []byte, id int32) []byte {
-	return binary.BigEndian.AppendUint32(append(dst, 0), uint32(id))
+func prefixOf(id int32) []byte {
+	return binary.BigEndian.AppendUint32([]byte{0}, uint32(id))
 }
 
 func cutPrefix(src []byte) (id int32, body []byte, err error) {

@@ -43,7 +43,7 @@ func TestAnUnknownIDIsAskedForOnceInAWhile(t *testing.T) {
 	d, requests := serve(t, onlySeven)
 	for round := range int64(2) {
 		for range 100 {
-			if _, err := d.Decode(appendPrefix(nil, 99)); err == nil || MayPass(err) {
+			if _, err := d.Decode(prefixOf(99)); err == nil || MayPass(err) {
 				t.Fatalf("got %v", err)
 			}
 		}
@@ -58,14 +58,14 @@ func TestAnUnknownIDIsAskedForOnceInAWhile(t *testing.T) {
 func TestGarbageCostsFewRequestsAndLittleMemory(t *testing.T) {
 	d, requests := serve(t, onlySeven)
 	for i := range uint32(20_000) {
-		if _, err := d.Decode(appendPrefix(nil, int32((i+1)*2654435761))); err == nil || MayPass(err) {
+		if _, err := d.Decode(prefixOf(int32((i + 1) * 2654435761))); err == nil || MayPass(err) {
 			t.Fatalf("got %v", err)
 		}
 	}
 	if requests.Load() > 50 {
 		t.Errorf("%d requests", requests.Load())
 	}
-	if got, err := d.Decode(appendPrefix(nil, 7)); got != "seven[]" {
+	if got, err := d.Decode(prefixOf(7)); got != "seven[]" {
 		t.Errorf("a good record in the flood: %q, %v", got, err)
 	}
 	for id := range int32(2 * maxRemembered) {
@@ -86,7 +86,7 @@ func TestASlowAnswerIsSharedAndKept(t *testing.T) {
 	var tasks sync.WaitGroup
 	for range 20 {
 		tasks.Go(func() {
-			if _, err := d.Decode(appendPrefix(nil, 7)); !MayPass(err) {
+			if _, err := d.Decode(prefixOf(7)); !MayPass(err) {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -94,7 +94,7 @@ func TestASlowAnswerIsSharedAndKept(t *testing.T) {
 	tasks.Wait()
 	close(release)
 	d.client.patience = time.Minute
-	if got, err := d.Decode(appendPrefix(nil, 7)); got != "seven[]" || requests.Load() != 1 {
+	if got, err := d.Decode(prefixOf(7)); got != "seven[]" || requests.Load() != 1 {
 		t.Errorf("got %q and %v after %d requests", got, err, requests.Load())
 	}
 }
@@ -108,7 +108,7 @@ func TestWhatIsNotAnAnswerMakesRecordsWait(t *testing.T) {
 		{404, "<html>"}, {404, `{"error_code":404}`}, {200, "<html>"}, {200, "{}"}, {200, strings.Repeat(" ", maxAnswer) + `{"schema":"x"}`},
 	} {
 		d, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, c.body, c.status) })
-		if _, err := d.Decode(appendPrefix(nil, 7)); !MayPass(err) {
+		if _, err := d.Decode(prefixOf(7)); !MayPass(err) {
 			t.Errorf("%d %.40q: %v", c.status, c.body, err)
 		}
 	}
@@ -133,7 +133,7 @@ func TestAWritersReferences(t *testing.T) {
 			}
 			fmt.Fprintf(w, `{"schema":%q,"references":[%s]}`, name, strings.Join(links, ","))
 		})
-		if got, err := d.Decode(appendPrefix(nil, 7)); !strings.Contains(fmt.Sprint(got, err), want) || MayPass(err) {
+		if got, err := d.Decode(prefixOf(7)); !strings.Contains(fmt.Sprint(got, err), want) || MayPass(err) {
 			t.Errorf("got %q and %v, want %q", got, err, want)
 		}
 	}

@@ -85,7 +85,7 @@ func (f *fit) fill(object map[string]any, at *place, isGiven func(name string) b
 			if _, present := object[name]; present || len(defaultsOf(declarations{property})) == 0 || isGiven(name) {
 				continue
 			}
-			if _, known := at.writer.spelling(name); known {
+			if at.writer.declares(name) {
 				continue
 			}
 			values := defaultsOf(at.applying().property(name))

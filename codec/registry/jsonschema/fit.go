@@ -145,7 +145,7 @@ func (f *fit) checkStruct(object map[string]any, at *place, t reflect.Type) erro
 			if err := f.check(at.property(name, object[name]), field.kind); err != nil {
 				return under(name, err)
 			}
-		} else if _, declared := at.own.spelling(field.name); !declared && !field.optional {
+		} else if !at.own.declares(field.name) && !field.optional {
 			return under(field.name, faultf("is missing, and the schema has no such property: correct the field's name, or make it a pointer or tag it omitzero"))
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -186,19 +185,14 @@ func (d declarations) item(i int) (found declarations) {
 	return found
 }
 
-// spelling returns the declared property that a field of Go's takes, in any case.
-func (d declarations) spelling(field string) (string, bool) {
+// declares reports whether there is a property that a field of Go's takes, in any case.
+func (d declarations) declares(field string) bool {
 	for _, s := range d {
-		if s.Properties[field] != nil {
-			return field, true
-		}
-	}
-	for _, s := range d {
-		for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
+		for name := range s.Properties {
 			if strings.EqualFold(name, field) {
-				return name, true
+				return true
 			}
 		}
 	}
-	return "", false
+	return false
 }

@@ -29,8 +29,8 @@ type (
 	}
 	port  struct{ Town string }
 	chain struct {
-		*chain
-		Link int
+		*chain //nolint:unused // only its type is walked
+		Link   int
 	}
 	deal struct {
 		buyer
