@@ -30,7 +30,7 @@ func TestACapturedRowIsWithdrawnAsItWasAdded(t *testing.T) {
 	for _, columns := range []string{`"doc":null`, `"doc":"{\"a\": \"<\"}"`, `"doc":"1","ptr":"null"`, `"doc":"1","tags":[]`} {
 		d := processortest.New(t, func(t *processor.Topology) {
 			rows := tables.Capture(t, "notes", debezium.JSON[string, row]())
-			tables.Count(tables.GroupBy(rows, func(_ string, r row) string { return fmt.Sprint(r.Doc, r.Ptr == nil, r.Tags == nil) }), numberStore("counts"))
+			tables.Count(tables.GroupBy(rows, func(_ string, r row) string { return fmt.Sprint(string(r.Doc), r.Ptr == nil, r.Tags == nil) }), numberStore("counts"))
 		})
 		captureColumns(d, "c", "1", 1, columns)
 		d.Crash()
