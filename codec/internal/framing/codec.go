@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/wire/encoding"
@@ -66,6 +67,8 @@ type Codec[T any] struct {
 	body    encoding.Name
 	own     Writing[T]
 	dialect atomic.Pointer[dialect]
+	// indexes has indexIn by ID, since an upgrade asks Released about every stored key.
+	indexes sync.Map // of func() ([]byte, error)
 }
 
 type dialect struct {
@@ -194,7 +197,8 @@ func (c *Codec[T]) Released(key []byte) (string, error) {
 	var index []byte
 	schema, err := c.client.schemaOf(schemaID{c.context, id})
 	if err == nil {
-		index, err = c.indexIn(schema)
+		parsed, _ := c.indexes.LoadOrStore(id, sync.OnceValues(func() ([]byte, error) { return c.indexIn(schema) }))
+		index, err = parsed.(func() ([]byte, error))()
 	}
 	switch {
 	case err != nil:
