@@ -50,6 +50,11 @@ func (t *Topic) Entry() Entry {
 	return Entry{Kind: InputEntry, Name: t.Name}
 }
 
+// SinkEntry returns that of the records which the store of a node that Commits has rejected.
+func (n *Node) SinkEntry() Entry {
+	return Entry{Kind: InputEntry, Name: n.Parents[0].Topic.Name, Output: n.Stores[0].Name}
+}
+
 // An Entrance is an entry as one graph has it.
 type Entrance struct {
 	Node         *Node

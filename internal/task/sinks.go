@@ -13,10 +13,6 @@ import (
 // have had it. So its letter has an entry of its own, the input's with the sink's name, by
 // which it comes back to that sink alone. processor/rejection.go has the rest.
 
-func sinkEntry(sink *plan.Node) plan.Entry {
-	return plan.Entry{Kind: plan.InputEntry, Name: sink.Parents[0].Topic.Name, Output: sink.Stores[0].Name}
-}
-
 func isSinkEntry(e plan.Entry) bool { return e.Kind == plan.InputEntry && e.Output != "" }
 
 // commits reports whether the task has a sink.
@@ -25,7 +21,7 @@ func (t *Task) commits() bool {
 }
 
 // SinkEntry returns that of the operator, which commits to a store.
-func (op *Op) SinkEntry() plan.Entry { return sinkEntry(op.node) }
+func (op *Op) SinkEntry() plan.Entry { return op.node.SinkEntry() }
 
 // SinkLetter returns what the step's record would be set aside as, in memory of its own.
 func (op *Op) SinkLetter() *letter.Letter {
@@ -82,7 +78,7 @@ func (op *Op) SetAside(l *letter.Letter, cause error) {
 
 // resendToSink reads a letter through a copy of the source that has no other child.
 func (op *Op) resendToSink(entry plan.Entry, l *letter.Letter) (err error) {
-	i := slices.IndexFunc(op.node.Edges, func(e plan.Edge) bool { return e.To.Commits && sinkEntry(e.To) == entry })
+	i := slices.IndexFunc(op.node.Edges, func(e plan.Edge) bool { return e.To.Commits && e.To.SinkEntry() == entry })
 	if i < 0 {
 		return fmt.Errorf("this task has no step %q", l.Step)
 	}

@@ -90,7 +90,7 @@ func (p *Plan) checkSinks(ctx context.Context, t *plan.Topic, positions map[stri
 	entries := []plan.Entry{t.Entry()}
 	for _, e := range t.Reader.Edges {
 		if e.To.Commits { // what its store has rejected
-			entries = append(entries, plan.Entry{Kind: plan.InputEntry, Name: t.Name, Output: e.To.Stores[0].Name})
+			entries = append(entries, e.To.SinkEntry())
 		}
 	}
 	for _, entry := range entries {
