@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
 // A decoder reads into a value that is settable and zero.
@@ -54,7 +56,7 @@ func (d *decoders) compile(w, r *node, t reflect.Type) (decoder, error) {
 		return d.intoUnion(w, r, t)
 	case w.isScalar() != r.isScalar(), !w.isScalar() && (w.kind != r.kind || !r.answersTo(w.name)):
 		return nil, incompatible(w, r)
-	case r.kind == nullKind && (canBeNil(t) || t.Size() == 0):
+	case r.kind == nullKind && (encoding.CanBeNil(t) || t.Size() == 0):
 		return func(*input, reflect.Value) error { return nil }, nil
 	case isAny(t):
 		return d.natural(w, r)
@@ -181,7 +183,7 @@ type place struct {
 
 func (d *decoders) structRecord(w, r *node, t reflect.Type) (decoder, error) {
 	matched, left := match(r, t, d.schemaless)
-	needed := slices.IndexFunc(left, func(m member) bool { return m.name != "" && !m.expendable && !canBeNil(m.Type) })
+	needed := slices.IndexFunc(left, func(m member) bool { return m.name != "" && !m.expendable && !encoding.CanBeNil(m.Type) })
 	if d.schemaless && needed >= 0 {
 		return nil, &fieldError{left[needed].name, fmt.Errorf("the writer's %v lacks it: make %v.%s a pointer", w, t, left[needed].Name)}
 	}

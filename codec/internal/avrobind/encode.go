@@ -61,7 +61,7 @@ func (e *encoders) compile(n *node, t reflect.Type) (encoder, error) {
 		return e.dynamic(n), nil
 	case n.kind == unionKind:
 		return e.union(n, t)
-	case n.kind == nullKind && (canBeNil(t) || t.Size() == 0):
+	case n.kind == nullKind && (encoding.CanBeNil(t) || t.Size() == 0):
 		return encodeNull, nil
 	case k == reflect.Pointer:
 		return e.pointer(n, t)

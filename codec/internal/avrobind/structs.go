@@ -84,11 +84,6 @@ func pointee(t reflect.Type) reflect.Type {
 	return t
 }
 
-func canBeNil(t reflect.Type) bool {
-	k := t.Kind()
-	return k == reflect.Pointer || k == reflect.Slice || k == reflect.Map || k == reflect.Interface
-}
-
 func hasStringKeys(t reflect.Type) bool {
 	return t.Kind() == reflect.Map && t.Key().Kind() == reflect.String
 }

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
 // A union has three forms in Go:
@@ -103,7 +105,7 @@ func (e *encoders) labelled(n *node, t reflect.Type) encoder {
 
 // bare writes the first of the candidates that takes the value.
 func (e *encoders) bare(n *node, t reflect.Type) encoder {
-	indexes, nullable := candidates(n, t), canBeNil(t) && n.nullBranch() >= 0
+	indexes, nullable := candidates(n, t), encoding.CanBeNil(t) && n.nullBranch() >= 0
 	branches := make([]encoder, len(indexes))
 	for i, index := range indexes {
 		branches[i], _ = e.of(n.branches[index], t)

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	naming "github.com/weirstream/weir/internal/wire/encoding"
 )
 
 // A fit finds what JSON's rules would read into a Go type inexactly, and with no error: a
@@ -35,7 +37,7 @@ func under(name string, err error) error {
 }
 
 func (f *fit) check(at *place, t reflect.Type) error {
-	if at.document == nil && !canBeNil(t) && !keepsNull(t) {
+	if at.document == nil && !naming.CanBeNil(t) && !keepsNull(t) {
 		return faultf("is null, which a %v cannot hold: use a pointer", t)
 	}
 	for t.Kind() == reflect.Pointer {
@@ -58,10 +60,6 @@ func (f *fit) check(at *place, t reflect.Type) error {
 		}
 	}
 	return nil
-}
-
-func canBeNil(t reflect.Type) bool {
-	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Slice, reflect.Map}, t.Kind())
 }
 
 // keepsNull is false for a type that takes a null for no change, as a time or a big.Int does,
@@ -183,7 +181,7 @@ func fieldsOf(t reflect.Type) []field {
 		for f := range structs[i].kind.Fields() {
 			tag := f.Tag.Get("json")
 			name, options, _ := strings.Cut(tag, ",")
-			found := field{cmp.Or(name, f.Name), f.Type, structs[i].optional || canBeNil(f.Type) || strings.Contains(options, "omit")}
+			found := field{cmp.Or(name, f.Name), f.Type, structs[i].optional || naming.CanBeNil(f.Type) || strings.Contains(options, "omit")}
 			inner := f.Type
 			if inner.Kind() == reflect.Pointer {
 				inner = inner.Elem()
