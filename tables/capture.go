@@ -84,7 +84,7 @@ type mirror[K, V any] struct {
 	key    []byte
 
 	values    codec.Codec[V]
-	copyField func(field string, to, from *V)
+	copyField func(field string, to, from *V) bool
 	// inOrder calls take, which sets taken, unless the key has had a newer change.
 	inOrder func(processor.Record[K, capture.Event[V]]) error
 	taken   bool
@@ -110,7 +110,7 @@ func (m *mirror[K, V]) takeLongValues(r processor.Record[K, capture.Event[V]]) (
 	at.loans = slices.Clone(at.loans)
 	var fields []string
 	for i, l := range at.loans {
-		omitted := slices.ContainsFunc(event.Omitted, func(c capture.Column[V]) bool { return c.Field == l.field })
+		omitted := slices.ContainsFunc(event.Omitted, func(c capture.Column) bool { return c.Field == l.field })
 		if !omitted && event.Position.Compare(l.from) > 0 {
 			at.loans[i].from, fields = event.Position, append(fields, l.field)
 		}
@@ -165,7 +165,7 @@ func (m *mirror[K, V]) take(r processor.Record[K, capture.Event[V]]) (err error)
 		}
 		before := m.places.of(m.key)
 		for _, column := range event.Omitted {
-			copied := column.Copy(&change.New, &old)
+			copied := m.copyField(column.Field, &change.New, &old)
 			switch {
 			case copied:
 				at.loans = append(at.loans, loan{column.Field, before.lender(column.Field)})

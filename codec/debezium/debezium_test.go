@@ -124,7 +124,7 @@ func TestAnUnchangedLargeValueIsOmitted(t *testing.T) {
 		if err != nil || len(event.Omitted) != 1 || event.Omitted[0].Name != "notes" || event.Row.Audit != nil {
 			t.Fatalf("%s is read as %+v, %v", spelling, event, err)
 		}
-		event.Omitted[0].Copy(&event.Row, &customer{FullName: "old", Audit: &Audit{"long"}})
+		debezium.JSON[int64, customer]().Copy(event.Omitted[0].Field, &event.Row, &customer{FullName: "old", Audit: &Audit{"long"}})
 		if want := (customer{ID: 1, FullName: "new", Audit: &Audit{"long"}}); !reflect.DeepEqual(event.Row, want) {
 			t.Errorf("the row becomes %+v, want %+v", event.Row, want)
 		}

@@ -52,11 +52,6 @@ func AvroReader[T any](r *Registry) codec.Codec[T] {
 	return framing.Reader[T]{Decoder: newAvroDecoder(r, "", avrobind.Reader[T]), Body: encoding.Compose("avro")}
 }
 
-// avroDecoder reads the framing, and keeps a decoder for each schema ID, with the registry's waiting and error rules.
-func avroDecoder[T any](r *Registry, bind func(writer *avrobind.Schema) (func([]byte) (T, error), error)) func([]byte) (T, error) {
-	return newAvroDecoder(r, "", bind).Decode
-}
-
 func newAvroDecoder[T any](r *Registry, subject string, bind func(writer *avrobind.Schema) (func([]byte) (T, error), error)) *framing.Decoder[T] {
 	return framing.NewDecoder(r.client(), framing.Avro, subject, func(schema framing.Schema) (framing.Reading[T], error) {
 		writer, err := avrobind.ParseWriter(schema.Text, importsOf(schema)...)

@@ -19,7 +19,7 @@ func Debezium[K, V any](r *Registry) debezium.Format[K, V] {
 }
 
 func captured[T any](r *Registry, read cdc.Reader[T]) codec.Codec[T] {
-	return cdc.ReadOnly(avroDecoder(r, func(writer *avrobind.Schema) (func([]byte) (T, error), error) {
+	return cdc.ReadOnly(newAvroDecoder(r, "", func(writer *avrobind.Schema) (func([]byte) (T, error), error) {
 		return avrocdc.Decoder(writer.Library(), read)
-	}))
+	}).Decode)
 }

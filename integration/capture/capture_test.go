@@ -108,7 +108,7 @@ func expectOmissions(t *testing.T, s source) {
 		t.Errorf("the update omits %d columns of 7, and has %.30v", len(update.Omitted), update.Row)
 	}
 	for _, column := range update.Omitted {
-		column.Copy(&update.Row, &snapshot.Row)
+		debezium.JSON[int64, toasted]().Copy(column.Field, &update.Row, &snapshot.Row)
 	}
 	snapshot.Row.Version = 2
 	if !reflect.DeepEqual(update.Row, snapshot.Row) {

@@ -14,8 +14,9 @@ import (
 type Format[K, V any] struct {
 	Keys   codec.Codec[K]
 	Events codec.Codec[Event[V]]
-	// Copy sets the field of a Column in one row to what it is in another.
-	Copy func(field string, to, from *V)
+	// Copy sets the field of a Column in one row to what it is in another. It reports false if
+	// that is nil, which no value that the database omits can be.
+	Copy func(field string, to, from *V) bool
 	// Err says why K or V cannot be read into, which refuses the topology.
 	Err error
 }
@@ -35,17 +36,15 @@ type Event[V any] struct {
 	Op  Op
 	Row V // of a Put
 	// Omitted has the columns that the database left out of Row because they had not changed.
-	Omitted  []Column[V]
+	Omitted  []Column
 	Position Position
 }
 
 // A Column is a part of a row.
-type Column[V any] struct {
+type Column struct {
 	Name string
 	// Field is its name in the row's JSON.
 	Field string
-	// Copy reports false if the value is nil, which none that the database omits can be.
-	Copy func(to, from *V) bool `json:"-"`
 }
 
 // A Position is an event's place among its table's, which a topic of several partitions loses.

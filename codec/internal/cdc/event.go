@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/weirstream/weir/internal/capture"
@@ -36,17 +37,14 @@ func Events[V any]() (Reader[capture.Event[V]], error) {
 }
 
 // Copier returns a format's Copy. If V cannot be read into, Events says so.
-func Copier[V any]() func(field string, to, from *V) {
+func Copier[V any]() func(field string, to, from *V) bool {
 	rows := new(record)
 	if t := pointee(reflect.TypeFor[V]()); t.Kind() == reflect.Struct {
 		rows, _ = targets{}.recordOf(t)
 	}
-	return func(name string, to, from *V) {
-		for _, f := range rows.fields {
-			if f.name == name {
-				f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
-			}
-		}
+	return func(name string, to, from *V) bool {
+		i := slices.IndexFunc(rows.fields, func(f field) bool { return f.name == name })
+		return i >= 0 && rows.fields[i].copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
 	}
 }
 
@@ -58,7 +56,8 @@ func readEvent[V any](rows *record, payload []byte, schema *Schema) (event captu
 	if err != nil {
 		return event, err
 	}
-	event.Position = capture.Position{Log: e.log(), Seen: e.seen(), Table: e.table()}
+	from := sourceOf(e.source)
+	event.Position = capture.Position{Log: from.log(e.op), Seen: e.seen(), Table: from.tableHash()}
 	switch e.op {
 	case "r", "c", "u":
 		if !isObject(e.after) {
@@ -66,9 +65,7 @@ func readEvent[V any](rows *record, payload []byte, schema *Schema) (event captu
 		}
 		row := allocated(reflect.ValueOf(&event.Row).Elem())
 		err = rows.read(row, columnsOf(e.after), schema.field("after"), 0, func(name string, f *field) {
-			event.Omitted = append(event.Omitted, capture.Column[V]{Name: name, Field: f.name, Copy: func(to, from *V) bool {
-				return f.copy(reflect.ValueOf(to).Elem(), reflect.ValueOf(from).Elem())
-			}})
+			event.Omitted = append(event.Omitted, capture.Column{Name: name, Field: f.name})
 		})
 	case "d":
 		event.Op = capture.Delete
@@ -130,57 +127,56 @@ func (e envelope) seen() int64 {
 	return millis * 1000
 }
 
-// table goes by the names that a topic has unless it is routed, so one that is not has one table.
-func (e envelope) table() uint32 {
-	if !isObject(e.source) {
-		return 0
+// A source has the parts of an envelope's, as JSON.
+type source struct{ db, schema, table, lsn, file, pos, row []byte }
+
+func sourceOf(object []byte) (s source) {
+	if !isObject(object) {
+		return s
 	}
-	var db, schema, table []byte
-	for name, value := range members(e.source) {
+	for name, value := range members(object) {
 		switch string(name) {
 		case "db":
-			db = value
+			s.db = value
 		case "schema":
-			schema = value
+			s.schema = value
 		case "table":
-			table = value
+			s.table = value
+		case "lsn":
+			s.lsn = value
+		case "file":
+			s.file = value
+		case "pos":
+			s.pos = value
+		case "row":
+			s.row = value
 		}
 	}
-	if !isString(table) || string(table) == `""` {
+	return s
+}
+
+// tableHash goes by the names that a topic has unless it is routed, so one that is not has one table.
+func (s source) tableHash() uint32 {
+	if !isString(s.table) || string(s.table) == `""` {
 		return 0
 	}
+	schema := s.schema
 	if !isString(schema) { // MySQL has none
-		schema = db
+		schema = s.db
 	}
-	return crc32.Update(crc32.ChecksumIEEE(schema), crc32.IEEETable, table)
+	return crc32.Update(crc32.ChecksumIEEE(schema), crc32.IEEETable, s.table)
 }
 
 // log is the place of the change itself, and not of its commit. Transactions interleave there,
 // but none that touches a table overlaps one that truncates it, which holds the table's lock.
-func (e envelope) log() []byte {
-	if !isObject(e.source) {
-		return nil
-	}
-	var lsn, file, pos, row []byte
-	for name, value := range members(e.source) {
-		switch string(name) {
-		case "lsn":
-			lsn = value
-		case "file":
-			file = value
-		case "pos":
-			pos = value
-		case "row":
-			row = value
-		}
-	}
+func (s source) log(op string) []byte {
 	switch {
-	case isString(file): // MySQL's, as "binlog.000012", whose number may outgrow its zeros
-		return sortable(file[bytes.LastIndexByte(file, '.')+1:len(file)-1], pos, row)
-	case e.op == "r": // a snapshot names the last change that it has seen, and so comes after it
-		return sortable(lsn, []byte("1"))
+	case isString(s.file): // MySQL's, as "binlog.000012", whose number may outgrow its zeros
+		return sortable(s.file[bytes.LastIndexByte(s.file, '.')+1:len(s.file)-1], s.pos, s.row)
+	case op == "r": // a snapshot names the last change that it has seen, and so comes after it
+		return sortable(s.lsn, []byte("1"))
 	}
-	return sortable(lsn)
+	return sortable(s.lsn)
 }
 
 // sortable returns nothing unless all are integers.
