@@ -52,6 +52,9 @@ func (s Stream[K, V]) ToTable(store *kstore.Definition[K, V]) (t Table[K, V]) {
 // A table that [Stream.ToTable] has made passes on every record that it takes in. Any
 // other tells only of rows that have changed, and of deletions only if there was a row.
 func (t Table[K, V]) Changes() Stream[K, V] {
+	if table := *relation.Of(&t); table.Appends() || table.InOrder {
+		return asTheyCome(table)
+	}
 	table := t.stored()
 	changes := streamOf[K, V](table, table.Node)
 	if table.Node.Table {
@@ -75,6 +78,22 @@ func (t Table[K, V]) Changes() Stream[K, V] {
 		}
 	}
 	return changes
+}
+
+// asTheyCome is for a table whose changes need no store to settle them.
+func asTheyCome[K, V any](t relation.Table[K, V]) Stream[K, V] {
+	node := relation.Step(t.Graph(), "changes", func(op *task.Op) func(relation.Change[K, V]) {
+		next := downstream[K, V](op, "")
+		return func(c relation.Change[K, V]) {
+			op.Out++
+			next(Record[K, V]{Key: c.Key, Value: c.New, NullKey: c.NullKey, NullValue: !c.Has, Time: c.Time, Headers: c.Headers})
+		}
+	}, t.Outlet)
+	node.Revisions = plan.GivesEvents
+	if !t.Appends() {
+		node.Revisions = plan.GivesRevisions
+	}
+	return Stream[K, V]{topology: t.Topology.(*Topology), node: node, placement: scattered}
 }
 
 // stored returns the table with each row at its key's home.

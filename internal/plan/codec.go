@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"encoding/json"
+
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/wire/argument"
 	"github.com/weirstream/weir/internal/wire/encoding"
@@ -19,9 +21,16 @@ type Codec struct {
 	speller func(home []Codec) func([]byte) ([]byte, bool)
 }
 
+// A Presenter is a codec whose values mean nothing to people as they are, such as a packed row.
+type Presenter interface {
+	// Present returns encoded bytes as JSON, and Parse encodes what a user has typed.
+	Present(src []byte) (json.RawMessage, error)
+	Parse(text string) ([]byte, error)
+}
+
 // CodecOf hides a codec's type.
 func CodecOf[T any](c codec.Codec[T]) Codec {
-	return Codec{
+	hidden := Codec{
 		Encoding: encoding.Of(c),
 		Typed:    c,
 		speller:  spellerOf(c),
@@ -34,4 +43,8 @@ func CodecOf[T any](c codec.Codec[T]) Codec {
 			return c.Append([]byte{}, value)
 		},
 	}
+	if p, ok := c.(Presenter); ok {
+		hidden.Decode, hidden.Parse = func(src []byte) (any, error) { return p.Present(src) }, p.Parse
+	}
+	return hidden
 }

@@ -26,6 +26,7 @@ const (
 	CallEntry        EntryKind = "async"
 	TimerEntry       EntryKind = "timer"
 	ResultEntry      EntryKind = "result" // one record that a timer or a join emitted
+	RowEntry         EntryKind = "row"    // one row that a step with no state was given
 )
 
 func (e Entry) String() string {
@@ -86,6 +87,10 @@ func (g *Graph) Entrance(e Entry) Entrance {
 		return ofTopic(g.Topic(Repartition, e.Name+carriedSuffix))
 	case e.Kind == RepartitionEntry:
 		return ofTopic(g.Topic(Repartition, e.Name))
+	case e.Kind == RowEntry:
+		if node = find(g.Nodes, func(n *Node) bool { return n.RowEntry == e }); node != nil {
+			return Entrance{Node: node, Values: node.ResultValues}
+		}
 	case e.Kind == CallEntry && node != nil && store.Kind == Calls:
 		return Entrance{node, store.Keys, store.Values, node.FeedsTable}
 	case e.Kind == TimerEntry && timers:

@@ -157,6 +157,8 @@ type Node struct {
 	// ResultKeys and ResultValues encode what its timers emit, for a dead letter. Without
 	// them that is JSON.
 	ResultKeys, ResultValues Codec
+	// RowEntry is set on a node that sets aside the rows that fail in it. ResultValues encodes those.
+	RowEntry Entry
 	// Pairs says that each of those holds two records.
 	Pairs bool
 

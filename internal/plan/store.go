@@ -26,6 +26,9 @@ type Store struct {
 	// MadeFrom is set on a store that must see every change of other tables. It names their stores.
 	MadeFrom []string
 
+	// Whole is set on one that must see every record of its inputs, as a query's does.
+	Whole bool
+
 	// Mirrors says that its rows are a database's, so a field that they lack is not zero.
 	Mirrors bool
 

@@ -65,6 +65,8 @@ type Topic struct {
 	// KeylessAreForAll says that each of an input's records with a value and no key is for
 	// every home. With several, only a carrier can bring it there.
 	KeylessAreForAll bool
+	// Query is set on an output that has the results of one.
+	Query *Query
 	// Family is set on an output that a record has chosen, and on a family itself.
 	Family *Topic
 
@@ -100,6 +102,15 @@ type Topic struct {
 	Limits
 	DeleteRetention time.Duration
 	Expires         bool // retention may remove its records
+}
+
+// A Query says how an output's rows are made, in digests that are equal for equal meanings.
+type Query struct {
+	// State covers all up to the last step with state, but for the filters of events. It is empty
+	// if there is no such step. Filter covers what picks among changing rows after that.
+	State, Filter string
+	// Refiltered is set from the manifest, if an earlier version may have written rows that Filter drops.
+	Refiltered bool
 }
 
 // Limits are what a topic asks of the records that are written to it.

@@ -27,9 +27,13 @@ type Change[K, V any] struct {
 	Key      K
 	Old, New V
 	Had, Has bool
-	Version  uint64
-	Time     int64
-	Headers  []record.Header
+	// Expired marks a withdrawal that only bounds the state: the row was right, and an output may keep it.
+	Expired bool
+	// NullKey is for events on their way to a stream.
+	NullKey bool
+	Version uint64
+	Time    int64
+	Headers []record.Header
 }
 
 // A Table is what the public type holds.
@@ -46,6 +50,9 @@ type Table[K, V any] struct {
 	Rows *Rows[K, V]
 	// Origins are the topics that place a stored table's keys. It has none if it is local.
 	Origins []*plan.Topic
+	// InOrder is set on a scattered table whose keys each have one chain of changes, so that those
+	// can be written as they come.
+	InOrder bool
 	// TimesMayFall is set where only KeepTimes keeps a row's time from going back.
 	TimesMayFall bool
 	// settled returns a scattered table as a stored one, which it adds to the topology just once.

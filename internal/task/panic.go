@@ -30,7 +30,7 @@ import (
 
 var (
 	// ownFolders are the parts of the module that are Weir's in this sense.
-	ownFolders = []string{"internal/", "kstore/", "processor/", "redissink/", "sqlsink/", "tables/", "windows/"}
+	ownFolders = []string{"internal/", "kstore/", "processor/", "redissink/", "sql/", "sqlsink/", "tables/", "windows/"}
 	// ownLibraries are what those call while a task runs.
 	ownLibraries = []string{"github.com/cockroachdb/pebble", "github.com/redis/go-redis", "github.com/tidwall/btree"}
 )

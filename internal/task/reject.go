@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/task/trial"
 	"github.com/weirstream/weir/internal/wire/letter"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A ruling is what the error policy makes of one failure.
@@ -38,7 +39,7 @@ func (t *Task) rule(l *letter.Letter) ruling {
 	case t.entrance(entry).FeedsTable && !isSinkEntry(entry):
 		return ruling{stop: "a table would miss this change, and give stale answers from then on: " +
 			"mend the cause, or run with --on-error dlq to set the change aside"}
-	case entry.Kind == plan.TimerEntry, entry.Kind == plan.ResultEntry:
+	case entry.Kind == plan.TimerEntry, entry.Kind == plan.ResultEntry, entry.Kind == plan.RowEntry:
 		return ruling{}
 	}
 	t.inputs.reportPasses(&t.env.Trials)
@@ -136,6 +137,23 @@ func (op *Op) Reject(cause error) {
 	} else {
 		t.reject(&l, fmt.Errorf("%s: %w", op.node.Label, cause))
 	}
+}
+
+// RejectRow applies the error policy to one row of a node with a RowEntry. The step goes on
+// without it, so the node must leave the row out when it is withdrawn too.
+func (op *Op) RejectRow(row []byte, cause error) {
+	t := op.task
+	if t.step.failure != nil {
+		return
+	}
+	l := letter.Letter{Raw: record.Raw{Value: row, Time: t.step.time, Offset: letter.NoOffset}, Partition: t.ID.Partition, Step: op.node.RowEntry.String()}
+	t.step.stop = t.rule(&l).stop
+	if Fatal(cause) || t.step.stop != "" {
+		op.Fail(cause)
+		return
+	}
+	t.step.effects++
+	t.reject(&l, cause)
 }
 
 // Passed notes that work has entered and has not failed.

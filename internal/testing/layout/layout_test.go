@@ -34,8 +34,9 @@ var layers = [][]string{
 	{"processor"},
 	{"internal/timeorder"},
 	{"windows", "processor/patterns", "tables", "redissink", "sqlsink", "query", "feed"},
-	{"internal/command"},
+	{"internal/command", "sql"},
 	{"cmd/cli"},
+	{"sql/sqlapp"},
 	{"apps", "examples"},
 	{"cmd/weir", "internal/testing", "processor/processortest", "integration"},
 }
