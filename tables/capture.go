@@ -39,14 +39,14 @@ func Capture[K, V any](t *processor.Topology, name string, format capture.Format
 		op := task.OpOf(c)
 		m := &mirror[K, V]{op: op, keys: store.Keys(), store: op.Store(name), rows: rows.Open(op), places: openPlaces(places.Open(c)), emit: emit}
 		m.copyField, m.values = format.Copy, store.Values()
-		m.pauser = op.Pauser(pausedStore(name), m.resume)
+		m.pauser = op.Pauser(relation.PausedStore(name), m.resume)
 		m.rows.OnExpiry(m.erase)
 		m.inOrder = relation.Ordered[K, capture.Event[V]](op, name, m.keys, m.take)
 		return m.handle, nil
 	},
 		store, plan.About(name, func(s *plan.Store) { s.Kind, s.Mirrors = plan.Rows, true }), plan.KeyedAt(name, plan.ByKey, plan.CodecOf(store.Keys())),
 		places, plan.About(places.Name(), func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTaggedKey }),
-		relation.InOrder(name), plan.Pausing(pausedStore(name), false),
+		relation.InOrder(name), plan.Pausing(relation.PausedStore(name), false),
 		plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), plan.KeepsTime, plan.Revising, processor.KeepsKey,
 		plan.Declare(func(_ *plan.Graph, n *plan.Node) { node = n }))
 	topic := node.Parents[0].Topic

@@ -18,7 +18,7 @@ import (
 func CountDistinct[G, K, V, D any](g Groups[G, K, V], store *kstore.Definition[G, int64], values codec.Codec[D], valueOf func(K, V) D) processor.Table[G, int64] {
 	requireCodecs(g.rows.Graph(), "tables.CountDistinct", values != nil)
 	a := newAggregate(store, "distinct counts", plan.ByGroup, encoding.Compared(encoding.Of(values)))
-	a.meaning += " of " + encoding.Of(values).String() // they must keep their very bytes
+	a.Meaning += " of " + encoding.Of(values).String() // they must keep their very bytes
 	topic := g.swaps(a, func() relation.Router[K, V] {
 		values := value.Audited(values)
 		return relation.Router[K, V]{Thins: relation.EachMember, Member: func(dst []byte, r *relation.Row[K, V]) ([]byte, error) {

@@ -24,7 +24,7 @@ func Aggregate[G, K, V, A any](g Groups[G, K, V], store *kstore.Definition[G, A]
 		rows := value.Audited(g.rows.Values)
 		return relation.Router[K, V]{Member: func(dst []byte, r *relation.Row[K, V]) ([]byte, error) { return rows.Append(dst, r.Value) }}
 	})
-	return aggregateOf(g, store, a, topic, func(groups *state.Store) reducer[A] {
+	return aggregateOf(g, store, a, topic, func(groups *state.Store) relation.Reducer[A] {
 		return folds[V, A]{state.CacheOf(groups, foldCodec(value.Audited(store.Values()))), g.rows.Values, add, subtract}
 	})
 }
@@ -51,7 +51,7 @@ type folds[V, A any] struct {
 	plus, minus func(A, V) (A, error)
 }
 
-func (r folds[V, A]) add(e relation.Entry) (int64, bool, error) {
+func (r folds[V, A]) Add(e relation.Entry) (int64, relation.Effect, error) {
 	f, found := r.groups.Get(e.Key)
 	if !found || f.time < e.Time {
 		f.time = e.Time
@@ -70,7 +70,7 @@ func (r folds[V, A]) add(e relation.Entry) (int64, bool, error) {
 	default:
 		r.groups.Put(e.Key, f)
 	}
-	return f.time, true, err
+	return f.time, relation.MayDiffer, err
 }
 
 func (r folds[V, A]) apply(to *fold[A], f func(A, V) (A, error), encoded []byte, weight int64) error {
@@ -89,12 +89,12 @@ func (r folds[V, A]) apply(to *fold[A], f func(A, V) (A, error), encoded []byte,
 	return err
 }
 
-func (r folds[V, A]) result(group []byte) (A, bool, error) {
+func (r folds[V, A]) Result(group []byte) (A, bool, error) {
 	f, hasRows := r.groups.Get(group)
 	return f.result, hasRows, nil
 }
 
-func (r folds[V, A]) forget(group []byte) bool {
+func (r folds[V, A]) Forget(group []byte) bool {
 	r.groups.Delete(group)
 	return true
 }

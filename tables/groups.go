@@ -4,8 +4,11 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/relation"
+	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/value"
+	"github.com/weirstream/weir/internal/wire/encoding"
+	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
 
@@ -57,10 +60,21 @@ func (g Groups[G, K, V]) locator(keys codec.Codec[G]) func(dst []byte, key K, ro
 }
 
 // swaps repartitions rows by their groups.
-func (g Groups[G, K, V]) swaps(a aggregate[G], router func() relation.Router[K, V]) *plan.Topic {
-	return relation.Swaps(g.rows, a.name, a.keys, a.layout, func() relation.Router[K, V] {
-		r, locate := router(), g.locator(a.keys)
+func (g Groups[G, K, V]) swaps(a relation.Aggregate[G], router func() relation.Router[K, V]) *plan.Topic {
+	return relation.Swaps(g.rows, a.Name, a.Keys, a.Layout, func() relation.Router[K, V] {
+		r, locate := router(), g.locator(a.Keys)
 		r.To = func(dst []byte, row *relation.Row[K, V]) ([]byte, error) { return locate(dst, row.Key, row.Value) }
 		return r
 	})
+}
+
+func newAggregate[G, R any](store *kstore.Definition[G, R], meaning string, split plan.Split, parts ...encoding.Name) relation.Aggregate[G] {
+	return relation.Aggregate[G]{Name: store.Name(), Keys: store.Keys(), Meaning: meaning, Layout: encoding.Compose(meaning, parts...), Split: split}
+}
+
+// aggregateOf adds the step behind an aggregate's repartition.
+func aggregateOf[G, K, V, R any](
+	g Groups[G, K, V], store *kstore.Definition[G, R], a relation.Aggregate[G], topic *plan.Topic, open func(*state.Store) relation.Reducer[R],
+) processor.Table[G, R] {
+	return public(relation.Reduce(g.rows, store, a, relation.InletOf(topic), func(_ *task.Op, groups *state.Store) relation.Reducer[R] { return open(groups) }))
 }

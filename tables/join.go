@@ -1,12 +1,10 @@
 package tables
 
 import (
-	"encoding/binary"
-
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/relation"
-	"github.com/weirstream/weir/internal/relation/members"
+	joins "github.com/weirstream/weir/internal/relation/join"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/internal/wire/encoding"
@@ -38,7 +36,7 @@ func ByKey[K, V any](t processor.Table[K, V]) Side[K, K, V] {
 // with many partners takes several commits. The results cost one more repartition, and a store
 // with that very name, only if they are written or looked up.
 func Join[J, LK, L, RK, R, O any](name string, left Side[J, LK, L], right Side[J, RK, R], values codec.Codec[O], join func(L, R) (O, error)) processor.Table[codec.Pair[LK, RK], O] {
-	return joinOf(name, left, right, innerJoin, codec.PairOf(left.rows.Keys, right.rows.Keys), values,
+	return joinOf(name, left, right, joins.Inner, codec.PairOf(left.rows.Keys, right.rows.Keys), values,
 		func(l processor.Optional[LK], r processor.Optional[RK]) codec.Pair[LK, RK] {
 			return codec.Pair[LK, RK]{First: l.Value, Second: r.Value}
 		},
@@ -49,7 +47,7 @@ func Join[J, LK, L, RK, R, O any](name string, left Side[J, LK, L], right Side[J
 func LeftJoin[J, LK, L, RK, R, O any](
 	name string, left Side[J, LK, L], right Side[J, RK, R], values codec.Codec[O], join func(L, processor.Optional[R]) (O, error),
 ) processor.Table[codec.Pair[LK, processor.Optional[RK]], O] {
-	return joinOf(name, left, right, leftJoin, codec.PairOf(left.rows.Keys, optionalOf(right.rows.Keys)), values,
+	return joinOf(name, left, right, joins.LeftOuter, codec.PairOf(left.rows.Keys, optionalOf(right.rows.Keys)), values,
 		func(l processor.Optional[LK], r processor.Optional[RK]) codec.Pair[LK, processor.Optional[RK]] {
 			return codec.Pair[LK, processor.Optional[RK]]{First: l.Value, Second: r}
 		},
@@ -61,22 +59,22 @@ func FullJoin[J, LK, L, RK, R, O any](
 	name string, left Side[J, LK, L], right Side[J, RK, R], values codec.Codec[O], join func(processor.Optional[L], processor.Optional[R]) (O, error),
 ) processor.Table[codec.Pair[processor.Optional[LK], processor.Optional[RK]], O] {
 	type key = codec.Pair[processor.Optional[LK], processor.Optional[RK]]
-	return joinOf(name, left, right, fullJoin, codec.PairOf(optionalOf(left.rows.Keys), optionalOf(right.rows.Keys)), values,
+	return joinOf(name, left, right, joins.FullOuter, codec.PairOf(optionalOf(left.rows.Keys), optionalOf(right.rows.Keys)), values,
 		func(l processor.Optional[LK], r processor.Optional[RK]) key { return key{First: l, Second: r} }, join)
 }
 
 // SemiJoin has the left rows that have a partner, each once. It is kept as a [Join] is, but for
 // the right rows' values.
 func SemiJoin[J, LK, L, RK, R any](name string, left Side[J, LK, L], right Side[J, RK, R]) processor.Table[LK, L] {
-	return leftRows(name, left, right, semiJoin)
+	return leftRows(name, left, right, joins.Semi)
 }
 
 // AntiJoin is [SemiJoin] for the left rows that have none.
 func AntiJoin[J, LK, L, RK, R any](name string, left Side[J, LK, L], right Side[J, RK, R]) processor.Table[LK, L] {
-	return leftRows(name, left, right, antiJoin)
+	return leftRows(name, left, right, joins.Anti)
 }
 
-func leftRows[J, LK, L, RK, R any](name string, left Side[J, LK, L], right Side[J, RK, R], kind joinKind) processor.Table[LK, L] {
+func leftRows[J, LK, L, RK, R any](name string, left Side[J, LK, L], right Side[J, RK, R], kind joins.Kind) processor.Table[LK, L] {
 	right.rows.Values = unkept[R]{}
 	return joinOf(name, left, right, kind, left.rows.Keys, left.rows.Values,
 		func(l processor.Optional[LK], _ processor.Optional[RK]) LK { return l.Value },
@@ -95,42 +93,28 @@ func optionalOf[V any](values codec.Codec[V]) codec.Codec[processor.Optional[V]]
 }
 
 func joinOf[J, LK, L, RK, R, K, O any](
-	name string, left Side[J, LK, L], right Side[J, RK, R], kind joinKind, keys codec.Codec[K], values codec.Codec[O],
-	key func(processor.Optional[LK], processor.Optional[RK]) K, join func(processor.Optional[L], processor.Optional[R]) (O, error),
+	name string, left Side[J, LK, L], right Side[J, RK, R], kind joins.Kind, keys codec.Codec[K], values codec.Codec[O],
+	key func(processor.Optional[LK], processor.Optional[RK]) K, result func(processor.Optional[L], processor.Optional[R]) (O, error),
 ) processor.Table[K, O] {
 	g := left.rows.Graph()
 	requireCodecs(g, "the join "+name, left.keys != nil && values != nil)
 	relation.RequireHomes(name, left.rows, right.rows)
 	right.keys = left.keys
-	topics := []*plan.Topic{left.send(name+"-left", kind, leftSide), right.send(name+"-right", kind, rightSide)}
-	sides := relation.Notes{
-		Name: name + "-sides", Split: plan.ByGroup, Settings: kind.name + " join", Keys: topics[leftSide].Keys,
-		Values:   encoding.Compose("sides", topics[leftSide].Values.Encoding, topics[rightSide].Values.Encoding),
-		MadeFrom: []string{left.rows.Source, right.rows.Source},
-	}
-	node := relation.Step(g, "join "+name, func(op *task.Op) func(relation.Entry) {
-		j := openJoiner(op, kind, members.Open(op.Store(sides.Name)), pausedStore(name), &pairs[LK, L, RK, R, K, O]{
-			op: op, left: typedSideOf(left.rows), right: typedSideOf(right.rows), key: key, join: join, next: relation.Next[K, O](op, "", true),
-		})
-		return func(e relation.Entry) {
-			side := leftSide
-			if e.Via != topics[leftSide] {
-				side = rightSide
+	node := joins.Join{
+		Name: name, Kind: kind, Sources: [2]string{left.rows.Source, right.rows.Source},
+		Topics: [2]*plan.Topic{left.send(name+"-left", kind, joins.Left), right.send(name+"-right", kind, joins.Right)},
+		Open: func(op *task.Op) joins.Results {
+			return &pairs[LK, L, RK, R, K, O]{
+				op: op, left: typedSideOf(left.rows), right: typedSideOf(right.rows), key: key, join: result, next: relation.Next[K, O](op, "", true),
 			}
-			op.Fail(j.take(side, e))
-		}
-	}, relation.Outlet{Node: topics[leftSide].Reader}, relation.Outlet{Node: topics[rightSide].Reader})
-	node.Keeps = sides.Declare(g, node)
-	node.Keyed(topics)
-	node.Rekeys, node.Expands = true, true
-	g.Use(node, plan.Pausing(pausedStore(name), false))
-	g.Use(node, relation.Netting)
-	return public(relation.Scattered(left.rows.Topology, node, name, sides.Name, keys, values))
+		},
+	}.Add(g)
+	return public(relation.Scattered(left.rows.Topology, node, name, node.Keeps.Name, keys, values))
 }
 
 // send repartitions a side. A row with no join key goes, if it is shown at all, to a key of
 // its own, so that such rows spread over the tasks and meet nothing.
-func (s Side[J, K, V]) send(name string, kind joinKind, side int) *plan.Topic {
+func (s Side[J, K, V]) send(name string, kind joins.Kind, side int) *plan.Topic {
 	const hasJoinKey = 2
 	destinations := encoding.Attach(encoding.Compose("join-key", encoding.Of(s.keys)), codec.Bytes)
 	layout := encoding.Compose("rows", encoding.Of(s.rows.Keys), encoding.Of(s.rows.Values))
@@ -141,13 +125,13 @@ func (s Side[J, K, V]) send(name string, kind joinKind, side int) *plan.Topic {
 				switch key, has := s.key(r.Key, r.Value); {
 				case has:
 					return keys.Append(append(dst, hasJoinKey), key)
-				case kind.alone[side] == ifUnmatched:
+				case kind.KeepsUnmatched(side):
 					return append(append(dst, byte(side)), r.EncodedKey...), nil
 				}
 				return nil, nil
 			},
 			Member: func(dst []byte, r *relation.Row[K, V]) ([]byte, error) {
-				return append(binary.AppendUvarint(dst, r.Version), r.EncodedKey...), nil
+				return joins.AppendMember(dst, r.Version, r.EncodedKey), nil
 			},
 			Value: func(dst []byte, r *relation.Row[K, V]) ([]byte, error) { return values.Append(dst, r.Value) },
 		}

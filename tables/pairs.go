@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/relation"
+	"github.com/weirstream/weir/internal/relation/join"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/processor"
@@ -21,16 +22,16 @@ type pairs[LK, L, RK, R, K, O any] struct {
 	next  func(relation.Change[K, O])
 }
 
-func (p *pairs[LK, L, RK, R, K, O]) load(side int, key, was, is []byte) error {
-	if side == leftSide {
+func (p *pairs[LK, L, RK, R, K, O]) Load(side int, key, was, is []byte) error {
+	if side == join.Left {
 		return p.left.load(key, was, is)
 	}
 	return p.right.load(key, was, is)
 }
 
-func (p *pairs[LK, L, RK, R, K, O]) loadPartner(side int, key, row []byte) error {
-	err := p.load(side, key, nil, row)
-	if side == leftSide {
+func (p *pairs[LK, L, RK, R, K, O]) LoadPartner(side int, key, row []byte) error {
+	err := p.Load(side, key, nil, row)
+	if side == join.Left {
 		p.left.was = p.left.is
 	} else {
 		p.right.was = p.right.is
@@ -38,14 +39,16 @@ func (p *pairs[LK, L, RK, R, K, O]) loadPartner(side int, key, row []byte) error
 	return err
 }
 
-func (p *pairs[LK, L, RK, R, K, O]) emit(sides [2]bool, had, has bool, version uint64, time int64) {
-	left, right := sides[leftSide], sides[rightSide]
-	c := relation.Change[K, O]{Key: p.key(optional(p.left.key, left), optional(p.right.key, right)), Had: had, Has: has, Version: version, Time: time}
+func (p *pairs[LK, L, RK, R, K, O]) Match(had, has bool) (was, is bool) { return had, has }
+
+func (p *pairs[LK, L, RK, R, K, O]) Emit(r join.Result) {
+	left, right := r.Sides[join.Left], r.Sides[join.Right]
+	c := relation.Change[K, O]{Key: p.key(optional(p.left.key, left), optional(p.right.key, right)), Had: r.Had, Has: r.Has, Version: r.Version, Time: r.Time}
 	var oldErr, newErr error
-	if had {
+	if r.Had {
 		c.Old, oldErr = p.join(p.left.lend(p.left.was, left), p.right.lend(p.right.was, right))
 	}
-	if has {
+	if r.Has {
 		c.New, newErr = p.join(p.left.lend(p.left.is, left), p.right.lend(p.right.is, right))
 	}
 	if err := cmp.Or(oldErr, newErr); err != nil {

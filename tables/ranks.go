@@ -72,9 +72,9 @@ func TopN[G, K, V any](g Groups[G, K, V], store *kstore.Definition[G, []Row[K, V
 	}
 	rows, appends := g.rows, g.rows.Appends()
 	a := newAggregate(store, "ranked rows", plan.ByGroup, encoding.Of(rows.Keys), encoding.Of(rows.Values))
-	a.meaning = fmt.Sprint("the first ", n, " rows")
+	a.Meaning = fmt.Sprint("the first ", n, " rows")
 	for _, order := range by {
-		a.meaning += ", by " + order.meaning
+		a.Meaning += ", by " + order.meaning
 	}
 	topic := g.swaps(a, func() relation.Router[K, V] {
 		values := value.Audited(rows.Values)

@@ -21,8 +21,8 @@ type sets[R any] struct {
 // A reading returns a result, and its cutoff if it has one.
 type reading[R any] func(*members.Set) (result R, cutoff []byte, _ error)
 
-func reducerOfSets[R any](apply func(*members.Set, relation.Swap) error, read reading[R]) func(*state.Store) reducer[R] {
-	return func(store *state.Store) reducer[R] { return sets[R]{members.Open(store), apply, read} }
+func reducerOfSets[R any](apply func(*members.Set, relation.Swap) error, read reading[R]) func(*state.Store) relation.Reducer[R] {
+	return func(store *state.Store) relation.Reducer[R] { return sets[R]{members.Open(store), apply, read} }
 }
 
 func (r sets[R]) load(group []byte) *members.Set {
@@ -30,7 +30,7 @@ func (r sets[R]) load(group []byte) *members.Set {
 	return &r.group.Sets[0]
 }
 
-func (r sets[R]) add(e relation.Entry) (int64, bool, error) {
+func (r sets[R]) Add(e relation.Entry) (int64, relation.Effect, error) {
 	set := r.load(e.Key)
 	if r.group.IsNew() || r.group.Time < e.Time {
 		r.group.Time = e.Time
@@ -44,7 +44,10 @@ func (r sets[R]) add(e relation.Entry) (int64, bool, error) {
 	}
 	cutoff := r.cutoff()
 	within := func(member []byte) bool { return member != nil && bytes.Compare(member, cutoff) <= 0 }
-	return r.group.Time, cutoff == nil || within(swap.Out) || within(swap.In), err
+	if cutoff == nil || within(swap.Out) || within(swap.In) {
+		return r.group.Time, relation.MayDiffer, err
+	}
+	return r.group.Time, relation.Unchanged, err
 }
 
 func (r sets[R]) cutoff() []byte {
@@ -69,7 +72,7 @@ func (r sets[R]) setCutoff(cutoff []byte) bool {
 	return true
 }
 
-func (r sets[R]) result(group []byte) (result R, hasRows bool, err error) {
+func (r sets[R]) Result(group []byte) (result R, hasRows bool, err error) {
 	set := r.load(group)
 	var cutoff []byte
 	if hasRows = set.Len() > 0; hasRows {
@@ -83,7 +86,7 @@ func (r sets[R]) result(group []byte) (result R, hasRows bool, err error) {
 
 const forgottenAtOnce = 256
 
-func (r sets[R]) forget(group []byte) bool {
+func (r sets[R]) Forget(group []byte) bool {
 	set := r.load(group)
 	var keys [][]byte
 	for key := range set.From(nil) {

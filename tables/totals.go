@@ -43,8 +43,8 @@ func totalOf[G, K, V, R any](
 	add func(sum *exact.Sum, key K, row V, weight int64) error, result func(total) (R, error),
 ) processor.Table[G, R] {
 	a := newAggregate(store, meaning, plan.ByKey)
-	topic := relation.Exchange(g.rows, a.name, a.keys, a.layout, func(op *task.Op, write func(relation.Entry)) func(relation.Change[K, V]) {
-		combiner, locate := openCombiner(op, write), g.locator(a.keys)
+	topic := relation.Exchange(g.rows, a.Name, a.Keys, a.Layout, func(op *task.Op, write func(relation.Entry)) func(relation.Change[K, V]) {
+		combiner, locate := openCombiner(op, write), g.locator(a.Keys)
 		var group []byte
 		weigh := func(key K, row V, weight, time int64) {
 			var err error
@@ -66,7 +66,7 @@ func totalOf[G, K, V, R any](
 			combiner.endChange()
 		}
 	})
-	return aggregateOf(g, store, a, topic, func(groups *state.Store) reducer[R] {
+	return aggregateOf(g, store, a, topic, func(groups *state.Store) relation.Reducer[R] {
 		return totals[R]{state.CacheOf(groups, totalCodec), result}
 	})
 }
@@ -162,7 +162,7 @@ type totals[R any] struct {
 	valueOf func(total) (R, error)
 }
 
-func (r totals[R]) add(e relation.Entry) (int64, bool, error) {
+func (r totals[R]) Add(e relation.Entry) (int64, relation.Effect, error) {
 	t, err := decodeTotal(e.Value, e.Time)
 	if was, found := r.groups.Get(e.Key); found && err == nil {
 		err = t.merge(was)
@@ -176,10 +176,10 @@ func (r totals[R]) add(e relation.Entry) (int64, bool, error) {
 	default:
 		err = relation.ErrNeverAsserted
 	}
-	return t.time, true, err
+	return t.time, relation.MayDiffer, err
 }
 
-func (r totals[R]) result(group []byte) (result R, hasRows bool, err error) {
+func (r totals[R]) Result(group []byte) (result R, hasRows bool, err error) {
 	t, hasRows := r.groups.Get(group)
 	if hasRows {
 		result, err = r.valueOf(t)
@@ -187,7 +187,7 @@ func (r totals[R]) result(group []byte) (result R, hasRows bool, err error) {
 	return result, hasRows, err
 }
 
-func (r totals[R]) forget(group []byte) bool {
+func (r totals[R]) Forget(group []byte) bool {
 	r.groups.Delete(group)
 	return true
 }

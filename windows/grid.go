@@ -38,7 +38,7 @@ func (s shape) newGrid() *grid {
 		g.calendar = &calendar{period: s.period, zone: s.zone, dayStart: g.offset}
 	case s.kind == cumulating:
 		g.reach, g.perStart = advance, g.overlap
-	case size > advance && g.offset == 0:
+	case size > advance && !s.shifted:
 		g.lowest = 0
 	}
 	return g

@@ -34,7 +34,7 @@ func Join[K, L, R, O any](
 	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
 	w Within, join func(K, L, R) (O, error),
 ) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
-	pairs, late := pairUp(left, right, lefts, rights, w, false, false)
+	pairs, late := pairUp(left, right, lefts, rights, w, false, false, nil)
 	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right.Value) }), late
 }
 
@@ -47,7 +47,7 @@ func LeftJoin[K, L, R, O any](
 	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
 	w Within, join func(K, L, processor.Optional[R]) (O, error),
 ) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
-	pairs, late := pairUp(left, right, lefts, rights, w, true, false)
+	pairs, late := pairUp(left, right, lefts, rights, w, true, false, nil)
 	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right) }), late
 }
 
@@ -56,7 +56,26 @@ func OuterJoin[K, L, R, O any](
 	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
 	w Within, join func(K, processor.Optional[L], processor.Optional[R]) (O, error),
 ) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
-	pairs, late := pairUp(left, right, lefts, rights, w, true, true)
+	pairs, late := pairUp(left, right, lefts, rights, w, true, true, nil)
+	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left, p.Right) }), late
+}
+
+// LeftJoinIf is [LeftJoin] for records that match only if a condition holds too. That must not
+// change its arguments. If it fails, so does the record that came second.
+func LeftJoinIf[K, L, R, O any](
+	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
+	w Within, match func(L, R) (bool, error), join func(K, L, processor.Optional[R]) (O, error),
+) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
+	pairs, late := pairUp(left, right, lefts, rights, w, true, false, match)
+	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left.Value, p.Right) }), late
+}
+
+// OuterJoinIf is [LeftJoinIf] for the records of both sides.
+func OuterJoinIf[K, L, R, O any](
+	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
+	w Within, match func(L, R) (bool, error), join func(K, processor.Optional[L], processor.Optional[R]) (O, error),
+) (results processor.Stream[K, O], late processor.Stream[K, processor.Either[L, R]]) {
+	pairs, late := pairUp(left, right, lefts, rights, w, true, true, match)
 	return joinEach(pairs, func(key K, p pair[L, R]) (O, error) { return join(key, p.Left, p.Right) }), late
 }
 
@@ -104,7 +123,7 @@ func (c pairCodec[L, R]) Decode(src []byte) (p pair[L, R], err error) {
 
 func pairUp[K, L, R any](
 	left processor.Stream[K, L], right processor.Stream[K, R], lefts *kstore.Definition[K, L], rights *kstore.Definition[K, R],
-	w Within, keepLeft, keepRight bool,
+	w Within, keepLeft, keepRight bool, match func(L, R) (bool, error),
 ) (processor.Stream[K, pair[L, R]], processor.Stream[K, processor.Either[L, R]]) {
 	name := lefts.Name()
 	check := checker{left.Topology(), name}
@@ -124,7 +143,7 @@ func pairUp[K, L, R any](
 
 	both := processor.Connect(byKey(left, lefts), byKey(right, rights))
 	pairs := processor.Process(both, "join "+name, func(c *processor.Context, emit processor.Emit[K, pair[L, R]]) (processor.Handler[K, processor.Either[L, R]], error) {
-		j := &joiner[K, L, R]{keyEncoder: keyEncoder[K]{keys: lefts.Keys()}, c: c, out: emit, reject: openLate(c, late)}
+		j := &joiner[K, L, R]{keyEncoder: keyEncoder[K]{keys: lefts.Keys()}, c: c, out: emit, reject: openLate(c, late), condition: match}
 		t, op := timers.Open(c, j.fire), task.OpOf(c)
 		j.left = side[L]{leftStore.Open(c), newCopier(lefts.Values()), t, reach{before, after, grace}, expireLeft, overdueLeft, keepLeft, op.Store(name).MaxBytes}
 		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, overdueRight, keepRight, op.Store(rights.Name()).MaxBytes}

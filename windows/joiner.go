@@ -20,6 +20,8 @@ type joiner[K, L, R any] struct {
 	left   side[L]
 	right  side[R]
 	pauser pauser[K, processor.Either[L, R]]
+	// condition is nil if all records with one key match.
+	condition func(L, R) (bool, error)
 	// inherited is how far time had come under a release that kept records for less long.
 	// A record whose own window had closed by then may have lost its matches.
 	inherited int64
@@ -78,12 +80,12 @@ func (j *joiner[K, L, R]) match(r processor.Record[K, processor.Either[L, R]], f
 	a := arrival{moment{key, r.Time}, r.Headers, j.c.RecordWatermark(), j.pauser.Pauser}
 	var rest bookmark
 	if r.Value.IsRight {
-		rest, err = arrive(&j.right, &j.left, a, r.Value.Right, from, func(match L, time int64) {
+		rest, err = arrive(&j.right, &j.left, a, r.Value.Right, from, func(match L) bool { return j.holds(match, r.Value.Right) }, func(match L, time int64) {
 			p.Left = present(match)
 			emit(time)
 		})
 	} else {
-		rest, err = arrive(&j.left, &j.right, a, r.Value.Left, from, func(match R, time int64) {
+		rest, err = arrive(&j.left, &j.right, a, r.Value.Left, from, func(match R) bool { return j.holds(r.Value.Left, match) }, func(match R, time int64) {
 			p.Right = present(match)
 			emit(time)
 		})
@@ -92,6 +94,15 @@ func (j *joiner[K, L, R]) match(r processor.Record[K, processor.Either[L, R]], f
 		return j.pause(r, rest)
 	}
 	return err
+}
+
+func (j *joiner[K, L, R]) holds(left L, right R) bool {
+	if j.condition == nil {
+		return true
+	}
+	holds, err := j.condition(left, right)
+	task.OpOf(j.c).Fail(err)
+	return holds
 }
 
 // pause fails a record now that could not be stored in the end, while it can still fail whole.
@@ -123,7 +134,7 @@ type arrival struct {
 
 // arrive finds a record's matches, oldest first, and then stores it. If it has to pause
 // before that, it returns where.
-func arrive[V, W any](own *side[V], other *side[W], a arrival, value V, from bookmark, found func(match W, time int64)) (rest bookmark, _ error) {
+func arrive[V, W any](own *side[V], other *side[W], a arrival, value V, from bookmark, holds func(W) bool, found func(match W, time int64)) (rest bookmark, _ error) {
 	if !from.begun {
 		from.time = a.time - own.back
 	}
@@ -131,6 +142,9 @@ func arrive[V, W any](own *side[V], other *side[W], a arrival, value V, from boo
 	for where, match := range other.Range(place{moment: moment{a.key, from.time}, turn: from.turn}, place{moment: moment{a.key, end}}) {
 		if mayPause && a.pauser.Due() {
 			return bookmark{true, where.time, where.turn, matched}, nil
+		}
+		if !holds(match.value) {
+			continue
 		}
 		matched, mayPause = matched || match.time < own.waitsUntil(a.time, a.watermark), true
 		if other.keeps && a.watermark < other.waitsUntil(where.time, match.time) {

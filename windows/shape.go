@@ -23,7 +23,9 @@ type shape struct {
 	size, advance, grace time.Duration
 	emit                 Emit
 	// offset is the lowest that gives the same windows, or a calendar's start of the day.
-	offset   time.Duration
+	offset time.Duration
+	// shifted means that an offset was given, even if it moves nothing.
+	shifted  bool
 	stampEnd bool
 	clock    processor.Clock
 	period   Period
@@ -37,7 +39,7 @@ func (w Tumbling) shape() shape {
 func (w Hopping) shape() shape {
 	return shape{
 		kind: hopping, size: w.Size, advance: w.Advance, grace: w.Grace, emit: w.Emit,
-		offset: leastOffset(w.Offset, w.Advance), stampEnd: w.StampEnd, clock: w.Clock,
+		offset: leastOffset(w.Offset, w.Advance), shifted: w.Offset != 0, stampEnd: w.StampEnd, clock: w.Clock,
 	}
 }
 

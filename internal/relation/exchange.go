@@ -50,6 +50,28 @@ func Exchange[D, K, V any](
 	return topic
 }
 
+// An Inlet gives entries at their homes, which its origins place.
+type Inlet struct {
+	Outlet
+	Origins []*plan.Topic
+}
+
+// InletOf returns that of an Exchange.
+func InletOf(topic *plan.Topic) Inlet { return Inlet{Outlet{Node: topic.Reader}, []*plan.Topic{topic}} }
+
+// InPlace is Exchange for a table whose rows already lie at the homes of their destinations.
+func InPlace[K, V any](t Table[K, V], name string, origins []*plan.Topic, open func(op *task.Op, write func(Entry)) func(Change[K, V])) Inlet {
+	node := Step(t.Graph(), "gather "+name, func(op *task.Op) func(Change[K, V]) {
+		next := op.Child(op.Node().Edges[0].To).Handler.(func(Entry))
+		return open(op, func(e Entry) {
+			op.Out++
+			next(e)
+		})
+	}, t.Outlet)
+	t.Graph().Use(node, Netting)
+	return Inlet{Outlet{Node: node}, origins}
+}
+
 func writerOf[D any](op *task.Op, destinations codec.Codec[D]) func(Entry) {
 	homeOf, spelt := spelling.HomeFinder(op, destinations), spelling.IsOwn(op.Node().Topic)
 	var raw record.Raw

@@ -92,7 +92,7 @@ func (s settler[K, V]) take(e Entry) error {
 	if err != nil {
 		return err
 	}
-	c := Change[K, V]{Time: e.Time}
+	c := Change[K, V]{Time: e.Time, Expired: swap.IsExpiry()}
 	if c.Key, err = s.keys.Decode(e.Key); err != nil {
 		return err
 	}

@@ -16,6 +16,12 @@ import (
 // with a value, or both. It is one entry, so no commit falls between its halves.
 type Swap struct{ Out, In, Value []byte }
 
+// Expiry returns the swap that withdraws a member as Change.Expired does.
+func Expiry(member []byte) Swap { return Swap{Out: member, Value: []byte{1}} }
+
+// IsExpiry reports whether Expiry has made the swap.
+func (s Swap) IsExpiry() bool { return s.In == nil && len(s.Value) > 0 }
+
 func (s Swap) append(dst []byte) []byte {
 	return append(wire.AppendNullable(wire.AppendNullable(dst, s.Out), s.In), s.Value...)
 }
@@ -107,7 +113,11 @@ func (s *swapper[K, V]) send(c Change[K, V]) {
 		s.add(s.new.to, s.row.EncodedKey, s.row.Version, swap, c.Time)
 	}
 	if leaves && !stays {
-		s.add(s.old.to, s.row.EncodedKey, s.row.Version, Swap{Out: s.old.member}, c.Time)
+		swap := Swap{Out: s.old.member}
+		if c.Expired {
+			swap = Expiry(s.old.member)
+		}
+		s.add(s.old.to, s.row.EncodedKey, s.row.Version, swap, c.Time)
 	}
 	s.row.Value, s.value = *new(V), record.Reusable(s.value)
 }

@@ -26,7 +26,7 @@ func View[K, V, V2 any](t Table[K, V], label string, values codec.Codec[V2], f f
 		// The function may return a thing of its own, such as an entry of a map.
 		next := Next[K, V2](op, "", true)
 		return func(c Change[K, V]) {
-			viewed := Change[K, V2]{Key: c.Key, Version: c.Version, Time: c.Time, Headers: c.Headers}
+			viewed := Change[K, V2]{Key: c.Key, Expired: c.Expired, Version: c.Version, Time: c.Time, Headers: c.Headers}
 			viewed.Old, viewed.Had = apply(op, c.Key, c.Old, c.Had)
 			viewed.New, viewed.Has = apply(op, c.Key, c.New, c.Has)
 			if viewed.Had || viewed.Has {
