@@ -61,7 +61,7 @@ func (g Groups[G, K, V]) locator(keys codec.Codec[G]) func(dst []byte, key K, ro
 
 // swaps repartitions rows by their groups.
 func (g Groups[G, K, V]) swaps(a relation.Aggregate[G], router func() relation.Router[K, V]) *plan.Topic {
-	return relation.Swaps(g.rows, a.Name, a.Keys, a.Layout, func() relation.Router[K, V] {
+	return relation.Swaps(g.rows, a.Name, a.Keys, a.Layout, func(*task.Op) relation.Router[K, V] {
 		r, locate := router(), g.locator(a.Keys)
 		r.To = func(dst []byte, row *relation.Row[K, V]) ([]byte, error) { return locate(dst, row.Key, row.Value) }
 		return r

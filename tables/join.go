@@ -118,7 +118,7 @@ func (s Side[J, K, V]) send(name string, kind joins.Kind, side int) *plan.Topic 
 	const hasJoinKey = 2
 	destinations := encoding.Attach(encoding.Compose("join-key", encoding.Of(s.keys)), codec.Bytes)
 	layout := encoding.Compose("rows", encoding.Of(s.rows.Keys), encoding.Of(s.rows.Values))
-	return relation.Swaps(s.rows, name, destinations, layout, func() relation.Router[K, V] {
+	return relation.Swaps(s.rows, name, destinations, layout, func(*task.Op) relation.Router[K, V] {
 		keys, values := value.Audited(s.keys), value.Audited(s.rows.Values)
 		return relation.Router[K, V]{
 			To: func(dst []byte, r *relation.Row[K, V]) ([]byte, error) {

@@ -84,21 +84,4 @@ func (r sets[R]) Result(group []byte) (result R, hasRows bool, err error) {
 	return result, hasRows, err
 }
 
-const forgottenAtOnce = 256
-
-func (r sets[R]) Forget(group []byte) bool {
-	set := r.load(group)
-	var keys [][]byte
-	for key := range set.From(nil) {
-		keys = append(keys, bytes.Clone(key))
-		if len(keys) == forgottenAtOnce {
-			break
-		}
-	}
-	for _, key := range keys {
-		set.Remove(key)
-	}
-	r.setCutoff(nil)
-	r.group.Save()
-	return len(keys) < forgottenAtOnce
-}
+func (r sets[R]) Forget(group []byte) bool { return r.group.ClearSome(group) }

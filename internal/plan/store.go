@@ -28,6 +28,8 @@ type Store struct {
 
 	// Whole is set on one that must see every record of its inputs, as a query's does.
 	Whole bool
+	// Bound says to people what keeps it from growing, if that is known.
+	Bound string
 
 	// Mirrors says that its rows are a database's, so a field that they lack is not zero.
 	Mirrors bool

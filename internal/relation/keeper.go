@@ -181,6 +181,13 @@ func (k *Keeper[K, V]) Set(c Change[K, V]) {
 	}
 }
 
+// Replace applies a change whose old half is known, and is not its new.
+func (k *Keeper[K, V]) Replace(c Change[K, V]) {
+	k.write(c)
+	k.op.Out++
+	k.tell(c)
+}
+
 // asStored makes a new row what it will be when it is withdrawn, even after a restart.
 func (k *Keeper[K, V]) asStored(c Change[K, V]) Change[K, V] {
 	if k.lossy != nil && c.Has {

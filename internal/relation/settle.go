@@ -57,7 +57,7 @@ func RefuseTTL(g *plan.Graph, store string) {
 func settle[K, V any](t Table[K, V], rows Kept[K, V]) (*plan.Node, []*plan.Topic) {
 	name, keys, values := rows.rows.Name(), rows.rows.Keys(), rows.rows.Values()
 	layout := encoding.Compose("versions", encoding.Of(values))
-	topic := Swaps(t, name, keys, layout, func() Router[K, V] {
+	topic := Swaps(t, name, keys, layout, func(*task.Op) Router[K, V] {
 		keys, values := value.Audited(keys), value.Audited(values)
 		return Router[K, V]{
 			To: func(dst []byte, r *Row[K, V]) ([]byte, error) { return keys.Append(dst, r.Key) },

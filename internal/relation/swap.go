@@ -65,9 +65,9 @@ const (
 )
 
 // Swaps is an Exchange of swaps. Within a flush, all of a row's changes become one.
-func Swaps[D, K, V any](t Table[K, V], name string, destinations codec.Codec[D], layout encoding.Name, router func() Router[K, V]) *plan.Topic {
+func Swaps[D, K, V any](t Table[K, V], name string, destinations codec.Codec[D], layout encoding.Name, router func(*task.Op) Router[K, V]) *plan.Topic {
 	return Exchange(t, name, destinations, layout, func(op *task.Op, write func(Entry)) func(Change[K, V]) {
-		s := &swapper[K, V]{Router: router(), op: op, keys: value.Audited(t.Keys), local: t.isLocal()}
+		s := &swapper[K, V]{Router: router(op), op: op, keys: value.Audited(t.Keys), local: t.isLocal()}
 		s.outbox = openOutbox(op, write, t.Appends(), s.Thins, s.Value != nil)
 		return s.send
 	})

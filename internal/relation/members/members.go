@@ -100,6 +100,26 @@ func (g *Group) Save() {
 	g.cache.Put(g.key[:g.headLen], head)
 }
 
+// ClearSome removes a group's members, or some if it has many, and reports whether they have all gone.
+func (g *Group) ClearSome(key []byte) (done bool) {
+	const atOnce = 256
+	g.Load(key)
+	for i := range g.Sets {
+		var keys [][]byte
+		for key := range g.Sets[i].From(nil) {
+			keys = append(keys, bytes.Clone(key))
+			if len(keys) == atOnce {
+				break
+			}
+		}
+		for _, key := range keys {
+			g.Sets[i].Remove(key)
+		}
+	}
+	g.Save()
+	return g.Sets[0].Len()+g.Sets[1].Len() == 0
+}
+
 func (s *Set) read(c *wire.Cursor) {
 	s.first, s.floor, s.ceiling, s.drained = s.first[:0], nil, nil, false
 	if s.spilled = c.Varint(); s.spilled > 0 {
