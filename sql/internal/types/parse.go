@@ -55,7 +55,7 @@ func ParseOffset(text string) (offset int64, ok bool) {
 	if text[0] == '-' {
 		offset = -offset
 	}
-	return offset, !s.broken && s.text == "" && hours <= 18 && minutes < 60
+	return offset, !s.broken && s.text == "" && minutes < 60 && max(offset, -offset) <= 18*Hour
 }
 
 // InZone returns the instant at which a zone's clocks show a TIMESTAMP. As in Java, a time that

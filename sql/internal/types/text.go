@@ -23,9 +23,13 @@ func (t *Type) AppendFloat(dst []byte, v Value) []byte {
 	case abs == 0, abs >= 1e-3 && abs < 1e7:
 		return withPoint(strconv.AppendFloat(dst, f, 'f', -1, size), len(dst))
 	}
-	digits, exponent, _ := bytes.Cut(strconv.AppendFloat(nil, f, 'e', -1, size), []byte("e"))
+	text := strconv.AppendFloat(nil, f, 'e', -1, size)
+	if bytes.IndexByte(text, '.') < 0 { // Java has the nearest two digits, so the least double is 4.9E-324
+		text = strconv.AppendFloat(text[:0], f, 'e', 1, size)
+	}
+	digits, exponent, _ := bytes.Cut(text, []byte("e"))
 	power, _ := strconv.Atoi(string(exponent))
-	return strconv.AppendInt(append(withPoint(append(dst, digits...), len(dst)), 'E'), int64(power), 10)
+	return strconv.AppendInt(append(append(dst, digits...), 'E'), int64(power), 10)
 }
 
 func withPoint(text []byte, from int) []byte {
