@@ -85,12 +85,15 @@ func (p *parser) option() Option {
 	return option
 }
 
+var constraints = setOf("PRIMARY UNIQUE FOREIGN")
+
 func (p *parser) tableElement(table *CreateTable) {
 	p.refuse(noTableLike, "LIKE")
+	// No type is called FOR or KEY, so those tell even if the word before them is misspelt.
 	switch second := p.peek(1).key; {
-	case second == "FOR": // no type is called so, and the word before may be misspelt
+	case second == "FOR":
 		p.watermark(table)
-	case second == "KEY", p.sees("UNIQUE", "("), p.sees("CONSTRAINT") && (p.peek(3).key == "KEY" || p.peek(2).key == "UNIQUE"):
+	case second == "KEY", p.sees("UNIQUE", "("), p.sees("CONSTRAINT") && constraints[p.peek(2).key]:
 		p.primaryKey(table, p.names)
 	default:
 		p.column(table)

@@ -135,10 +135,8 @@ func (p *parser) cast() *Cast {
 func (p *parser) cases() *Call {
 	c := call(p.At(), "CASE")
 	p.open("CASE")
-	if suggestKeyword(p.peek(0), []string{"WHEN"}) != "" && p.peek(1).startsOperand() && precedences[p.peek(1).key] == loosest && p.peek(1).key != "(" {
-		p.expect("WHEN")
-	}
-	if !p.sees("WHEN") {
+	misspelt := suggestKeyword(p.peek(0), []string{"WHEN"}) != "" && p.peek(1).isName() && precedences[p.peek(1).key] == loosest
+	if !p.sees("WHEN") && !misspelt {
 		c.Name, c.Args = "CASE OF", []Expr{p.expr()}
 	}
 	p.expect("WHEN")

@@ -39,7 +39,7 @@ func (p *parser) window() *Window {
 
 // frame returns how far back one starts.
 func (p *parser) frame() Expr {
-	const mustEnd = "a frame must end at the CURRENT ROW: one that ends at a row %s it is not supported"
+	const mustEnd = "a frame that ends %s the current row is not supported: end it at CURRENT ROW"
 	between := p.accept("BETWEEN")
 	at := p.At()
 	start, side := p.bound()
