@@ -18,6 +18,8 @@ const (
 	ColumnOp   = "column"
 	ConstantOp = "constant"
 	FieldOp    = "field"
+	// RetypeOp is a cast that cannot fail, and leaves the Value as it is.
+	RetypeOp = "retype"
 )
 
 // An Expr has been checked, and never changes. Its arguments have the types that it needs.
@@ -34,6 +36,8 @@ type Expr struct {
 	own, all Traits
 	size     int
 	build    Builder
+	words    []string // the keywords among a call's arguments
+	json     bool
 }
 
 // Traits limit where an expression may be worked out.
@@ -116,6 +120,9 @@ func Field(row *Expr, index int) *Expr {
 
 // Has reports whether any part of the expression has any of the traits.
 func (e *Expr) Has(traits Traits) bool { return e.all&traits != 0 }
+
+// IsJSON reports whether the expression builds JSON, which other JSON then holds as it is, and not as a string.
+func (e *Expr) IsJSON() bool { return e.json }
 
 // Size counts the parts, and those that occur twice, twice.
 func (e *Expr) Size() int { return e.size }
