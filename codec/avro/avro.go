@@ -4,7 +4,7 @@ package avro
 
 import (
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/codec/internal/avrobind"
+	"github.com/weirstream/weir/internal/schemas/avrobind"
 )
 
 // Codec returns the codec of values with a schema, given as JSON.

@@ -19,8 +19,8 @@ package debezium
 import (
 	"errors"
 
-	"github.com/weirstream/weir/codec/internal/cdc"
 	"github.com/weirstream/weir/internal/capture"
+	"github.com/weirstream/weir/internal/schemas/cdc"
 )
 
 // A Format reads the topic of one table, for tables.Capture.

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/codec/internal/avrobind"
-	"github.com/weirstream/weir/codec/internal/framing"
+	"github.com/weirstream/weir/internal/schemas/avrobind"
+	"github.com/weirstream/weir/internal/schemas/framing"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 

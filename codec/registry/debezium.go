@@ -5,9 +5,9 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/codec/debezium"
-	"github.com/weirstream/weir/codec/internal/avrobind"
-	"github.com/weirstream/weir/codec/internal/cdc"
-	"github.com/weirstream/weir/codec/internal/cdc/avrocdc"
+	"github.com/weirstream/weir/internal/schemas/avrobind"
+	"github.com/weirstream/weir/internal/schemas/cdc"
+	"github.com/weirstream/weir/internal/schemas/cdc/avrocdc"
 )
 
 // Debezium returns the format of a topic that Debezium writes with Confluent's Avro converter,

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/codec/internal/framing"
+	"github.com/weirstream/weir/internal/schemas/framing"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 

@@ -13,10 +13,10 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/codec/internal/framing"
 	"github.com/weirstream/weir/codec/internal/protoexact"
 	"github.com/weirstream/weir/codec/internal/protofile"
 	"github.com/weirstream/weir/codec/protobuf"
+	"github.com/weirstream/weir/internal/schemas/framing"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 

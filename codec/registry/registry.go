@@ -7,9 +7,9 @@
 package registry
 
 import (
-	"github.com/weirstream/weir/codec/internal/framing"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/host/secrets"
+	"github.com/weirstream/weir/internal/schemas/framing"
 )
 
 // Options say how to reach a registry. Its files may be renewed under a running app.

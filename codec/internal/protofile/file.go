@@ -27,7 +27,7 @@ import (
 	_ "google.golang.org/protobuf/types/known/timestamppb"
 	_ "google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/weirstream/weir/codec/internal/framing"
+	"github.com/weirstream/weir/internal/schemas/framing"
 )
 
 const (

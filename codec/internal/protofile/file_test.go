@@ -6,9 +6,9 @@ import (
 
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/weirstream/weir/codec/internal/framing"
 	"github.com/weirstream/weir/codec/internal/protoexact"
 	"github.com/weirstream/weir/codec/internal/protofile"
+	"github.com/weirstream/weir/internal/schemas/framing"
 )
 
 func TestOptionsDecideWhatIsRead(t *testing.T) {

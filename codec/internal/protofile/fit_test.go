@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/weirstream/weir/codec/internal/framing"
 	"github.com/weirstream/weir/codec/internal/protofile"
+	"github.com/weirstream/weir/internal/schemas/framing"
 )
 
 func fileOf(t *testing.T, text string) protoreflect.FileDescriptor {

@@ -10,8 +10,8 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/codec/internal/framing"
 	"github.com/weirstream/weir/codec/registry"
+	"github.com/weirstream/weir/internal/schemas/framing"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 

@@ -13,7 +13,7 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
-	"github.com/weirstream/weir/codec/internal/framing"
+	"github.com/weirstream/weir/internal/schemas/framing"
 )
 
 const (

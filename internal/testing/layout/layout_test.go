@@ -19,7 +19,7 @@ const module = "github.com/weirstream/weir/"
 // below. A path that is listed itself is not part of its parent's layer.
 var layers = [][]string{
 	{"internal/host", "internal/wire", "internal/value", "internal/exact", "internal/task/retryable"},
-	{"config", "codec", "internal/capture"},
+	{"config", "codec", "internal/capture", "internal/schemas"},
 	{"internal/state"},
 	{"internal/plan"},
 	{"internal/task"},

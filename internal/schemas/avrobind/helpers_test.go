@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/codec/internal/avrobind"
+	"github.com/weirstream/weir/internal/schemas/avrobind"
 )
 
 type object = map[string]any

@@ -14,8 +14,8 @@ import (
 
 	"github.com/twmb/avro"
 
-	"github.com/weirstream/weir/codec/internal/cdc"
 	"github.com/weirstream/weir/internal/capture"
+	"github.com/weirstream/weir/internal/schemas/cdc"
 )
 
 // envelope is in the shape that Connect's converters give: "after" names the type that "before" defines.

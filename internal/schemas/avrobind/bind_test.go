@@ -12,7 +12,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
-	"github.com/weirstream/weir/codec/internal/avrobind"
+	"github.com/weirstream/weir/internal/schemas/avrobind"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/avro"
 
-	"github.com/weirstream/weir/codec/internal/cdc"
+	"github.com/weirstream/weir/internal/schemas/cdc"
 )
 
 // Decoder returns the decoder of values that were written with a schema.
