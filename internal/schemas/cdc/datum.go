@@ -54,6 +54,16 @@ func (d datum) isString() bool {
 	return d.kind == kindText || d.kind == kindString || d.kind == kindUnsureString
 }
 
+// Spell returns the JSON of a decimal, a bit string, a date or a time as exact text: a number in
+// plain notation, or ISO 8601.
+func Spell(raw []byte, schema *Schema) (string, error) {
+	d, err := datumOf(raw, schema)
+	if err == nil && d.kind == kindBits {
+		return d.whole()
+	}
+	return d.text, err
+}
+
 // datumOf interprets a value that is not null.
 func datumOf(raw []byte, schema *Schema) (datum, error) {
 	switch {
@@ -100,7 +110,7 @@ func datumOfNumber(text string, schema *Schema) (_ datum, err error) {
 		return c.datumOf(text)
 	}
 	switch {
-	case strings.HasPrefix(schema.Name, "io.debezium.time.") && schema.Name != "io.debezium.time.Year":
+	case schema.IsTime():
 		err = fmt.Errorf("it is a number of the unknown type %.80s: choose another time.precision.mode", schema.Name)
 	case schema.Type == Float32:
 		text, err = shortest(text, 32)
@@ -125,7 +135,7 @@ func datumOfString(text string, schema *Schema) (datum, error) {
 		}
 		text, err = scaled(unscaled, schema.Scale)
 		return datum{kindNumber, text}, err
-	case schema.Name == bitString:
+	case schema.Name == BitString:
 		bits, err := fromBase64(text)
 		return datum{kindBits, string(bits)}, err
 	case schema.Type == Bytes, schema.Name == base64Text:

@@ -64,7 +64,7 @@ func readEvent[V any](rows *record, payload []byte, schema *Schema) (event captu
 			return event, fmt.Errorf(`the event of op %q has no row in "after"`, e.op)
 		}
 		row := allocated(reflect.ValueOf(&event.Row).Elem())
-		err = rows.read(row, columnsOf(e.after), schema.field("after"), 0, func(name string, f *field) {
+		err = rows.read(row, columnsOf(e.after), schema.Field("after"), 0, func(name string, f *field) {
 			event.Omitted = append(event.Omitted, capture.Column{Name: name, Field: f.name})
 		})
 	case "d":

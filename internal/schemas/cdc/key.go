@@ -40,10 +40,10 @@ func readKey(key *target, dst reflect.Value, payload []byte, schema *Schema) err
 		return fmt.Errorf("it has the columns %.200q, and %v holds one: use a struct with a field for each", namesOf(columns), key.typ)
 	}
 	name, raw := string(columns[0].name), columns[0].raw
-	if isPlaceholder(raw) {
+	if IsPlaceholder(raw) {
 		return fmt.Errorf("column %q: %w", name, errUnavailable)
 	}
-	if err := key.read(dst, raw, schema.field(name), 0); err != nil {
+	if err := key.read(dst, raw, schema.Field(name), 0); err != nil {
 		return fmt.Errorf("column %q, into %v (a struct can hold it, if it needs a tag): %w", name, key.typ, err)
 	}
 	return nil

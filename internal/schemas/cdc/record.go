@@ -156,8 +156,8 @@ func (r *record) read(dst reflect.Value, columns []column, schema *Schema, depth
 		}
 		f, name, raw := &r.fields[i], l.names[at], columns[at].raw
 		switch {
-		case !isPlaceholder(raw):
-			err = f.read(f.in(dst), raw, schema.field(name), depth)
+		case !IsPlaceholder(raw):
+			err = f.read(f.in(dst), raw, schema.Field(name), depth)
 		case omit != nil:
 			omit(name, f)
 		default:

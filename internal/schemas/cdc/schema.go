@@ -3,6 +3,7 @@ package cdc
 import (
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // A Type is how Kafka Connect carries a value, whatever it means.
@@ -29,9 +30,15 @@ const (
 	NanoTimestamp  = "io.debezium.time.NanoTimestamp"
 )
 
+// Names of others.
+const (
+	BitString            = "io.debezium.data.Bits"
+	VariableScaleDecimal = "io.debezium.data.VariableScaleDecimal"
+	ZonedTimestamp       = "io.debezium.time.ZonedTimestamp"
+)
+
 const (
 	nanoTime     = "io.debezium.time.NanoTime"
-	bitString    = "io.debezium.data.Bits"
 	jsonDocument = "io.debezium.data.Json"
 
 	// No schema has these names: only a tag can say them.
@@ -58,18 +65,26 @@ func ParseScale(parameter string) (int, error) {
 	return scale, nil
 }
 
-func (s *Schema) field(name string) *Schema {
+// Field returns the schema of one of a struct's.
+func (s *Schema) Field(name string) *Schema {
 	if s == nil {
 		return nil
 	}
 	return s.Fields[name]
 }
 
-func (s *Schema) elem() *Schema {
+// Element returns Elem.
+func (s *Schema) Element() *Schema {
 	if s == nil {
 		return nil
 	}
 	return s.Elem
+}
+
+// IsTime reports whether its values are dates, times or lengths of time.
+func (s *Schema) IsTime() bool {
+	_, counts := counters[s.Name]
+	return counts || strings.HasPrefix(s.Name, "io.debezium.time.") && s.Name != "io.debezium.time.Year"
 }
 
 // or returns what a tag says, where the schema leaves room for it: a plain integer may count

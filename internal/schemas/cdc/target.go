@@ -161,7 +161,7 @@ var (
 		"millis": {Type: Integer, Name: Timestamp},
 		"micros": {Type: Integer, Name: MicroTimestamp},
 		"nanos":  {Type: Integer, Name: NanoTimestamp},
-		"bits":   {Type: Bytes, Name: bitString},
+		"bits":   {Type: Bytes, Name: BitString},
 		"text":   {Type: String, Name: plainText},
 		"json":   {Type: String, Name: jsonDocument},
 		"hex":    {Type: String, Name: hexText},
@@ -216,7 +216,7 @@ func (t *target) read(dst reflect.Value, raw []byte, schema *Schema, depth int) 
 		dst.Field(1).SetBool(true)
 		return t.elem.read(dst.Field(0), raw, schema, depth+1)
 	case t.form == formList && raw[0] == '[':
-		return t.readList(dst, raw, schema.elem(), depth+1)
+		return t.readList(dst, raw, schema.Element(), depth+1)
 	case t.form == formMap && isObject(raw):
 		return t.readMap(dst, raw, schema, depth+1)
 	case t.form == formRecord && isObject(raw):
@@ -264,9 +264,9 @@ func (t *target) readMap(dst reflect.Value, raw []byte, schema *Schema, depth in
 	}
 	dst.Set(reflect.MakeMap(t.typ))
 	for name, member := range members(raw) {
-		value, described := reflect.New(t.elem.typ).Elem(), schema.elem()
+		value, described := reflect.New(t.elem.typ).Elem(), schema.Element()
 		if described == nil {
-			described = schema.field(string(name))
+			described = schema.Field(string(name))
 		}
 		if err := t.elem.read(value, member, described, depth); err != nil {
 			return fmt.Errorf("entry %.40q: %w", name, err)

@@ -31,7 +31,8 @@ var placeholders = func() map[string]bool {
 	return spellings
 }()
 
-func isPlaceholder(raw []byte) bool {
+// IsPlaceholder reports whether a column's JSON stands for a value that was left out.
+func IsPlaceholder(raw []byte) bool {
 	if len(raw) < len(placeholder) {
 		return false
 	}

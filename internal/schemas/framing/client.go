@@ -48,9 +48,10 @@ const (
 	notPermitted       = 42205
 )
 
-// Options are those of package registry.
+// Options are those of package registry, and a Token that is given in place of its file.
 type Options struct {
 	URL, User, PasswordFile, TokenFile string
+	Token                              string
 	TLS                                secrets.TLSFiles
 	ReadOnly                           bool
 }
@@ -79,7 +80,7 @@ func NewClient(options Options) (*Client, error) {
 	}
 	login := base.User
 	base.User = nil
-	if options.TokenFile != "" && (options.PasswordFile != "" || login != nil) {
+	if options.TokenFile+options.Token != "" && (options.PasswordFile != "" || login != nil) {
 		return nil, errors.New("the schema registry has both a token and a password: give one")
 	}
 	if _, err := options.TLS.Config(); err != nil {
@@ -214,6 +215,8 @@ func (c *Client) call(method, path string, body []byte) (answer document, err er
 func (c *Client) authorize(request *http.Request) (err error) {
 	var secret string
 	switch {
+	case c.options.Token != "":
+		request.Header.Set("Authorization", "Bearer "+c.options.Token)
 	case c.options.TokenFile != "":
 		secret, err = secrets.Password(nil, c.options.TokenFile)
 		request.Header.Set("Authorization", "Bearer "+secret)

@@ -9,9 +9,6 @@ import (
 	"github.com/weirstream/weir/sql/internal/types"
 )
 
-// A Path is a field of a row type, then a field of that, and so on.
-type Path []int
-
 // A Format is a way to write the rows of one type. Many goroutines may use it at once, but
 // each reader and writer belongs to one. It is a [Plain] or a [Changelog].
 type Format interface {
@@ -33,7 +30,7 @@ type Plain interface {
 type Reader interface {
 	// Read sets a value for each path, which is NULL if any row on the way is. The values may
 	// share memory with src and with the reader, so pack them before either is used again.
-	// It checks NotNull for every field that has it, whether on a path or not.
+	// Of a field that is on no path it checks only NotNull, and not that within an array or a map.
 	Read(src []byte, into []types.Value) error
 }
 
