@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/weirstream/weir/internal/value/notation"
 )
 
 // A Layout is one form of table that a parser reads.
@@ -38,7 +40,8 @@ func (f *File) CSV(layouts ...Layout) error {
 	if err := t.begin(); err != nil {
 		return err
 	}
-	row := &Row{table: t}
+	row := &t.row
+	row.table = t
 	for l, ok := f.lines.next(); ok; l, ok = f.lines.next() {
 		text := string(l.text)
 		// Even a bad line is split, so that the rest of its cell is not taken for rows.
@@ -71,7 +74,8 @@ type table struct {
 	width     int      // cells in a whole row
 	names     []string // the layout's columns, by their first names
 	places    []int    // where each of those is in a row
-	notation  notation
+	notation  notation.Notation
+	row       Row
 }
 
 // begin finds the shape, and consumes the header and all before it.
@@ -172,7 +176,7 @@ func (t *table) takeShape(text string, place func(*Layout, []string) []int) bool
 		for i := 0; err == nil && i < len(t.layouts); i++ {
 			if places := place(&t.layouts[i], cells); places != nil {
 				t.separator, t.layout, t.places, t.width = separator, &t.layouts[i], places, len(cells)
-				t.names, t.notation = firstNames(t.layout.Columns), notation{}
+				t.names, t.notation = firstNames(t.layout.Columns), notation.Notation{Around: t.around, Semicolons: separator == ';'}
 				return true
 			}
 		}
@@ -208,6 +212,23 @@ func (t *table) readCells(cells []string, text string) ([]string, error) {
 		}
 	}
 	return cells, errOpenQuote
+}
+
+// around yields the layout's cells in the current row and in those that have been read ahead.
+func (t *table) around(yield func(string) bool) {
+	rows := [][]string{t.row.cells}
+	for l := range t.file.lines.upcoming {
+		if cells, err := splitCells(nil, string(l.text), t.separator); err == nil {
+			rows = append(rows, cells)
+		}
+	}
+	for _, cells := range rows {
+		for _, place := range t.places {
+			if place < len(cells) && !yield(cells[place]) {
+				return
+			}
+		}
+	}
 }
 
 func (t *table) handle(row *Row) error {

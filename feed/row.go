@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/weirstream/weir/internal/value/notation"
 )
 
 // A Row is one row of a table, valid until its handler returns. Its methods
@@ -70,20 +72,20 @@ func (r *Row) Time(columns ...string) time.Time {
 	for _, column := range columns {
 		text = strings.TrimSpace(text + " " + r.Text(column))
 	}
-	if len(columns) == 1 && looksNumeric(text) {
+	if len(columns) == 1 && notation.LooksNumeric(text) {
 		return time.UnixMilli(r.Int(columns[0])).UTC()
 	}
-	at, err := r.table.parseTime(text, r.cells)
+	at, err := r.table.notation.Time(text)
 	if err != nil {
 		r.refuse(strings.Join(columns, " and "), text, err)
 	}
-	return at
+	return at.UTC()
 }
 
 func readNumber[T any](r *Row, column string, parse func(plain string) (T, error)) T {
 	var zero T
 	cell := r.Text(column)
-	plain, err := r.table.plainNumber(cell, r.cells)
+	plain, err := r.table.notation.Number(cell)
 	if err != nil {
 		r.refuse(column, cell, err)
 		return zero

@@ -1,16 +1,23 @@
-package feed
+// Package notation reads numbers and dates as people write them in tables.
+package notation
 
 import (
 	"errors"
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// A notation is how a table writes what one cell alone leaves in doubt: 1,234
+// A Notation is how a table writes what one cell alone leaves in doubt: 1,234
 // and 01/02/2026. It is learned at the first such cell, from the rows around it.
-type notation struct {
+type Notation struct {
+	// Around yields the cells of the row that is being read, and of some that follow.
+	Around iter.Seq[string]
+	// Semicolons says that they part the cells.
+	Semicolons bool
+
 	learned                    bool
 	decimalPoint, decimalComma bool
 	dayFirst, monthFirst       bool
@@ -31,55 +38,57 @@ var (
 	swapMarks       = strings.NewReplacer(",", ".", ".", ",")
 )
 
-func (t *table) learn(current []string) *notation {
-	n := &t.notation
+func (n *Notation) learn() {
 	if n.learned {
-		return n
+		return
 	}
 	n.learned = true
-	n.study(current, t.places)
-	for l := range t.file.lines.upcoming {
-		if cells, err := splitCells(nil, string(l.text), t.separator); err == nil {
-			n.study(cells, t.places)
-		}
-	}
-	return n
-}
-
-func (n *notation) study(cells []string, places []int) {
-	for _, place := range places {
-		if place >= len(cells) {
-			continue
-		}
-		point, comma := pointNumber.MatchString(cells[place]), commaNumber.MatchString(cells[place])
+	for cell := range n.Around {
+		point, comma := pointNumber.MatchString(cell), commaNumber.MatchString(cell)
 		n.decimalPoint = n.decimalPoint || point && !comma
 		n.decimalComma = n.decimalComma || comma && !point
-		if date := numericDate.FindStringSubmatch(cells[place]); date != nil {
+		if date := numericDate.FindStringSubmatch(cell); date != nil {
 			n.dayFirst = n.dayFirst || pastDecember(date[1])
 			n.monthFirst = n.monthFirst || pastDecember(date[3])
 		}
 	}
 }
 
-// plainNumber rewrites a number as strconv reads it. Other text comes back
+// Whole is Number for a column of whole numbers, where 1,234 is not in doubt and 1.000 may be.
+func (n *Notation) Whole(cell string) (string, error) {
+	plain, err := n.Number(cell)
+	if !strings.ContainsAny(cell, ".,") || !doubtfulNumber.MatchString(cell) || n.decimalPoint || n.decimalComma {
+		return plain, err
+	}
+	switch round := strings.HasSuffix(cell, "000"); {
+	case round && n.Semicolons:
+		return "", errDoubtfulNumber
+	case !round && strings.Contains(cell, ","):
+		return fromPointNumber.Replace(cell), nil
+	}
+	return plain, err
+}
+
+// Number rewrites a number as strconv reads it. Other text comes back
 // unchanged, for strconv to refuse.
-func (t *table) plainNumber(cell string, row []string) (string, error) {
+func (n *Notation) Number(cell string) (string, error) {
 	if onlyOf(cell, "-.") { // the usual case, spared the patterns
 		_, fraction, _ := strings.Cut(cell, ".")
-		if len(fraction) < 3 || len(fraction) == 3 && t.notation.learned && !t.notation.decimalComma {
+		if len(fraction) < 3 || len(fraction) == 3 && n.learned && !n.decimalComma {
 			return cell, nil
 		}
 	}
 	cell = strings.Replace(cell, "−", "-", 1)
 	point, comma := pointNumber.MatchString(cell), commaNumber.MatchString(cell)
 	if point && comma && doubtfulNumber.MatchString(cell) {
-		switch n := t.learn(row); {
+		n.learn()
+		switch {
 		case n.decimalPoint != n.decimalComma:
 			point = n.decimalPoint
 		case n.decimalPoint: // the file has both
 			return "", errDoubtfulNumber
 		case strings.Contains(cell, "."):
-		case t.separator == ';': // chosen where the comma is the decimal mark
+		case n.Semicolons: // chosen where the comma is the decimal mark
 			point = false
 		default:
 			return "", errDoubtfulNumber
@@ -99,7 +108,8 @@ func onlyOf(text, marks string) bool {
 	return !strings.ContainsFunc(text, func(c rune) bool { return (c < '0' || c > '9') && !strings.ContainsRune(marks, c) })
 }
 
-func looksNumeric(text string) bool {
+// LooksNumeric reports whether a text is a number in any notation.
+func LooksNumeric(text string) bool {
 	return onlyOf(text, "") || pointNumber.MatchString(text) || commaNumber.MatchString(text)
 }
 
@@ -124,14 +134,27 @@ var timeLayouts = func() (layouts []string) {
 	return layouts
 }()
 
-func (t *table) parseTime(text string, row []string) (time.Time, error) {
+// A Time is in UTC unless its text had a zone.
+type Time struct {
+	time.Time
+	// Zoned says that it had one, and ShortYear that it had no century.
+	Zoned, ShortYear bool
+}
+
+func parse(layout, text string) (Time, error) {
+	at, err := time.Parse(layout, text)
+	return Time{at, strings.ContainsAny(layout, "ZUG"), !strings.Contains(layout, "2006")}, err
+}
+
+// Time reads a date with a time of day.
+func (n *Notation) Time(text string) (Time, error) {
 	text = strings.ToUpper(text)
 	if date := numericDate.FindStringSubmatch(text); date != nil {
 		day, month := date[1], date[3]
 		if !pastDecember(day) && !pastDecember(month) && day != month && date[2] != "." {
-			n := t.learn(row)
+			n.learn()
 			if n.dayFirst == n.monthFirst {
-				return time.Time{}, errDoubtfulDate
+				return Time{}, errDoubtfulDate
 			}
 			if n.monthFirst {
 				day, month = month, day
@@ -141,14 +164,14 @@ func (t *table) parseTime(text string, row []string) (time.Time, error) {
 		}
 		text = day + "/" + month + "/" + date[4] + text[len(date[0]):]
 	}
-	if at, err := time.Parse(t.notation.timeLayout, text); err == nil && text != "" {
-		return at.UTC(), nil
+	if at, err := parse(n.timeLayout, text); err == nil && text != "" {
+		return at, nil
 	}
 	for _, layout := range timeLayouts {
-		if at, err := time.Parse(layout, text); err == nil {
-			t.notation.timeLayout = layout
-			return at.UTC(), nil
+		if at, err := parse(layout, text); err == nil {
+			n.timeLayout = layout
+			return at, nil
 		}
 	}
-	return time.Time{}, errNotTime
+	return Time{}, errNotTime
 }
