@@ -144,7 +144,11 @@ func (r *jsonReader) member(m *member, visit uint64, s string, i int, into []typ
 		m.given = 0
 		return scan.Word(s, i, "null")
 	case m.approach > opened:
-		into[m.slots[0]], i = r.value(&m.node, s, i)
+		v, end := r.value(&m.node, s, i)
+		if v.Null { // as a dialect may find it
+			m.given = 0
+		}
+		into[m.slots[0]], i = v, end
 	case m.approach == opened && first == '{':
 		i = r.object(m.object, s, i, into)
 	case len(m.slots) == 0:
