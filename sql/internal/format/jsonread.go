@@ -7,12 +7,15 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/segmentio/encoding/ascii"
+
 	"github.com/weirstream/weir/sql/internal/format/scan"
 	"github.com/weirstream/weir/sql/internal/types"
 )
 
-// Reading JSON is most of the work of most queries, so a record is passed over once, and
-// nothing is built from it but the values that are wanted.
+// Reading JSON is most of the work of most queries, so a record is parsed once, and nothing is
+// built from it but the values that are wanted. Vector instructions first see whether it is plain,
+// as most are, which costs less than checking each of its strings.
 //
 // The row type becomes a tree of members, each of which knows its slot among the results or
 // that it has none. A topic's records nearly all have their fields in one order, whatever the
@@ -29,6 +32,8 @@ type jsonReader struct {
 	zone  *time.Location
 	root  *object
 	paths int
+	// plain says that the text is printable ASCII with no backslash, so that a string ends at the next quote.
+	plain bool
 	// err is set while scan.Stop is on its way up.
 	err error
 }
@@ -38,6 +43,7 @@ var errMissing = errors.New("it is missing, and 'fail-on-missing-field' is set")
 func (r *jsonReader) Read(src []byte, into []types.Value) error {
 	s := types.Borrow(src)
 	SetNull(into[:r.paths])
+	r.plain = ascii.ValidPrintString(s) && strings.IndexByte(s, '\\') < 0
 	i := scan.Space(s, 0)
 	if scan.At(s, i) != '{' {
 		return r.notObject(s, i)
@@ -92,7 +98,7 @@ func (r *jsonReader) object(o *object, s string, i int, into []types.Value) int 
 		case m != nil:
 			i, expected = r.member(m, o.visits, s, i, into), &m.next
 		case i >= 0:
-			i = scan.Value(s, i)
+			i = r.skip(s, i)
 		}
 		switch i = scan.Space(s, i); {
 		case scan.At(s, i) == ',':
@@ -152,7 +158,7 @@ func (r *jsonReader) member(m *member, visit uint64, s string, i int, into []typ
 	case m.approach == opened && first == '{':
 		i = r.object(m.object, s, i, into)
 	case len(m.slots) == 0:
-		return scan.Value(s, i)
+		return r.skip(s, i)
 	default:
 		i = r.translated(&m.node, s, i, func(raw string) int { return r.object(m.object, raw, 0, into) })
 	}
@@ -162,6 +168,15 @@ func (r *jsonReader) member(m *member, visit uint64, s string, i int, into []typ
 	return i
 }
 
+func (r *jsonReader) skip(s string, i int) int {
+	if r.plain && scan.At(s, i) == '"' {
+		if length := strings.IndexByte(s[i+1:], '"'); length >= 0 {
+			return i + length + len(`""`)
+		}
+	}
+	return scan.Value(s, i)
+}
+
 func (r *jsonReader) value(n *node, s string, i int) (types.Value, int) {
 	switch {
 	case n.approach == asInteger:
@@ -169,8 +184,12 @@ func (r *jsonReader) value(n *node, s string, i int) (types.Value, int) {
 			return types.Value{N: whole}, end
 		}
 	case scan.At(s, i) != '"':
+	case n.approach == asText && r.plain:
+		if length := strings.IndexByte(s[i+1:], '"'); length >= 0 {
+			return types.Value{S: s[i+1 : i+1+length]}, i + length + len(`""`)
+		}
 	case n.approach == asText:
-		if end, ascii := scan.Verbatim(s, i+1); scan.At(s, end) == '"' && (ascii || utf8.ValidString(s[i+1:end])) {
+		if end, narrow := scan.Verbatim(s, i+1); scan.At(s, end) == '"' && (narrow || utf8.ValidString(s[i+1:end])) {
 			return types.Value{S: s[i+1 : end]}, end + 1
 		}
 	case n.approach == asTimestamp:

@@ -71,6 +71,7 @@ func (r *jsonReader) translated(n *node, s string, i int, read func(raw string) 
 	case end < 0, raw == "null":
 		return end
 	case raw[0] == bracketOf(n.t):
+		r.plain = false // which spoke of another text
 		if read(raw) < 0 {
 			return scan.Stop // as it is valid JSON
 		}
