@@ -75,6 +75,10 @@ func TestAFaultNamesItsLine(t *testing.T) {
 	if got := readAll(strings.NewReader("order_id\n1\n"), orders, 1); got != `{"order_id":1,"note":null}` {
 		t.Errorf("with no optional column it gave %s", got)
 	}
+	marked := types.RowOf(orders.Fields[0], types.Field{Name: "__deleted", Type: types.BooleanType})
+	if got := readAll(strings.NewReader("order_id,deleted\n1,true\n"), marked, 1); got != `{"order_id":1,"__deleted":null}` {
+		t.Errorf("a column of the file's own gave %s", got)
+	}
 	if got := readAll(strings.NewReader("\n"), orders); got != "" {
 		t.Errorf("an empty file gave %s", got)
 	}

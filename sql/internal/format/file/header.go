@@ -81,7 +81,8 @@ func (c *CSV) bestSplit(line row, separators []string, optional []int) (best can
 	return best
 }
 
-// fold drops a name's case, and its spaces and marks unless it has nothing else.
+// fold drops a name's case, and its spaces and marks unless it has nothing else. Underscores that
+// begin it stay, as they set a name such as __deleted apart from a user's own.
 func fold(name string) string {
 	folded := strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || strings.ContainsRune("_-#`[]", r) {
@@ -92,7 +93,7 @@ func fold(name string) string {
 	if folded == "" {
 		return name
 	}
-	return folded
+	return name[:len(name)-len(strings.TrimLeft(name, "_"))] + folded
 }
 
 // match gives each field the cell with its very name, or else one like it that no field has by that right.
