@@ -119,7 +119,20 @@ func (t Topic[K, V]) Read(topology *Topology) Stream[K, V] {
 		topic.Lag = t.lag
 	}
 	topic.Spell, topic.OpenCarrier = spelling.AsRead(topic, t.keys), openCarrier[K, V](t.keys)
-	return t.read(topology, topic)
+	stream := t.read(topology, topic)
+	if own, ok := t.values.(ownSource[K, V]); ok && own.Rekeys() {
+		stream.placement, stream.node.Rekeys = scattered, true
+	}
+	return stream
+}
+
+// An ownSource is a codec of values that reads its topic by itself, from whole records. Only
+// Weir's own packages can name these types.
+type ownSource[K, V any] interface {
+	// OpenSource is called for each task.
+	OpenSource(op *task.Op, next Emit[K, V]) task.Source
+	// Rekeys reports whether what it emits has other keys than the topic's.
+	Rekeys() bool
 }
 
 func (t Topic[K, V]) read(topology *Topology, topic *plan.Topic) Stream[K, V] {
@@ -133,8 +146,11 @@ func (t Topic[K, V]) read(topology *Topology, topic *plan.Topic) Stream[K, V] {
 }
 
 func (t Topic[K, V]) source(op *task.Op) task.Source {
-	var r Record[K, V]
 	next := downstream[K, V](op, "")
+	if own, ok := t.values.(ownSource[K, V]); ok {
+		return own.OpenSource(op, next)
+	}
+	var r Record[K, V]
 	topic := op.Node().Topic
 	if topic.Carries != nil { // the carrier has seen to these
 		t.accept, t.eventTime, t.watermark = nil, nil, nil
