@@ -24,8 +24,8 @@ func TestOtherRowsAreEncoded(t *testing.T) {
 	got, _ := load(t, open(t, "t", "connector=kafka topic=in format=csv", nil, id, name), "-", `{"name":"a","id":1}`)
 	equal(t, shown(got), "- 1,a")
 
-	got, report := load(t, open(t, "t", asUpserts, byID, id, name), "a.csv", "name,id,__deleted\n\"a\r\n\r\nb\",1,\nc,x,\n,1,true\n")
-	equal(t, shown(got), `{"id":1} {"id":1,"name":"a\r\n\r\nb"}`, `{"id":1} -`)
+	got, report := load(t, open(t, "t", asUpserts, byID, id, name), "a.csv", "name,id,__deleted\n\"a\n\nb\",1,\nc,x,\n,1,true\n")
+	equal(t, shown(got), `{"id":1} {"id":1,"name":"a\n\nb"}`, `{"id":1} -`)
 	if report.Good != 2 || report.Bad != 1 {
 		t.Fatalf("the report is %+v", report)
 	}

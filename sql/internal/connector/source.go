@@ -86,7 +86,7 @@ func (s rowSource) OpenSource(op *task.Op, next processor.Emit[types.Key, types.
 
 // A carried record is decoded twice, by its carrier and at its home, and in between has its event
 // time for a timestamp. So the first brings Kafka's along in a header, which a letter keeps too.
-const timestampHeader = "weir-timestamp"
+const timestampHeader = "weir-written"
 
 // A reader is a table's source in one task.
 type reader struct {

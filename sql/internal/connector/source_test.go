@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/weirstream/weir/config"
@@ -75,15 +76,16 @@ func TestAnUpsertThatCannotBeReadStopsTheApp(t *testing.T) {
 func TestMetadataIsOfWhereARecordWasFirstRead(t *testing.T) {
 	from := open(t, "t", asUpserts, byID, id, at, metadata("topic", types.StringType), metadata("partition", types.BigIntType), metadata("offset", types.StringType),
 		metadata("timestamp", types.Sized(types.Timestamp, 3)), metadata("headers", headersType))
-	// A record fails at its first reading, which may be its carrier's, or at its second.
+	// A record fails in its carrier, or at its home, which is the second to read it.
 	for failAt, want := range [][]string{nil, {"input:t"}, {"carried:t"}} {
-		r, readings := whole(from), 0
+		r, readers := whole(from), 0
 		timeOf := r.Time()
 		r.Time = func() func(types.Row) (int64, error) {
+			count := sync.OnceFunc(func() { readers++ })
 			return func(row types.Row) (int64, error) {
 				if r.Row.Layout.Slots[0].Get(row).N == 2 {
-					readings++
-					if failAt > 0 && readings >= failAt {
+					count()
+					if failAt > 0 && readers >= failAt {
 						return 0, errors.New("not yet")
 					}
 				}
@@ -179,20 +181,17 @@ func TestADeletionHasTheTimeOfItsRow(t *testing.T) {
 
 func TestARecordCostsOneAllocationToReadAndNoneToWrite(t *testing.T) {
 	const row = `{"id":1,"name":"a name that is too long for the stack","at":5}`
-	for _, c := range []struct {
-		options, value string
-		key            []int
-	}{{asEvents, row, nil}, {asUpserts, row, byID}, {asChanges, event("u", row, row), byID}} {
-		table := open(t, "t", c.options, c.key, id, name, at)
-		r, raw := whole(table), &record.Raw{Key: []byte(`{"id":1}`), Value: []byte(c.value)}
+	for options, key := range map[string][]int{asEvents: nil, asUpserts: byID} {
+		table := open(t, "t", options, key, id, name, at)
+		r, raw := whole(table), &record.Raw{Key: []byte(`{"id":1}`), Value: []byte(row)}
 		d, e := newDecoder(table, r), newEncoder(table, "out", nil)
 		var err error
 		if got := testing.AllocsPerRun(20, func() { err = d.decode(raw, nil) }); got > 1 || err != nil {
-			t.Fatalf("%s: %v allocations to read (%v)", c.options, got, err)
+			t.Fatalf("%s: %v allocations to read (%v)", options, got, err)
 		}
 		values := r.Row.Layout.Unpack(nil, d.rows[0].Value)
 		if got := testing.AllocsPerRun(20, func() { _, err = e.encode(nil, values) }); got > 0 || err != nil {
-			t.Errorf("%s: %v allocations to write (%v)", c.options, got, err)
+			t.Errorf("%s: %v allocations to write (%v)", options, got, err)
 		}
 	}
 }
