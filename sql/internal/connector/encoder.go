@@ -133,6 +133,14 @@ func (e *encoder) setHeaders(row []types.Value) error {
 	return nil
 }
 
+// keyColumns returns those in which a row cannot be updated, but must be deleted and put.
+func (t *Table) keyColumns() []int {
+	if len(t.PrimaryKey) == 0 && t.key != nil {
+		return t.key.columns
+	}
+	return t.PrimaryKey
+}
+
 // differ reports whether two rows would be written differently in some columns.
 func differ(a, b []types.Value, columns []int) bool {
 	for _, i := range columns {

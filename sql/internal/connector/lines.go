@@ -35,13 +35,46 @@ func (l *loader) lineTaker() (func(line []byte) error, error) {
 	if t.value.isJSON() {
 		return (&rowLines{l, l.readerOf(lines, keyColumns), l.readerOf(lines, l.optional)}).take, nil
 	}
-	read := l.readerOf(lines, slices.Concat(t.physical(), l.optional))
+	return l.encodedLines(d, l.readerOf(lines, slices.Concat(t.physical(), l.optional)))
+}
+
+// encodedLines is lineTaker for a format that is not JSON. A changelog's lines may be events.
+func (l *loader) encodedLines(d formats.Definition, readRow func(line []byte) error) (func(line []byte) error, error) {
+	d.Name.Value = "debezium-json"
+	changelog, err := formats.Open(d)
+	if err != nil {
+		return nil, err
+	}
+	events := changelog.(format.Changelog).NewChangeReader(format.Every(l.rowType), nil)
 	return func(line []byte) error {
-		if err := read(line); err != nil {
+		if l.table.takes == Changelog && isEvent(line) {
+			return l.encodeEvent(events, line)
+		}
+		if err := readRow(line); err != nil {
 			return err
 		}
 		return l.sendRow()
 	}, nil
+}
+
+func isEvent(line []byte) bool {
+	var has struct{ Op, Before, After, Schema, Payload json.RawMessage }
+	return json.Unmarshal(line, &has) == nil && (has.Op != nil && (has.Before != nil || has.After != nil) || has.Schema != nil && has.Payload != nil)
+}
+
+var errNotWholeRows = errors.New("only an event with whole rows can be encoded, and not a truncate or a placeholder")
+
+func (l *loader) encodeEvent(events format.ChangeReader, line []byte) error {
+	c, err := events.Read(line)
+	switch {
+	case err != nil || c.Op == format.Nothing:
+		return err
+	case c.Before == nil && (c.After == nil || l.table.isBag() && c.Op == format.Update), len(c.Unchanged)+len(c.BeforeUnknown) > 0:
+		return errNotWholeRows
+	case c.Before != nil && c.After != nil && differ(c.Before, c.After, l.table.keyColumns()):
+		return errors.Join(l.sendChange(c.Before, nil), l.sendChange(nil, c.After))
+	}
+	return l.sendChange(c.Before, c.After)
 }
 
 // readerOf returns what sets some columns of the row in hand.

@@ -123,10 +123,13 @@ func (l *loader) deletes() bool {
 
 // sendRow encodes the row in hand.
 func (l *loader) sendRow() error {
-	before, after := []types.Value(nil), l.row
 	if l.deletes() {
-		before, after = after, nil
+		return l.sendChange(l.row, nil)
 	}
+	return l.sendChange(nil, l.row)
+}
+
+func (l *loader) sendChange(before, after []types.Value) error {
 	raw, err := l.encode(before, after)
 	if err == nil {
 		l.send(raw)

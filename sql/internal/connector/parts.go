@@ -105,7 +105,7 @@ func (t *Table) openKey() (err error) {
 	case t.connector == kafka && !found:
 		return nil
 	case t.connector == kafka:
-		columns, err = t.keyColumns()
+		columns, err = t.listedInKey()
 	case len(columns) == 0:
 		err = syntax.Errorf(t.Name, "the table %q needs a primary key for upsert-kafka: add PRIMARY KEY (…) NOT ENFORCED", t.Name.Name)
 	case !found:
@@ -122,7 +122,7 @@ func (t *Table) openKey() (err error) {
 	return err
 }
 
-func (t *Table) keyColumns() (columns []int, _ error) {
+func (t *Table) listedInKey() (columns []int, _ error) {
 	o, _ := t.option(keyFields)
 	physical := t.physical()
 	known := t.rowOf(physical).FieldNames()

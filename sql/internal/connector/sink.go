@@ -53,9 +53,8 @@ type sink struct {
 	*encoder
 	op *task.Op
 	// layout has a slot for each of the written columns.
-	layout  *types.Layout
-	written []int
-	// keyColumns are those in which a row cannot change, but must be deleted and put.
+	layout            *types.Layout
+	written           []int
 	keyColumns        []int
 	fixed, roundRobin bool
 
@@ -64,16 +63,12 @@ type sink struct {
 }
 
 func newSink(t *Table, op *task.Op) *sink {
-	s := &sink{
+	return &sink{
 		encoder: newEncoder(t, op.Node().Topic.Kafka, func(m *metadatum) bool { return !m.Virtual }), op: op,
-		layout: t.Written().Layout, written: t.written(), keyColumns: t.PrimaryKey,
+		layout: t.Written().Layout, written: t.written(), keyColumns: t.keyColumns(),
 		fixed: t.word(sinkPartitioner) == "fixed", roundRobin: t.word(sinkPartitioner) == "round-robin",
 		oldRow: make([]types.Value, len(t.Columns)), newRow: make([]types.Value, len(t.Columns)),
 	}
-	if len(t.PrimaryKey) == 0 && t.key != nil {
-		s.keyColumns = t.key.columns
-	}
-	return s
 }
 
 func (s *sink) take(c change) {
