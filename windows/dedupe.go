@@ -2,6 +2,7 @@ package windows
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/weirstream/weir/codec"
@@ -12,19 +13,27 @@ import (
 	"github.com/weirstream/weir/processor"
 )
 
+// Forever is a time with no end, for [Duplicates] and [LastSpan]. Each key's state then stays,
+// and a drain does not move time on for it.
+const Forever time.Duration = math.MaxInt64
+
 // Duplicates are the records of a key that come less than Within after one that was kept,
-// by event time. Grace is as for [Sort].
+// by event time. Within may be [Forever]. Grace is as for [Sort].
 type Duplicates struct{ Within, Grace time.Duration }
 
 // Deduplicate drops duplicates, and counts them as ignored. It sorts as [Sort] does, so the
 // record that it keeps is the earliest, whichever came first. Null keys and values are ignored.
 func Deduplicate[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, V], d Duplicates) (kept, late processor.Stream[K, V]) {
-	checkSorting(s.Topology(), store, d.Grace).duration("time within which duplicates are dropped", d.Within, time.Millisecond)
+	check, layout := checkSorting(s.Topology(), store, d.Grace), "duplicates for ever"
+	if d.Within != Forever {
+		check.duration("time within which duplicates are dropped", d.Within, time.Millisecond)
+		layout = fmt.Sprintf("duplicates within %v", d.Within)
+	}
 	return timeorder.Operator[K, V, V]{
-		Verb: "deduplicate", Layout: fmt.Sprintf("duplicates within %v", d.Within),
+		Verb: "deduplicate", Layout: layout,
 		Store: store, Grace: d.Grace, Results: store.Values(), Uses: []processor.Resource{plan.PassingRevisions},
 		Open: func(state *timeorder.State, _ codec.Codec[V], emit processor.Emit[K, V]) timeorder.Handler[K, V] {
-			return &deduplicator[K, V]{state, emit, d.Within.Milliseconds()}
+			return &deduplicator[K, V]{state, emit, d.Within}
 		},
 	}.Apply(s)
 }
@@ -33,7 +42,7 @@ func Deduplicate[K, V any](s processor.Stream[K, V], store *kstore.Definition[K,
 type deduplicator[K, V any] struct {
 	state  *timeorder.State
 	out    processor.Emit[K, V]
-	within int64
+	within time.Duration
 }
 
 func (d *deduplicator[K, V]) dropsAt(time int64) bool {
@@ -47,8 +56,12 @@ func (d *deduplicator[K, V]) Take(r processor.Record[K, V]) error {
 		d.state.Ignore("duplicate")
 		return nil
 	}
-	d.state.Put(timeorder.Address{}, appendVarints(nil, r.Time+d.within))
-	d.state.SetAlarm(r.Time + d.within)
+	until := int64(math.MaxInt64)
+	if d.within != Forever {
+		until = r.Time + d.within.Milliseconds()
+		d.state.SetAlarm(until)
+	}
+	d.state.Put(timeorder.Address{}, appendVarints(nil, until))
 	d.out(r)
 	return nil
 }

@@ -86,6 +86,14 @@ var erasedOperators = map[string]func(texts) texts{
 		results, _ := windows.Over(s, textStore("rows"), windows.LastRows{Count: 3}, func(a, b string) string { return a + b })
 		return results
 	},
+	"all rows, with a TTL": func(s texts) texts {
+		results, _ := windows.Over(s, textStore("rows"), windows.AllRows{TTL: time.Hour}, runTogether)
+		return results
+	},
+	"last rows, by arrival": func(s texts) texts {
+		results, _ := windows.Over(s, textStore("rows"), windows.LastRows{Count: 3, Clock: processor.WallClock}, runTogether)
+		return results
+	},
 	"outer join": func(s texts) texts {
 		even, odd := evenAndOdd(s)
 		pairs, _ := windows.OuterJoin(even, odd, textStore("even"), textStore("odd"), windows.Within{Before: time.Millisecond, After: time.Millisecond},

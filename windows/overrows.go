@@ -68,6 +68,19 @@ func (r *overRows[V]) merged(older V, newer timeorder.Address) V {
 	return r.merge(older, v)
 }
 
+// after merges a value onto an entry's, if there is one.
+func (r *overRows[V]) after(older timeorder.Address, v V) V {
+	entry := r.Get(older)
+	if len(entry) == 0 {
+		return v
+	}
+	total := r.decode(entry)
+	if r.Failed() {
+		return v
+	}
+	return r.merge(total, v)
+}
+
 func (r *overRows[V]) firstTime() int64 {
 	in := wire.Cursor{Rest: r.Get(overBlock(0, r.first))}
 	return in.Varint()
@@ -79,8 +92,10 @@ func (r *overRows[V]) write(at timeorder.Address, time int64, v V) {
 	r.Put(at, entry)
 }
 
-func (r *overRows[V]) read(at timeorder.Address) V {
-	in := wire.Cursor{Rest: r.Get(at)}
+func (r *overRows[V]) read(at timeorder.Address) V { return r.decode(r.Get(at)) }
+
+func (r *overRows[V]) decode(entry []byte) V {
+	in := wire.Cursor{Rest: entry}
 	in.Varint()
 	v, err := r.values.Decode(in.Rest)
 	r.Fail(err)

@@ -63,3 +63,16 @@ func ExampleOver() {
 	// tea 3
 	// tea 6
 }
+
+func ExampleAccumulateOver() {
+	sellOutOfOrder(func(s processor.Stream[string, int64]) processor.Stream[string, int64] {
+		mean := processor.Average(func(cups int64) int64 { return cups })
+		percents, _ := windows.AccumulateOver(s, sums, windows.AllRows{Grace: 5 * time.Second, TTL: 24 * time.Hour}, mean,
+			func(_ string, cups int64, mean float64) (int64, error) { return int64(100 * float64(cups) / mean), nil })
+		return percents
+	})
+	// Output:
+	// tea 100
+	// tea 133
+	// tea 171
+}

@@ -25,6 +25,7 @@ type (
 		apply func(sortStream) (results, late sortStream)
 		plain func(sorted []click) []click
 		keeps bool // entries after a drain
+		frame windows.Frame
 	}
 )
 
@@ -56,6 +57,16 @@ func sortCases() []sortCase {
 			return kept
 		},
 	}}
+	cases = append(cases, sortCase{
+		name: "deduplicate for ever", keeps: true,
+		apply: func(s sortStream) (_, _ sortStream) {
+			return windows.Deduplicate(s, sortStore, windows.Duplicates{Within: windows.Forever, Grace: sortGrace})
+		},
+		plain: func(sorted []click) []click { return sorted[:1] },
+	},
+		overCase(windows.AllRows{Grace: sortGrace}, true, func(_ []click, i, j int) bool { return j <= i }),
+		overCase(windows.LastSpan{Size: windows.Forever, Grace: sortGrace}, true, func(all []click, i, j int) bool { return all[j].Time <= all[i].Time }),
+	)
 	for _, n := range []int{1, 2, 5, 16} {
 		cases = append(cases, overCase(windows.LastRows{Count: n, Grace: sortGrace}, true, func(_ []click, i, j int) bool { return j <= i && j > i-n }))
 	}
@@ -65,13 +76,18 @@ func sortCases() []sortCase {
 			return all[j].Time <= all[i].Time && all[j].Time >= all[i].Time-size
 		}))
 	}
+	for _, plain := range slices.Clone(cases) {
+		if plain.frame != nil {
+			cases = append(cases, accumulatingCase(plain))
+		}
+	}
 	return cases
 }
 
 // overCase joins strings, which shows any row that is missing, repeated or out of order.
 func overCase(f windows.Frame, keeps bool, covers func(all []click, i, j int) bool) sortCase {
 	return sortCase{
-		name: fmt.Sprintf("over %T%v", f, f), keeps: keeps,
+		name: fmt.Sprintf("over %T%v", f, f), keeps: keeps, frame: f,
 		apply: func(s sortStream) (_, _ sortStream) {
 			return windows.Over(s, sortStore, f, func(a, b string) string { return a + b })
 		},
@@ -255,7 +271,15 @@ func TestBadSettingsOfOperatorsThatSortAreRefused(t *testing.T) {
 		"the grace is -1s":       func(s sortStream) { windows.Sort(s, sortStore, -time.Second) },
 		"must be at least 1ms":   func(s sortStream) { windows.Deduplicate(s, sortStore, windows.Duplicates{}) },
 		"the count of rows is 0": func(s sortStream) { windows.Over(s, sortStore, windows.LastRows{}, nil) },
-		"the size is -1ns":       func(s sortStream) { windows.Over(s, sortStore, windows.LastSpan{Size: -1}, nil) },
+		"the TTL is -1s":         func(s sortStream) { windows.Over(s, sortStore, windows.AllRows{TTL: -time.Second}, nil) },
+		"leave the TTL out":      func(s sortStream) { windows.Over(s, sortStore, windows.LastSpan{TTL: time.Second}, nil) },
+		"leave the grace out": func(s sortStream) {
+			windows.Over(s, sortStore, windows.AllRows{Grace: time.Second, Clock: processor.WallClock}, nil)
+		},
+		"needs a Codec": func(s sortStream) {
+			windows.AccumulateOver(s, sortStore, windows.AllRows{}, processor.Accumulator[string, string, string]{}, ownAndFrame)
+		},
+		"the size is -1ns": func(s sortStream) { windows.Over(s, sortStore, windows.LastSpan{Size: -1}, nil) },
 	} {
 		err := d.TryUpgrade(func(t *processor.Topology) { apply(sortIn.Read(t)) })
 		if err == nil || !strings.Contains(err.Error(), want) {

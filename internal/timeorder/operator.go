@@ -20,6 +20,10 @@ type Operator[K, V, O any] struct {
 	Verb, Layout string
 	Store        *kstore.Definition[K, V]
 	Grace        time.Duration
+	// Clock may be the wall clock. Records are then taken as they come, and alarms go by that.
+	Clock processor.Clock
+	// TTL, unless it is 0, is how long a key's entries outlast its last record, on the wall clock.
+	TTL time.Duration
 	// Results is for the dead letter of one that fails in a later step.
 	Results codec.Codec[O]
 	Uses    []processor.Resource
@@ -35,39 +39,83 @@ type Handler[K, V any] interface {
 	Wake(key K, alarm int64) error
 }
 
-// Apply sorts a stream, and adds the operator.
+// Apply sorts a stream, unless it goes by arrival, and adds the operator.
 func (o Operator[K, V, O]) Apply(s processor.Stream[K, V]) (results processor.Stream[K, O], late processor.Stream[K, V]) {
+	if o.Clock == processor.EventTime {
+		sorted, late := sortInto(s, o.Store, o.Store.Name()+"-unsorted", o.Grace, true)
+		return o.process(sorted, plan.Asking(0, plan.Relays)), late // it needs nothing that the sorter has not asked for
+	}
+	none := processor.NewOutput[K, V]("late")
+	results = o.process(partitioned(s, o.Store), plan.Asking(plan.KeyOrder|plan.Sequence|plan.Versions, plan.Relays), none)
+	return results, processor.OutputOf(results, none)
+}
+
+func (o Operator[K, V, O]) process(s processor.Stream[K, V], more ...processor.Resource) processor.Stream[K, O] {
 	name, keys := o.Store.Name(), o.Store.Keys()
-	sorted, late := sortInto(s, o.Store, name+"-unsorted", o.Grace, true)
 	entries := kstore.Define(name, slotCodec("", 2), opaque, kstore.Layout(o.Layout))
-	alarms := processor.NewTimerSet(name+"-timers", keys, processor.EventTime)
-	uses := slices.Concat([]processor.Resource{entries}, describe(name, plan.Values, o.Store), []processor.Resource{
-		alarms, plan.KeyedAt(name+"-timers", plan.ByTimer, plan.CodecOf(keys)), task.SeparateResults(keys, o.Results),
-		plan.Asking(0, plan.Relays), processor.KeepsKey, // it needs nothing that the sorter has not asked for
-	}, o.Uses)
-	return processor.Process(sorted, o.Verb+" "+name, func(c *processor.Context, emit processor.Emit[K, O]) (processor.Handler[K, V], error) {
-		op := task.OpOf(c)
-		state := &State{Context: c, entries: entries.Open(c)}
-		handler := o.Open(state, value.AuditedFor(name, o.Store.Values()), emit)
-		state.alarms = op.Timers(name+"-timers", false, func(encoded []byte, at int64) {
-			key, err := keys.Decode(encoded)
-			if err == nil {
-				state.key = string(encoded)
-				err = handler.Wake(key, at)
-			}
-			op.Fail(err)
-		})
-		op.Mend(name+"-timers", task.Mending{Park: refuseToPark})
-		c.Hold(func(watermark int64) int64 { return watermark })
-		return func(r processor.Record[K, V]) error {
-			encoded, err := keys.Append(nil, r.Key)
-			if err != nil {
-				return err
-			}
-			state.key = string(encoded)
-			return handler.Take(r)
-		}, nil
-	}, uses...), late
+	uses := slices.Concat([]processor.Resource{entries}, describe(name, plan.Values, o.Store), keyedTimers(name+alarmsSuffix, keys, o.Clock),
+		[]processor.Resource{task.SeparateResults(keys, o.Results), processor.KeepsKey}, more, o.Uses)
+	if o.TTL > 0 {
+		uses = append(uses, keyedTimers(name+expirySuffix, keys, processor.WallClock)...)
+	}
+	return processor.Process(s, o.Verb+" "+name, func(c *processor.Context, emit processor.Emit[K, O]) (processor.Handler[K, V], error) {
+		return o.start(&State{Context: c, entries: entries.Open(c)}, emit), nil
+	}, uses...)
+}
+
+// These follow the operator's name in those of its timers.
+const (
+	alarmsSuffix = "-timers"
+	expirySuffix = "-ttl"
+)
+
+func keyedTimers[K any](name string, keys codec.Codec[K], clock processor.Clock) []processor.Resource {
+	return []processor.Resource{processor.NewTimerSet(name, keys, clock), plan.KeyedAt(name, plan.ByTimer, plan.CodecOf(keys))}
+}
+
+// start opens one task's share.
+func (o Operator[K, V, O]) start(state *State, emit processor.Emit[K, O]) processor.Handler[K, V] {
+	name, keys := o.Store.Name(), o.Store.Keys()
+	handler := o.Open(state, value.AuditedFor(name, o.Store.Values()), emit)
+	state.alarms = state.openTimers(name+alarmsSuffix, o.Clock, func(at int64) error {
+		key, err := keys.Decode([]byte(state.key))
+		if err != nil {
+			return err
+		}
+		return handler.Wake(key, at)
+	})
+	if o.Clock == processor.EventTime {
+		state.Hold(func(watermark int64) int64 { return watermark })
+	}
+	lifetime := &expiry{state: state, ttl: o.TTL.Milliseconds()}
+	if o.TTL > 0 {
+		lifetime.timers = state.openTimers(name+expirySuffix, processor.WallClock, lifetime.fire)
+	}
+	return func(r processor.Record[K, V]) error {
+		if ignoreNulls(state.Context, r.NullKey, r.NullValue) {
+			return nil
+		}
+		encoded, err := keys.Append(nil, r.Key)
+		if err != nil {
+			return err
+		}
+		state.key = string(encoded)
+		if o.TTL > 0 {
+			lifetime.renew()
+		}
+		return handler.Take(r)
+	}
+}
+
+// openTimers makes a timer's key the present one before it fires.
+func (s *State) openTimers(name string, clock processor.Clock, fire func(at int64) error) *task.Timers {
+	op := task.OpOf(s.Context)
+	timers := op.Timers(name, clock == processor.WallClock, func(key []byte, at int64) {
+		s.key = string(key)
+		op.Fail(fire(at))
+	})
+	op.Mend(name, task.Mending{Park: refuseToPark})
+	return timers
 }
 
 // refuseToPark is for a failure of the store. A result that fails is a letter of its own.
@@ -81,6 +129,8 @@ type State struct {
 	entries *kstore.Store[slot, string]
 	alarms  *task.Timers
 	key     string
+	// Owes, if it is set, reports whether the key has results to come. It then does not expire.
+	Owes func() bool
 }
 
 // An Address names one of a key's entries.

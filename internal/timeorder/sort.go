@@ -38,9 +38,7 @@ func Sort[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, V], gr
 
 // sortInto keeps what waits under a name. Followed says that an [Operator] comes next.
 func sortInto[K, V any](s processor.Stream[K, V], user *kstore.Definition[K, V], name string, grace time.Duration, followed bool) (sorted, late processor.Stream[K, V]) {
-	if !s.Partitioned() {
-		s = s.Repartition(user.Name(), user.Keys(), user.Values())
-	}
+	s = partitioned(s, user)
 	waiting := kstore.Define(name, slotCodec("", 4), opaque, kstore.Layout(fmt.Sprintf("records that wait to be sorted, grace %v", grace)))
 	timers := processor.NewTimerSet(name+"-timers", slotCodec(joinTimerPrefix, 4), processor.EventTime)
 	tooLate := processor.NewOutput[K, V]("late")
@@ -62,6 +60,24 @@ func sortInto[K, V any](s processor.Stream[K, V], user *kstore.Definition[K, V],
 		return st.add, nil
 	}, uses...)
 	return sorted, processor.OutputOf(sorted, tooLate)
+}
+
+func partitioned[K, V any](s processor.Stream[K, V], user *kstore.Definition[K, V]) processor.Stream[K, V] {
+	if s.Partitioned() {
+		return s
+	}
+	return s.Repartition(user.Name(), user.Keys(), user.Values())
+}
+
+// ignoreNulls counts a record that has no key to go by, or no value to work on.
+func ignoreNulls(c *processor.Context, nullKey, nullValue bool) bool {
+	switch {
+	case nullKey:
+		c.Ignore("null key")
+	case nullValue:
+		c.Ignore("null value")
+	}
+	return nullKey || nullValue
 }
 
 // joinTimerPrefix puts a timer's record key where plan.ByJoinTimer has it.
@@ -102,10 +118,7 @@ type sorter[K, V any] struct {
 
 func (s *sorter[K, V]) add(r processor.Record[K, V]) error {
 	switch {
-	case r.NullKey:
-		s.c.Ignore("null key")
-	case r.NullValue && s.followed:
-		s.c.Ignore("null value")
+	case ignoreNulls(s.c, r.NullKey, r.NullValue && s.followed):
 	case r.NullValue && s.untimed:
 		return s.keepTombstone(r)
 	case r.Time+s.grace < s.c.RecordWatermark():
