@@ -95,6 +95,9 @@ func (f overFrame) with(check checker, grace, ttl time.Duration, clock processor
 	default:
 		f.layout += ", by arrival"
 	}
+	if ttl > 0 { // or the keys that were there before it would never expire
+		f.layout += ", with a TTL"
+	}
 	f.grace, f.ttl, f.clock = grace, ttl, clock
 	return f
 }

@@ -105,6 +105,28 @@ func TestOverForgetsAKeyThatHasHadNoRecord(t *testing.T) {
 	}
 }
 
+func TestTheTTLOfOverMayChangeButNotBeAdded(t *testing.T) {
+	lasting := func(ttl time.Duration) func(*processor.Topology) {
+		return func(t *processor.Topology) {
+			results, _ := windows.Over(sortIn.Read(t), sortStore, windows.AllRows{TTL: ttl, Clock: processor.WallClock}, runTogether)
+			results.To(sortOut)
+		}
+	}
+	d := processortest.New(t, lasting(0))
+	processortest.Send(d, sortIn, click{Key: "k", Value: "a", Time: 1})
+	if err := d.TryUpgrade(lasting(time.Hour)); err == nil || !strings.Contains(err.Error(), "with a TTL") {
+		t.Errorf("adding a TTL gave %v", err)
+	}
+
+	d = processortest.New(t, lasting(time.Minute))
+	for _, ttl := range []time.Duration{time.Hour, time.Second, time.Second} {
+		processortest.Send(d, sortIn, click{Key: "k", Value: "a", Time: 1})
+		d.Upgrade(lasting(ttl))
+		d.Advance(2 * time.Minute)
+	}
+	expectFrames(t, d, "a@1", "aa@1", "a@1")
+}
+
 func TestOverForgetsALargeFrameInSteps(t *testing.T) {
 	d := joiningOver(t, windows.LastRows{Count: 400, TTL: time.Minute, Clock: processor.WallClock}, processortest.TinyCaches())
 	processortest.Send(d, sortIn, slices.Repeat([]click{{Key: "k", Value: "x", Time: 1}}, 400)...)
