@@ -2,6 +2,8 @@ GOLANGCI_LINT ?= golangci-lint
 BENCH ?= .
 BENCH_IN ?= ./...
 PEERS ?= Peers
+QUERIES ?= .*
+SYSTEMS ?= .*
 FAULTS ?= 200
 TABLE_FAULTS ?= 50
 CHAOS ?= TestChaos
@@ -20,7 +22,7 @@ CRASH = Kill|FrozenInstance|DeadWriter|SameInEveryRun
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: build dist test test-integration test-crash chaos cdc fuzz lint bench bench-peers kafka-up kafka-down
+.PHONY: build dist test test-integration test-crash chaos cdc fuzz lint bench bench-peers bench-nexmark kafka-up kafka-down
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/weir ./cmd/weir
@@ -73,8 +75,15 @@ bench:
 	$(KAFKA) with -full-jit -- go test -tags integration -p 1 -timeout 60m -run '^$$' -bench '$(value BENCH)' $(BENCH_IN) $(TESTFLAGS)
 
 bench-peers:
-	cd bench && mvn --batch-mode --quiet clean package dependency:copy-dependencies && mkdir -p out
+	cd bench && mvn --batch-mode --quiet --projects '!flink-sql' clean package dependency:copy-dependencies && mkdir -p out
 	$(KAFKA) with -full-jit -- go test -tags integration -timeout 2h -v -run '^$$' -bench '$(PEERS)' ./integration/bench -peers $(CURDIR)/bench/out/peers.json $(TESTFLAGS)
+
+# NEXMARK is the folder of Nexmark's query files. QUERIES='q0|q4' and SYSTEMS=weir pick some.
+bench-nexmark:
+	@test -f '$(NEXMARK)/ddl_kafka.sql' || { echo "set NEXMARK to the folder that has Nexmark's ddl_kafka.sql, ddl_views.sql and q0.sql"; exit 2; }
+	cd bench && mvn --batch-mode --quiet --projects flink-sql clean package dependency:copy-dependencies && mkdir -p out
+	go test -tags integration -timeout 4h -v -run '^$$' -benchtime 1x -bench 'Nexmark/^($(QUERIES))$$/^($(SYSTEMS))$$' ./integration/bench \
+		-nexmark '$(abspath $(NEXMARK))' $(if $(EVENTS),-nexmark.events $(EVENTS)) -peers $(CURDIR)/bench/out/nexmark.json $(TESTFLAGS)
 
 kafka-up:
 	@$(KAFKA) up

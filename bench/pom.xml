@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The peers that `make bench-peers` measures. Each has its own class path, as Flink's
-     connector depends on the very version of the Kafka client that it was built with. -->
+<!-- The peers that `make bench-peers` and `make bench-nexmark` measure. Each has its own class path,
+     as Flink's connector depends on the very version of the Kafka client that it was built with. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>com.github.weirstream</groupId>
@@ -11,6 +11,7 @@
     <module>common</module>
     <module>kafka-streams</module>
     <module>flink</module>
+    <module>flink-sql</module>
     <module>storm</module>
   </modules>
   <properties>

@@ -22,7 +22,7 @@ import (
 	"github.com/weirstream/weir/internal/testing/testrig"
 )
 
-var peersOut = flag.String("peers", "", "where BenchmarkPeers writes its figures; `make bench-peers` builds the peers and sets it")
+var peersOut = flag.String("peers", "", "where BenchmarkPeers or BenchmarkNexmark writes its figures; their make targets build the peers and set it")
 
 const (
 	weir    = "weir"
@@ -48,6 +48,9 @@ type figure struct {
 	// These two are Kafka Streams' with commit.interval.ms=10, and with transactional stores.
 	P99Tuned     *float64 `json:"p99_ms_at_10ms,omitempty"`
 	RestartTuned *float64 `json:"restart_ms_transactional,omitempty"`
+	// These two are Nexmark's: the CPU-seconds of the measured rounds, in the system and in the broker.
+	CPU       *float64 `json:"cpu_s,omitempty"`
+	BrokerCPU *float64 `json:"broker_cpu_s,omitempty"`
 }
 
 // A contest is a workload, and how much of it each system is given.
@@ -79,6 +82,7 @@ type entrant struct {
 	// properties are Kafka Streams'.
 	properties []string
 	process    *testrig.Process
+	brokerPID  int
 }
 
 func (c contest) enter(b *testing.B, system string, properties ...string) *entrant {
@@ -110,11 +114,15 @@ func (e *entrant) launch(commit time.Duration) {
 	if commit > 0 {
 		properties = append(slices.Clip(properties), fmt.Sprint("commit.interval.ms=", commit.Milliseconds()))
 	}
-	target := filepath.Join("..", "..", "bench", e.system, "target")
-	e.process = testrig.Start(e.b, "java", append([]string{
-		heap, "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", quietTables, "-cp", target + "/classes:" + target + "/dependency/*",
-		"weir.peers.Main", e.Name, strings.Join(e.brokers, ","), e.id, e.disk,
-	}, properties...)...)
+	e.launchJVM(e.system, []string{heap, quietTables}, append([]string{e.Name, strings.Join(e.brokers, ","), e.id, e.disk}, properties...)...)
+}
+
+// launchJVM runs a module of bench/.
+func (e *entrant) launchJVM(module string, options []string, args ...string) {
+	target := filepath.Join("..", "..", "bench", module, "target")
+	e.process = testrig.Start(e.b, "java", slices.Concat(options, []string{
+		"-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", target + "/classes:" + target + "/dependency/*", "weir.peers.Main",
+	}, args)...)
 }
 
 // BenchmarkPeers runs each system in turn on the same input, and checks that their
@@ -123,39 +131,41 @@ func BenchmarkPeers(b *testing.B) {
 	if *peersOut == "" {
 		b.Skip("run it with `make bench-peers`")
 	}
-	var figures []*figure
+	var board scoreboard
 	for _, c := range contests() {
-		digests := map[string]string{}
-		for _, system := range c.systems {
-			b.Run(c.Name+"/"+system, func(b *testing.B) {
-				f := &figure{Workload: c.Name, System: system}
-				digests[system] = c.measure(b, f)
-				if weirs, ran := digests[weir]; ran && digests[system] != weirs {
-					b.Fatalf("its results are %s, and Weir's %s", digests[system], weirs)
-				}
-				figures = append(figures, f)
-				save(b, figures)
-			})
-		}
+		board.race(b, c.Name, c.systems, c.measure)
 	}
-	for _, system := range []string{weir, streams} {
-		b.Run("tablejoin/"+system, func(b *testing.B) {
-			f := &figure{Workload: "tablejoin", System: system}
-			measureTableJoin(b, f)
-			figures = append(figures, f)
-			save(b, figures)
-		})
-	}
-	b.Run("wordcount/floor", func(b *testing.B) {
-		figures = append(figures, contests()[0].floor(b))
-		save(b, figures)
+	board.race(b, "tablejoin", []string{weir, streams}, func(b *testing.B, f *figure) string {
+		measureTableJoin(b, f)
+		return "" // it checks them against a recomputation
 	})
+	b.Run("wordcount/floor", func(b *testing.B) { board.add(b, contests()[0].floor(b)) })
 }
 
-func save(b *testing.B, figures []*figure) {
-	last, _ := json.Marshal(figures[len(figures)-1])
+// A scoreboard has the figures so far.
+type scoreboard []*figure
+
+// race measures each system on a workload. One whose digest of results is not Weir's fails.
+func (s *scoreboard) race(b *testing.B, workload string, systems []string, measure func(*testing.B, *figure) (digest string)) {
+	digests := map[string]string{}
+	for _, system := range systems {
+		b.Run(workload+"/"+system, func(b *testing.B) {
+			f := &figure{Workload: workload, System: system}
+			digests[system] = measure(b, f)
+			if weirs, ran := digests[weir]; ran && digests[system] != weirs {
+				b.Fatalf("its results are %s, and Weir's %s", digests[system], weirs)
+			}
+			s.add(b, f)
+		})
+	}
+}
+
+// add saves all the figures, so that a run that is cut short leaves some.
+func (s *scoreboard) add(b *testing.B, f *figure) {
+	*s = append(*s, f)
+	last, _ := json.Marshal(f)
 	b.Log(string(last))
-	text, err := json.MarshalIndent(figures, "", "  ")
+	text, err := json.MarshalIndent(s, "", "  ")
 	if err == nil {
 		err = os.WriteFile(*peersOut, text, 0o644)
 	}
@@ -182,7 +192,7 @@ func (c contest) measure(b *testing.B, f *figure) (digest string) {
 	case c.Name == "bigstate" && f.System == streams:
 		tuned := c.enter(b, f.System, "enable.transactional.statestores=true")
 		tuned.launch(time.Second)
-		tuned.feed(c.warmRounds, func(time.Duration, time.Duration) {})
+		tuned.feed(c.warmRounds, func(usage) {})
 		f.RestartTuned = tuned.restart()
 	}
 	return digest

@@ -34,7 +34,14 @@ func newWorkload(b *testing.B, app string) *workload {
 }
 
 func newWorkloadOf(b *testing.B, pkg, app string) *workload {
-	w := &workload{b: b, brokers: testrig.Kafka(b), program: testrig.Build(b, pkg), app: app, id: testrig.AppID(b)}
+	w := newTopics(b)
+	w.program, w.app = testrig.Build(b, pkg), app
+	return w
+}
+
+// newTopics returns a workload with no program: only an ID, whose topics go when the benchmark ends.
+func newTopics(b *testing.B) *workload {
+	w := &workload{b: b, brokers: testrig.Kafka(b), id: testrig.AppID(b)}
 	admin := testrig.Admin(b, w.brokers)
 	b.Cleanup(func() { // some hold gigabytes
 		if w.keep {

@@ -22,15 +22,15 @@ const rounds = 3
 // throughput measures rounds in one process, after those that warm it up.
 func (e *entrant) throughput(f *figure) {
 	var perSecond, perCPU []float64
-	e.feed(e.warmRounds+rounds, func(wall, cpu time.Duration) {
-		perSecond, perCPU = append(perSecond, float64(e.round)/wall.Seconds()), append(perCPU, float64(e.round)/cpu.Seconds())
+	e.feed(e.warmRounds+rounds, func(used usage) {
+		perSecond, perCPU = append(perSecond, float64(e.round)/used.wall.Seconds()), append(perCPU, float64(e.round)/used.cpu.Seconds())
 	})
 	e.b.Logf("records a CPU-second, round by round: %.0f", perCPU)
 	f.PerSecond, f.PerCPU, f.PeakRSS = new(median(perSecond[e.warmRounds:])), new(median(perCPU[e.warmRounds:])), new(float64(e.process.PeakRSS())/megabyte)
 }
 
 // feed writes rounds from the workload's generator.
-func (e *entrant) feed(count int, took func(wall, cpu time.Duration)) {
+func (e *entrant) feed(count int, took func(usage)) {
 	options := []kgo.Opt{kgo.DefaultProduceTopic(e.id + "-input")}
 	next, at := e.Generator.New(feed.Options{Keys: e.keys, Skew: e.Generator.Skew, Seed: 1}), time.UnixMilli(1_700_000_000_000)
 	if e.Generator.New(feed.Options{Keys: 1})(at).Key == nil {
@@ -52,17 +52,16 @@ func (e *entrant) feeder(options ...kgo.Opt) *kgo.Client {
 
 // feedRound writes in a transaction. So the whole round becomes a backlog at once, and
 // writing it takes none of the cores while it is being processed.
-func (e *entrant) feedRound(producer *kgo.Client, records int, next func() *kgo.Record) (wall, cpu time.Duration) {
+func (e *entrant) feedRound(producer *kgo.Client, records int, next func() *kgo.Record) usage {
 	e.check(producer.BeginTransaction())
 	failure := kgo.AbortingFirstErrPromise(producer)
 	for range records {
 		producer.Produce(e.b.Context(), next(), failure.Promise())
 	}
 	e.check(failure.Err())
-	began, used := time.Now(), e.process.CPUTime()
+	before := e.usage()
 	e.check(producer.EndTransaction(e.b.Context(), kgo.TryCommit))
-	ended, usedBy := e.awaitRest()
-	return ended.Sub(began), usedBy - used
+	return e.awaitRest().since(before)
 }
 
 func (e *entrant) check(err error) {
@@ -72,17 +71,17 @@ func (e *entrant) check(err error) {
 	}
 }
 
-// awaitRest returns the time of the last commit, and the CPU time by then, once every
-// topic that the group reads is finished and nothing more is being committed.
-func (e *entrant) awaitRest() (at time.Time, used time.Duration) {
+// awaitRest returns the usage as of the last commit, once every topic that the group
+// reads is finished and nothing more is being committed.
+func (e *entrant) awaitRest() (used usage) {
 	const quiet, markers = 2500 * time.Millisecond, 3
 	admin, last := testrig.Admin(e.b, e.brokers), ""
 	for deadline := time.Now().Add(4 * time.Minute); time.Now().Before(deadline) && e.process.Running(); time.Sleep(50 * time.Millisecond) {
 		committed, _ := admin.FetchOffsets(e.b.Context(), e.id)
 		if now := fmt.Sprint(committed); now != last {
-			last, at, used = now, time.Now(), e.process.CPUTime()
+			last, used = now, e.usage()
 		}
-		if time.Since(at) < quiet || slices.ContainsFunc(e.inputs, func(input string) bool { return len(committed[e.id+"-"+input]) < partitions }) {
+		if time.Since(epoch)-used.wall < quiet || slices.ContainsFunc(e.inputs, func(input string) bool { return len(committed[e.id+"-"+input]) < partitions }) {
 			continue
 		}
 		ends, err := admin.ListEndOffsets(e.b.Context(), committed.Partitions().Topics()...)
@@ -91,11 +90,11 @@ func (e *entrant) awaitRest() (at time.Time, used time.Duration) {
 			finished = finished && ends[offset.Topic][offset.Partition].Offset-offset.At <= markers
 		}
 		if finished {
-			return at, used
+			return used
 		}
 	}
 	e.b.Fatal("the round did not end")
-	return at, used
+	return used
 }
 
 // digest sums up the results, whatever their order and the spelling of their JSON. It

@@ -21,7 +21,7 @@ const tableWorkloads = "./integration/tableworkloads"
 
 var (
 	joinChanges = flag.Int("changes", 2_000_000, "how many records the workload tablejoin has")
-	profile     = flag.String("profile", "", "an absolute path for Weir's CPU profile, of tablejoin or of the last run of BenchmarkTables")
+	profile     = flag.String("profile", "", "an absolute path for Weir's CPU profile, of tablejoin or of the last run of BenchmarkTables; BenchmarkNexmark adds .q0 and so on")
 )
 
 // BenchmarkTableJoin is Weir's side of the workload, which needs no peer to be built.
@@ -43,15 +43,15 @@ func measureTableJoin(b *testing.B, f *figure) {
 	shape, rows, producer := tablejoin.ShapeOf(*joinChanges), tablejoin.NewRows(), e.feeder()
 	next, round := shape.Changes(), (*joinChanges-shape.Customers)/(warmRounds+rounds)
 	var (
-		records         float64
-		allWall, allCPU time.Duration
-		perCPU          []float64
+		records float64
+		all     usage
+		perCPU  []float64
 	)
 	e.inputs = []string{"customers"} // no offset of the orders is committed until there are some
 	// The customers come first, by themselves. Kafka Streams' cache passes on nothing of a row
 	// that comes and goes within a commit, though its join may have read that row.
 	for _, size := range append([]int{shape.Customers}, slices.Repeat([]int{round}, warmRounds+rounds)...) {
-		wall, cpu := e.feedRound(producer, size, func() *kgo.Record {
+		used := e.feedRound(producer, size, func() *kgo.Record {
 			change := next()
 			rows.Apply(change)
 			return change.Record(e.id)
@@ -59,10 +59,10 @@ func measureTableJoin(b *testing.B, f *figure) {
 		if e.inputs = tablejoin.Inputs; len(rows.Orders) > 0 {
 			e.checkSums(rows.Sums())
 		}
-		records, allWall, allCPU, perCPU = records+float64(size), allWall+wall, allCPU+cpu, append(perCPU, float64(size)/cpu.Seconds())
+		records, all, perCPU = records+float64(size), all.plus(used), append(perCPU, float64(size)/used.cpu.Seconds())
 		b.Logf("%.0f records a CPU-second, which leave %d orders and %d customers", perCPU[len(perCPU)-1], len(rows.Orders), len(rows.Customers))
 	}
-	f.PerSecond, f.PerCPU, f.PerCPUWarm = new(records/allWall.Seconds()), new(records/allCPU.Seconds()), new(median(perCPU[1+warmRounds:]))
+	f.PerSecond, f.PerCPU, f.PerCPUWarm = new(records/all.wall.Seconds()), new(records/all.cpu.Seconds()), new(median(perCPU[1+warmRounds:]))
 	f.PeakRSS = new(float64(e.process.PeakRSS()) / megabyte)
 	if f.System == weir { // which writes its profile as it stops
 		e.process.Terminate()

@@ -209,6 +209,9 @@ func (c *Cluster) addrs(of func(*broker) string) (addrs []string) {
 // not [ClusterOptions.Proxied].
 func (c *Cluster) Proxy() *Proxy { return c.proxy }
 
+// PID returns the ID of broker i's current process.
+func (c *Cluster) PID(i int) int { return c.brokers[i].child.cmd.Process.Pid }
+
 // Kill ends broker i with kill -9. Its data stays.
 func (c *Cluster) Kill(i int) {
 	if c.proxy != nil {

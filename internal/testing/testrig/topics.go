@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -82,6 +83,18 @@ func produce(t testing.TB, client *kgo.Client, topic string, records []*kgo.Reco
 // would miss a commit whose markers are still on their way.
 func ReadTopic(t testing.TB, brokers []string, topic string) []*kgo.Record {
 	t.Helper()
+	records := slices.Collect(ScanTopic(t, brokers, topic))
+	sortRecords(records)
+	return records
+}
+
+// ScanTopic is [ReadTopic] for a topic too large to hold. Partitions are interleaved.
+func ScanTopic(t testing.TB, brokers []string, topic string) iter.Seq[*kgo.Record] {
+	return func(yield func(*kgo.Record) bool) { scanTopic(t, brokers, topic, yield) }
+}
+
+func scanTopic(t testing.TB, brokers []string, topic string, yield func(*kgo.Record) bool) {
+	t.Helper()
 	// Markers are kept because a partition often ends in one.
 	client := Client(t, brokers, kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.FetchMaxWait(100*time.Millisecond))
 	defer client.Close()
@@ -97,7 +110,6 @@ func ReadTopic(t testing.TB, brokers []string, topic string) []*kgo.Record {
 
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	var records []*kgo.Record
 	for len(unread) > 0 {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
@@ -106,15 +118,16 @@ func ReadTopic(t testing.TB, brokers []string, topic string) []*kgo.Record {
 		for record := range fetches.RecordsAll() {
 			end := ends[record.Partition].Offset
 			if record.Offset < end && !record.Attrs.IsControl() {
-				records = append(records, record)
+				more := yield(record)
+				if !more {
+					return
+				}
 			}
 			if record.Offset+1 >= end {
 				delete(unread, record.Partition)
 			}
 		}
 	}
-	sortRecords(records)
-	return records
 }
 
 func sortRecords(records []*kgo.Record) {
