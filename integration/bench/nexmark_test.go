@@ -30,6 +30,9 @@ func BenchmarkNexmark(b *testing.B) {
 	if *nexmarkDir == "" || *peersOut == "" {
 		b.Skip("run it with `make bench-nexmark NEXMARK=DIR`")
 	}
+	if *nexmarkEvents < 10_000 {
+		b.Fatal("the rounds need at least 10000 events")
+	}
 	cluster := testrig.StartCluster(b, testrig.ClusterOptions{FullJIT: true})
 	b.Setenv(testrig.BrokersEnv, strings.Join(cluster.Addrs(), ","))
 	var board scoreboard
@@ -41,6 +44,9 @@ func BenchmarkNexmark(b *testing.B) {
 			e.feedEvents(f)
 			return e.digestQuery(query)
 		})
+	}
+	if len(board) == 0 && !b.Failed() {
+		b.Fatal("nothing ran: pick queries as in QUERIES='q0|q4', but not q6, q10 or q13")
 	}
 	board.logRatios(b)
 }
@@ -105,7 +111,7 @@ func (e *entrant) digestQuery(query nexmark.Query) string {
 		time.Sleep(10 * time.Second)
 	}
 	if query.Windowed {
-		time.Sleep(3 * *nexmarkCommit)
+		time.Sleep(3*time.Second + 2**nexmarkCommit)
 	}
 	digest, err := query.Digest(testrig.ScanTopic(e.b, e.brokers, e.id+"-output"))
 	e.check(err)

@@ -19,6 +19,8 @@ import (
 // rounds is how many runs each median is of.
 const rounds = 3
 
+const longestRound = 4 * time.Minute
+
 // throughput measures rounds in one process, after those that warm it up.
 func (e *entrant) throughput(f *figure) {
 	var perSecond, perCPU []float64
@@ -59,9 +61,13 @@ func (e *entrant) feedRound(producer *kgo.Client, records int, next func() *kgo.
 		producer.Produce(e.b.Context(), next(), failure.Promise())
 	}
 	e.check(failure.Err())
+	await := e.awaitRest
+	if e.system == flink {
+		await = e.checkpointWaiter()
+	}
 	before := e.usage()
 	e.check(producer.EndTransaction(e.b.Context(), kgo.TryCommit))
-	return e.awaitRest().since(before)
+	return await().since(before)
 }
 
 func (e *entrant) check(err error) {
@@ -76,7 +82,7 @@ func (e *entrant) check(err error) {
 func (e *entrant) awaitRest() (used usage) {
 	const quiet, markers = 2500 * time.Millisecond, 3
 	admin, last := testrig.Admin(e.b, e.brokers), ""
-	for deadline := time.Now().Add(4 * time.Minute); time.Now().Before(deadline) && e.process.Running(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(longestRound); time.Now().Before(deadline) && e.process.Running(); time.Sleep(50 * time.Millisecond) {
 		committed, _ := admin.FetchOffsets(e.b.Context(), e.id)
 		if now := fmt.Sprint(committed); now != last {
 			last, used = now, e.usage()
