@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/sql/internal/scalar/datepattern"
 	"github.com/weirstream/weir/sql/internal/syntax"
 	"github.com/weirstream/weir/sql/internal/types"
 )
@@ -183,6 +184,15 @@ func (s *Scope) location() *time.Location {
 		return time.UTC
 	}
 	return s.Zone
+}
+
+// ParseZone returns a time zone by its name, or by an offset such as GMT+08:00.
+func ParseZone(name string) (*time.Location, error) {
+	zone, err := datepattern.Zone(name)
+	if err != nil {
+		return nil, fmt.Errorf("%.80q: %w", name, err)
+	}
+	return zone, nil
 }
 
 // FieldNamed returns one of a row's. Its errors have no position.

@@ -37,7 +37,7 @@ type Expr struct {
 	size     int
 	build    Builder
 	words    []string // the keywords among a call's arguments
-	json     bool
+	json     bool     // it builds JSON, which other JSON holds as it is, and not as a string
 }
 
 // Traits limit where an expression may be worked out.
@@ -120,9 +120,6 @@ func Field(row *Expr, index int) *Expr {
 
 // Has reports whether any part of the expression has any of the traits.
 func (e *Expr) Has(traits Traits) bool { return e.all&traits != 0 }
-
-// IsJSON reports whether the expression builds JSON, which other JSON then holds as it is, and not as a string.
-func (e *Expr) IsJSON() bool { return e.json }
 
 // Size counts the parts, and those that occur twice, twice.
 func (e *Expr) Size() int { return e.size }

@@ -18,8 +18,8 @@ var errNullKey = errors.New("a key cannot be NULL")
 
 var jsonWriteRules = map[string]rule{
 	"JSON_STRING": growing(taking(func(c *call) (*Expr, error) {
-		t := c.args[0].Type
-		return c.strict(types.StringType, func(o *operands) (value, error) { return ownedText(appendJSON(nil, t, o.values[0])), nil }), nil
+		write := argumentWriter(c)
+		return c.strict(types.StringType, func(o *operands) (value, error) { return ownedText(write(nil, o, 0)), nil }), nil
 	}, aValue)),
 	"JSON_QUOTE": partial(givesText, func(o *operands) (value, error) { return ownedText(jsonpath.AppendString(nil, o.text(0))), nil }, aText),
 	"JSON": nestable(partial(givesText, func(o *operands) (value, error) {
