@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"cmd/cli"},
 	{"sql/sqlapp"},
 	{"apps", "examples"},
-	{"cmd/weir", "internal/testing", "processor/processortest", "integration"},
+	{"cmd/weir", "internal/testing", "processor/processortest", "sql/internal/sqltest", "integration"},
 }
 
 func layerOf(t *testing.T, pkg string) int {

@@ -124,7 +124,10 @@ func (b *block) groupKey(e syntax.Expr, items []syntax.Item) (int, error) {
 
 // use checks a call of an aggregate function, with or without OVER.
 func (b *block) use(call *syntax.Call, in place) (u logical.Use, err error) {
-	written := call.Args
+	written := slices.DeleteFunc(slices.Clone(call.Args), func(arg syntax.Expr) bool {
+		_, isClause := arg.(*syntax.Symbol) // which the function reads from the call
+		return isClause
+	})
 	if len(written) == 1 && call.Name == "COUNT" && !call.Distinct {
 		if star, isStar := written[0].(*syntax.Star); isStar && star.Qualifier == nil {
 			written = nil

@@ -3,11 +3,9 @@ package check
 import (
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/weirstream/weir/sql/internal/connector"
 	"github.com/weirstream/weir/sql/internal/logical"
 	"github.com/weirstream/weir/sql/internal/scalar"
 	"github.com/weirstream/weir/sql/internal/syntax"
@@ -53,7 +51,7 @@ func applySettings(script *logical.Script, statements []syntax.Statement) error 
 func applySetting(script *logical.Script, s *syntax.Set) (err error) {
 	switch s.Key {
 	case ttlSetting:
-		script.TTL, err = parseDuration(s.Value)
+		script.TTL, err = connector.ParseDuration(s.Value)
 	case zoneSetting:
 		script.Zone, err = scalar.ParseZone(s.Value)
 	case modeSetting:
@@ -73,25 +71,4 @@ func applySetting(script *logical.Script, s *syntax.Set) (err error) {
 		err = syntax.Errorf(s, "the setting '%s' is not supported%s", s.Key, advice)
 	}
 	return err
-}
-
-var units = map[string]time.Duration{
-	"": time.Millisecond, "ms": time.Millisecond, "milli": time.Millisecond, "millisecond": time.Millisecond,
-	"s": time.Second, "sec": time.Second, "second": time.Second, "m": time.Minute, "min": time.Minute, "minute": time.Minute,
-	"h": time.Hour, "hour": time.Hour, "d": 24 * time.Hour, "day": 24 * time.Hour,
-}
-
-func parseDuration(text string) (time.Duration, error) {
-	text = strings.TrimSpace(text)
-	name := strings.TrimLeft(text, "0123456789")
-	n, err := strconv.ParseInt(strings.TrimSuffix(text, name), 10, 64)
-	name = strings.ToLower(strings.TrimSpace(name))
-	if len(name) > len("ms") {
-		name = strings.TrimSuffix(name, "s")
-	}
-	unit := units[name]
-	if err != nil || unit == 0 || n > int64(math.MaxInt64/4/unit) {
-		return 0, fmt.Errorf("%q is not a length of time, such as '90 s', '36 h' or '7 d'", text)
-	}
-	return time.Duration(n) * unit, nil
 }

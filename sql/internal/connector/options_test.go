@@ -88,7 +88,7 @@ func TestSomeTablesGoOnlyOneWay(t *testing.T) {
 
 func TestDurationsAreFlinks(t *testing.T) {
 	for text, want := range map[string]time.Duration{"250": 250 * time.Millisecond, "1 min": time.Minute, "5S": 5 * time.Second, "2 days": 48 * time.Hour, "PT1M30S": 90 * time.Second} {
-		if got, err := parseDuration(text); got != want || err != nil {
+		if got, err := ParseDuration(text); got != want || err != nil {
 			t.Errorf("%q is %v (%v), want %v", text, got, err, want)
 		}
 	}

@@ -75,7 +75,7 @@ var (
 		"scan.bounded.specific-offsets":           {refusal: noBounds},
 		"scan.topic-partition-discovery.interval": {check: checkDiscovery},
 		"scan.parallelism":                        {refusal: noParallelism},
-		idleTimeout:                               {check: parses(parseDuration)},
+		idleTimeout:                               {check: parses(ParseDuration)},
 		// A watermark that follows each record is one of the ways in which a periodic one may turn out.
 		"scan.watermark.emit.strategy":             {check: oneOf("on-event", "on-periodic")},
 		"scan.watermark.alignment.group":           {refusal: noAlignment},
@@ -101,9 +101,9 @@ var (
 		property + "enable.idempotence":     {check: oneOf("true")},
 		property + "enable.auto.commit":     {check: oneOf("false")},
 		property + "client.rack":            setting("rack", asItIs, func(s *config.Settings) *string { return &s.Rack }),
-		property + "fetch.max.wait.ms":      setting("fetch-wait", parseDuration, func(s *config.Settings) *time.Duration { return &s.FetchWait }),
-		property + "session.timeout.ms":     setting("session-timeout", parseDuration, func(s *config.Settings) *time.Duration { return &s.SessionTimeout }),
-		property + "transaction.timeout.ms": setting("transaction-timeout", parseDuration, func(s *config.Settings) *time.Duration { return &s.TransactionTimeout }),
+		property + "fetch.max.wait.ms":      setting("fetch-wait", ParseDuration, func(s *config.Settings) *time.Duration { return &s.FetchWait }),
+		property + "session.timeout.ms":     setting("session-timeout", ParseDuration, func(s *config.Settings) *time.Duration { return &s.SessionTimeout }),
+		property + "transaction.timeout.ms": setting("transaction-timeout", ParseDuration, func(s *config.Settings) *time.Duration { return &s.TransactionTimeout }),
 
 		protocol:                      setting("tls", parseProtocol, func(s *config.Settings) *bool { return &s.TLS.Enabled }),
 		property + "sasl.mechanism":   setting("sasl-mechanism", parseMechanism, func(s *config.Settings) *config.Mechanism { return &s.SASL.Mechanism }),

@@ -45,7 +45,7 @@ func (t *Table) Read(topology *processor.Topology, r Reading) processor.Stream[t
 	}
 	from := processor.NewTopic[types.Key, types.Row](name, keys, rowSource{format.RowCodec(r.Row), keys, t, r}).WithLag(r.Lag)
 	if o, found := t.option(idleTimeout); found {
-		timeout, _ := parseDuration(o.Value) // it has been checked
+		timeout, _ := ParseDuration(o.Value) // it has been checked
 		from = from.WithIdleTimeout(timeout)
 	}
 	rows := from.Read(topology)

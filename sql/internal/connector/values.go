@@ -54,8 +54,8 @@ var units = map[time.Duration][]string{
 	24 * time.Hour:   {"d", "day", "days"},
 }
 
-// parseDuration takes Flink's: a whole number and its unit, or ISO 8601's hours, minutes and seconds.
-func parseDuration(value string) (time.Duration, error) {
+// ParseDuration takes Flink's: a whole number and its unit, or ISO 8601's hours, minutes and seconds.
+func ParseDuration(value string) (time.Duration, error) {
 	value = wordOf(value)
 	if clock, isISO := strings.CutPrefix(value, "pt"); isISO {
 		if d, err := time.ParseDuration(clock); err == nil && d >= 0 {
@@ -75,7 +75,7 @@ func parseDuration(value string) (time.Duration, error) {
 // parseFlushInterval returns a commit interval that is no longer.
 func parseFlushInterval(value string) (time.Duration, error) {
 	usual := config.Default("").CommitInterval
-	interval, err := parseDuration(value)
+	interval, err := ParseDuration(value)
 	if interval == 0 {
 		return usual, err
 	}
@@ -83,7 +83,7 @@ func parseFlushInterval(value string) (time.Duration, error) {
 }
 
 func checkDiscovery(value string) error {
-	interval, err := parseDuration(value)
+	interval, err := ParseDuration(value)
 	if err == nil && interval == 0 {
 		return errors.New("new partitions are always read, within seconds, so remove it")
 	}
