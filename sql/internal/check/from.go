@@ -90,9 +90,10 @@ func (b *block) join(j *syntax.Join) (source, error) {
 		return right, err
 	}
 	both, on, err := b.joinCondition(j, left, right, b.Join(join.Inner, left.node, right.node))
-	if err == nil {
-		err = both.joinOn(j, left, right, on)
+	if err != nil {
+		return left, err
 	}
+	err = both.joinOn(j, left, right, on)
 	return source{both.node, both.names}, err
 }
 
