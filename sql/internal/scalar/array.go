@@ -89,11 +89,11 @@ func slice(_ *types.Type, elements []value, o *operands) []value {
 	count := int64(len(elements))
 	position := func(n int64) int64 {
 		if n < 0 {
-			n += count + 1
+			return n + count + 1
 		}
 		return max(n, 1)
 	}
-	first, last := position(o.integer(1)), min(position(o.integerOr(2, math.MaxInt64)), count)
+	first, last := max(position(o.integer(1)), 1), min(position(o.integerOr(2, math.MaxInt64)), count)
 	if first > last {
 		return nil
 	}

@@ -83,8 +83,6 @@ func intervalField(c *call, t *types.Type) func(value) int64 {
 	switch u := units[name]; {
 	case inMonths && name == "MONTH":
 		return func(v value) int64 { return v.N % 12 }
-	case inMonths && name == "QUARTER":
-		return func(v value) int64 { return (v.N%12-1)/3 + 1 }
 	case inMonths && u.of == types.YearMonthType, !inMonths && name == "DAY":
 		return func(v value) int64 { return v.N / u.size }
 	case !inMonths && name == "EPOCH":

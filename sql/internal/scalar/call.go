@@ -272,6 +272,9 @@ func prepare[T any](c *call, at int, compile func(string) (T, error)) (func(stri
 
 // prepared returns a strict call, one of whose arguments is compiled.
 func prepared[T any](c *call, result *types.Type, at int, compile func(string) (T, error), f func(T, *operands) (value, error)) (*Expr, error) {
+	// A search takes as long as its text times its pattern, so only a short one is made while checking.
+	const longestFolded = 256
+	c.unfolded = len(c.args[0].Value.S) > longestFolded
 	compile, err := prepare(c, at, compile)
 	if err != nil {
 		return nil, err

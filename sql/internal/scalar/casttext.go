@@ -98,7 +98,7 @@ func appendText(dst []byte, t *types.Type, v value, zone *time.Location) []byte 
 	case t.Kind == types.Date:
 		return types.AppendDate(dst, v.N)
 	case t.Kind == types.Time:
-		return types.AppendClock(dst, v, min(t.Precision, 1))
+		return types.AppendClock(dst, v, 0)
 	case t.Kind == types.Timestamp:
 		return types.AppendTimestamp(dst, v, ' ', t.Precision)
 	case t.Kind == types.TimestampLTZ:
@@ -225,6 +225,9 @@ func parseDate(text string) (value, error) {
 }
 
 func parseClock(text string, to *types.Type) (value, error) {
+	if !strings.Contains(text, ":") { // an hour alone
+		text += ":00"
+	}
 	v, rest, ok := types.CutClock(text)
 	if !ok || rest != "" {
 		return types.Null, errNotTime

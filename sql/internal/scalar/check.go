@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/sql/internal/scalar/datepattern"
@@ -87,6 +88,9 @@ func (s *Scope) check(node syntax.Expr) (*Expr, error) {
 		}
 		return FieldNamed(row, n.Name)
 	case *syntax.Name:
+		if len(n.Parts) == 1 && strings.EqualFold(n.Parts[0].Name, "PI") {
+			return s.Apply("PI")
+		}
 		return nil, fmt.Errorf("the column %q cannot be used here", n.Parts[0].Name)
 	case *syntax.Star:
 		return nil, errors.New("* cannot be used here: name the columns")
@@ -121,14 +125,9 @@ func (s *Scope) checkCall(n *syntax.Call) (*Expr, error) {
 		return nil, fmt.Errorf("%s is not an aggregate function, so it takes no %s", n.Name, clause)
 	}
 	c := s.call(n.Name)
-	for i, node := range n.Args {
+	for _, node := range n.Args {
 		if symbol, ok := node.(*syntax.Symbol); ok {
 			c.words = append(c.words, symbol.Text)
-			continue
-		}
-		// WHEN a, b repeats its result. To check that twice at each level would take exponential time.
-		if n.Name == "CASE OF" && i >= 2 && node == n.Args[i-2] {
-			c.args = append(c.args, c.args[i-2])
 			continue
 		}
 		arg, err := s.Check(node)
@@ -136,6 +135,9 @@ func (s *Scope) checkCall(n *syntax.Call) (*Expr, error) {
 			return nil, err
 		}
 		c.args = append(c.args, arg)
+	}
+	if comparesLists(n) {
+		check = compareLists
 	}
 	return check(c)
 }

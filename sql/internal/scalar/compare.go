@@ -34,11 +34,16 @@ func (o *outcome) of(a, b int64) value {
 }
 
 func (s *Scope) compare(op string, a, b *Expr) (*Expr, error) {
+	results := outcomes[op]
+	testsEquality := results[0] == results[2]
+	if !testsEquality {
+		a, b = s.numberLike(a, b.Type), s.numberLike(b, a.Type)
+	}
 	a, b, err := s.comparable(a, b)
 	if err != nil {
 		return nil, err
 	}
-	c, t, results := s.call(op, a, b), a.Type, outcomes[op]
+	c, t := s.call(op, a, b), a.Type
 	bound, isBound := c.constant(1)
 	switch plain := isPlain(t) && isPlain(b.Type); {
 	case plain && isBound:
@@ -54,10 +59,21 @@ func (s *Scope) compare(op string, a, b *Expr) (*Expr, error) {
 		}), nil
 	case plain:
 		return c.binary(types.BooleanType, func(a, b value) (value, error) { return results.of(a.N, b.N), nil }), nil
-	case isString(t) && results[0] == results[2]:
+	case isString(t) && testsEquality:
 		return c.binary(types.BooleanType, func(a, b value) (value, error) { return value{N: results[types.BoolValue(a.S == b.S).N]}, nil }), nil
 	}
 	return c.binary(types.BooleanType, func(a, b value) (value, error) { return value{N: results[t.Compare(a, b)+1]}, nil }), nil
+}
+
+// numberLike reads text that is ordered against a number as one. Flink does that, but refuses to test them for equality.
+func (s *Scope) numberLike(e *Expr, other *types.Type) *Expr {
+	switch {
+	case !e.Type.IsText() || e.Op == ConstantOp || !other.IsNumber():
+		return e
+	case other.IsFloat():
+		return s.coerce(e, other)
+	}
+	return s.coerce(e, types.DecimalOf(types.MaxDecimalDigits, types.SmallDigits))
 }
 
 // isPlain reports whether a type's values are ordered by N alone.

@@ -2,28 +2,18 @@ package scalar
 
 import "github.com/weirstream/weir/sql/internal/types"
 
-// concatenate joins bytes, or else text. It writes any other value but a composite as a cast does.
+// concatenate joins text, or else bytes. The operator's result has the sum of their lengths.
 func concatenate(c *call) (*Expr, error) {
-	like, fixedKind := types.StringType, types.Char
-	if c.args[0].Type.IsBytes() && c.fits(repeated(someBytes)) {
-		like, fixedKind = types.BytesType, types.Binary
+	if !c.fits(repeated(aText)) && !c.fits(repeated(someBytes)) {
+		return nil, c.refuse("text alone or bytes alone (CAST other values to STRING)")
 	}
-	for _, arg := range c.args {
-		if arg.Type.IsComposite() || arg.Type.IsBytes() != like.IsBytes() {
-			return nil, c.refuse("text, or else bytes alone")
-		}
+	a, b := c.args[0].Type, c.args[len(c.args)-1].Type
+	result := varying(a, types.Unbounded)
+	if c.name == "||" {
+		result = givesBoth(c.args)
 	}
-	length, fixed := 0, true
-	for i, arg := range c.args {
-		if !isString(arg.Type) {
-			c.args[i] = c.coerce(arg, like)
-		}
-		t := c.args[i].Type
-		length, fixed = min(length+t.Precision, types.Unbounded), fixed && t.Kind == fixedKind
-	}
-	result := varying(like, length)
-	if fixed {
-		result = types.Sized(fixedKind, length)
+	if a.Kind == b.Kind && result.Precision < types.Unbounded {
+		result = types.Sized(a.Kind, result.Precision)
 	}
 	c.failsIf(true)
 	return c.strict(result, func(o *operands) (value, error) { return join(o.values, "", o.room()) }), nil

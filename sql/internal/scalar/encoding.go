@@ -60,9 +60,10 @@ func toHex(c *call) (*Expr, error) {
 	return c.strict(types.StringType, func(o *operands) (value, error) { return textValue(fmt.Sprintf("%X", o.text(0))), nil }), nil
 }
 
-// fromHex gives NULL for other characters. An odd number of digits is read with a zero before it.
+// fromHex gives NULL for other characters. The first of an odd number of digits stands for a zero byte, as Flink's manual has it.
 func fromHex(o *operands) value {
-	decoded, err := hex.DecodeString("0"[:len(o.text(0))%2] + o.text(0))
+	odd := len(o.text(0)) % 2
+	decoded, err := hex.DecodeString(strings.Repeat("00", odd) + o.text(0)[odd:])
 	return textOrNull(string(decoded), err == nil)
 }
 
@@ -81,7 +82,7 @@ func digest(algorithm crypto.Hash, text string) value {
 }
 
 func hashing(algorithm crypto.Hash) rule {
-	return total(givesText, func(o *operands) value { return digest(algorithm, o.text(0)) }, aString)
+	return total(giving(types.Sized(types.Char, 2*algorithm.Size())), func(o *operands) value { return digest(algorithm, o.text(0)) }, aString)
 }
 
 var (
@@ -95,7 +96,7 @@ func sha2(c *call) (*Expr, error) {
 		return nil, errBadSHA2Len
 	}
 	c.failsIf(!known)
-	return c.binary(types.StringType, func(text, bits value) (value, error) {
+	return c.binary(types.Sized(types.VarChar, 2*crypto.SHA512.Size()), func(text, bits value) (value, error) {
 		algorithm, ok := sha2Family[bits.N]
 		if !ok {
 			return types.Null, errBadSHA2Len

@@ -83,6 +83,8 @@ func (e *Expr) formatCall(args []string) string {
 		}
 		return "CASE" + text.String() + " ELSE " + args[0] + " END"
 	case words == "":
+	case e.Op == "JSON_VALUE", e.Op == "JSON_QUERY":
+		list = args[0] + ", " + args[1] + e.formatClauses(args[2:])
 	case e.Op == "EXTRACT":
 		list = words + " FROM " + list
 	case e.Op == "TRIM":
@@ -95,6 +97,20 @@ func (e *Expr) formatCall(args []string) string {
 		list += " " + words
 	}
 	return e.Op + "(" + list + ")"
+}
+
+// formatClauses puts the values of a JSON function's clauses back among their keywords.
+func (e *Expr) formatClauses(values []string) (text string) {
+	for _, clause := range e.words {
+		switch when, isDefault := strings.CutPrefix(clause, "DEFAULT"); {
+		case len(values) > 0 && isDefault:
+			clause, values = "DEFAULT "+values[0]+when, values[1:]
+		case len(values) > 0 && clause == "RETURNING":
+			clause, values = clause+" "+e.Type.String(), values[1:]
+		}
+		text += " " + clause
+	}
+	return text
 }
 
 func formatValue(t *types.Type, v value) string {

@@ -75,7 +75,7 @@ func newSearch(c *call, result *types.Type, constants func(*types.Type) map[stri
 		case what == "RETURNING" && at < len(c.args):
 			result, next = c.args[at].Type, at+1
 		case what == "DEFAULT" && at < len(c.args):
-			c.args[at], err = c.Cast(c.args[at], result)
+			c.args[at], err = castDefault(c.Scope, c.args[at], result)
 			*then, next = func(o *operands, _ error) (value, error) { return o.values[at], nil }, at+1
 		case what == "ERROR":
 			c.failsIf(true)
@@ -93,6 +93,15 @@ func newSearch(c *call, result *types.Type, constants func(*types.Type) map[stri
 		return nil, nil, c.refuse("(text, path), and then its clauses")
 	}
 	return s, result, nil
+}
+
+// castDefault writes a boolean as JSON has it.
+func castDefault(s *Scope, e *Expr, to *types.Type) (*Expr, error) {
+	cast, err := s.Cast(e, to)
+	if err != nil || e.Type.Kind != types.Boolean || !to.IsText() {
+		return cast, err
+	}
+	return textRules["LOWER"](s.call("LOWER", cast))
 }
 
 // A miss is why a search gave no value. Its clauses decide what follows.

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/weirstream/weir/sql/internal/scalar/jsonpath"
 	"github.com/weirstream/weir/sql/internal/types"
@@ -21,7 +23,7 @@ var jsonWriteRules = map[string]rule{
 		write := argumentWriter(c)
 		return c.strict(types.StringType, func(o *operands) (value, error) { return ownedText(write(nil, o, 0)), nil }), nil
 	}, aValue)),
-	"JSON_QUOTE": partial(givesText, func(o *operands) (value, error) { return ownedText(jsonpath.AppendString(nil, o.text(0))), nil }, aText),
+	"JSON_QUOTE": partial(givesText, jsonQuote, aText),
 	"JSON": nestable(partial(givesText, func(o *operands) (value, error) {
 		n, ok := jsonpath.Parse(o.text(0))
 		switch {
@@ -34,6 +36,22 @@ var jsonWriteRules = map[string]rule{
 	}, aText)),
 	"JSON_ARRAY":  nestable(jsonArray),
 	"JSON_OBJECT": nestable(jsonObject),
+}
+
+// jsonQuote escapes slashes too, and all that is not ASCII, as Flink does.
+func jsonQuote(o *operands) (value, error) {
+	var quoted []byte
+	for _, unit := range utf16.Encode([]rune(string(jsonpath.AppendString(nil, o.text(0))))) {
+		switch {
+		case unit == '/':
+			quoted = append(quoted, `\/`...)
+		case unit < utf8.RuneSelf:
+			quoted = append(quoted, byte(unit))
+		default:
+			quoted = fmt.Appendf(quoted, `\u%04x`, unit)
+		}
+	}
+	return ownedText(quoted), nil
 }
 
 // nestable is the rule of a function whose result goes into other JSON as it is.
@@ -124,7 +142,7 @@ func appendJSON(dst []byte, t *types.Type, v value) []byte {
 	case t.Kind == types.Boolean:
 		return strconv.AppendBool(dst, v.IsTrue())
 	case isExact(t), t.IsFloat() && isFinite(v.Float()):
-		return appendText(dst, t, v, time.UTC)
+		return append(dst, jsonpath.Canonical(string(appendText(nil, t, v, time.UTC)))...)
 	case t.IsText():
 		return jsonpath.AppendString(dst, v.S)
 	case t.IsBytes():

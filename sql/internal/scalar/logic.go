@@ -3,14 +3,16 @@ package scalar
 import "github.com/weirstream/weir/sql/internal/types"
 
 var logicRules = map[string]rule{
-	"AND": taking(junction, aCondition, repeated(aCondition)),
-	"OR":  taking(junction, aCondition, repeated(aCondition)),
-	"NOT": taking(func(c *call) (*Expr, error) {
-		return c.unary(types.BooleanType, func(v value) (value, error) { return value{N: v.N ^ 1}, nil }), nil
-	}, aCondition),
+	"AND":      taking(junction, aCondition, repeated(aCondition)),
+	"OR":       taking(junction, aCondition, repeated(aCondition)),
+	"NOT":      taking(not, aCondition),
 	"IS NULL":  taking(isExactly(types.Null), aValue),
 	"IS TRUE":  taking(isExactly(types.BoolValue(true)), aCondition),
 	"IS FALSE": taking(isExactly(types.BoolValue(false)), aCondition),
+}
+
+func not(c *call) (*Expr, error) {
+	return c.unary(types.BooleanType, func(v value) (value, error) { return value{N: v.N ^ 1}, nil }), nil
 }
 
 func junction(c *call) (*Expr, error) { return c.junction(c.name, c.args...), nil }

@@ -3,6 +3,7 @@ package scalar
 import (
 	"slices"
 
+	"github.com/weirstream/weir/sql/internal/syntax"
 	"github.com/weirstream/weir/sql/internal/types"
 )
 
@@ -70,6 +71,22 @@ func (s *Scope) equals(a, b *Expr) (*Expr, error) {
 		fields[i] = same
 	}
 	return bounded(s.junction("AND", fields...), nil)
+}
+
+// comparesLists reports whether a call is such as (a, b) = (c, d). Other rows are compared as whole values, as in Flink.
+func comparesLists(n *syntax.Call) bool {
+	return (n.Name == "=" || n.Name == "<>") && len(n.Args) == 2 && !slices.ContainsFunc(n.Args, func(arg syntax.Expr) bool {
+		list, ok := arg.(*syntax.Call)
+		return !ok || list.Name != "ROW"
+	})
+}
+
+func compareLists(c *call) (*Expr, error) {
+	same, err := c.equals(c.args[0], c.args[1])
+	if err != nil || c.name == "=" {
+		return same, err
+	}
+	return not(c.call("NOT", same))
 }
 
 // in looks its constants up in a set, and compares the other members one by one.

@@ -182,7 +182,7 @@ func timestampAdd(c *call) (*Expr, error) {
 		return nil, c.unknownUnit()
 	}
 	if moment.Type.Kind == types.Date && u.of != types.YearMonthType && u.size < types.Day {
-		moment = c.coerce(moment, types.Sized(types.Timestamp, 0))
+		moment = c.coerce(moment, types.Sized(types.Timestamp, 6))
 	}
 	if !fine {
 		interval := scaleInterval(c.call("*", Constant(value{N: u.size}, u.of), count))

@@ -131,6 +131,12 @@ func givesFirst(args []*Expr) *types.Type { return args[0].Type }
 // givesPart is for a part of the first argument, which is text or bytes.
 func givesPart(args []*Expr) *types.Type { return varying(args[0].Type, args[0].Type.Precision) }
 
+// givesBoth has room for the first two arguments.
+func givesBoth(args []*Expr) *types.Type {
+	a, b := args[0].Type, args[1].Type
+	return varying(a, min(a.Precision, types.Unbounded-b.Precision)+b.Precision)
+}
+
 func varying(like *types.Type, length int) *types.Type {
 	if like.IsBytes() {
 		return types.Sized(types.VarBinary, length)

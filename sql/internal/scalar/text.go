@@ -30,8 +30,8 @@ var textRules = map[string]rule{
 	"BTRIM": trimming(strings.Trim), "LTRIM": trimming(strings.TrimLeft), "RTRIM": trimming(strings.TrimRight),
 
 	"SUBSTRING": substring, "SUBSTR": synonym("SUBSTRING", substring),
-	"LEFT":  total(givesText, func(o *operands) value { return textValue(runes.Left(o.text(0), o.integer(1))) }, aText, anInteger),
-	"RIGHT": total(givesText, func(o *operands) value { return textValue(runes.Right(o.text(0), o.integer(1))) }, aText, anInteger),
+	"LEFT":  total(givesPart, func(o *operands) value { return textValue(runes.Left(o.text(0), o.integer(1))) }, aText, anInteger),
+	"RIGHT": total(givesPart, func(o *operands) value { return textValue(runes.Right(o.text(0), o.integer(1))) }, aText, anInteger),
 
 	"POSITION": position, "LOCATE": synonym("POSITION", position),
 	"INSTR":      taking(instr, aText, aText, optional(anInteger), optional(anInteger)),
@@ -42,7 +42,7 @@ var textRules = map[string]rule{
 	"REPLACE": partial(givesText, replace, aText, aText, aText),
 	"LPAD":    partial(givesText, pad(func(text, padding string) string { return padding + text }), aText, anInteger, optional(aText)),
 	"RPAD":    partial(givesText, pad(func(text, padding string) string { return text + padding }), aText, anInteger, optional(aText)),
-	"OVERLAY": partial(givesText, func(o *operands) (value, error) {
+	"OVERLAY": partial(givesBoth, func(o *operands) (value, error) {
 		return textValue(runes.Overlay(o.text(0), o.text(1), o.integer(2), o.integerOr(3, runes.Count(o.text(1))))), nil
 	}, aText, aText, anInteger, optional(anInteger)),
 	"TRANSLATE": taking(func(c *call) (*Expr, error) {

@@ -101,7 +101,7 @@ func (n Node) Text() string {
 	case n.IsNested():
 		return string(n.Append(nil))
 	case n.Kind() != String:
-		return canonical(raw)
+		return Canonical(raw)
 	case !strings.Contains(raw, `\`):
 		return raw[1 : len(raw)-1]
 	default:
@@ -111,8 +111,8 @@ func (n Node) Text() string {
 	}
 }
 
-// canonical writes a number as Java's BigDecimal does, which differs only where either has an exponent.
-func canonical(scalar string) string {
+// Canonical writes a number as Java's BigDecimal does, which differs only where either has an exponent.
+func Canonical(scalar string) string {
 	const longestNumber = 1000
 	if len(scalar) > longestNumber || scalar[0] > '9' || !strings.ContainsAny(scalar, "eE") && !strings.Contains(scalar, "0.000000") {
 		return scalar

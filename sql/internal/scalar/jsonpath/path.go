@@ -15,8 +15,9 @@ type Path struct {
 	// Lax paths take what is missing for no value, and strict ones for an error.
 	Lax bool
 	// Many is set if the path can find more than one value. What it finds is then an array.
-	Many  bool
-	steps []step
+	Many   bool
+	steps  []step
+	counts bool // it ends in length()
 }
 
 // A step picks a member by its name, elements by their places, or all that is in a value.
@@ -52,6 +53,7 @@ func Compile(text string) (*Path, error) {
 	if !rooted {
 		text = "." + text
 	}
+	text, p.counts = strings.CutSuffix(text, ".length()")
 	for text != "" {
 		if len(p.steps) == mostSteps {
 			return nil, fmt.Errorf("a path can have at most %d steps", mostSteps)
@@ -62,6 +64,9 @@ func Compile(text string) (*Path, error) {
 		}
 		s.many = s.many || s.deep || s.all || len(s.places) > 1
 		p.steps, p.Many, text = append(p.steps, s), p.Many || s.many, rest
+	}
+	if p.counts && p.Many {
+		return nil, errors.New("length() is supported only of a single value")
 	}
 	return p, nil
 }
@@ -78,7 +83,7 @@ func cutStep(text string) (s step, rest string, err error) {
 	case strings.HasPrefix(rest, "[?"):
 		return s, "", errors.New("a filter is not supported in a path")
 	case strings.HasPrefix(rest, "("):
-		return s, "", errors.New("a function is not supported in a path")
+		return s, "", errors.New("no function but length() is supported in a path")
 	case reads(wildcard):
 		s.all = true
 	case reads(quoted):
@@ -112,10 +117,10 @@ func numberOr(digits string, otherwise int) int {
 // errTooMany is for a path that finds the same values over and over, as several .. steps can.
 var errTooMany = errors.New("the path finds too many values")
 
-// Find returns the values at the path. It reports false if there are none because a step failed before
-// any that can find many. What such a step finds is an array, even if that is empty.
+// Find returns the values at the path. It reports false if there are none because a step of a strict path failed
+// before any that can find many. What such a step finds is an array, even if that is empty.
 func (p *Path) Find(root Node) (found []Node, ok bool, err error) {
-	found, branched := []Node{root}, false
+	found, branched := []Node{root}, p.Lax && p.Many
 	budget := 16*len(root.tokens) + 1024 // the values that any one step may look at
 	for _, s := range p.steps {
 		var next []Node
@@ -127,11 +132,16 @@ func (p *Path) Find(root Node) (found []Node, ok bool, err error) {
 			}
 			next = s.pick(next, n)
 		}
-		branched = branched || s.many && found[0].IsNested()
+		branched = branched || s.many && len(found) > 0 && found[0].IsNested()
 		if len(next) == 0 && !branched {
 			return nil, false, nil
 		}
 		found = next
+	}
+	if p.counts {
+		count := len((&step{all: true}).pick(nil, found[0]))
+		n, _ := Parse(strconv.Itoa(count))
+		return []Node{n}, found[0].IsNested(), nil
 	}
 	return found, true, nil
 }

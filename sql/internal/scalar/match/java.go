@@ -14,9 +14,11 @@ import (
 // but written anew, with each character and class spelled out.
 //
 // Go cannot look ahead, so a $ takes the line's end into a group of its own, which Find cuts off again.
+// A ^ in (?m) is a group too, as Find must refuse one at the very end of the text.
 
 const (
 	terminatorGroup = "terminator"
+	lineStartGroup  = "start"
 	otherLineEnds   = `\r\x{85}\x{2028}\x{2029}`
 	longestPattern  = 64 << 10
 )
@@ -96,7 +98,7 @@ func (t *translator) item() error {
 	case '.':
 		t.out.WriteString(t.dot())
 	case '^':
-		t.out.WriteString(choose(t.flags.multiline, `(?m:^)`, `\A`))
+		t.out.WriteString(choose(t.flags.multiline, `(?P<`+lineStartGroup+`>(?m:^))`, `\A`))
 	case '$':
 		t.out.WriteString(t.dollar(t.flags.multiline))
 	default:
@@ -122,7 +124,7 @@ func (t *translator) dot() string {
 func (t *translator) dollar(multiline bool) string {
 	const taken = `(?P<` + terminatorGroup + `>`
 	if multiline {
-		return choose(t.flags.unixLines, `(?m:$)`, `(?:(?m:$)|`+taken+`[`+otherLineEnds+`]))`)
+		return choose(t.flags.unixLines, `(?m:$)`, `(?:(?m:$)|`+taken+`\r\n|[`+otherLineEnds+`]))`)
 	}
 	return `(?:\z|` + taken + choose(t.flags.unixLines, `\n`, `\r\n|[\n`+otherLineEnds+`]`) + `)\z)`
 }

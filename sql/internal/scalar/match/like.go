@@ -77,7 +77,7 @@ var similarClasses = strings.NewReplacer(
 	"[:ALNUM:]", "[:alnum:]", "[:SPACE:]", " ", "[:WHITESPACE:]", "[:space:]", "[:whitespace:]", "[:space:]",
 )
 
-// Similar compiles a pattern of SIMILAR TO.
+// Similar compiles a pattern of SIMILAR TO. As in Flink, a dot is any character.
 func Similar(pattern string, escape rune) (func(string) bool, error) {
 	var translated strings.Builder
 	escaped, brackets, previous := false, 0, NoEscape
@@ -100,7 +100,7 @@ func Similar(pattern string, escape rune) (func(string) bool, error) {
 			translated.WriteString("(?:.*)")
 		case c == '_':
 			translated.WriteByte('.')
-		case strings.ContainsRune("|*+{},()", c), c == '?' && previous != '(', c >= '0' && c <= '9':
+		case strings.ContainsRune("|*+{},().", c), c == '?' && previous != '(', c >= '0' && c <= '9':
 			translated.WriteRune(c)
 		default:
 			translated.WriteString(literal(c))

@@ -18,8 +18,8 @@ type Regexp struct {
 	plain *regexp.Regexp
 	// resumed skips one character, and then searches. It is set if a match can depend on what is before it.
 	resumed *regexp.Regexp
-	// groups has Go's number for each of Java's groups, and terminators those of the groups that stand for a $.
-	groups, terminators []int
+	// groups has Go's number for each of Java's groups, and the others those of the groups that stand for a $ or a ^.
+	groups, terminators, lineStarts []int
 	// Every match has the literal, at most lead bytes from its start. The lead is -1 if it has no bound.
 	literal string
 	lead    int
@@ -44,9 +44,12 @@ func Java(pattern string) (*Regexp, error) {
 		return nil, plainly(err)
 	}
 	for i, name := range r.plain.SubexpNames() {
-		if name == terminatorGroup {
+		switch name {
+		case terminatorGroup:
 			r.terminators = append(r.terminators, i)
-		} else {
+		case lineStartGroup:
+			r.lineStarts = append(r.lineStarts, i)
+		default:
 			r.groups = append(r.groups, i)
 		}
 	}
@@ -159,6 +162,10 @@ func (r *Regexp) skip(text string) (start int, ok bool) {
 
 // Matches reports whether any part of the text does.
 func (r *Regexp) Matches(text string) bool {
+	if r.lineStarts != nil {
+		_, ok := r.Find(text, 0)
+		return ok
+	}
 	start, ok := r.skip(text)
 	return ok && r.plain.MatchString(text[start:])
 }
@@ -201,7 +208,7 @@ func (r *Regexp) Find(text string, from int) (Match, bool) {
 		spans = r.resumed.FindStringSubmatchIndex(text[from:])
 		spans = spans[min(len(spans), 2):]
 	}
-	if len(spans) == 0 {
+	if len(spans) == 0 || slices.ContainsFunc(r.lineStarts, func(group int) bool { return spans[2*group] == len(text)-from }) {
 		return Match{}, false
 	}
 	limit := spans[1]
@@ -224,7 +231,7 @@ func (r *Regexp) All(text string) iter.Seq[Match] {
 			from = m.End
 			if m.Start == m.End {
 				_, size := utf8.DecodeRuneInString(text[from:])
-				from += max(size, 1)
+				from += max(size, m.spans[1]-m.limit, 1) // and past all of a \r\n
 			}
 		}
 	}
