@@ -41,7 +41,8 @@ func readQuestions(tb testing.TB, name string) (questions []question) {
 func ask(t *testing.T, name string) {
 	for _, q := range readQuestions(t, name) {
 		typeName, result := sample().answer(q.text, q.zone)
-		if typeName != q.typeName || result != q.result && !(typeName == "DOUBLE" && nearlyEqual(result, q.result)) {
+		same := result == q.result || typeName == "DOUBLE" && nearlyEqual(result, q.result)
+		if typeName != q.typeName || !same {
 			t.Errorf("%s\n got %s\t%.300s\nwant %s\t%s", q.text, typeName, result, q.typeName, q.result)
 		}
 	}

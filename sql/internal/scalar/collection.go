@@ -103,7 +103,7 @@ func arrayElement(c *call) (*Expr, error) {
 func mapElement(c *call) (*Expr, error) {
 	t, given := c.args[0].Type, c.args[1].Type
 	// Text and integers are found as they are. For others, the map and the key get one type.
-	if !(t.Key.IsText() && given.IsText()) && !(t.Key.IsInteger() && given.IsInteger()) {
+	if alike := t.Key.IsText() && given.IsText() || t.Key.IsInteger() && given.IsInteger(); !alike {
 		key := Common(t.Key, given)
 		if key == nil {
 			return nil, fmt.Errorf("the map's keys are %v, not %v", t.Key, given)

@@ -136,7 +136,8 @@ func charsetNamed(name string) (charset, error) {
 
 func (cs charset) encode(text string) (string, bool) {
 	encoded, err := cs.NewEncoder().String(text)
-	return encoded, err == nil && !(cs.ascii && strings.ContainsFunc(text, func(c rune) bool { return c > 0x7F }))
+	tooWide := cs.ascii && strings.ContainsFunc(text, func(c rune) bool { return c > 0x7F })
+	return encoded, err == nil && !tooWide
 }
 
 // decode tells the decoder's marks for bad bytes from those that were in the text by encoding it again.

@@ -47,6 +47,8 @@ func (t *translator) members(depth int) (string, error) {
 		switch {
 		case t.rest == "":
 			return "", errOpenClass
+		case all.Len() > longestTranslation:
+			return "", errTooLarge
 		case !first && t.accept("]"):
 			return all.String(), nil
 		case !first && t.accept("&&"):

@@ -20,7 +20,9 @@ const (
 	terminatorGroup = "terminator"
 	lineStartGroup  = "start"
 	otherLineEnds   = `\r\x{85}\x{2028}\x{2029}`
-	longestPattern  = 64 << 10
+	longestPattern  = 16 << 10
+	// longestTranslation stops a short pattern of large classes, each of which is spelled out.
+	longestTranslation = 1 << 20
 )
 
 type flags struct{ caseless, unicodeCase, dotAll, multiline, unixLines, comments bool }
@@ -44,6 +46,9 @@ func translate(pattern string) (string, error) {
 	for t.skipComments(); t.rest != ""; t.skipComments() {
 		if err := t.item(); err != nil {
 			return "", err
+		}
+		if t.out.Len() > longestTranslation {
+			return "", errTooLarge
 		}
 	}
 	return t.out.String(), nil

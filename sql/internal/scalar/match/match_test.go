@@ -1,6 +1,7 @@
 package match
 
 import (
+	"errors"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -39,6 +40,16 @@ func TestSearchesAgreeWithGo(t *testing.T) {
 			if want := slices.Concat(peer.FindAllStringSubmatch(text, -1)...); !slices.Equal(got, want) || java.Matches(text) != (want != nil) {
 				t.Fatalf("%s in %q: got %q, want %q", pattern, text, got, want)
 			}
+		}
+	}
+}
+
+func TestLargePatternsAreRefused(t *testing.T) {
+	for _, pattern := range []string{
+		strings.Repeat("a", longestPattern+1), strings.Repeat("a{1000}", 30), strings.Repeat(`\PL`, 5000), "[" + strings.Repeat(`\PL`, 5000) + "]", strings.Repeat("[", 100),
+	} {
+		if _, err := Java(pattern); !errors.Is(err, errTooLarge) {
+			t.Errorf("%.20s…: got %v", pattern, err)
 		}
 	}
 }

@@ -60,9 +60,12 @@ func Java(pattern string) (*Regexp, error) {
 // mostSteps bounds a pattern's size once its repetitions are written out.
 const mostSteps = 20_000
 
-var errTooLarge = fmt.Errorf("the pattern has more than %d parts, counting its repetitions", mostSteps)
+var errTooLarge = fmt.Errorf("the pattern is too large: the limits are %d bytes, and %d parts with its repetitions written out", longestPattern, mostSteps)
 
 func parse(translated string) (*syntax.Regexp, error) {
+	if len(translated) > longestTranslation {
+		return nil, errTooLarge
+	}
 	tree, err := syntax.Parse(translated, syntax.Perl)
 	if err != nil {
 		return nil, plainly(err)
