@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/command/script"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
 )
@@ -25,6 +26,8 @@ type call struct {
 	options
 	app   App
 	graph *plan.Graph
+	// script is set if the app is a file.
+	script *script.Script
 	// args are the arguments after the app's name.
 	args []string
 	// given holds the settings that came as flags.
@@ -42,7 +45,11 @@ type appCommand struct {
 	needsBrokers bool
 	// takesArgs allows arguments after the app's name.
 	takesArgs bool
-	run       func(context.Context, *call) error
+	// takesScripts allows an app that is a file. If set, request says what is wanted of it, and
+	// worksOffline keeps the command from the brokers that only the file names.
+	takesScripts, worksOffline bool
+	request                    func(*call, *script.Request) error
+	run                        func(context.Context, *call) error
 }
 
 // onApp finishes a command. Its own flags must have been added by then.
@@ -52,6 +59,8 @@ func (p *program) onApp(command appCommand) *cobra.Command {
 	command.Long = strings.TrimSpace(command.Short+".\n\n"+command.Long) + "\n\n" + p.listApps()
 	command.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		switch {
+		case len(args) == 0 && command.takesScripts && len(p.namedApps()) < len(p.apps):
+			return p.appNames(), cobra.ShellCompDirectiveDefault
 		case len(args) == 0:
 			return p.appNames(), cobra.ShellCompDirectiveNoFileComp
 		case command.takesArgs:
@@ -60,7 +69,7 @@ func (p *program) onApp(command appCommand) *cobra.Command {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := p.newCall(args, sources)
+		c, err := p.newCall(command, args, sources)
 		switch {
 		case err != nil:
 			return err
@@ -74,7 +83,10 @@ func (p *program) onApp(command appCommand) *cobra.Command {
 	return command.Command
 }
 
-func (p *program) newCall(args []string, sources *settingFlags) (*call, error) {
+func (p *program) newCall(command appCommand, args []string, sources *settingFlags) (*call, error) {
+	if language := p.languageFor(args); language != nil {
+		return p.newScriptCall(command, language, args, sources)
+	}
 	app, args, err := p.findApp(args)
 	if err != nil {
 		return nil, err
@@ -119,16 +131,17 @@ func (c *call) startLog() {
 
 // findApp takes the app's name off the arguments.
 func (p *program) findApp(args []string) (app App, rest []string, err error) {
-	named := slices.IndexFunc(p.apps, func(app App) bool { return len(args) > 0 && strings.EqualFold(app.Name, args[0]) })
+	apps := p.namedApps()
+	named := slices.IndexFunc(apps, func(app App) bool { return len(args) > 0 && strings.EqualFold(app.Name, args[0]) })
 	switch {
 	case named >= 0:
-		app, rest = p.apps[named], args[1:]
-	case len(p.apps) == 1:
-		app, rest = p.apps[0], args
+		app, rest = apps[named], args[1:]
+	case len(apps) == 1:
+		app, rest = apps[0], args
 	case len(args) == 0:
-		return app, nil, usagef("name an app: %s", strings.Join(p.appNames(), ", "))
+		return app, nil, usagef("name an app: %s", strings.Join(namesOf(p.apps), ", "))
 	default:
-		return app, nil, usagef("there is no app %q: the apps are %s", args[0], strings.Join(p.appNames(), ", "))
+		return app, nil, usagef("there is no app %q: the apps are %s", args[0], strings.Join(namesOf(p.apps), ", "))
 	}
 	if app.Topology == nil {
 		return app, nil, fmt.Errorf("the app %q has no topology: set the Topology of its cli.App", app.Name)
@@ -136,8 +149,15 @@ func (p *program) findApp(args []string) (app App, rest []string, err error) {
 	return app, rest, nil
 }
 
-func (p *program) appNames() (names []string) {
-	for _, app := range p.apps {
+// namedApps leaves out those that stand for files.
+func (p *program) namedApps() []App {
+	return slices.DeleteFunc(slices.Clone(p.apps), func(app App) bool { return script.LanguageOf(&app) != nil })
+}
+
+func (p *program) appNames() []string { return namesOf(p.namedApps()) }
+
+func namesOf(apps []App) (names []string) {
+	for _, app := range apps {
 		names = append(names, app.Name)
 	}
 	return names

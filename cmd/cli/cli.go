@@ -25,6 +25,7 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
+	"github.com/weirstream/weir/internal/command/script"
 	"github.com/weirstream/weir/internal/serve/printer"
 	"github.com/weirstream/weir/processor"
 )
@@ -54,7 +55,11 @@ type App struct {
 	// LastPerKey says that each output record replaces the one before it with
 	// the same key, as a running total does. "run --input" prints only the last.
 	LastPerKey bool
+
+	hook
 }
+
+type hook = script.Hook
 
 // The exit codes.
 const (
@@ -143,7 +148,7 @@ func (p *program) execute(ctx context.Context, args []string) int {
 		return exitSuccess
 	}
 	p.say("%s: %s", p.name, strings.TrimSpace(err.Error()))
-	if !started || errors.As(err, new(usageError)) {
+	if !started || errors.As(err, new(usageError)) || errors.As(err, new(script.UsageError)) {
 		p.say("See '%s --help'.", cmd.CommandPath())
 		return exitUsage
 	}

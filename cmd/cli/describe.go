@@ -21,7 +21,7 @@ import (
 func (p *program) describeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "describe APP", Short: "Print an app's topology, stores, topics and parameters"}
 	format := cmd.Flags().String("format", "text", "`KIND` of description: text or mermaid")
-	return p.onApp(appCommand{Command: cmd, run: func(ctx context.Context, c *call) error {
+	return p.onApp(appCommand{Command: cmd, takesScripts: true, worksOffline: true, run: func(ctx context.Context, c *call) error {
 		if err := c.locateIfRun(ctx); err != nil {
 			return err
 		}
@@ -91,6 +91,11 @@ func (c *call) describeAsText(out io.Writer) {
 		}
 	}
 	fmt.Fprintln(w, strings.TrimSuffix(c.app.Name+": "+c.app.Summary, ": "))
+	if c.script != nil {
+		for line := range strings.SplitSeq("\n"+strings.TrimSpace(c.script.Plan), "\n") {
+			fmt.Fprintln(w, printer.Escape(line))
+		}
+	}
 	for _, stage := range c.graph.Stages {
 		section("Stage "+stage.Name, rowsOf(stage.Nodes, func(n *plan.Node) []string { return []string{n.Label, destinations(n)} }))
 	}
@@ -98,7 +103,7 @@ func (c *call) describeAsText(out io.Writer) {
 		if s.Source != nil {
 			return []string{s.Name, "on every instance, loaded from " + s.Source.Kafka}
 		}
-		return []string{s.Name, "in stage " + s.Stage.Name, s.Settings}
+		return []string{s.Name, "in stage " + s.Stage.Name, cmp.Or(s.Bound, s.Settings)}
 	}))
 	section("Topics", rowsOf(slices.Concat(c.graph.Topics, c.graph.Families()), func(t *plan.Topic) []string { return []string{t.Kafka, c.purposeOf(t), placementOf(t)} }))
 	section("Parameters, with their defaults", rowsOf(c.app.Params, func(p feed.Param) []string { return []string{p.Name, p.Default, p.Help} }))

@@ -34,7 +34,7 @@ func (p *program) dlqCommand() *cobra.Command {
 		return err
 	})
 	addFilterFlags(flags, &repair.Filter)
-	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
+	return p.onApp(appCommand{Command: cmd, needsBrokers: true, takesScripts: true, run: func(ctx context.Context, c *call) error {
 		switch {
 		case resend && repair.Discard:
 			return usagef("give --resend or --discard, and not both")

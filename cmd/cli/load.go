@@ -19,6 +19,7 @@ import (
 	"github.com/weirstream/weir/feed"
 	"github.com/weirstream/weir/internal/command/ingest"
 	"github.com/weirstream/weir/internal/command/pace"
+	"github.com/weirstream/weir/internal/command/script"
 )
 
 const (
@@ -43,19 +44,26 @@ func (p *program) loadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "load APP FILE... --brokers HOST:PORT",
 		Short: "Put files into an app's input topics",
-		Long: "A FILE may be compressed with gzip; - is standard input. Bad rows are skipped and counted.\n" +
+		Long: "A FILE may be compressed with gzip; - is standard input. For SQL, write TABLE=FILE. Bad rows are skipped and counted.\n" +
 			"A load that is cut short goes on where it stopped when it is run again.",
 	}
 	files.add(cmd.Flags())
 	addRateFlag(cmd.Flags(), &rate, "", "as fast as possible")
 	cmd.Flags().BoolVar(&afresh, "afresh", false, "load each file from its start, even if an earlier load of it was cut short")
-	return p.onApp(appCommand{Command: cmd, shows: writers, needsBrokers: true, takesArgs: true, run: func(ctx context.Context, c *call) error {
+	request := func(c *call, r *script.Request) error {
+		r.Inputs = c.args
+		return nil
+	}
+	return p.onApp(appCommand{Command: cmd, shows: writers, needsBrokers: true, takesArgs: true, takesScripts: true, request: request, run: func(ctx context.Context, c *call) error {
 		files.paths = c.args
 		if len(c.args) == 0 {
 			return usagef("name the files to load, or - for standard input")
 		}
 		job, err := c.planLoad(files, math.MaxInt64)
 		if err != nil {
+			return err
+		}
+		if err := c.createNamed(ctx); err != nil {
 			return err
 		}
 		job.rate, job.afresh = rate, afresh
@@ -70,9 +78,10 @@ func (p *program) loadCommand() *cobra.Command {
 // A load is files on their way to the input topics.
 type load struct {
 	*call
-	fileFlags
-	rate   pace.Rate
-	afresh bool
+	inputs   []script.Input
+	encoding string
+	rate     pace.Rate
+	afresh   bool
 	// size is that of all the files together, or -1 if one is a stream.
 	size int64
 	// room is how many more bytes of records the broker can take.
@@ -94,14 +103,16 @@ type loadedFile struct {
 // planLoad finds what faults it can before anything is written, so that a
 // mistyped name does not leave half a load behind.
 func (c *call) planLoad(files fileFlags, room int64) (*load, error) {
-	if c.app.Parser == nil {
-		return nil, usagef("%s cannot read files: set the Parser of its cli.App, to feed.EachLine for instance", c.app.Name)
+	inputs, err := c.inputsOf(files.paths)
+	if err != nil {
+		return nil, err
 	}
 	if err := feed.CheckEncoding(files.encoding); err != nil {
 		return nil, usageError{err}
 	}
-	l, streams := &load{call: c, fileFlags: files, room: room}, false
-	for _, path := range files.paths {
+	l, streams := &load{call: c, inputs: inputs, encoding: files.encoding, room: room}, false
+	for _, in := range inputs {
+		path := in.Path
 		if path == standardInput {
 			streams = true
 			continue
@@ -125,6 +136,23 @@ func (c *call) planLoad(files fileFlags, room int64) (*load, error) {
 	return l, nil
 }
 
+// inputsOf gives each file its reader. A script has found its own among the arguments.
+func (c *call) inputsOf(paths []string) (inputs []script.Input, _ error) {
+	switch {
+	case c.script != nil:
+		return c.neededInputs(), nil
+	case c.app.Parser == nil:
+		return nil, usagef("%s cannot read files: set the Parser of its cli.App, to feed.EachLine for instance", c.app.Name)
+	}
+	read := func(ctx context.Context, source feed.Source, emit func(script.Record)) (feed.Report, error) {
+		return feed.Read(ctx, source, c.app.Parser, func(r feed.Record) { emit(script.Record{Record: r}) })
+	}
+	for _, path := range paths {
+		inputs = append(inputs, script.Input{Path: path, Read: read})
+	}
+	return inputs, nil
+}
+
 func (l *load) tooLarge() error {
 	return fmt.Errorf("the input is too large for the embedded broker, which holds up to %s of it in memory. Use a Kafka cluster:\n"+
 		"  %[2]s load %[3]s FILE --brokers HOST:PORT\n  %[2]s run %[3]s --brokers HOST:PORT --drain\n  %[2]s tail %[3]s --brokers HOST:PORT --until-end",
@@ -142,9 +170,10 @@ func (l *load) run(ctx context.Context) (loaded []loadedFile, err error) {
 	defer into.Close()
 	l.progress = l.progressBar(l.size, progressbar.OptionShowBytes(true), progressbar.OptionUseIECUnits(true))
 	defer func() { _ = l.progress.Clear() }()
-	for _, path := range l.paths {
+	for _, in := range l.inputs {
+		path := in.Path
 		file := into.Begin(lastingPath(path))
-		report, err := l.sendFile(reading, path, file)
+		report, err := l.sendFile(reading, in, file)
 		written, passed, closeErr := file.Close()
 		loaded, l.unfinished = append(loaded, loadedFile{path, written, report.Bad}), l.unfinished || written+passed > 0
 		l.reportPassed(path, passed)
@@ -184,7 +213,8 @@ func lastingPath(path string) string {
 	return resolved
 }
 
-func (l *load) sendFile(ctx context.Context, path string, into *ingest.File) (feed.Report, error) {
+func (l *load) sendFile(ctx context.Context, in script.Input, into *ingest.File) (feed.Report, error) {
+	path := in.Path
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	source := feed.Source{Name: path, Encoding: l.encoding, OnLine: into.AddLine}
@@ -203,7 +233,7 @@ func (l *load) sendFile(ctx context.Context, path string, into *ingest.File) (fe
 	}
 	source.Reader = io.TeeReader(source.Reader, l.progress)
 	var refusal error // a parser may emit more after it
-	report, err := feed.Read(ctx, source, l.app.Parser, func(record feed.Record) {
+	report, err := in.Read(ctx, source, func(record script.Record) {
 		l.room -= int64(len(record.Key) + len(record.Value))
 		switch {
 		case refusal != nil:
@@ -211,7 +241,7 @@ func (l *load) sendFile(ctx context.Context, path string, into *ingest.File) (fe
 		case l.room < 0:
 			refusal = l.tooLarge()
 		default:
-			refusal = into.Write(record)
+			refusal = into.WriteWith(record.Record, record.Time, record.Headers)
 		}
 		if refusal != nil {
 			stop(refusal)

@@ -62,7 +62,7 @@ func (c *call) onEmbedded(options embedded.Options, run func() error) error {
 }
 
 func (c *call) runFiles(ctx context.Context, f *runFlags) error {
-	output, err := c.viewOf(f.viewing)
+	printResults, err := c.resultsOf(f.viewing)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,6 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 	if err != nil {
 		return err
 	}
-	output.keyed = c.app.LastPerKey && c.isOutput(output.topic)
 	// The results must not depend on how fast the machine is.
 	c.drain, c.IdleTimeout, c.IdleAdvance = true, 0, false
 	c.app.Topology = neverIdle(c.app.Topology)
@@ -91,7 +90,7 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 			return err
 		}
 		return errors.Join(
-			c.printByKey(ctx, output),
+			printResults(ctx),
 			c.reportRejects(ctx, c.graph.DeadLetters, "could not be processed"),
 			c.reportRejects(ctx, c.graph.Late, "came too late"))
 	})

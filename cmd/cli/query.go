@@ -40,7 +40,7 @@ func (p *program) queryCommand() *cobra.Command {
 	flags.StringVar(&f.to, "to", "", "`KEY`, or start, at which to stop")
 	flags.BoolVar(&f.call, "call", false, "run a function of the app")
 	flags.BoolVar(&f.standby, "or-standby", false, "accept a standby's answer, with its lag, while a task's owner is dead or restoring")
-	return p.onApp(appCommand{Command: cmd, takesArgs: true, run: func(ctx context.Context, c *call) error {
+	return p.onApp(appCommand{Command: cmd, takesArgs: true, takesScripts: true, run: func(ctx context.Context, c *call) error {
 		q, err := c.newAsker(&f)
 		if err != nil {
 			return err

@@ -41,7 +41,7 @@ func (p *program) replayCommand() *cobra.Command {
 		return nil
 	})
 	flags.BoolVar(&yes, "yes", false, "carry the plan out")
-	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
+	return p.onApp(appCommand{Command: cmd, needsBrokers: true, takesScripts: true, run: func(ctx context.Context, c *call) error {
 		if !flags.Changed("from") {
 			return usagef("say where to begin: give --from with earliest, a time such as 2026-01-31T09:00:00Z, or PARTITION:OFFSET,…")
 		}

@@ -7,11 +7,13 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	_ "github.com/weirstream/weir/cmd/cli/internal/malloc" // for the memory budget
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/command/script"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/processor"
@@ -33,14 +35,14 @@ func (p *program) runCommand() *cobra.Command {
 		Long:  "Each setting is also an environment variable, as in WEIR_APP_ID, and a key of the --config file.",
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.files.paths, "input", nil, "run this `FILE` to its end on the embedded broker, and print the results; repeats; - is standard input")
+	flags.StringArrayVar(&f.files.paths, "input", nil, "run this `FILE`, or for SQL TABLE=FILE, to its end on the embedded broker, and print the results; repeats; - is standard input")
 	f.files.add(flags)
 	flags.BoolVar(&f.demo, "demo", false, "run on the embedded broker, fed by the generator, and print the results")
 	f.generation.add(flags, "with --demo, ")
 	f.viewing.add(flags, "with --input or --demo, ")
 	flags.StringVar(&f.cpuProfile, "cpuprofile", "", "write a CPU profile to `FILE`")
 	flags.Lookup("cpuprofile").Hidden = true
-	return p.onApp(appCommand{Command: cmd, shows: runOnly, takesArgs: true, run: func(ctx context.Context, c *call) error {
+	return p.onApp(appCommand{Command: cmd, shows: runOnly, takesArgs: true, takesScripts: true, request: f.request, run: func(ctx context.Context, c *call) error {
 		if err := f.check(c, cmd.Flags().Changed); err != nil {
 			return err
 		}
@@ -52,9 +54,22 @@ func (p *program) runCommand() *cobra.Command {
 				f.files.paths = append(f.files.paths, c.args...) // as "--input *.txt" gives them
 				return c.runFiles(ctx, &f)
 			}
+			if err := c.createNamed(ctx); err != nil {
+				return unlessSignalled(ctx, err)
+			}
 			return c.runInstance(ctx, 0)
 		})
 	}})
+}
+
+func (f *runFlags) request(c *call, r *script.Request) error {
+	if f.demo {
+		return fmt.Errorf("--demo needs a generator, and a %s file has none: give --input TABLE=FILE", c.AppName)
+	}
+	if len(f.files.paths) > 0 {
+		r.Local, r.Inputs = true, slices.Concat(f.files.paths, c.args)
+	}
+	return nil
 }
 
 // check refuses flags that the chosen way of running would ignore.
@@ -63,6 +78,8 @@ func (f *runFlags) check(c *call, given func(flag string) bool) error {
 	switch {
 	case !onFiles && len(c.args) > 0:
 		return usagef("unexpected argument %q: give a file as --input FILE", c.args[0])
+	case !onFiles && len(c.Brokers) == 0 && c.script != nil:
+		return usagef("say where the input is, in one of two ways:\n  %[1]s run %[2]s --input TABLE=FILE\n  %[1]s run %[2]s --brokers HOST:PORT", c.name, c.app.Name)
 	case !onFiles && !f.demo && len(c.Brokers) == 0:
 		return usagef("say where the input is, in one of three ways:\n"+
 			"  %[1]s run %[2]s --input FILE\n  %[1]s run %[2]s --demo\n  %[1]s run %[2]s --brokers HOST:PORT", c.name, c.app.Name)
@@ -89,14 +106,18 @@ func (f *runFlags) check(c *call, given func(flag string) bool) error {
 	return nil
 }
 
-// runInstance runs the engine. The process may use the extra bytes on top of
-// the engine's budget.
-func (c *call) runInstance(ctx context.Context, extra int64) error {
+func (c *call) chooseEnd() {
 	if c.drain {
 		c.Until = config.UntilDrained
 	} else if c.untilEnd {
 		c.Until = config.UntilEnd
 	}
+}
+
+// runInstance runs the engine. The process may use the extra bytes on top of
+// the engine's budget.
+func (c *call) runInstance(ctx context.Context, extra int64) error {
+	c.chooseEnd()
 	if c.getenv("GOMEMLIMIT") == "" {
 		defer debug.SetMemoryLimit(debug.SetMemoryLimit(heapLimit(c.Memory) + extra))
 	}

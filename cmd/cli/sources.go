@@ -27,6 +27,8 @@ type layer map[string]assignment
 type settingFlags struct {
 	given      layer
 	configFile string
+	// named has the settings that any source has given, once they are applied.
+	named []string
 }
 
 func addSettingFlags(flags *pflag.FlagSet, shown scope) *settingFlags {
@@ -80,6 +82,7 @@ func (sf *settingFlags) apply(settings []setting, getenv func(string) string) er
 	for _, source := range []layer{file, readEnvironment(getenv, settings), sf.given} {
 		for _, s := range settings {
 			if a, ok := source[s.name]; ok {
+				sf.named = append(sf.named, s.name)
 				if err := s.value.set(a.text); err != nil {
 					problems = append(problems, fmt.Errorf("%s: %w", a.origin, err))
 				}

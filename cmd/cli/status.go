@@ -12,7 +12,7 @@ import (
 
 func (p *program) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status APP --brokers HOST:PORT", Short: "Show an app's members, tasks and lag"}
-	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
+	return p.onApp(appCommand{Command: cmd, needsBrokers: true, takesScripts: true, run: func(ctx context.Context, c *call) error {
 		client, err := franz.Connect(ctx, &c.Settings)
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ func (p *program) tailCommand() *cobra.Command {
 		options.From, err = tail.ParseFrom(text)
 		return err
 	})
-	return p.onApp(appCommand{Command: cmd, needsBrokers: true, run: func(ctx context.Context, c *call) error {
+	return p.onApp(appCommand{Command: cmd, needsBrokers: true, takesScripts: true, run: func(ctx context.Context, c *call) error {
 		view, err := c.viewOf(viewing)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/command/script"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
 )
@@ -28,25 +30,39 @@ type view struct {
 	meta  bool
 	// keyed says that a value belongs to its key, so a bare one is shown with it.
 	keyed bool
+	// rows is set for a table that a script writes.
+	rows script.Rows
 }
 
-// viewOf finds a topic by the topology's name or Kafka's. With no name, it is the
-// only output or the one named "output".
 func (c *call) viewOf(f viewFlags) (view, error) {
-	if outputs := c.graph.TopicsWhere(c.isOutput); f.topic == "" && len(outputs) == 1 {
-		return view{topic: outputs[0], meta: f.meta}, nil
+	topic, err := c.findTopic(f.topic)
+	v := view{topic: topic, meta: f.meta}
+	if outputs := c.outputsIn(topic); outputs != nil {
+		v.rows = outputs[0].NewRows()
+	}
+	return v, err
+}
+
+// findTopic takes the topology's name, Kafka's, or that of a script's table. With no name, it
+// finds the only output or the one named "output".
+func (c *call) findTopic(name string) (*plan.Topic, error) {
+	if outputs := c.graph.TopicsWhere(c.isOutput); name == "" && len(outputs) == 1 {
+		return outputs[0], nil
 	}
 	var names []string
 	for _, t := range c.graph.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External }) {
-		if t.Name == f.topic || t.Kafka == f.topic || f.topic == "" && t.Name == "output" {
-			return view{topic: t, meta: f.meta}, nil
+		if t.Name == name || t.Kafka == name || name == "" && t.Name == "output" {
+			return t, nil
 		}
 		names = append(names, t.Name)
 	}
-	if f.topic == "" {
-		return view{}, usagef("%s has no single output: give --topic with one of %s", c.app.Name, strings.Join(names, ", "))
+	if outputs := c.outputsWhere(func(o script.Output) bool { return o.Table == name }); outputs != nil {
+		return outputs[0].Topics[0], nil
 	}
-	return view{}, usagef("%s has no topic %q: give --topic with one of %s", c.app.Name, f.topic, strings.Join(names, ", "))
+	if name == "" {
+		return nil, usagef("%s has no single output: give --topic with one of %s", c.app.Name, strings.Join(names, ", "))
+	}
+	return nil, usagef("%s has no topic %q: give --topic with one of %s", c.app.Name, name, strings.Join(names, ", "))
 }
 
 func (c *call) isOutput(t *plan.Topic) bool {
@@ -55,11 +71,11 @@ func (c *call) isOutput(t *plan.Topic) bool {
 
 // render returns a record as one line of JSON.
 func (v view) render(r *kgo.Record) []byte {
-	value := printer.Decoded(r.Value, v.topic.Values.Decode, printer.Value)
-	if !v.meta && (value[0] == '{' || !v.keyed) {
+	value := v.value(r)
+	if !v.meta && (value[0] == '{' || !v.keyed && v.rows == nil) {
 		return value
 	}
-	line := fmt.Appendf(nil, `{"key":%s`, printer.Decoded(r.Key, v.topic.Keys.Decode, printer.Text))
+	line := fmt.Appendf(nil, `{"key":%s`, v.key(r))
 	if v.meta {
 		line = fmt.Appendf(line, `,"partition":%d,"offset":%d`, r.Partition, r.Offset)
 	}
@@ -69,6 +85,22 @@ func (v view) render(r *kgo.Record) []byte {
 		line = fmt.Appendf(line, `,"headers":%s`, headers)
 	}
 	return append(line, '}')
+}
+
+func (v view) value(r *kgo.Record) []byte {
+	if v.rows != nil {
+		if row := v.rows.Show(rawOf(r)); row != nil {
+			return row
+		}
+	}
+	return printer.Decoded(r.Value, v.topic.Values.Decode, printer.Value)
+}
+
+func (v view) key(r *kgo.Record) []byte {
+	if v.rows != nil && bytes.HasPrefix(r.Key, []byte("{")) {
+		return printer.Value(r.Key)
+	}
+	return printer.Decoded(r.Key, v.topic.Keys.Decode, printer.Text)
 }
 
 func headersOf(r *kgo.Record) map[string]json.RawMessage {

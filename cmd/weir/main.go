@@ -1,4 +1,4 @@
-// Weir runs the apps that come with the framework.
+// Weir runs the apps that come with the framework, and files of SQL.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/apps/topk"
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/cmd/cli"
+	"github.com/weirstream/weir/sql/sqlapp"
 )
 
 func main() {
@@ -17,5 +18,6 @@ func main() {
 		spamfilter.App(),
 		smartgrid.App(),
 		bargainindex.App(),
+		sqlapp.Files(),
 	)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/feed"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A batch is committed at whichever of these comes first. The next is filled meanwhile.
@@ -57,10 +58,17 @@ func (f *File) AddLine(line []byte) { f.at.addLine(line) }
 
 // Write copies a record, and waits while too many are uncommitted. Its error may be that of
 // an earlier record, and is final.
-func (f *File) Write(record feed.Record) error {
-	out, topic, err := f.load.inputs.prepare(record)
+func (f *File) Write(r feed.Record) error { return f.WriteWith(r, time.Time{}, nil) }
+
+// WriteWith is Write with headers, and with a Kafka timestamp unless that is zero.
+func (f *File) WriteWith(r feed.Record, timestamp time.Time, headers []record.Header) error {
+	out, topic, err := f.load.inputs.prepare(r)
 	if err != nil {
 		return err
+	}
+	out.Timestamp = timestamp
+	for _, header := range record.CloneHeaders(headers) {
+		out.Headers = append(out.Headers, kgo.RecordHeader(header))
 	}
 	f.at.addRecord(topic)
 	if f.load.options.Afresh && f.at.Records <= kinship {
@@ -105,7 +113,9 @@ func (f *File) endSearch() error {
 
 func (f *File) queue(next placed) {
 	f.load.options.Pace()
-	next.record.Timestamp = time.Now()
+	if next.record.Timestamp.IsZero() {
+		next.record.Timestamp = time.Now()
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if len(f.batch) == 0 {
@@ -113,6 +123,9 @@ func (f *File) queue(next placed) {
 	}
 	f.batch, f.reached = append(f.batch, next.record), next.at
 	f.bytes += len(next.record.Key) + len(next.record.Value)
+	for _, header := range next.record.Headers {
+		f.bytes += len(header.Key) + len(header.Value)
+	}
 	if f.bytes >= batchBytes || len(f.batch) >= batchRecords {
 		f.commit()
 	}

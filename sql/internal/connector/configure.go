@@ -10,16 +10,24 @@ import (
 	"github.com/weirstream/weir/sql/internal/syntax"
 )
 
-// Configure fills in what tables say of the settings, wherever those are still at their defaults.
-// It takes what [Used] returns, as only that tells sources from sinks, and which tables share a
-// topic. The settings must have their app ID. Errors are *syntax.Error.
-func Configure(tables []*Table, s *config.Settings) error {
-	for _, step := range []func([]*Table, *config.Settings) error{fillBrokers, fillTopics, fillStart, fillEnd, checkGroups, fillRest} {
+// Configure fills in what tables say of the settings, wherever those are still at their defaults
+// and are not among the flags that were given. It takes what [Used] returns, as only that tells
+// sources from sinks, and which tables share a topic. The settings must have their app ID. Errors
+// are *syntax.Error.
+func Configure(tables []*Table, s *config.Settings, given ...string) error {
+	steps := []func([]*Table, *config.Settings) error{fillBrokers, fillTopics}
+	if !slices.Contains(given, "start") {
+		steps = append(steps, fillStart)
+	}
+	if !slices.Contains(given, "drain") {
+		steps = append(steps, fillEnd)
+	}
+	for _, step := range append(steps, checkGroups) {
 		if err := step(tables, s); err != nil {
 			return err
 		}
 	}
-	return nil
+	return fillRest(tables, s, given)
 }
 
 func fillBrokers(tables []*Table, s *config.Settings) error {
@@ -130,16 +138,16 @@ func checkGroups(tables []*Table, s *config.Settings) error {
 	return nil
 }
 
-func fillRest(tables []*Table, s *config.Settings) error {
+func fillRest(tables []*Table, s *config.Settings, given []string) error {
 	for _, key := range slices.Sorted(maps.Keys(rules)) {
-		if fill := rules[key].fill; fill != nil {
-			if err := fill(s, optionsOf(tables, key)); err != nil {
+		if r := rules[key]; r.fill != nil && !slices.Contains(given, r.flag) {
+			if err := r.fill(s, optionsOf(tables, key)); err != nil {
 				return err
 			}
 		}
 	}
 	for _, o := range optionsOf(tables, protocol) {
-		if strings.HasPrefix(wordOf(o.Value), "sasl") && s.SASL.Mechanism == config.NoSASL {
+		if strings.HasPrefix(wordOf(o.Value), "sasl") && s.SASL.Mechanism == config.NoSASL && !slices.Contains(given, "sasl-mechanism") {
 			return syntax.Errorf(o.ValuePos, "%s needs a mechanism: add '%ssasl.mechanism', or run with --sasl-mechanism", o.Value, property)
 		}
 	}

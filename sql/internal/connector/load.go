@@ -25,6 +25,8 @@ type Record struct {
 	// Time is zero unless the row has given one.
 	Time    time.Time
 	Headers []record.Header
+	// Line is where the row begins in its file.
+	Line int
 }
 
 const (
@@ -66,7 +68,13 @@ func (t *Table) Load(ctx context.Context, topic *plan.Topic, source feed.Source,
 	if err != nil {
 		return feed.Report{}, err
 	}
-	source.Reader, source.Encoding = text, ""
+	onLine := source.OnLine
+	source.Reader, source.Encoding, source.OnLine = text, "", func(line []byte) {
+		l.line++
+		if onLine != nil {
+			onLine(line)
+		}
+	}
 	return feed.Read(ctx, source, func(f *feed.File, _ func(feed.Record)) error {
 		return f.Lines(func(line []byte) error { return l.blame(take(line)) })
 	}, nil)
@@ -84,6 +92,7 @@ type loader struct {
 	topic string
 	emit  func(Record)
 	stop  context.CancelCauseFunc
+	line  int
 
 	// rowType has the table's columns with no constraints, which are for its reader to check, and
 	// then maybe the deletedColumn. Optional has those that are used only if a file has them.
@@ -138,7 +147,7 @@ func (l *loader) sendChange(before, after []types.Value) error {
 }
 
 func (l *loader) send(raw *record.Raw) {
-	r := Record{Record: feed.Record{Topic: l.topic, Key: raw.Key, Value: raw.Value}, Headers: raw.Headers}
+	r := Record{Record: feed.Record{Topic: l.topic, Key: raw.Key, Value: raw.Value}, Headers: raw.Headers, Line: l.line}
 	if raw.Time != record.NoTime {
 		r.Time = time.UnixMilli(raw.Time)
 	}
@@ -158,10 +167,10 @@ func (l *loader) loadCSV(ctx context.Context, source feed.Source, text io.Reader
 	var packed []byte
 	for ctx.Err() == nil {
 		err := rows.Read(l.row)
-		line := rows.Line()
+		l.line = rows.Line()
 		switch bad, isBad := errors.AsType[*file.RowError](err); {
 		case isBad:
-			line, err = bad.Line, bad.Err
+			l.line, err = bad.Line, bad.Err
 		case errors.Is(err, io.EOF) && report.Good == 0 && report.Bad > 0:
 			return report, fmt.Errorf("%s has no usable row: %w", source.Name, report.Problems[0])
 		case errors.Is(err, io.EOF):
@@ -181,7 +190,7 @@ func (l *loader) loadCSV(ctx context.Context, source feed.Source, text io.Reader
 		}
 		report.Bad++
 		if len(report.Problems) < shownRows {
-			report.Problems = append(report.Problems, fmt.Errorf("%s:%d: %w", source.Name, line, err))
+			report.Problems = append(report.Problems, fmt.Errorf("%s:%d: %w", source.Name, l.line, err))
 		}
 	}
 	return report, fmt.Errorf("%s: %w", source.Name, context.Cause(ctx))

@@ -48,6 +48,19 @@ func (r *Result) Add(raw *record.Raw) error {
 	return nil
 }
 
+// Show returns a record's row as JSON, and keeps nothing. It returns nil for a record that is
+// JSON already, that is not just one row, or that says more than its row, as a change does.
+func (r *Result) Show(raw *record.Raw) []byte {
+	if r.decoder == nil || r.table.takes == Changelog {
+		return nil
+	}
+	err := r.decoder.decode(raw, &origin{timestamp: raw.Time, headers: raw.Headers})
+	if err != nil || len(r.decoder.rows) != 1 || r.decoder.rows[0].NullValue {
+		return nil
+	}
+	return format.AppendJSON(nil, r.row, types.Value{S: string(r.decoder.rows[0].Value)})
+}
+
 // apply takes nil for a deletion.
 func (r *Result) apply(key types.Key, object []byte) {
 	places := r.places[key]

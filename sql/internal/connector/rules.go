@@ -41,7 +41,8 @@ type rule struct {
 	// refusal has the reason and the fix, if no value can be honoured.
 	refusal string
 	check   func(value string) error
-	// fill is for an option that stands for a setting. It is given that of each table.
+	// fill is for an option that stands for a flag. It is given that of each table.
+	flag string
 	fill func(s *config.Settings, options []syntax.Option) error
 }
 
@@ -121,7 +122,7 @@ var (
 
 // setting returns the rule of an option that stands for a flag. A setting that is not at its default wins.
 func setting[T comparable](flag string, parse func(string) (T, error), field func(*config.Settings) *T) rule {
-	return rule{check: parses(parse), fill: func(s *config.Settings, options []syntax.Option) error {
+	return rule{check: parses(parse), flag: flag, fill: func(s *config.Settings, options []syntax.Option) error {
 		defaults := config.Default("")
 		if *field(s) != *field(&defaults) {
 			return nil

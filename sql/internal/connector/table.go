@@ -107,6 +107,16 @@ func Output(row *types.Type, key []int, changes bool) *Table {
 	return t
 }
 
+// Discards reports whether the table is a blackhole.
+func (t *Table) Discards() bool { return t.connector == blackhole }
+
+// Kept returns an Output that stands in for a blackhole, with a topic of that name.
+func (t *Table) Kept(topic string, key []int, changes bool) *Table {
+	kept := Output(t.Written(), key, changes)
+	kept.Name, kept.ownName = t.Name, nameInTopology(topic)
+	return kept
+}
+
 func (t *Table) isOutput() bool { return t.connector == "" }
 
 // CanRead returns why the table cannot be read, if that is so.

@@ -60,7 +60,7 @@ func Used(g *plan.Graph) (tables []*Table) {
 func (t *Table) in(g *plan.Graph) *Table {
 	used := *t
 	for _, other := range Used(g) {
-		if other.kafkaName == t.kafkaName && t.mayShareCluster(other) {
+		if t.SharesTopic(other) {
 			used.sharedName = other.topicName()
 			break
 		}
@@ -82,6 +82,19 @@ func (t *Table) Topic(g *plan.Graph) *plan.Topic {
 		}
 	}
 	return nil
+}
+
+// Input returns the topic from which a graph would read the table's records, or nil if it reads none.
+func (t *Table) Input(g *plan.Graph) *plan.Topic {
+	if topic := g.Topic(plan.External, t.in(g).topicName()); topic != nil && topic.IsInput() {
+		return topic
+	}
+	return nil
+}
+
+// SharesTopic reports whether two tables are on one topic of Kafka's.
+func (t *Table) SharesTopic(other *Table) bool {
+	return t.kafkaName != "" && t.kafkaName == other.kafkaName && t.mayShareCluster(other)
 }
 
 func (t *Table) brokers() []string {
