@@ -14,7 +14,7 @@ const fromEvents = "a stream"
 // made of other tables.
 func (r *review) checkDerivations() {
 	for _, s := range r.graph.Stores {
-		if !s.HoldsRows() {
+		if !s.HoldsRows() || s.Whole {
 			continue
 		}
 		is := plan.DerivationAt(usersOf(s)[0])
@@ -25,7 +25,7 @@ func (r *review) checkDerivations() {
 	}
 	for _, t := range r.graph.TopicsWhere(func(t *plan.Topic) bool { return !t.IsInternal() && len(t.Writers) > 0 }) {
 		delete(r.is.Mirrors, t.Kafka)
-		if !t.MirrorsTable() {
+		if t.Query != nil || !t.MirrorsTable() {
 			continue
 		}
 		if r.is.Mirrors == nil {

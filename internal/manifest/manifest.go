@@ -37,7 +37,7 @@ type Manifest struct {
 	// Term rises with each change for which the instances that are running must start again.
 	Term int `json:"term,omitempty"`
 	// Arrangement does so too, for an input that is carried or a repartition that is sorted
-	// from then on. Those are safe while the instances are at it.
+	// from then on, and for a query's second filter. Those are safe while the instances are at it.
 	Arrangement int `json:"arrangement,omitempty"`
 	// Reloads counts the times that the global stores have had to be loaded afresh.
 	Reloads   int        `json:"reloads,omitempty"`
@@ -57,6 +57,8 @@ type Manifest struct {
 	Outputs []string `json:"outputs,omitempty"`
 	// Mirrors has the plan.Derivation of each output that has a table's changes.
 	Mirrors map[string]string `json:"mirrors,omitempty"`
+	// Queries has what queries write, by Kafka's names, and what they keep, by "store:" and its name.
+	Queries map[string]Query `json:"queries,omitempty"`
 	// Dialects has those in which keys are written, for each store, topic and home.
 	Dialects map[string][]Dialect `json:"dialects,omitempty"`
 	Returns  []plan.Return        `json:"returns,omitempty"`

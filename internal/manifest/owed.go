@@ -47,7 +47,7 @@ func (r *review) checkQueues() {
 			change = fmt.Sprintf("has the codecs %v and %v, and not %v and %v, in", is.Keys, is.Values, was.Queue.Keys, was.Queue.Values)
 		case was.Grouping != t.Grouping:
 			change = fmt.Sprintf("groups by %s, and not by %s, in", cmp.Or(t.Grouping, "key"), cmp.Or(was.Grouping, "key"))
-		case moved(was.Queue.Way, is.Way) != "":
+		case !feedsQuery(t) && moved(was.Queue.Way, is.Way) != "":
 			change = fmt.Sprintf("moves %s across", moved(was.Queue.Way, is.Way))
 		}
 		if change == "" {
@@ -78,7 +78,7 @@ func (r *review) checkDropped() {
 			r.needSolitude("lacks %q, whose work leads to its own stores or outputs", name)
 		}
 		successor := r.successorOf(was)
-		if successor == "" || was.Kind != plan.Values && was.Kind != plan.Windows {
+		if successor == "" || r.was.isOfQuery(name) || was.Kind != plan.Values && was.Kind != plan.Windows {
 			continue
 		}
 		r.needSolitude("has the store %q in place of %q", successor, name)
@@ -137,7 +137,7 @@ func (r *review) checkOwed() {
 	}
 	for _, name := range sortedKeys(r.is.Stores) {
 		store, own := r.is.Stores[name], r.graph.Store(name)
-		if own != nil && own.Changelog != nil || !store.Kind.IsWork() || store.Abandoned || r.anotherHas(name) || !r.hasWork(name, store) {
+		if own != nil && own.Changelog != nil || !store.Kind.IsWork() || store.Abandoned || r.is.isOfQuery(name) || r.anotherHas(name) || !r.hasWork(name, store) {
 			continue
 		}
 		work, finish := "timers set or windows open", "run the version that has it with --drain first"

@@ -53,7 +53,10 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 	if err := r.was.checkName(g, applicant.Abandon); err != nil {
 		return nil, err
 	}
-	if err := r.holdDialects(speakersOf(g)); err != nil { // first, as homes are learned from keys
+	if err := r.checkQueries(); err != nil { // the other checks would speak of an edit in the engine's terms
+		return nil, err
+	}
+	if err := r.holdDialects(speakersOf(g)); err != nil { // early, as homes are learned from keys
 		return nil, err
 	}
 	if err := cmp.Or(r.is.fit(g, r.evidence, teacher{r.learn, r.sorts}), r.result()); err != nil {

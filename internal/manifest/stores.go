@@ -37,7 +37,7 @@ func (r *review) checkStores() {
 // checkMeaning refuses a change to what a store's bytes mean, unless it has none.
 func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
 	fix := fmt.Sprintf("go back to how it was; or give the store a new name, and start with --abandon %s; or %s", r.mainStore(s.Name), rebuild)
-	if main := r.graph.Store(r.mainStore(s.Name)); s.HoldsRows() || main != nil && main.HoldsRows() { // under a new name, it would lack rows
+	if main := r.graph.Store(r.mainStore(s.Name)); s.HoldsRows() || s.Whole || main != nil && main.HoldsRows() { // under a new name, it would lack rows
 		fix = "go back to how it was, or " + rebuild
 	}
 	changed := func(from, to string, stored func(string) bool, fix string) {

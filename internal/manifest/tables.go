@@ -57,7 +57,7 @@ func (r *review) progress(source string) (now, atFirst []int64) {
 func (r *review) checkTables() {
 	for _, name := range sortedKeys(r.is.Stores) {
 		var sources []string
-		if s := r.graph.Store(name); s != nil && s.HoldsRows() {
+		if s := r.graph.Store(name); s != nil && s.HoldsRows() && !s.Whole {
 			sources = sourcesOf(s)
 			r.checkWhole(name, sources)
 		}
