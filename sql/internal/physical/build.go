@@ -42,6 +42,8 @@ type builder struct {
 	homes map[*logical.Node][]*plan.Topic
 	// asides counts the steps behind each store that set rows aside.
 	asides map[string]int
+	// queries has those that each editable step leads to. One is nil if Go code takes the rows.
+	queries map[*logical.Node][]*plan.Query
 }
 
 // Build adds the plan to a topology.
@@ -49,6 +51,7 @@ func (p *Plan) Build(t *processor.Topology, options Options) {
 	b := &builder{
 		Plan: p, Options: options, topology: t, graph: plan.GraphOf(t),
 		flows: map[*logical.Node]flow{}, sources: map[*logical.Table]stream{}, homes: map[*logical.Node][]*plan.Topic{}, asides: map[string]int{},
+		queries: map[*logical.Node][]*plan.Query{},
 	}
 	for _, n := range p.nodes {
 		if _, isCalc := n.Op.(*logical.Calc); !isCalc || p.facts[n].feedsOthers { // a sink works out its own
@@ -111,26 +114,38 @@ func (b *builder) expiry(in *logical.Node) []kstore.Option {
 }
 
 func (b *builder) sink(sink *logical.Sink) {
-	var query *plan.Query
 	c := computation{label: "select " + sink.Name(), row: sink.Table.Written()}
 	in, exprs := sink.Rows, sink.Rows.All()
 	if calc, isCalc := in.Op.(*logical.Calc); isCalc && !b.facts[in].feedsOthers {
 		in, exprs, c.filter = in.Input(), calc.Exprs, calc.Filter
 	}
+	var query *plan.Query
 	if sink.Table.Takes() != connector.Changelog {
-		c.refiltered = func() bool { return query != nil && query.Refiltered }
+		c.refiltered = func() bool { return isRefiltered(query) }
 	}
+	calcs, _ := b.editable(sink)
 	c.filter, c.exprs = b.flows[in].resolve(c.filter...), b.flows[in].resolve(exprs...)
 	rows := b.compute(b.flows[in], c).rows
 	if sink.Bare && b.Result != nil {
 		b.Result(rows)
-		return
+	} else {
+		query = b.write(sink, rows)
 	}
-	if topic := sink.Table.Write(rows); topic != nil {
-		if topic.Query == nil {
-			topic.Query = new(plan.Query)
-		}
-		query = topic.Query
-		b.noteQuery(query, sink)
+	for _, n := range calcs {
+		b.queries[n] = append(b.queries[n], query)
 	}
 }
+
+func (b *builder) write(sink *logical.Sink, rows Rows) *plan.Query {
+	topic := sink.Table.Write(rows)
+	if topic == nil {
+		return new(plan.Query)
+	}
+	if topic.Query == nil {
+		topic.Query = new(plan.Query)
+	}
+	b.noteQuery(topic.Query, sink)
+	return topic.Query
+}
+
+func isRefiltered(q *plan.Query) bool { return q != nil && q.Refiltered }

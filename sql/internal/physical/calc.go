@@ -34,6 +34,9 @@ type computation struct {
 func (b *builder) calc(n *logical.Node, calc *logical.Calc) flow {
 	in, needed := b.flows[n.Input()], b.needed(n, 0, n.Width())
 	c := computation{label: "filter", filter: in.resolve(calc.Filter...)}
+	c.refiltered = func() bool {
+		return slices.ContainsFunc(b.queries[n], isRefiltered) && !slices.Contains(b.queries[n], nil)
+	}
 	exprs := flow{columns: calc.Exprs}.pick(needed)
 	if slices.ContainsFunc(exprs, func(e *scalar.Expr) bool { return !logical.IsTrivial(e) }) {
 		c.label, c.exprs, c.row = "compute", in.resolve(exprs...), n.RowType(needed)

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/sql/internal/format"
 	"github.com/weirstream/weir/sql/internal/logical"
 	"github.com/weirstream/weir/sql/internal/scalar"
@@ -24,9 +22,9 @@ import (
 
 // A meaning has those digests for one node.
 type meaning struct {
-	// rows says which rows there are, and state the same as of the last operator with a store.
-	rows, state string
-	columns     []string
+	// rows says which rows there are. Filters has the filters of events too.
+	rows, filters string
+	columns       []string
 }
 
 func (m meaning) of(columns ...int) string {
@@ -52,32 +50,25 @@ func hasState(n *logical.Node) bool {
 }
 
 func (p *Plan) meaningOf(n *logical.Node) (m meaning) {
-	var rows, states []string
+	var rows, filters []string
 	for _, in := range n.Inputs {
-		rows, states = append(rows, p.facts[in].rows), append(states, p.facts[in].state)
+		rows, filters = append(rows, p.facts[in].rows), append(filters, p.facts[in].filters)
 	}
 	var does string
 	does, m.columns = p.describeOp(n)
-	m.rows = scalar.Digest(append(rows, does)...)
+	if a, isWindowed := n.Op.(*logical.WindowAggregate); isWindowed {
+		filters = append(filters, p.facts[n.Input()].of(a.Where))
+	}
+	m.rows, m.filters = scalar.Digest(append(rows, does)...), scalar.Digest(append(filters, does)...)
 	switch _, isCalc := n.Op.(*logical.Calc); {
-	case isCalc && (does == "" || !n.Changes):
-		m.rows, m.state = rows[0], states[0]
-	case isCalc:
-		m.state = states[0]
+	case isCalc && does == "":
+		m.rows, m.filters = rows[0], filters[0]
+	case isCalc && !n.Changes:
+		m.rows = rows[0]
 	case hasState(n):
 		m.rows = scalar.Digest(m.rows, fmt.Sprint(p.TTL.Milliseconds()))
-		m.state = m.rows
-	case n.Changes:
-		m.state = scalar.Digest(append(states, does)...)
-	default:
-		m.state = union(states...)
 	}
 	return m
-}
-
-// union returns the digests that some lists have between them.
-func union(lists ...string) string {
-	return strings.Join(slices.Compact(slices.Sorted(strings.FieldsSeq(strings.Join(lists, " ")))), " ")
 }
 
 // describeOp returns what a node does to its inputs' rows, and the meanings of its columns.
@@ -89,7 +80,7 @@ func (p *Plan) describeOp(n *logical.Node) (does string, columns []string) {
 	columns = slices.Clone(in.columns)
 	switch op := n.Op.(type) {
 	case *logical.Calc:
-		return strings.Join(p.exprMeanings(n.Input(), op.Filter), " "), p.exprMeanings(n.Input(), op.Exprs)
+		return union(p.exprMeanings(n.Input(), op.Filter)...), p.exprMeanings(n.Input(), op.Exprs)
 	case *logical.Union:
 		does = "union"
 		for _, other := range n.Inputs[1:] {
@@ -113,8 +104,9 @@ func (p *Plan) describeOp(n *logical.Node) (does string, columns []string) {
 	case *logical.Over:
 		does = fmt.Sprint("over ", in.of(op.Partition...), orderMeaning(op.Order, in), op.Range, op.Preceding)
 		for _, call := range op.Calls {
-			does += logical.OverMeaning(call, in.column)
+			columns = append(columns, scalar.Digest(does, logical.OverMeaning(call, in.column)))
 		}
+		does += fmt.Sprint(slices.Sorted(slices.Values(columns[len(in.columns):])))
 	case *logical.Settle:
 		does = "settle " + in.of(op.Keys...)
 	}
@@ -221,37 +213,11 @@ func (p *Plan) describeJoin(n *logical.Node, j *logical.Join) (does string, colu
 	return does + fmt.Sprint(j.AsOf != nil), columns
 }
 
-// storedMeaning adds to a node's own the columns that its stores take along.
-func (p *Plan) storedMeaning(n *logical.Node) string {
-	parts := []string{p.facts[n].rows}
-	switch op := n.Op.(type) {
-	case *logical.Scan:
-		for _, path := range p.pathsOf(op.Table) {
-			parts = append(parts, pathMeaning(op.Table, path))
-		}
-	case *logical.Aggregate, *logical.WindowAggregate:
-	default:
-		for side, in := range n.Inputs {
-			parts = append(parts, p.facts[in].of(p.kept(n, side)...))
-		}
-	}
-	return scalar.Digest(parts...)
-}
-
 // pathsOf returns the fields that are read of a table, by name.
 func (p *Plan) pathsOf(t *logical.Table) []format.Path {
 	return slices.SortedFunc(slices.Values(p.paths[t]), func(a, b format.Path) int {
 		return cmp.Or(cmp.Compare(fieldAt(t, a).Name, fieldAt(t, b).Name), slices.Compare(a, b))
 	})
-}
-
-// noteQuery adds a sink's meaning to that of its topic.
-func (p *Plan) noteQuery(q *plan.Query, sink *logical.Sink) {
-	m := p.facts[sink.Rows].meaning
-	if sink.Rows.Changes {
-		m.state, q.Filter = scalar.Digest(m.state, m.of(sink.Key...)), union(q.Filter, m.rows)
-	}
-	q.State = union(q.State, m.state)
 }
 
 func byName(a, b *logical.Sink) int { return cmp.Compare(a.Name(), b.Name()) }

@@ -15,7 +15,8 @@ func (p *Plan) nameStores() {
 	for _, suffix := range []func(*logical.Node) string{
 		p.plainName,
 		func(n *logical.Node) string { return "-" + p.facts[n].rows[:shownDigits] },
-		func(n *logical.Node) string { return "-" + n.ID()[:shownDigits] }, // they differ only in filters of events
+		func(n *logical.Node) string { return "-" + p.facts[n].filters[:shownDigits] },
+		func(n *logical.Node) string { return "-" + n.ID()[:shownDigits] }, // they differ only in the columns that they keep
 	} {
 		users := map[string]int{"": 1}
 		for _, n := range p.nodes {

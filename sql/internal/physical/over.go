@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirstream/weir/sql/internal/logical"
@@ -13,7 +14,10 @@ func (b *builder) over(n *logical.Node, o *logical.Over) flow {
 		Name: b.facts[n].name, Input: n.RowType(kept), Key: n.RowType(o.Partition), Arrival: input.Columns[time].Role == logical.ProcessingTime,
 		Range: o.Range, Preceding: o.Preceding, TTL: b.TTL,
 	}
-	for _, call := range o.Calls {
+	added := logical.Span(input.Width(), n.Width()) // in order of meaning, as their state is stored
+	slices.SortStableFunc(added, func(x, y int) int { return cmp.Compare(b.facts[n].columns[x], b.facts[n].columns[y]) })
+	for _, column := range added {
+		call := o.Calls[column-input.Width()]
 		call.Column, call.Filter, call.Default = slices.Index(kept, call.Column), slices.Index(kept, call.Filter), slices.Index(kept, call.Default)
 		w.Calls = append(w.Calls, call)
 	}
@@ -25,6 +29,6 @@ func (b *builder) over(n *logical.Node, o *logical.Over) flow {
 		return keyed
 	}), w)
 	out := eventsOf(results, "rows of "+w.Name, row, n.Width())
-	out.holding(0, slices.Concat(kept, logical.Span(input.Width(), n.Width())), 0)
+	out.holding(0, slices.Concat(kept, added), 0)
 	return out
 }

@@ -33,9 +33,11 @@ type facts struct {
 	needed []bool
 	// feedsOthers is set if an operator reads it, and not only sinks.
 	feedsOthers bool
+	// counted is set if what it withdraws must be just what it has added.
+	counted bool
 	meaning
-	// name is that of its stores, if it has any.
-	name string
+	// name is that of its stores, if it has any, and state a digest of those up to here.
+	name, state string
 }
 
 // Prepare works out what each operator must keep, and refuses those that cannot run.
@@ -58,6 +60,10 @@ func Prepare(script *logical.Script) (*Plan, error) {
 		p.facts[n].meaning = p.meaningOf(n)
 	}
 	p.nameStores()
+	p.markCounted()
+	for _, n := range p.nodes {
+		p.facts[n].state = p.stateOf(n)
+	}
 	return p, nil
 }
 

@@ -56,10 +56,10 @@ func (r *Run) define(text string) func(*processor.Topology) {
 // Edit goes on with another text, or returns why that is refused.
 func (r *Run) Edit(text string) error {
 	r.t.Helper()
-	before := r.plan
+	compiled, graph := r.plan, r.graph
 	err := r.TryUpgrade(r.define(text))
 	if err != nil {
-		r.plan = before
+		r.plan, r.graph = compiled, graph
 	}
 	return err
 }
