@@ -6,7 +6,14 @@
 package sql
 
 import (
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/sql/internal/compile"
+	"github.com/weirstream/weir/sql/internal/connector"
 	"github.com/weirstream/weir/sql/internal/physical"
 )
 
@@ -17,7 +24,8 @@ type Script struct {
 	plan *physical.Plan
 }
 
-// Compile checks a script. An error has its name, the line and the column.
+// Compile checks a script. An error has its name, the line and the column. The name, less any
+// folder and extension, also begins those of the stores behind a [Stream] or a [Table].
 func Compile(name, text string, options ...Option) (*Script, error) {
 	functions, err := compile.Functions(options)
 	if err != nil {
@@ -28,4 +36,36 @@ func Compile(name, text string, options ...Option) (*Script, error) {
 		return nil, err
 	}
 	return &Script{name, compiled}, nil
+}
+
+// Build adds the script's queries to a topology. A bare SELECT is written to the topic "output".
+// The topology may have other scripts and Go operators too, but it reads each topic only once.
+func (s *Script) Build(t *processor.Topology) {
+	if bare := s.plan.Bare(); bare != nil && bare.Table.Topic(plan.GraphOf(t)) != nil {
+		s.refuse(t, errors.New(`another script's bare SELECT already goes to "output": make one an INSERT INTO, or take it with sql.Stream or sql.Table`))
+		return
+	}
+	build(t, s.plan, nil)
+}
+
+func build(t *processor.Topology, p *physical.Plan, result *physical.Result) {
+	g := plan.GraphOf(t)
+	known := len(g.Nodes)
+	p.Build(t, physical.Options{Result: result})
+	connector.Guard(g, g.Nodes[known:])
+}
+
+func (s *Script) refuse(t *processor.Topology, err error) {
+	t.Refuse(fmt.Errorf("%s: %w", s.name, err))
+}
+
+// Configure gives the settings what the tables of a topology's scripts say: their topics, brokers,
+// security, start and end. Whatever is set already wins, and Topics may name a table.
+// An app whose settings lack the topic of a table does not start.
+func Configure(settings *config.Settings, define func(*processor.Topology)) error {
+	g, err := plan.Build(define)
+	if err != nil {
+		return err
+	}
+	return connector.Configure(connector.Used(g), settings)
 }

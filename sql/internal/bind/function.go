@@ -30,7 +30,7 @@ func Parameter[T any](s *Signature) func([]types.Value) (T, error) {
 	if wrapped(reflect.TypeFor[T]()) == nil {
 		s.strict = append(s.strict, at)
 	}
-	read, err := ReaderOf[T](name, w.Type)
+	read, err := readerOf[T](name, w.Type)
 	s.err = cmp.Or(s.err, err)
 	return func(args []types.Value) (T, error) { return read(args[at]) }
 }

@@ -11,14 +11,28 @@ import (
 	"github.com/weirstream/weir/sql/internal/types"
 )
 
-// A Reader makes a Go value of one of SQL's, with which it shares no memory. Many tasks may use it at once.
-type Reader[T any] func(types.Value) (T, error)
+// A RowReader makes a Go value that shares no memory with its row. Many tasks may use it at once.
+type RowReader[T any] func(types.Row) (T, error)
 
-// A setter fills a Go value that is zero.
-type setter func(into reflect.Value, v types.Value) error
+// RowReaderOf returns what fills a struct or, for any other type, takes the first of some columns.
+func RowReaderOf[T any](row *types.Type, columns []int) (RowReader[T], error) {
+	if to := reflect.TypeFor[T](); IsRecord(to) {
+		read, err := readerOf[T](nameOf(to), row)
+		return func(r types.Row) (T, error) { return read(types.Value{S: string(r)}) }, err
+	}
+	column, slot := row.Fields[columns[0]], &row.Layout.Slots[columns[0]]
+	read, err := readerOf[T]("the column "+column.Name, column.Type)
+	return func(r types.Row) (T, error) { return read(slot.Get(r)) }, err
+}
 
-// ReaderOf returns the reader of a type. Errors call the Go value by the name given.
-func ReaderOf[T any](name string, from *types.Type) (Reader[T], error) {
+// Check returns why a row cannot be read, if that is so.
+func (read RowReader[T]) Check(row types.Row) error {
+	_, err := read(row)
+	return err
+}
+
+// readerOf takes the name that errors are to give the Go value.
+func readerOf[T any](name string, from *types.Type) (func(types.Value) (T, error), error) {
 	set, err := setterOf(name, reflect.TypeFor[T](), from)
 	return func(v types.Value) (result T, err error) {
 		err = set(reflect.ValueOf(&result).Elem(), v)
@@ -26,15 +40,8 @@ func ReaderOf[T any](name string, from *types.Type) (Reader[T], error) {
 	}, err
 }
 
-// RowReader returns what fills a struct from a row or, for any other type, takes one of its columns.
-func RowReader[T any](row *types.Type, column int) (Reader[T], error) {
-	to := reflect.TypeFor[T]()
-	if IsRecord(to) {
-		return ReaderOf[T](nameOf(to), row)
-	}
-	read, err := ReaderOf[T]("the column "+row.Fields[column].Name, row.Fields[column].Type)
-	return func(v types.Value) (T, error) { return read(row.Field(v, column)) }, err
-}
+// A setter fills a Go value that is zero.
+type setter func(into reflect.Value, v types.Value) error
 
 func setterOf(name string, to reflect.Type, from *types.Type) (setter, error) {
 	plan := plainSetter
@@ -73,7 +80,7 @@ func wrapperSetter(name string, to reflect.Type, from *types.Type) (setter, erro
 func plainSetter(name string, to reflect.Type, from *types.Type) (setter, error) {
 	switch {
 	case from.Kind == types.NullKind:
-		return nil, nil //nolint:nilnil // it has no such values
+		return func(reflect.Value, types.Value) error { return nil }, nil
 	case from.Kind == types.RowKind && IsRecord(to):
 		return structSetter(name, to, from)
 	case from.Kind == types.Array && to.Kind() == reflect.Slice:

@@ -25,9 +25,8 @@ type Options struct {
 	// Ends says that the input will end, and that all windows must then close: those on the wall
 	// clock too.
 	Ends bool
-	// Result, if set, is given the bare SELECT's rows in place of its output. If they change,
-	// each key with its version is one row.
-	Result func(Rows)
+	// Result, if set, takes the place of the bare SELECT's output.
+	Result *Result
 }
 
 // A builder adds one plan to one topology.
@@ -121,11 +120,12 @@ func (b *builder) sink(sink *logical.Sink) {
 		c.refiltered = func() bool { return query != nil && query.Refiltered }
 	}
 	c.filter, c.exprs = b.flows[in].resolve(c.filter...), b.flows[in].resolve(exprs...)
-	rows := b.compute(b.flows[in], c).rows
 	if sink.Bare && b.Result != nil {
-		b.Result(rows)
+		c.accept = b.Result.Accept
+		b.Result.Rows = b.compute(b.flows[in], c).rows
 		return
 	}
+	rows := b.compute(b.flows[in], c).rows
 	if topic := sink.Table.Write(rows); topic != nil {
 		if topic.Query == nil {
 			topic.Query = new(plan.Query)

@@ -29,6 +29,8 @@ type computation struct {
 	row           *types.Type
 	// refiltered reports whether a row that the filter drops may yet be in the output.
 	refiltered func() bool
+	// accept, if set, may fail a packed row.
+	accept func(types.Row) error
 }
 
 func (b *builder) calc(n *logical.Node, calc *logical.Calc) flow {
@@ -124,7 +126,11 @@ func (w *computer) apply(row types.Row, conditions []scalar.Eval) (_ types.Row, 
 	if err != nil {
 		return "", false, err
 	}
-	return w.row.Layout.Pack(w.results.values...), true, nil
+	row = w.row.Layout.Pack(w.results.values...)
+	if w.accept != nil {
+		err = w.accept(row)
+	}
+	return row, err == nil, err
 }
 
 var errRowHasMovedOn = errors.New("the row may have changed since, so it cannot be put back: " +

@@ -31,6 +31,9 @@ func (p *Plan) nameStores() {
 
 func (p *Plan) plainName(n *logical.Node) string {
 	sink := safe(p.facts[n].sink.Name())
+	if p.facts[n].sink.Bare && p.resultName != "" {
+		sink = safe(p.resultName)
+	}
 	by := func(what, word string, in *logical.Node, columns []int) string {
 		if len(columns) == 0 {
 			return sink + "-" + what

@@ -24,6 +24,8 @@ type Plan struct {
 	facts map[*logical.Node]*facts
 	// paths has the fields that are read of each table.
 	paths map[*logical.Table][]format.Path
+	// resultName, if set, begins the names of the bare SELECT's stores.
+	resultName string
 }
 
 // facts are what is known of a node once all of its readers are.
