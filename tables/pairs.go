@@ -20,6 +20,10 @@ type pairs[LK, L, RK, R, K, O any] struct {
 	key   func(processor.Optional[LK], processor.Optional[RK]) K
 	join  func(processor.Optional[L], processor.Optional[R]) (O, error)
 	next  func(relation.Change[K, O])
+
+	conditions []func(L, R) bool
+	// unfiltered is set for an inner join, which emits each pair with no call of Match.
+	unfiltered bool
 }
 
 func (p *pairs[LK, L, RK, R, K, O]) Load(side int, key, was, is []byte) error {
@@ -39,9 +43,26 @@ func (p *pairs[LK, L, RK, R, K, O]) LoadPartner(side int, key, row []byte) error
 	return err
 }
 
-func (p *pairs[LK, L, RK, R, K, O]) Match(had, has bool) (was, is bool) { return had, has }
+func (p *pairs[LK, L, RK, R, K, O]) Match(had, has bool) (was, is bool) {
+	return had && p.arePartners(p.left.was, p.right.was), has && p.arePartners(p.left.is, p.right.is)
+}
+
+func (p *pairs[LK, L, RK, R, K, O]) arePartners(left L, right R) bool {
+	for _, holds := range p.conditions {
+		if !holds(p.left.lend(left, true).Value, p.right.lend(right, true).Value) {
+			return false
+		}
+	}
+	return true
+}
 
 func (p *pairs[LK, L, RK, R, K, O]) Emit(r join.Result) {
+	if p.unfiltered {
+		r.Had, r.Has = p.Match(r.Had, r.Has)
+	}
+	if !r.Had && !r.Has {
+		return
+	}
 	left, right := r.Sides[join.Left], r.Sides[join.Right]
 	c := relation.Change[K, O]{Key: p.key(optional(p.left.key, left), optional(p.right.key, right)), Had: r.Had, Has: r.Has, Version: r.Version, Time: r.Time}
 	var oldErr, newErr error

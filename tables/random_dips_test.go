@@ -14,6 +14,7 @@ import (
 // the two halves of an update.
 func TestRandomUpdatesNeverDip(t *testing.T) {
 	randomRun(t, (*randomSeeds+3)/4, func(w *randomWorld) {
+		w.onKeysAlone = true // an update may rightly end a pair that has a condition
 		var rising bool
 		w.start(func() { w.watchForDips(&rising) })
 		raise := func(key int) {

@@ -57,6 +57,17 @@ func (j randomJoiner) inner(l, r int64) (int64, error)           { return j(mode
 func (j randomJoiner) left(l int64, r modelMaybe) (int64, error) { return j(modelSome(l), r), nil }
 func (j randomJoiner) full(l, r modelMaybe) (int64, error)       { return j(l, r), nil }
 
+// conditions gives half of the joins one or two. It draws nothing, so a seed's topology is the same without them.
+func (w *randomWorld) conditions() []func(l, r int64) bool {
+	if w.onKeysAlone {
+		return nil
+	}
+	all := []func(l, r int64) bool{func(l, r int64) bool { return randomHash(l, r)%3 > 0 }, func(l, r int64) bool { return l <= r }}
+	chosen := all[:[...]int{0, 0, 1, 2}[randomHash(w.seed, w.names, "conditions")%4]]
+	w.t.Logf("%d conditions", len(chosen))
+	return chosen
+}
+
 // joinKeys picks how many keys a join has. It takes more where the joins together would make
 // so much of each change that a seed would run for minutes.
 func (w *randomWorld) joinKeys(rows int) int {
@@ -85,20 +96,20 @@ func (w *randomWorld) join() *randomPlain {
 		}
 		return randomFlatten(w, randomInnerJoin(w, again, third, nil, j))
 	case 2:
-		name := w.name("leftjoin", l.name, r.name, joinKeys, "keys")
+		name, conditions := w.name("leftjoin", l.name, r.name, joinKeys, "keys"), w.conditions()
 		return randomAfterJoin(w, randomAdd(w, &randomTable[randomLeftPair, int64]{
-			name: name, table: tables.LeftJoin(name, l.side, r.side, codec.Int64, j.left), values: codec.Int64, most: l.most * r.most,
+			name: name, table: tables.LeftJoin(name, l.side, r.side, codec.Int64, j.left, conditions...), values: codec.Int64, most: l.most * r.most,
 		}, func() map[randomLeftPair]int64 {
-			return modelJoin(modelMatches(l.model(), r.model()), true, false, func(m modelMatch[string]) randomLeftPair {
+			return modelJoin(modelMatches(l.model(), r.model(), conditions...), true, false, func(m modelMatch[string]) randomLeftPair {
 				return randomLeftPair{First: m.leftKey, Second: randomMaybeKey{Value: m.rightKey, Present: m.right.Present}}
 			}, j)
 		}))
 	case 3:
-		name := w.name("fulljoin", l.name, r.name, joinKeys, "keys")
+		name, conditions := w.name("fulljoin", l.name, r.name, joinKeys, "keys"), w.conditions()
 		return randomAfterJoin(w, randomAdd(w, &randomTable[randomFullPair, int64]{
-			name: name, table: tables.FullJoin(name, l.side, r.side, codec.Int64, j.full), values: codec.Int64, most: l.most*r.most + 1,
+			name: name, table: tables.FullJoin(name, l.side, r.side, codec.Int64, j.full, conditions...), values: codec.Int64, most: l.most*r.most + 1,
 		}, func() map[randomFullPair]int64 {
-			return modelJoin(modelMatches(l.model(), r.model()), false, false, func(m modelMatch[string]) randomFullPair {
+			return modelJoin(modelMatches(l.model(), r.model(), conditions...), false, false, func(m modelMatch[string]) randomFullPair {
 				return randomFullPair{
 					First:  randomMaybeKey{Value: m.leftKey, Present: m.left.Present},
 					Second: randomMaybeKey{Value: m.rightKey, Present: m.right.Present},
@@ -119,11 +130,11 @@ func randomAfterJoin[K comparable](w *randomWorld, pairs *randomTable[K, int64])
 
 func randomInnerJoin[K comparable](w *randomWorld, l randomSide[K], r randomSide[string], keys codec.Codec[codec.Pair[K, string]], j randomJoiner,
 ) *randomTable[codec.Pair[K, string], int64] {
-	name := w.name("join", l.name, r.name)
+	name, conditions := w.name("join", l.name, r.name), w.conditions()
 	return randomAdd(w, &randomTable[codec.Pair[K, string], int64]{
-		name: name, table: tables.Join(name, l.side, r.side, codec.Int64, j.inner), keys: keys, values: codec.Int64, most: l.most * r.most,
+		name: name, table: tables.Join(name, l.side, r.side, codec.Int64, j.inner, conditions...), keys: keys, values: codec.Int64, most: l.most * r.most,
 	}, func() map[codec.Pair[K, string]]int64 {
-		return modelJoin(modelMatches(l.model(), r.model()), true, true, func(m modelMatch[K]) codec.Pair[K, string] {
+		return modelJoin(modelMatches(l.model(), r.model(), conditions...), true, true, func(m modelMatch[K]) codec.Pair[K, string] {
 			return codec.Pair[K, string]{First: m.leftKey, Second: m.rightKey}
 		}, j)
 	})
@@ -132,14 +143,15 @@ func randomInnerJoin[K comparable](w *randomWorld, l randomSide[K], r randomSide
 // randomExists adds a semi join or an anti join.
 func randomExists[K comparable](w *randomWorld, l randomSide[K], r randomSide[string]) *randomTable[K, int64] {
 	n, semi := &randomTable[K, int64]{keys: l.keys, values: codec.Int64, most: l.most}, w.oneIn(2)
+	conditions := w.conditions()
 	if semi {
 		n.name = w.name("semijoin", l.name, r.name)
-		n.table = tables.SemiJoin(n.name, l.side, r.side)
+		n.table = tables.SemiJoin(n.name, l.side, r.side, conditions...)
 	} else {
 		n.name = w.name("antijoin", l.name, r.name)
-		n.table = tables.AntiJoin(n.name, l.side, r.side)
+		n.table = tables.AntiJoin(n.name, l.side, r.side, conditions...)
 	}
-	return randomAdd(w, n, func() map[K]int64 { return modelExists(modelMatches(l.model(), r.model()), semi) })
+	return randomAdd(w, n, func() map[K]int64 { return modelExists(modelMatches(l.model(), r.model(), conditions...), semi) })
 }
 
 // joinByKey adds one of the processor package's joins of tables, and makes its results a table.

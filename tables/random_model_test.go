@@ -115,7 +115,7 @@ func modelSome[V any](v V) processor.Optional[V] {
 	return processor.Optional[V]{Value: v, Present: true}
 }
 
-func modelMatches[K comparable](left modelSide[K], right modelSide[string]) (matches []modelMatch[K]) {
+func modelMatches[K comparable](left modelSide[K], right modelSide[string], conditions ...func(l, r int64) bool) (matches []modelMatch[K]) {
 	partners, matched := map[string][]string{}, map[string]bool{}
 	for rk, r := range right.rows {
 		if j, ok := right.on(rk, r); ok {
@@ -124,11 +124,14 @@ func modelMatches[K comparable](left modelSide[K], right modelSide[string]) (mat
 	}
 	for lk, l := range left.rows {
 		j, ok := left.on(lk, l)
-		if !ok || len(partners[j]) == 0 {
+		own := slices.DeleteFunc(slices.Clone(partners[j]), func(rk string) bool {
+			return slices.ContainsFunc(conditions, func(holds func(l, r int64) bool) bool { return !holds(l, right.rows[rk]) })
+		})
+		if !ok || len(own) == 0 {
 			matches = append(matches, modelMatch[K]{leftKey: lk, left: modelSome(l)})
 			continue
 		}
-		for _, rk := range partners[j] {
+		for _, rk := range own {
 			matches, matched[rk] = append(matches, modelMatch[K]{lk, rk, modelSome(l), modelSome(right.rows[rk])}), true
 		}
 	}

@@ -52,6 +52,8 @@ type randomWorld struct {
 	keys    int // that an input may have
 	padding int // the longest filling of a key
 	fanOut  int // about how many changes the joins and ranks so far can make of one
+	// onKeysAlone keeps conditions from the joins.
+	onKeysAlone bool
 
 	topology *processor.Topology
 	driver   *processortest.Driver
