@@ -25,9 +25,8 @@ type Options struct {
 	// Ends says that the input will end, and that all windows must then close: those on the wall
 	// clock too.
 	Ends bool
-	// Result, if set, is given the bare SELECT's rows in place of its output. If they change,
-	// each key with its version is one row.
-	Result func(Rows)
+	// Result, if set, takes the place of the bare SELECT's output.
+	Result *Result
 }
 
 // A builder adds one plan to one topology.
@@ -125,11 +124,11 @@ func (b *builder) sink(sink *logical.Sink) {
 	}
 	calcs, _ := b.editable(sink)
 	c.filter, c.exprs = b.flows[in].resolve(c.filter...), b.flows[in].resolve(exprs...)
-	rows := b.compute(b.flows[in], c).rows
 	if sink.Bare && b.Result != nil {
-		b.Result(rows)
+		c.accept = b.Result.Accept
+		b.Result.Rows = b.compute(b.flows[in], c).rows
 	} else {
-		query = b.write(sink, rows)
+		query = b.write(sink, b.compute(b.flows[in], c).rows)
 	}
 	for _, n := range calcs {
 		b.queries[n] = append(b.queries[n], query)
