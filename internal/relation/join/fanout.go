@@ -104,21 +104,26 @@ func (j *joiner) load(f *fanOut) error {
 }
 
 // meet loads each partner in turn, until it has to pause.
-func (j *joiner) meet(f *fanOut, each func(member []byte, partner kept)) (done bool, _ error) {
+func (j *joiner) meet(f *fanOut, each func(member []byte, partner kept)) (done bool, err error) {
 	other, met := 1-f.side, 0
+	meetRow := func(member []byte, partner kept) bool {
+		met++
+		err = j.results.LoadPartner(other, j.identify(other, member, partner.time), partner.row)
+		if err != nil || j.op.Failed() {
+			return false
+		}
+		each(member, partner)
+		return true
+	}
 	for member, stored := range j.group.Sets[other].From(f.next) {
 		if met > 0 && j.pauser.Due() || met >= partnersAtOnce && j.pauser.Allowed() {
 			f.next = member
 			j.pauser.Leave(f.encode())
 			return false, nil
 		}
-		met++
-		partner := j.keptOf(stored)
-		err := j.results.LoadPartner(other, j.identify(other, member, partner.time), partner.row)
-		if err != nil || j.op.Failed() {
+		if !j.rowsOf(other, member, stored, meetRow) {
 			return false, err
 		}
-		each(member, partner)
 	}
 	return true, nil
 }

@@ -21,10 +21,12 @@ type joiner struct {
 	timers  *task.Timers // nil unless events expire
 	results Results
 	counted bool
+	chunked [2]bool
+	waiting *task.Buffer[waiting] // nil unless a side is chunked
 
-	hash    hash.Hash64
-	scratch []byte
-	in      [2]struct {
+	hash                     hash.Hash64
+	scratch, member, partner []byte
+	in                       [2]struct {
 		version uint64
 		time    int64
 	}
@@ -40,6 +42,10 @@ func openJoiner(op *task.Op, join Join, sides, paused string) *joiner {
 		j.group.Load(f.joinKey)
 		return j.fanOut(&f)
 	})
+	j.chunked = [2]bool{join.chunks(Left), join.chunks(Right)}
+	if j.chunked[Left] || j.chunked[Right] {
+		j.waiting, op.FlushesToStore = new(task.NewBuffer(op, j.storeWaiting)), true
+	}
 	if join.expires() {
 		j.timers = op.Timers(Expiries(join.Name), true, j.expire)
 	}
@@ -91,6 +97,14 @@ func (j *joiner) expire(timer []byte, _ int64) {
 
 func (j *joiner) apply(side int, joinKey []byte, swap relation.Swap, time int64) error {
 	j.group.Load(joinKey)
+	if j.waiting != nil {
+		w, added := j.waiting.Find(joinKey)
+		j.op.Reserve(added)
+		j.store(w, 1-side)
+		if j.chunked[side] {
+			return j.takeEvent(side, w, joinKey, swap, time)
+		}
+	}
 	own := &j.group.Sets[side]
 	f := fanOut{side: side, time: time, joinKey: joinKey, member: swap.In, expired: swap.IsExpiry()}
 	if swap.In != nil {
