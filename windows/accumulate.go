@@ -2,6 +2,7 @@ package windows
 
 import (
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/kstore"
@@ -21,7 +22,9 @@ func Accumulate[K, V, A, R any](s processor.Stream[K, V], name string, keys code
 	partials := ofAddends(with)
 	a.merge, a.inputs, a.accumulates = with.Merge, partials.Codec, true
 	a.add = func(c *copier[A]) func(A, bool, addend[V, A]) (A, error) { return addendAdder(with, c) }
-	a.show = func(state A) any { return with.Result(state) }
+	if _, presents := with.Codec.(plan.Presenter); !presents {
+		a.show = func(state A) any { return with.Result(state) }
+	}
 	a.route = func(assigned processor.Stream[paneKey[K], addend[V, A]], combined bool) processor.Route[paneKey[K], addend[V, A]] {
 		if combined {
 			return processor.Partials(assigned, name, &paneKeyCodec[K]{keys}, partials)
@@ -42,6 +45,8 @@ type addend[V, A any] struct {
 	partial   A
 	isPartial bool
 }
+
+func (x addend[V, A]) state() A { return x.partial }
 
 // ofAddends returns the accumulator that turns values into partials. Its codec does so too.
 func ofAddends[V, A, R any](with processor.Accumulator[V, A, R]) processor.Accumulator[addend[V, A], addend[V, A], R] {

@@ -2,6 +2,7 @@ package windows
 
 import (
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan/shown"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
@@ -101,7 +102,7 @@ type aggregation[K, V, A any] struct {
 func newAggregation[K, V, A any](t *processor.Topology, store *kstore.Definition[K, A], w Windows) *aggregation[K, V, A] {
 	a := &aggregation[K, V, A]{
 		shape: w.shape(), name: store.Name(), keys: store.Keys(), values: store.Values(),
-		late: processor.NewOutput[K, V]("late"), show: func(total A) any { return total },
+		late: processor.NewOutput[K, V]("late"), show: func(total A) any { return shown.Value(store.Values(), total) },
 	}
 	c := checker{t, a.name}
 	c.codecs(a.keys != nil && a.values != nil)

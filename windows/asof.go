@@ -73,6 +73,7 @@ func pairAsOf[K, L, R any](
 	}, waiting, holding(name, plan.ByJoinSide, false, keys, lefts.Values()),
 		versions, holding(versions.Name(), plan.ByJoinSide, false, keys, rights.Values()),
 		rows, timers, joinTiming(name+"-timers"), task.Results(keys, pairCodec[L, R]{lefts.Values(), rights.Values()}), late,
+		showingJoin(keys, pairCodec[L, R]{lefts.Values(), rights.Values()}, name, versions.Name()), showingVersions(rights.Name(), rights.Values()),
 		plan.Following(plan.Versions, plan.Relays), plan.PassingRevisions, processor.KeepsKey)
 	return pairs, processor.OutputOf(pairs, late)
 }

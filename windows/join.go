@@ -157,6 +157,7 @@ func pairUp[K, L, R any](
 	}, leftStore, holding(name, plan.ByJoinSide, false, lefts.Keys(), lefts.Values()),
 		rightStore, holding(rights.Name(), plan.ByJoinSide, false, lefts.Keys(), rights.Values()),
 		timers, joinTiming(name+"-timers"), task.SeparateResults(lefts.Keys(), pairCodec[L, R]{lefts.Values(), rights.Values()}), late,
+		showingJoin(lefts.Keys(), pairCodec[L, R]{lefts.Values(), rights.Values()}, name, rights.Name()),
 		plan.Pausing(pausedStore(name), false), plan.Asking(plan.Versions, plan.Relays), plan.Folding, plan.PassingRevisions, processor.KeepsKey)
 	return pairs, processor.OutputOf(pairs, late)
 }

@@ -11,6 +11,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/kstore"
@@ -51,11 +52,10 @@ func (q search) hold(bytes int) error {
 // serve has a store answer for each key with its open windows.
 func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], store *kstore.Definition[SK, SV], find func(*kstore.Store[SK, SV], search) iter.Seq2[openWindow[A], error]) {
 	processor.Function(t, a.name, store, func(c processor.Call, s *kstore.Store[SK, SV]) (found []openWindow[json.RawMessage], err error) {
-		key, keyErr := processor.Arg(c, "key", *new(K))
+		encoded, keyErr := keyOf(c, a.keys)
 		from, fromErr := processor.Arg(c, "from", processor.NoTime)
 		to, toErr := processor.Arg(c, "to", int64(math.MaxInt64))
-		encoded, err := a.keys.Append(nil, key)
-		if err = errors.Join(keyErr, fromErr, toErr, err); err != nil {
+		if err = errors.Join(keyErr, fromErr, toErr); err != nil {
 			return nil, err
 		}
 		clamp := func(time int64) int64 { return min(max(time, processor.NoTime), -processor.NoTime) }
@@ -78,6 +78,19 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 		}), nil
 	})
 	plan.GraphOf(t).Function(a.name).Keys = plan.CodecOf(a.keys)
+}
+
+// keyOf encodes the key that a call asks for.
+func keyOf[K any](c processor.Call, keys codec.Codec[K]) ([]byte, error) {
+	if presenter, is := keys.(plan.Presenter); is {
+		text, _ := processor.Arg(c, "key", "") // a string is taken as it is
+		return presenter.Parse(text)
+	}
+	key, err := processor.Arg(c, "key", *new(K))
+	if err != nil {
+		return nil, err
+	}
+	return keys.Append(nil, key)
 }
 
 func (a *aggregation[K, V, A]) findInPanes(store *kstore.Store[slot, stored[A]], q search) iter.Seq2[openWindow[A], error] {

@@ -83,6 +83,7 @@ func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split
 			n.Parents[0].Topic.Owners = &plan.Owners{At: plan.ByPane, Keys: plan.CodecOf(a.keys)}
 		}))
 	}
+	uses = append(uses, a.showing())
 	if a.emit != Final {
 		uses = append(uses, plan.Revising)
 	}

@@ -85,7 +85,8 @@ type load struct {
 	// size is that of all the files together, or -1 if one is a stream.
 	size int64
 	// room is how many more bytes of records the broker can take.
-	room int64
+	room    int64
+	origins *origins
 
 	// unfinished holds while some of the records are committed and others may not be.
 	unfinished bool
@@ -241,6 +242,7 @@ func (l *load) sendFile(ctx context.Context, in script.Input, into *ingest.File)
 		case l.room < 0:
 			refusal = l.tooLarge()
 		default:
+			l.origins.note(source.Name, record.Line, record.Value)
 			refusal = into.WriteWith(record.Record, record.Time, record.Headers)
 		}
 		if refusal != nil {

@@ -19,8 +19,6 @@ import (
 	"github.com/weirstream/weir/internal/command/embedded"
 	"github.com/weirstream/weir/internal/command/tail"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/serve/printer"
-	"github.com/weirstream/weir/internal/wire/letter"
 	"github.com/weirstream/weir/processor"
 )
 
@@ -30,7 +28,6 @@ const (
 	// embeddedMemory allows for that input and all that is made from it.
 	embeddedMemory = 8 * embeddedCapacity
 	demoRetention  = 30 * time.Second
-	shownRejects   = 5
 )
 
 // isolate points the settings at the embedded broker and a temporary directory.
@@ -70,6 +67,9 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 	if err != nil {
 		return err
 	}
+	if c.script != nil {
+		job.origins = newOrigins()
+	}
 	// The results must not depend on how fast the machine is.
 	c.drain, c.IdleTimeout, c.IdleAdvance = true, 0, false
 	c.app.Topology = neverIdle(c.app.Topology)
@@ -91,8 +91,8 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 		}
 		return errors.Join(
 			printResults(ctx),
-			c.reportRejects(ctx, c.graph.DeadLetters, "could not be processed"),
-			c.reportRejects(ctx, c.graph.Late, "came too late"))
+			job.reportRejects(ctx, c.graph.DeadLetters, "could not be processed"),
+			job.reportRejects(ctx, c.graph.Late, "came too late"))
 	})
 }
 
@@ -173,31 +173,6 @@ func compareKeys(a, b []byte) int {
 		return len(key)
 	}
 	return cmp.Or(cmp.Compare(digits(a), digits(b)), bytes.Compare(a, b))
-}
-
-// reportRejects sums up a topic of rejected records, which is about to be lost.
-func (c *call) reportRejects(ctx context.Context, topic *plan.Topic, fate string) error {
-	if topic == nil {
-		return nil
-	}
-	var count int64
-	var shown string
-	err := tail.Read(ctx, &c.Settings, tail.Options{Topic: topic.Kafka, UntilEnd: true}, func(records []*kgo.Record) error {
-		for _, r := range records {
-			count++
-			if count <= shownRejects {
-				shown += fmt.Sprintf("\n  %.100s", printer.Value(r.Value))
-				if reason := headersOf(r)[letter.ReasonHeader]; reason != nil {
-					shown += fmt.Sprintf(": %s", reason)
-				}
-			}
-		}
-		return nil
-	})
-	if count > 0 {
-		c.say("%s %s (--topic %s prints all):%s", counted(count, "record"), fate, topic.Name, shown)
-	}
-	return err
 }
 
 func counted(n int64, noun string) string {

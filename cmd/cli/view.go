@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/command/script"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
@@ -32,6 +33,8 @@ type view struct {
 	keyed bool
 	// rows is set for a table that a script writes.
 	rows script.Rows
+	// rejectsOf is set for a script's dead letters and late records, which may be packed rows.
+	rejectsOf *plan.Graph
 }
 
 func (c *call) viewOf(f viewFlags) (view, error) {
@@ -39,6 +42,9 @@ func (c *call) viewOf(f viewFlags) (view, error) {
 	v := view{topic: topic, meta: f.meta}
 	if outputs := c.outputsIn(topic); outputs != nil {
 		v.rows = outputs[0].NewRows()
+	}
+	if c.script != nil && (topic == c.graph.DeadLetters || topic == c.graph.Late) {
+		v.rejectsOf = c.graph
 	}
 	return v, err
 }
@@ -88,6 +94,10 @@ func (v view) render(r *kgo.Record) []byte {
 }
 
 func (v view) value(r *kgo.Record) []byte {
+	if v.rejectsOf != nil {
+		_, value := deadletter.Show(v.rejectsOf, rawOf(r))
+		return value
+	}
 	if v.rows != nil {
 		if row := v.rows.Show(rawOf(r)); row != nil {
 			return row
@@ -97,6 +107,10 @@ func (v view) value(r *kgo.Record) []byte {
 }
 
 func (v view) key(r *kgo.Record) []byte {
+	if v.rejectsOf != nil {
+		key, _ := deadletter.Show(v.rejectsOf, rawOf(r))
+		return key
+	}
 	if v.rows != nil && bytes.HasPrefix(r.Key, []byte("{")) {
 		return printer.Value(r.Key)
 	}

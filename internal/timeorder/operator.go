@@ -53,7 +53,7 @@ func (o Operator[K, V, O]) Apply(s processor.Stream[K, V]) (results processor.St
 func (o Operator[K, V, O]) process(s processor.Stream[K, V], more ...processor.Resource) processor.Stream[K, O] {
 	name, keys := o.Store.Name(), o.Store.Keys()
 	entries := kstore.Define(name, slotCodec("", 2), opaque, kstore.Layout(o.Layout))
-	uses := slices.Concat([]processor.Resource{entries}, describe(name, plan.Values, o.Store), keyedTimers(name+alarmsSuffix, keys, o.Clock),
+	uses := slices.Concat([]processor.Resource{entries}, describe(name, plan.Values, o.Store, showOpaque), keyedTimers(name+alarmsSuffix, keys, o.Clock),
 		[]processor.Resource{task.SeparateResults(keys, o.Results), processor.KeepsKey}, more, o.Uses)
 	if o.TTL > 0 {
 		uses = append(uses, keyedTimers(name+expirySuffix, keys, processor.WallClock)...)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/plan/shown"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/kstore"
@@ -47,15 +48,37 @@ var opaque = codec.Func(
 	func(dst []byte, s string) ([]byte, error) { return append(dst, s...), nil },
 	func(src []byte) (string, error) { return string(src), nil })
 
-// describe tells the manifest of a store of slots that has the user's keys and values.
-func describe[K, V any](name string, kind plan.StoreKind, user *kstore.Definition[K, V]) []processor.Resource {
+// describe tells the manifest of a store of slots that has the user's keys and values. People
+// see each entry as show has it, under its key.
+func describe[K, V any](name string, kind plan.StoreKind, user *kstore.Definition[K, V], show func(entry string) any) []processor.Resource {
 	return []processor.Resource{
 		plan.About(name, func(s *plan.Store) {
 			s.Kind, s.Keys.Encoding, s.Values.Encoding = kind, encoding.Of(user.Keys()), encoding.Of(user.Values())
+			shown.As(&s.Keys, slotShower(user.Keys()))
+			shown.As(&s.Values, show)
+			shown.OnlyListed(s)
 		}),
 		plan.KeyedAt(name, plan.ByGroup, plan.CodecOf(user.Keys())),
 	}
 }
+
+func slotShower[K any](keys codec.Codec[K]) func(slot) any {
+	return func(s slot) any { return shown.Encoded(keys, []byte(s.key)) }
+}
+
+// waitingShower shows the value of a record that waits to be sorted.
+func waitingShower[V any](values codec.Codec[V]) func(entry string) any {
+	return func(entry string) any {
+		in := wire.Cursor{Rest: []byte(entry)}
+		ReadHeaders(&in)
+		if in.Broken || len(in.Rest) == 0 {
+			return nil
+		}
+		return shown.Encoded(values, in.Rest[1:])
+	}
+}
+
+func showOpaque(entry string) any { return shown.Opaque(entry) }
 
 // ReadHeaders reads what wire.AppendHeaders wrote, into memory of its own.
 func ReadHeaders(in *wire.Cursor) (headers []processor.Header) {

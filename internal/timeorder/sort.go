@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/plan/shown"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/internal/wire"
@@ -42,8 +43,9 @@ func sortInto[K, V any](s processor.Stream[K, V], user *kstore.Definition[K, V],
 	waiting := kstore.Define(name, slotCodec("", 4), opaque, kstore.Layout(fmt.Sprintf("records that wait to be sorted, grace %v", grace)))
 	timers := processor.NewTimerSet(name+"-timers", slotCodec(joinTimerPrefix, 4), processor.EventTime)
 	tooLate := processor.NewOutput[K, V]("late")
-	uses := slices.Concat([]processor.Resource{waiting}, describe(name, plan.Windows, user), []processor.Resource{
+	uses := slices.Concat([]processor.Resource{waiting}, describe(name, plan.Windows, user, waitingShower(user.Values())), []processor.Resource{
 		timers, plan.KeyedAt(name+"-timers", plan.ByJoinTimer, plan.CodecOf(user.Keys())),
+		plan.About(name+"-timers", func(s *plan.Store) { shown.As(&s.Keys, slotShower(user.Keys())) }),
 		task.Results(user.Keys(), user.Values()), tooLate,
 		plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), plan.PassingRevisions, plan.BreakingTies, processor.KeepsKey,
 	})

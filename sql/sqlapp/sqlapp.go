@@ -13,6 +13,7 @@ import (
 	"github.com/weirstream/weir/internal/command/script"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/sql"
 	"github.com/weirstream/weir/sql/internal/compile"
 	"github.com/weirstream/weir/sql/internal/connector"
 	"github.com/weirstream/weir/sql/internal/logical"
@@ -22,11 +23,16 @@ import (
 	"github.com/weirstream/weir/sql/internal/types"
 )
 
-// Files returns what stands, among a program's apps, for every file whose name ends in .sql.
-func Files() cli.App {
+// Files returns what stands, among a program's apps, for every file whose name ends in .sql. The
+// options, such as functions, are those of each.
+func Files(options ...sql.Option) cli.App {
 	app := cli.App{Name: "FILE.sql", Summary: "Runs the queries of any file in SQL"}
 	script.Offer(&app, script.Language{Name: "SQL", Ending: ".sql", Open: func(request script.Request) (*script.Script, error) {
-		return open(request, nil)
+		functions, err := compile.Functions(options)
+		if err != nil {
+			return nil, err
+		}
+		return open(request, functions)
 	}})
 	return app
 }

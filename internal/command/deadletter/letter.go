@@ -12,6 +12,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
 	"github.com/weirstream/weir/internal/wire/letter"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A State says what has become of a letter, or why it cannot be resent as it is.
@@ -144,6 +145,19 @@ func (h *held) shown() Letter {
 		ID: h.id(), State: h.state, Time: h.written, Step: h.Step, Topic: h.Topic, Partition: h.Partition, Offset: h.Offset,
 		Reason: h.Reason, Key: h.shownKey(), Value: value,
 	}
+}
+
+// Show returns the key and the value of a dead letter or a late record, as they would be listed.
+func Show(g *plan.Graph, raw *record.Raw) (key, value json.RawMessage) {
+	h := held{Letter: letter.Parse(raw)}
+	h.Entrance = g.Entrance(plan.ParseEntry(h.Step))
+	for _, t := range g.Topics { // a late record names only its topic, which may be of any generation
+		if h.Step == "" && (h.Topic == t.Kafka || t.IsInternal() && strings.HasPrefix(h.Topic, t.Kafka+"-g")) {
+			h.Keys, h.Values = t.Keys, t.Values
+		}
+	}
+	shown := h.shown()
+	return shown.Key, shown.Value
 }
 
 // isText reports whether a codec's bytes may be what a person reads and types.

@@ -117,14 +117,14 @@ func chartsOf(samples []metrics.Sample) (charts []titled, err error) {
 func newest(g *plan.Graph, shown []metrics.Shown) (rows []row) {
 	slices.SortStableFunc(shown, func(a, b metrics.Shown) int { return b.At.Compare(a.At) })
 	for _, s := range shown[:min(len(shown), metrics.RecentRecords)] {
-		topic := g.Topic(plan.External, s.Topic)
-		if topic == nil { // another version's
-			topic = new(plan.Topic)
+		codecs := g.Entrance(plan.ParseEntry(s.Step))
+		if topic := g.Topic(plan.External, s.Topic); topic != nil && s.Step == "" { // it may be another version's
+			codecs.Keys, codecs.Values = topic.Keys, topic.Values
 		}
 		rows = append(rows, row{
 			At: s.At.UTC().Format(time.TimeOnly), Topic: s.Topic, Reason: printer.Escape(s.Reason),
-			Key:   printer.Escape(string(printer.Decoded(s.Key, topic.Keys.Decode, printer.Text))),
-			Value: printer.Escape(string(printer.Decoded(s.Value, topic.Values.Decode, printer.Value))),
+			Key:   printer.Escape(string(printer.Decoded(s.Key, codecs.Keys.Decode, printer.Text))),
+			Value: printer.Escape(string(printer.Decoded(s.Value, codecs.Values.Decode, printer.Value))),
 		})
 	}
 	return rows

@@ -26,6 +26,8 @@ type Shown struct {
 	Topic      string // the topology's name for it
 	Key, Value []byte
 	Reason     string
+	// Step is a dead letter's entry.
+	Step string `json:",omitempty"`
 }
 
 func (m *Meter) keepRecent(g *plan.Graph, epochs []*task.Epoch, now time.Time) {
@@ -64,7 +66,7 @@ func appendNewest(shown []Shown, epoch *task.Epoch, now time.Time, wanted func(*
 		s := Shown{At: now, Topic: out.Topic.Name, Key: cut(out.Key), Value: cut(out.Value)}
 		for _, header := range out.Headers {
 			if header.Key == letter.ReasonHeader {
-				s.Reason = string(cut(header.Value))
+				s.Reason, s.Step = string(cut(header.Value)), letter.Parse(&out.Raw).Step
 			}
 		}
 		shown = append(shown, s)

@@ -144,7 +144,7 @@ func (a *app) get(w io.Writer, r *http.Request) error {
 			if string(result) == "null" {
 				return s.absent()
 			}
-			return writeEntry(w, api.Entry{Key: printer.Text([]byte(text)), Value: result})
+			return writeEntry(w, api.Entry{Key: shownKey(f, text), Value: result})
 		})
 	}
 	key, err := s.key(text)
@@ -160,6 +160,15 @@ func (a *app) get(w io.Writer, r *http.Request) error {
 		return cmp.Or(err, s.absent())
 	}
 	return err
+}
+
+// shownKey returns a function's key as it was asked for, unless its codec has a spelling of its own.
+func shownKey(f *plan.Function, text string) json.RawMessage {
+	if presenter, is := f.Keys.Typed.(plan.Presenter); is {
+		key, _ := presenter.Parse(text) // the call has parsed it
+		return printer.Decoded(key, f.Keys.Decode, printer.Text)
+	}
+	return printer.Text([]byte(text))
 }
 
 // scan writes an api.Page.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/sql/internal/aggregate"
@@ -95,7 +96,8 @@ func (w Window) pass(s rows, output *types.Type, calls []placedCall) rows {
 			return nil
 		}, nil
 	}, processor.KeepsKey)
-	store := kstore.Define(w.Name, format.KeyCodec(w.Key), codec.PairOf(codec.Int64, format.RowCodec(w.Input)))
+	timedRows := newTimedCodec(w.Input)
+	store := kstore.Define[types.Key, timedRow](w.Name, format.KeyCodec(w.Key), timedRows)
 	all := w.trackers(calls)
 	results, _ := windows.AccumulateOver(timed, store, w.frame(s.Topology()), all.accumulator(), func(_ types.Key, own timedRow, frame []part) (_ types.Row, err error) {
 		values := w.Input.Layout.Unpack(make([]types.Value, 0, len(output.Fields)), own.Second)
@@ -110,6 +112,7 @@ func (w Window) pass(s rows, output *types.Type, calls []placedCall) rows {
 		}
 		return output.Layout.Pack(values...), nil
 	})
+	timedRows.showResults(plan.GraphOf(s.Topology()))
 	return results
 }
 

@@ -36,6 +36,7 @@ func (b *builder) aggregate(n *logical.Node, a *logical.Aggregate) flow {
 		r := in.reader(op)
 		return openCombiner(t, r.pick(a.Keys...), r.pick(t.reads...), write).take
 	})
+	showEntries(b.graph.Topic(plan.Repartition, name), t.showPartial(n.RowType(columns[len(a.Keys):])))
 	setStore := func(i int) string { return fmt.Sprint(name, "-values", i+1) }
 	store := kstore.Define(name, shape.Keys, format.RowCodec(g.row), b.expiry(n.Input())...)
 	results := relation.Reduce(in.rows, store, shape, inlet, func(op *task.Op, groups *state.Store) relation.Reducer[types.Row] {

@@ -75,6 +75,7 @@ func (b *builder) joinTables(p *pairing) flow {
 	}
 	for side, in := range p.node.Inputs {
 		j.Topics[side], j.Sources[side] = p.send(b.flows[in], side), b.flows[in].rows.Source
+		showSwaps(j.Topics[side], p.sides[side])
 	}
 	node := j.Add(b.graph)
 	if j.Conditional {

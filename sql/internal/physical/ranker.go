@@ -6,6 +6,7 @@ import (
 	"hash/crc64"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/plan/shown"
 	"github.com/weirstream/weir/internal/relation"
 	"github.com/weirstream/weir/internal/relation/members"
 	"github.com/weirstream/weir/internal/state"
@@ -18,6 +19,7 @@ import (
 // sends on only its own first rows.
 func (b *builder) rankEvents(t *topN, store *kstore.Definition[types.Key, list]) relation.Table[types.Key, list] {
 	inlet, kept := b.gather(t.node, t.Partition, t.shape, t.openThinner), relation.Keep(store)
+	showEntries(b.graph.Topic(plan.Repartition, t.shape.Name), func(entry []byte) any { return shown.Encoded(store.Values(), entry) })
 	node := relation.Step(b.graph, "rank "+t.shape.Name, func(op *task.Op) func(relation.Entry) {
 		lists := kept.Open(op)
 		expire := func(key types.Key, time int64) {
@@ -107,6 +109,7 @@ func (b *builder) rankChanges(t *topN, store *kstore.Definition[types.Key, list]
 			},
 		}
 	})
+	showSwaps(topic, t.row)
 	b.homes[t.node] = []*plan.Topic{topic}
 	return relation.Reduce(t.in.rows, store, shape, relation.InletOf(topic), func(_ *task.Op, groups *state.Store) relation.Reducer[list] {
 		return ranker{t.ranking, members.Open(groups)}

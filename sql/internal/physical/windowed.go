@@ -5,11 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/relation"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"
-	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/sql/internal/format"
 	"github.com/weirstream/weir/sql/internal/logical"
@@ -143,8 +141,7 @@ func (w *windowed) inTwo(addends processor.Stream[types.Key, addend], name strin
 }
 
 func accumulator[V, R any](w *windowed, add func(tally, V) (tally, error), result func(tally) R) processor.Accumulator[V, tally, R] {
-	tallies := encoding.Attach(encoding.Compose("sql-tally"), codec.Func(w.appendTally, w.decodeTally))
-	return processor.Accumulator[V, tally, R]{Codec: tallies, Add: add, Result: result, Merge: func(a, b tally) tally {
+	return processor.Accumulator[V, tally, R]{Codec: tallyCodec{w}, Add: add, Result: result, Merge: func(a, b tally) tally {
 		if a.cells == nil {
 			return b
 		}
