@@ -85,7 +85,7 @@ func TestAStreamTooLargeForTheEmbeddedBrokerIsCutOff(t *testing.T) {
 	s := newShell(t).withBroker()
 	p := &program{apps: []App{sums()}, stdin: strings.NewReader(strings.Repeat("a 1\n", 1000)), stderr: io.Discard,
 		getenv: func(name string) string { return s.env[name] }}
-	c, err := p.newCall(nil, &settingFlags{})
+	c, err := p.newCall(appCommand{}, nil, &settingFlags{})
 	if err != nil {
 		t.Fatal(err)
 	}
