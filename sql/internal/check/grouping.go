@@ -274,18 +274,3 @@ func (b *block) notGrouped(column *scalar.Expr) error {
 	}
 	return syntax.Errorf(written, "%s %s", strings.Join(parts, "."), fix)
 }
-
-// overNoRows returns the value that an item has if there are no rows to aggregate.
-func (b *block) overNoRows(item *scalar.Expr, having []*scalar.Expr) *scalar.Expr {
-	null := logical.NullOf(item.Type)
-	if len(having) > 0 {
-		item = b.Apply("CASE", b.AllOf(having), item, null)
-	}
-	if !logical.Within(item, aggregateSpace, aggregateSpace+spaceSize) {
-		return null
-	}
-	return item.Substitute(func(column *scalar.Expr) *scalar.Expr {
-		empty, _ := b.calls[column.Index-aggregateSpace].Result(new(aggregate.Cell)) // it has nothing to overflow
-		return scalar.Constant(empty, column.Type)
-	})
-}

@@ -20,7 +20,9 @@ type rows struct {
 	order  []logical.Sort
 	// correlation must hold between a row and one of the query around it.
 	correlation []*scalar.Expr
-	// ifEmpty is set for an aggregate with no GROUP BY. It is the first column's value for no rows.
+	// single is set for an aggregate with no GROUP BY, which has at most one row for each outer row.
+	single bool
+	// ifEmpty, if set, is the only column's value wherever such an aggregate has no row.
 	ifEmpty *scalar.Expr
 }
 
@@ -72,7 +74,11 @@ func (c *checker) query(q *syntax.Query, in within) (r rows, err error) {
 	if err != nil {
 		return r, err
 	}
-	return rows{node: c.Project(node, node.Refs(0, len(r.names))...), names: r.names, places: r.places}, nil
+	limited := rows{node: c.Project(node, node.Refs(0, len(r.names))...), names: r.names, places: r.places}
+	if q.Offset == nil {
+		limited.ifEmpty = r.ifEmpty
+	}
+	return limited, nil
 }
 
 func (c *checker) body(body syntax.Body, order []syntax.Ordering, in within) (r rows, err error) {

@@ -54,9 +54,12 @@ func (b *block) project(s *syntax.Select, order []syntax.Ordering) (r rows, err 
 	}
 	if s.GroupBy != nil || s.Having != nil || len(b.calls) > 0 || len(b.flags) > 0 {
 		if s.GroupBy == nil {
-			r.ifEmpty = b.overNoRows(exprs[0], having)
+			r.single, r.ifEmpty = true, b.overNoRows(exprs, having)
 		}
 		err = b.group()
+	}
+	if err == nil && r.single && r.ifEmpty == nil && b.correlates {
+		b.addEmptyGroups()
 	}
 	if err == nil {
 		err = b.filter(having)

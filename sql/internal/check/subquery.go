@@ -91,8 +91,8 @@ func (b *block) subquery(s *syntax.Subquery, in place) (*scalar.Expr, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case s.Exists && r.ifEmpty != nil && r.correlation != nil:
-		return nil, syntax.Errorf(s, "an aggregate with no GROUP BY has a row even for no rows, so EXISTS of it is not supported: compare its value, as in (SELECT COUNT(*) …) > 1")
+	case s.Exists && r.ifEmpty != nil:
+		return logical.True, nil
 	case s.Exists:
 		return b.mark(r.node, outward(r.correlation)), nil
 	case len(r.names) != 1:
@@ -120,7 +120,7 @@ func (b *block) in(s *syntax.Subquery, in place) (found, unknown *scalar.Expr, _
 	if err != nil {
 		return nil, nil, err
 	}
-	if r.ifEmpty != nil && len(operands) == 1 { // there is always just one row
+	if r.ifEmpty != nil { // there is always just one row
 		value, err := b.valueOf(s, r)
 		if err == nil {
 			found, err = b.scope.Apply("=", operands[0], value)
@@ -170,7 +170,7 @@ func (b *block) valueOf(at syntax.Node, r rows) (*scalar.Expr, error) {
 		s := &subquery{kind: join.LeftOuter, right: b.Extend(r.node, logical.True), on: outward(r.correlation)}
 		return b.Apply("CASE", b.columnOfSubquery(s, r.node.Width(), types.BooleanType), b.columnOfSubquery(s, 0, t), r.ifEmpty), nil
 	}
-	if r.node.Key != nil && len(r.node.Key) == 0 {
+	if r.single || r.node.Key != nil && len(r.node.Key) == 0 {
 		return b.columnOfSubquery(&subquery{kind: join.LeftOuter, right: r.node, on: outward(r.correlation)}, 0, t), nil
 	}
 	var calls [2]logical.Use

@@ -35,8 +35,11 @@ func (*Union) derive(n *Node) {
 		for i, other := range in.Columns {
 			c := &n.Columns[i]
 			c.NotNull = c.NotNull && other.NotNull
-			if c.Role != other.Role || c.Window != other.Window {
+			switch {
+			case c.Role != other.Role, c.Window != other.Window && c.Role >= WindowStart:
 				c.Role, c.Window = Plain, Window{}
+			case c.Window != other.Window: // a time still follows the watermark, whatever its window
+				c.Window = Window{}
 			}
 		}
 	}

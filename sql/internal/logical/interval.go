@@ -102,10 +102,13 @@ func ShiftedColumn(e *scalar.Expr) (column int, shift int64) {
 // testInWindows makes a semi or anti join in windows of one with pairs, which keeps nothing
 // once a window has closed. It returns nil if there is no such join.
 func (p *Planner) testInWindows(j *joining) *Node {
-	left, right := j.sides[join.Left], j.sides[join.Right]
-	if !j.Interval.InWindows || j.Kind != join.Anti && len(j.Rest) > 0 {
+	if !j.Interval.InWindows {
 		return nil
 	}
+	if j.Kind != join.Anti && len(j.Rest) > 0 {
+		j = p.onKeysAlone(j)
+	}
+	left, right := j.sides[join.Left], j.sides[join.Right]
 	paired := Join{Kind: join.LeftOuter, Keys: slices.Clone(j.Keys), Rest: j.Rest, Interval: j.Interval}
 	if len(j.Rest) == 0 { // so that a row has at most one partner
 		var keys []*scalar.Expr
@@ -126,4 +129,18 @@ func (p *Planner) testInWindows(j *joining) *Node {
 		columns = append(columns, p.Apply("NOT", unmatched))
 	}
 	return p.Project(n, columns...)
+}
+
+// onKeysAlone returns a test with the same results and no other conditions. Its right rows are the
+// pairs that match, and its keys are all that the conditions read of the left.
+func (p *Planner) onKeysAlone(j *joining) *joining {
+	pairs := p.add(&Join{Kind: join.Inner, Keys: j.Keys, Interval: j.Interval}, j.sides[:]...)
+	test := &joining{Join{Kind: j.Kind, Interval: j.Interval}, [2]*Node{j.sides[join.Left], p.calc(pairs, j.Rest, pairs.All())}, j.widths}
+	read := slices.AppendSeq(j.Side(join.Left), p.AllOf(j.Rest).Columns())
+	for column := range j.sides[join.Left].Width() {
+		if slices.Contains(read, column) {
+			test.Keys = append(test.Keys, KeyPair{[2]int{column, column}, true})
+		}
+	}
+	return test
 }

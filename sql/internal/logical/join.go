@@ -98,7 +98,7 @@ func (p *Planner) Join(kind join.Kind, left, right *Node, on ...*scalar.Expr) *N
 		}
 		right = p.Filter(right, sunk...)
 	}
-	j := p.findKeys(kind, left, right, on)
+	j := p.findKeys(Join{Kind: kind}, left, right, on)
 	if !left.Changes && !right.Changes {
 		j.Interval = j.findInterval()
 	}
@@ -112,8 +112,8 @@ func (p *Planner) Join(kind join.Kind, left, right *Node, on ...*scalar.Expr) *N
 }
 
 // findKeys takes each equality between the sides for a key, and makes columns of those that are not.
-func (p *Planner) findKeys(kind join.Kind, left, right *Node, on []*scalar.Expr) *joining {
-	j := &joining{Join: Join{Kind: kind}, sides: [2]*Node{left, right}, widths: [2]int{left.Width(), right.Width()}}
+func (p *Planner) findKeys(of Join, left, right *Node, on []*scalar.Expr) *joining {
+	j := &joining{Join: of, sides: [2]*Node{left, right}, widths: [2]int{left.Width(), right.Width()}}
 	var keys [2][]*scalar.Expr
 	for _, condition := range on {
 		pair, nullSafe, isKey := j.asKey(condition)
@@ -154,7 +154,9 @@ func (j *joining) asKey(e *scalar.Expr) (pair [2]*scalar.Expr, nullSafe, isKey b
 	if !Within(pair[join.Left], 0, width) {
 		slices.Reverse(pair[:])
 	}
-	isLeft, isRight := !Within(pair[join.Left], width, all) && Within(pair[join.Left], 0, width), !Within(pair[join.Right], 0, width) && Within(pair[join.Right], width, all)
+	// A constant is better a filter of the other side, unless that is looked up by its key.
+	isLeft := Within(pair[join.Left], 0, width) && (j.AsOf != nil || !Within(pair[join.Left], width, all))
+	isRight := Within(pair[join.Right], width, all) && !Within(pair[join.Right], 0, width)
 	// Rows are equal by their fields, which may be NULL, and keys by their bytes.
 	return pair, nullSafe, isLeft && isRight && !e.Has(scalar.Volatile) && (nullSafe || pair[join.Left].Type.Kind != types.RowKind)
 }

@@ -43,7 +43,8 @@ func (p *Planner) JoinAsOf(kind join.Kind, left, table *Node, time int, on ...*s
 	case !timed && left.Columns[time].Role == EventTime:
 		return nil, errNoVersionTime
 	}
-	unkeyed := &joining{widths: [2]int{left.Width(), right.Width()}}
+	of := Join{Kind: kind, AsOf: &AsOf{Time: time, Version: table.Width(), Present: table.Width() + 1}}
+	unkeyed := &joining{Join: of, widths: [2]int{left.Width(), right.Width()}}
 	var covered []int
 	keys, rest := Split(Conjuncts(on...), func(e *scalar.Expr) bool {
 		pair, _, isKey := unkeyed.asKey(e)
@@ -60,13 +61,12 @@ func (p *Planner) JoinAsOf(kind join.Kind, left, table *Node, time int, on ...*s
 	if len(covered) < len(table.Key) {
 		return nil, errNotOnKey
 	}
-	j := p.findKeys(kind, left, right, keys)
+	j := p.findKeys(of, left, right, keys)
 	moved := left.All()
 	for _, e := range right.All() {
 		moved = append(moved, Shift(e, j.sides[join.Left].Width()))
 	}
 	j.Rest, j.widths[join.Right] = inline(rest, moved), table.Width()
-	j.AsOf = &AsOf{Time: time, Version: table.Width(), Present: table.Width() + 1}
 	return p.finishJoin(j), nil
 }
 
