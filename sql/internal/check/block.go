@@ -81,7 +81,11 @@ type place struct {
 func (b *block) expr(e syntax.Expr, in place) (*scalar.Expr, error) {
 	scope := b.scope
 	scope.Resolve = func(e syntax.Expr) (*scalar.Expr, error) { return b.resolve(e, in) }
-	return scope.Check(e)
+	checked, err := scope.Check(e)
+	if err != nil {
+		return nil, err
+	}
+	return checked, b.Spend(checked.Size())
 }
 
 func (b *block) exprs(list []syntax.Expr, in place) (checked []*scalar.Expr, _ error) {

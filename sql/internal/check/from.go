@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirstream/weir/internal/relation/join"
@@ -61,8 +62,8 @@ func (b *block) beside(s source) *block {
 
 func (b *block) join(j *syntax.Join) (source, error) {
 	left, err := b.source(j.Left)
-	if err != nil {
-		return left, err
+	if err != nil || b.Err() != nil {
+		return left, cmp.Or(err, b.Err())
 	}
 	var right source
 	switch t := j.Right.(type) {

@@ -119,6 +119,9 @@ func (b *block) groupKey(e syntax.Expr, items []syntax.Item) (int, error) {
 	if !slices.ContainsFunc(b.keys, key.Equal) {
 		b.keys = append(b.keys, key)
 	}
+	if len(b.keys) > maxColumns {
+		return 0, syntax.Errorf(e, "GROUP BY may have up to %d expressions", maxColumns)
+	}
 	return slices.IndexFunc(b.keys, key.Equal), nil
 }
 

@@ -87,11 +87,10 @@ func (c *checker) bareSelect(q *syntax.Query) error {
 	if err != nil {
 		return err
 	}
-	var names []string
-	fields := make([]types.Field, len(r.names))
+	fields, used := make([]types.Field, len(r.names)), map[string]bool{}
 	for i, name := range r.names {
-		names = append(names, unusedName(name, names))
-		fields[i] = types.Field{Name: names[i], Type: r.node.Columns[i].Type}
+		fields[i] = types.Field{Name: unusedName(name, used), Type: r.node.Columns[i].Type}
+		used[fields[i].Name] = true
 	}
 	output := connector.Output(types.RowOf(fields...), r.node.Key, r.node.Changes)
 	c.script.Sinks = append(c.script.Sinks, &logical.Sink{Pos: q.Pos, Table: output, Rows: r.node, Key: r.node.Key, Bare: true})

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirstream/weir/sql/internal/aggregate"
@@ -34,6 +35,9 @@ func (u *overUse) columnOf(e *scalar.Expr) int {
 }
 
 func (b *block) over(call *syntax.Call, in place) (*scalar.Expr, error) {
+	if len(b.overs) == maxColumns {
+		return nil, syntax.Errorf(call, "a query may have up to %d calls with OVER", maxColumns)
+	}
 	in.name, in.overs = "another OVER", false
 	u := &overUse{call: rowNumber}
 	u.call.Name, u.frame.Pos = call.Name, call.Pos
@@ -166,7 +170,7 @@ func (b *block) addOvers() error {
 		if b.correlation != nil {
 			return syntax.Errorf(u.frame, "OVER is not supported in a subquery that uses the columns of an outer query")
 		}
-		if err := b.placeOver(u); err != nil {
+		if err := cmp.Or(b.placeOver(u), b.Err()); err != nil {
 			return err
 		}
 		i := slices.IndexFunc(frames, func(others []*overUse) bool { return sameFrame(others[0].frame, u.frame) })

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/weirstream/weir/internal/relation/join"
@@ -43,9 +42,9 @@ type within struct {
 
 func (w within) apart() within { return within{catalog: w.catalog, outer: w.outer} }
 
-func unusedName(name string, used []string) string {
+func unusedName(name string, used map[string]bool) string {
 	candidate := name
-	for n := 0; slices.Contains(used, candidate); n++ {
+	for n := 0; used[candidate]; n++ {
 		candidate = name + strconv.Itoa(n)
 	}
 	return candidate

@@ -82,6 +82,7 @@ func (b *block) project(s *syntax.Select, order []syntax.Ordering) (r rows, err 
 }
 
 func (b *block) items(items []syntax.Item, r *rows) (exprs []*scalar.Expr, _ error) {
+	used := map[string]bool{}
 	for _, item := range items {
 		found, err := b.item(item, len(exprs))
 		if err != nil {
@@ -92,8 +93,9 @@ func (b *block) items(items []syntax.Item, r *rows) (exprs []*scalar.Expr, _ err
 		}
 		for _, n := range found {
 			if _, isStar := item.Expr.(*syntax.Star); isStar {
-				n.column = unusedName(n.column, r.names)
+				n.column = unusedName(n.column, used)
 			}
+			used[n.column] = true
 			exprs, r.names, r.places = append(exprs, n.value), append(r.names, n.column), append(r.places, item.Expr)
 		}
 	}
@@ -132,6 +134,9 @@ func ordinal(e syntax.Expr, columns int) int {
 
 // orderBy adds to the items what they lack of an order.
 func (b *block) orderBy(order []syntax.Ordering, distinct bool, exprs []*scalar.Expr, r *rows) ([]*scalar.Expr, error) {
+	if len(order) > maxColumns {
+		return nil, syntax.Errorf(order[maxColumns].Expr, "ORDER BY may have up to %d terms", maxColumns)
+	}
 	for _, term := range order {
 		column := ordinal(term.Expr, len(r.names))
 		if written, isName := term.Expr.(*syntax.Name); isName && len(written.Parts) == 1 {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -68,7 +69,7 @@ func (b *block) joinSubquery(s *subquery, kind join.Kind) error {
 		on[i] = moved(condition, map[int]int{innerSpace: b.node.Width()})
 	}
 	s.first, b.node = b.node.Width(), b.Join(kind, b.node, s.right, on...)
-	return err
+	return cmp.Or(err, b.Err())
 }
 
 func (b *block) rowsOf(s *syntax.Subquery) (rows, error) {

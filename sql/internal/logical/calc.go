@@ -68,10 +68,14 @@ func (p *Planner) Columns(in *Node, exprs []*scalar.Expr) (_ *Node, columns []in
 	for _, e := range exprs {
 		column := ColumnOf(e)
 		if column < 0 {
-			if !slices.ContainsFunc(added, e.Equal) {
-				added = append(added, e)
+			known := -1
+			if p.Spend(len(added)) == nil {
+				known = slices.IndexFunc(added, e.Equal)
 			}
-			column = in.Width() + slices.IndexFunc(added, e.Equal)
+			if known < 0 {
+				known, added = len(added), append(added, e)
+			}
+			column = in.Width() + known
 		}
 		columns = append(columns, column)
 	}
@@ -79,12 +83,14 @@ func (p *Planner) Columns(in *Node, exprs []*scalar.Expr) (_ *Node, columns []in
 }
 
 func (p *Planner) calc(in *Node, filter, exprs []*scalar.Expr) *Node {
-	isIdentity := len(filter) == 0 && slices.EqualFunc(exprs, in.All(), (*scalar.Expr).Equal)
+	isIdentity := len(filter) == 0 && len(exprs) == in.Width() && slices.EqualFunc(exprs, in.All(), (*scalar.Expr).Equal)
 	below, isCalc := in.Op.(*Calc)
+	above := slices.Concat(filter, exprs)
+	mayMerge := p.afford(above...)
 	switch {
 	case isIdentity:
 		return in
-	case isCalc && below.canMerge(slices.Concat(filter, exprs)):
+	case isCalc && mayMerge && below.canMerge(above):
 		return p.calc(in.Input(), slices.Concat(below.Filter, inline(filter, below.Exprs)), inline(exprs, below.Exprs))
 	}
 	return p.add(&Calc{filter, exprs}, in)
@@ -108,13 +114,13 @@ func (c *Calc) canMerge(above []*scalar.Expr) bool {
 // as it can. One that may fail stays behind whatever could have spared it a row.
 func (p *Planner) Filter(in *Node, conditions ...*scalar.Expr) *Node {
 	conditions = Conjuncts(conditions...)
-	if len(conditions) == 0 || p.err != nil {
+	if len(conditions) == 0 || !p.afford(conditions...) {
 		return in
 	}
 	switch op := in.Op.(type) {
 	case *Calc:
-		if inlined := inline(conditions, op.Exprs); op.canInline(conditions) {
-			return p.Project(p.Filter(in.Input(), slices.Concat(op.Filter, inlined)...), op.Exprs...)
+		if op.canInline(conditions) {
+			return p.Project(p.Filter(in.Input(), slices.Concat(op.Filter, inline(conditions, op.Exprs))...), op.Exprs...)
 		}
 	case *Union:
 		branches := make([]*Node, len(in.Inputs))
@@ -136,10 +142,16 @@ func (p *Planner) Filter(in *Node, conditions ...*scalar.Expr) *Node {
 	return p.calc(in, conditions, in.All())
 }
 
+// canInline bounds the copies too, or a condition could double with each step that it passes.
 func (c *Calc) canInline(conditions []*scalar.Expr) bool {
 	for _, condition := range conditions {
+		copies := 0
 		for column := range condition.Columns() {
-			if e := c.Exprs[column]; e.Has(scalar.Volatile) || e.Size() > maxInlined {
+			e := c.Exprs[column]
+			if !IsTrivial(e) {
+				copies++
+			}
+			if e.Has(scalar.Volatile) || e.Size() > maxInlined || copies > maxInlined {
 				return false
 			}
 		}

@@ -81,7 +81,7 @@ type joining struct {
 
 // Join joins on conditions over the left columns and then the right.
 func (p *Planner) Join(kind join.Kind, left, right *Node, on ...*scalar.Expr) *Node {
-	if p.err != nil {
+	if !p.afford(on...) {
 		on = nil
 	}
 	width, on := left.Width(), Conjuncts(on...)

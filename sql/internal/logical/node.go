@@ -8,6 +8,7 @@
 package logical
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -122,6 +123,7 @@ const MaxOperators = 2000
 type Planner struct {
 	Scope *scalar.Scope
 	nodes map[string]*Node
+	work  int
 	err   error
 }
 
@@ -132,6 +134,31 @@ func (p *Planner) fail(err error) {
 	if p.err == nil {
 		p.err = err
 	}
+}
+
+// maxWork bounds the planning of a script, in columns and parts of expressions that are handled.
+// Each layer of a query handles what those below it have made, so its text alone is no measure.
+const maxWork = 3_000_000
+
+// Spend counts work, and returns Err.
+func (p *Planner) Spend(work int) error {
+	p.work += work
+	if p.work > maxWork {
+		p.fail(errTooMuchWork)
+	}
+	return p.err
+}
+
+var errTooMuchWork = errors.New("the file is too large to plan, with so many columns and expressions in so many layers: " +
+	"select fewer columns, or split it into several apps")
+
+// afford counts the work of handling expressions, and reports whether planning can go on.
+func (p *Planner) afford(exprs ...*scalar.Expr) bool {
+	work := 0
+	for _, e := range exprs {
+		work += e.Size()
+	}
+	return p.Spend(work) == nil
 }
 
 func (p *Planner) add(op Op, inputs ...*Node) *Node {
@@ -147,6 +174,7 @@ func (p *Planner) add(op Op, inputs ...*Node) *Node {
 		p.fail(fmt.Errorf("the query has more than %d operators once its views are written out: split it, with a topic between the parts", MaxOperators))
 	}
 	op.derive(n)
+	_ = p.Spend(n.Width() * len(inputs)) // Err has it
 	if p.nodes == nil {
 		p.nodes = map[string]*Node{}
 	}

@@ -147,7 +147,8 @@ func (p *Planner) aggregateInWindows(in *Node, a *Aggregate) *Node {
 	windowed, filter, exprs := in, []*scalar.Expr(nil), in.All()
 	for {
 		calc, isCalc := windowed.Op.(*Calc)
-		if !isCalc || !calc.canMerge(slices.Concat(filter, exprs)) && !calc.canInline(slices.Concat(filter, exprs)) {
+		above := slices.Concat(filter, exprs)
+		if !isCalc || !p.afford(above...) || !calc.canMerge(above) && !calc.canInline(above) {
 			break
 		}
 		windowed, filter, exprs = windowed.Input(), slices.Concat(calc.Filter, inline(filter, calc.Exprs)), inline(exprs, calc.Exprs)

@@ -45,7 +45,7 @@ func Prepare(script *logical.Script) (*Plan, error) {
 		p.visit(sink.Rows, sink)
 		p.need(sink.Rows, logical.Span(0, sink.Rows.Width())...)
 	}
-	if len(p.nodes) > logical.MaxOperators {
+	if len(p.nodes)+len(script.Sinks) > logical.MaxOperators {
 		return nil, syntax.Errorf(script.Sinks[len(script.Sinks)-1], "the file has more than %d operators: split it into several apps", logical.MaxOperators)
 	}
 	for _, n := range slices.Backward(p.nodes) {

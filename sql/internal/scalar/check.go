@@ -68,7 +68,30 @@ func bounded(e *Expr, err error) (*Expr, error) {
 	if err == nil && e.size > MaxSize {
 		return nil, errTooManyParts
 	}
+	if err == nil && e.Op != ColumnOp && e.Op != FieldOp && partsLeft(e.Type, maxTypeParts, syntax.MaxDepth) < 0 {
+		return nil, errTypeTooLarge
+	}
 	return e, err
+}
+
+// maxTypeParts bounds a type that is worked out, as ROW(a, a) in each of some views would double it.
+const maxTypeParts = 10_000
+
+var errTypeTooLarge = fmt.Errorf("the value's type has more than %d parts, or nests more than %d deep: use fewer ROWs, ARRAYs and MAPs", maxTypeParts, syntax.MaxDepth)
+
+// partsLeft takes a type's parts from an allowance, and stops once that or the depth is used up.
+func partsLeft(t *types.Type, allowed, depth int) int {
+	switch {
+	case t == nil:
+		return allowed
+	case allowed <= 0 || depth < 0:
+		return -1
+	}
+	allowed = partsLeft(t.Element, partsLeft(t.Key, allowed-1, depth-1), depth-1)
+	for i := 0; i < len(t.Fields) && allowed >= 0; i++ {
+		allowed = partsLeft(t.Fields[i].Type, allowed, depth-1)
+	}
+	return allowed
 }
 
 func (s *Scope) check(node syntax.Expr) (*Expr, error) {
