@@ -1,7 +1,6 @@
 package check
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/weirstream/weir/internal/relation/join"
@@ -20,7 +19,9 @@ type rows struct {
 	order  []logical.Sort
 	// correlation must hold between a row and one of the query around it.
 	correlation []*scalar.Expr
-	// ifEmpty is set for an aggregate with no GROUP BY. It is the first column's value for no rows.
+	// single is set for an aggregate with no GROUP BY, which has at most one row for each outer row.
+	single bool
+	// ifEmpty, if set, is the only column's value wherever such an aggregate has no row.
 	ifEmpty *scalar.Expr
 }
 
@@ -41,9 +42,9 @@ type within struct {
 
 func (w within) apart() within { return within{catalog: w.catalog, outer: w.outer} }
 
-func unusedName(name string, used []string) string {
+func unusedName(name string, used map[string]bool) string {
 	candidate := name
-	for n := 0; slices.Contains(used, candidate); n++ {
+	for n := 0; used[candidate]; n++ {
 		candidate = name + strconv.Itoa(n)
 	}
 	return candidate
@@ -72,7 +73,11 @@ func (c *checker) query(q *syntax.Query, in within) (r rows, err error) {
 	if err != nil {
 		return r, err
 	}
-	return rows{node: c.Project(node, node.Refs(0, len(r.names))...), names: r.names, places: r.places}, nil
+	limited := rows{node: c.Project(node, node.Refs(0, len(r.names))...), names: r.names, places: r.places}
+	if q.Offset == nil {
+		limited.ifEmpty = r.ifEmpty
+	}
+	return limited, nil
 }
 
 func (c *checker) body(body syntax.Body, order []syntax.Ordering, in within) (r rows, err error) {
