@@ -52,7 +52,7 @@ func (l lattice) openTo(e event) (open []window) {
 	if l.cumulates {
 		between, shortest = l.size, l.advance
 	}
-	from1970 := !l.cumulates && l.size > l.advance && l.offset%l.advance == 0
+	from1970 := !l.cumulates && l.size > l.advance && l.offset == 0
 	for start := e.time - l.size; start <= e.time; start++ {
 		if (start-l.offset)%between != 0 || from1970 && start < 0 {
 			continue
