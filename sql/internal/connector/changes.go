@@ -22,6 +22,9 @@ var (
 // decodeChange gives a put, a deletion, or the deletion of an old key and then a put.
 func (d *decoder) decodeChange(value []byte, from *origin) error {
 	c, err := d.changes.Read(value)
+	if err != nil && d.hasOldKey(c, err) {
+		err = nil
+	}
 	switch {
 	case err != nil:
 		return in("value", err)
@@ -43,6 +46,16 @@ func (d *decoder) decodeChange(value []byte, from *origin) error {
 		}
 	}
 	return d.withdraw(c)
+}
+
+// hasOldKey reports whether a change that has an error can be followed all the same. Or else a row
+// with one bad value could be neither corrected nor deleted.
+func (d *decoder) hasOldKey(c *format.Change, err error) bool {
+	if d.table.isBag() || !errors.As(err, new(*format.BeforeError)) {
+		return false
+	}
+	copy(d.ofValue, c.Before)
+	return !d.identityHasNull()
 }
 
 // withdraw deletes the row that a change had before, unless its new row replaces that.

@@ -14,6 +14,12 @@ var (
 	ErrNoUnit = errors.New("nothing says what the number counts: declare a BIGINT, and compute the time from it, as by TO_TIMESTAMP_LTZ")
 )
 
+// A BeforeError is of a change that could be read, but for some values of its old row. It comes
+// with the change, in which those are NULL.
+type BeforeError struct{ Err error }
+
+func (e *BeforeError) Error() string { return e.Err.Error() }
+
 type fieldError struct {
 	path string
 	err  error

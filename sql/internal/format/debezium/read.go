@@ -1,6 +1,7 @@
 package debezium
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -75,7 +76,11 @@ type reader struct {
 }
 
 // rowReaders are for one schema. Only after is checked for NULLs.
-type rowReaders struct{ before, after, partial format.Reader }
+type rowReaders struct {
+	before, after, partial format.Reader
+	// eachBefore has a reader for each path.
+	eachBefore []format.Reader
+}
 
 func (c *changelog) NewChangeReader(paths []format.Path, metadata []int) format.ChangeReader {
 	r := &reader{
@@ -97,13 +102,17 @@ func (r *reader) readersFor(schema *cdc.Schema) *rowReaders {
 	if len(r.readers) == maxSchemas {
 		clear(r.readers)
 	}
-	of := func(side string, unchecked bool) format.Reader {
+	of := func(side string, unchecked bool, paths ...format.Path) format.Reader {
 		o := r.options
 		o.Dialect, o.Unchecked = dialect{schema.Field(side)}, unchecked
-		return o.Of(r.row).NewReader(r.paths)
+		return o.Of(r.row).NewReader(paths)
 	}
-	r.readers[schema] = &rowReaders{of("before", true), of("after", false), of("after", true)}
-	return r.readers[schema]
+	rows := &rowReaders{before: of("before", true, r.paths...), after: of("after", false, r.paths...), partial: of("after", true, r.paths...)}
+	for _, path := range r.paths {
+		rows.eachBefore = append(rows.eachBefore, of("before", true, path))
+	}
+	r.readers[schema] = rows
+	return rows
 }
 
 func (r *reader) Read(src []byte) (*format.Change, error) {
@@ -131,15 +140,32 @@ func (r *reader) Read(src []byte) (*format.Change, error) {
 }
 
 func (r *reader) readRows(e *envelope, rows *rowReaders) error {
+	beforeErr := r.readBefore(e, rows)
+	return cmp.Or(r.readAfter(e, rows), beforeErr)
+}
+
+func (r *reader) readBefore(e *envelope, rows *rowReaders) error {
 	c := &r.change
-	if isObject(e.before) && (c.Op == format.Update || c.Op == format.Delete) {
-		var before string
-		before, c.BeforeUnknown = r.withoutPlaceholders(e.before, "")
-		c.Before = r.before
-		if err := rows.before.Read([]byte(before), c.Before); err != nil {
-			return format.InField("before", err)
+	if !isObject(e.before) || c.Op != format.Update && c.Op != format.Delete {
+		return nil
+	}
+	before, unknown := r.withoutPlaceholders(e.before, "")
+	c.Before, c.BeforeUnknown = r.before, unknown
+	err := rows.before.Read([]byte(before), c.Before)
+	if err == nil {
+		return nil
+	}
+	for i, one := range rows.eachBefore {
+		unreadable := one.Read([]byte(before), c.Before[i:i+1])
+		if unreadable != nil {
+			c.Before[i] = types.Null
 		}
 	}
+	return &format.BeforeError{Err: format.InField("before", err)}
+}
+
+func (r *reader) readAfter(e *envelope, rows *rowReaders) error {
+	c := &r.change
 	if c.Op != format.Insert && c.Op != format.Update {
 		return nil
 	}
