@@ -75,9 +75,10 @@ func (d *decoder) withdraw(c *format.Change) error {
 	}
 	deletion := keyedRow{Key: types.Key(d.packed), NullValue: true, Time: d.time}
 	if d.timeOf != nil {
-		// As in Flink, it has the time of the old row. But that may have come with only its key.
+		// As in Flink, it has the time of the old row. But that may have come with only its key,
+		// and then Debezium makes up the start of 1970 for a time that cannot be NULL.
 		d.packed = d.layout.Append(d.packed[:0], d.values())
-		if time, err := d.timeOf(types.Row(types.Borrow(d.packed))); err == nil {
+		if time, err := d.timeOf(types.Row(types.Borrow(d.packed))); err == nil && time != 0 {
 			deletion.Time = time
 		}
 	}

@@ -175,8 +175,9 @@ func TestADeletionHasTheTimeOfItsRow(t *testing.T) {
 		event("u", `{"id":1,"at":10}`, `{"id":2,"at":30}`),
 		event("d", `{"id":2,"at":20}`, "null"),
 		event("d", `{"id":3}`, "null"),
+		event("d", `{"id":4,"at":0}`, "null"), // as Debezium fills a column that cannot be NULL
 	)...)
-	equal(t, times, "10", "10", "30", "20", "30")
+	equal(t, times, "10", "10", "30", "20", "30", "30")
 }
 
 func TestARecordCostsOneAllocationToReadAndNoneToWrite(t *testing.T) {
