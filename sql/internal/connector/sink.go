@@ -57,6 +57,8 @@ type sink struct {
 	written           []int
 	keyColumns        []int
 	fixed, roundRobin bool
+	// constrained has the columns with fields that are NOT NULL.
+	constrained []int
 
 	oldRow, newRow  []types.Value
 	identity, asHex []byte
@@ -67,7 +69,8 @@ func newSink(t *Table, op *task.Op) *sink {
 		encoder: newEncoder(t, op.Node().Topic.Kafka, func(m *metadatum) bool { return !m.Virtual }), op: op,
 		layout: t.Written().Layout, written: t.written(), keyColumns: t.keyColumns(),
 		fixed: t.word(sinkPartitioner) == "fixed", roundRobin: t.word(sinkPartitioner) == "round-robin",
-		oldRow: make([]types.Value, len(t.Columns)), newRow: make([]types.Value, len(t.Columns)),
+		constrained: t.columnsWhere(func(c Column) bool { return !c.Virtual && constrains(c.Type) }),
+		oldRow:      make([]types.Value, len(t.Columns)), newRow: make([]types.Value, len(t.Columns)),
 	}
 }
 
@@ -78,6 +81,10 @@ func (s *sink) take(c change) {
 	}
 	if c.Has {
 		after = s.unpack(s.newRow, c.New)
+		if err := s.checkConstraints(after); err != nil {
+			s.op.Fail(err)
+			return
+		}
 	}
 	switch {
 	case before == nil && after == nil:

@@ -124,3 +124,24 @@ func TestRecordsGoToTheirPartitions(t *testing.T) {
 		g.wantRows(rows...)
 	}
 }
+
+func TestANullIsNotWrittenToAFieldThatForbidsIt(t *testing.T) {
+	loose, strict := types.RowOf(id.Field), types.RowOf(types.Field{Name: "id", Type: types.IntType, NotNull: true})
+	for _, c := range []struct {
+		around    func(*types.Type) *types.Type
+		good, bad string
+		want      string
+	}{
+		{func(row *types.Type) *types.Type { return row }, `{"id":1}`, `{}`, "field c.id: it is NULL"},
+		{types.ArrayOf, `[{"id":1},null]`, `[{"id":1},{}]`, "field c[2].id: it is NULL"},
+		{func(row *types.Type) *types.Type { return types.MapOf(types.StringType, row) }, `{"k":{"id":1}}`, `{"k":{}}`, "field c[1].id: it is NULL"},
+	} {
+		from, to := open(t, "from", asEvents, nil, column("c", c.around(loose))), open(t, "to", "connector=kafka topic=out format=json", nil, column("c", c.around(strict)))
+		g := newRig(t, from, whole(from), to, toLetters)
+		g.send(keyless(`{"c":null}`, `{"c":`+c.good+`}`, `{"c":`+c.bad+`}`)...)
+		equal(t, shown(g.written()), `- {"c":null}`, `- {"c":`+c.good+`}`)
+		for _, m := range processortest.Read(g.Driver, processortest.DeadLetters) {
+			wantError(t, fmt.Errorf("%s", m.Headers), c.want)
+		}
+	}
+}
