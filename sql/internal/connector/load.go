@@ -69,7 +69,7 @@ func (t *Table) Load(ctx context.Context, topic *plan.Topic, source feed.Source,
 		return feed.Report{}, err
 	}
 	onLine := source.OnLine
-	source.Reader, source.Encoding, source.OnLine = text, "", func(line []byte) {
+	source.Reader, source.Encoding, source.OnLine = file.AsLines(text), "", func(line []byte) {
 		l.line++
 		if onLine != nil {
 			onLine(line)

@@ -1,11 +1,14 @@
 package connector
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/weirstream/weir/feed"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/processor/processortest"
 )
 
@@ -70,4 +73,26 @@ func TestLoadedChangesEndAsTheDatabaseDid(t *testing.T) {
 			g.wantRows(want...)
 		}
 	}
+}
+
+func TestJSONThatSpansLinesIsLoaded(t *testing.T) {
+	table := open(t, "t", asEvents, nil, id, name)
+	const first, second = `- {"id":1,"name":"] \\\" }, "}`, `- {"id":2,"more":[{},[]]}`
+	for _, text := range []string{
+		"[\n  {\n    \"id\": 1,\n    \"name\": \"] \\\\\\\" }, \"\n  },\n  {\"id\": 2, \"more\": [{}, []]}\n]\n",
+		"[" + first[2:] + ",\r\n " + second[2:] + "]",
+		"{\n" + first[3:] + "\n{\n" + second[3:],
+	} {
+		got, _ := load(t, table, "-", text)
+		equal(t, shown(got), first, second)
+	}
+	got, _ := load(t, table, "-", "["+strings.Repeat(`{"id":1},`, 200_000)+`{"id":2}]`)
+	equal(t, []string{fmt.Sprint(len(got))}, "200001")
+	got, _ = load(t, table, "-", "{\n{\"id\":1}\n")
+	equal(t, shown(got), "- {", `- {"id":1}`)
+
+	_, report := load(t, open(t, "t", "connector=kafka topic=in format=csv", nil, id), "a.json", "[\n{\n\"id\": 1\n},\n{\n\"id\": \"x\"\n}\n]")
+	wantError(t, errors.Join(report.Problems...), "a.json:5:")
+	_, err := table.Load(t.Context(), &plan.Topic{}, feed.Source{Name: "a.json", Reader: strings.NewReader("[\n{\"id\":1},\n")}, func(Record) {})
+	wantError(t, err, "ends before its array does")
 }
