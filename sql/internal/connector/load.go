@@ -61,15 +61,27 @@ func (t *Table) Load(ctx context.Context, topic *plan.Topic, source feed.Source,
 	if err != nil {
 		return feed.Report{}, fmt.Errorf("the table %q cannot be loaded: %w", t.Name.Name, err)
 	}
-	if !isJSON {
+	rows := io.Reader(text)
+	if isJSON {
+		rows = file.AsLines(text)
+	}
+	text = bufio.NewReaderSize(rows, text.Size())
+	switch {
+	case t.takesAsItStands(source.Name, text):
+		return l.loadLines(ctx, source, text, l.sendText)
+	case !isJSON:
 		return l.loadCSV(ctx, source, text)
 	}
 	take, err := l.lineTaker()
 	if err != nil {
 		return feed.Report{}, err
 	}
+	return l.loadLines(ctx, source, text, take)
+}
+
+func (l *loader) loadLines(ctx context.Context, source feed.Source, text io.Reader, take func(line []byte) error) (feed.Report, error) {
 	onLine := source.OnLine
-	source.Reader, source.Encoding, source.OnLine = file.AsLines(text), "", func(line []byte) {
+	source.Reader, source.Encoding, source.OnLine = text, "", func(line []byte) {
 		l.line++
 		if onLine != nil {
 			onLine(line)

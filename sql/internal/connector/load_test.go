@@ -96,3 +96,17 @@ func TestJSONThatSpansLinesIsLoaded(t *testing.T) {
 	_, err := table.Load(t.Context(), &plan.Topic{}, feed.Source{Name: "a.json", Reader: strings.NewReader("[\n{\"id\":1},\n")}, func(Record) {})
 	wantError(t, err, "ends before its array does")
 }
+
+func TestARawTableTakesLinesThatDoNotNameItsColumn(t *testing.T) {
+	table := open(t, "t", "connector=kafka topic=in format=raw", nil, name)
+	for _, c := range [][4]string{
+		{"access.log", "GET /a, 200\n GET /b\n", "- GET /a, 200", "-  GET /b"},
+		{"a.jsonl", `{"a":1}` + "\n" + `{"name":2}`, `- {"a":1}`, `- {"name":2}`},
+		{"a.jsonl", `{"name":"a"}` + "\n" + `{"a":1}`, "- a", "- -"},
+		{"-", "id,Name\n1,a\n2,b\n", "- a", "- b"},
+		{"a.csv", "A title\nname\na\nb\n", "- a", "- b"},
+	} {
+		got, _ := load(t, table, c[0], c[1])
+		equal(t, shown(got), c[2], c[3])
+	}
+}
