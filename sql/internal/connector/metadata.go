@@ -93,7 +93,7 @@ func (t *Table) openMetadata() error {
 		m := metadatum{Column: c, column: column, fact: f}
 		m.read, err = scope.Cast(scalar.Column(0, f.Type), c.Type)
 		if err != nil {
-			return syntax.Errorf(c.At, "the metadata '%s' is %v, and %v: declare %q as that", f.Name, f.Type, err, c.Name)
+			return syntax.Errorf(c.At, "the metadata '%s' is %v, which cannot be cast to %v: declare %q as %[2]v, and compute another column from it", f.Name, f.Type, c.Type, c.Name)
 		}
 		err = errors.New("only 'timestamp' and 'headers' can")
 		if f.Name == timestampKey || f.Name == headersKey {
@@ -120,6 +120,9 @@ func (t *Table) factOf(c Column) (fact, error) {
 	for _, f := range t.facts() {
 		if f.Name == c.Metadata {
 			return f, nil
+		}
+		if f.Name == "value."+c.Metadata {
+			return fact{}, syntax.Errorf(c.At, "there is no metadata '%s': did you mean %q?", c.Metadata, f.Name)
 		}
 		known = append(known, f.Name)
 	}

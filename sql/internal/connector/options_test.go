@@ -187,3 +187,18 @@ func TestNoTwoTablesHaveOneName(t *testing.T) {
 	}
 	equal(t, seen[:2], "orders", "output-table")
 }
+
+func TestAPropertyThatAsksForLessThanWeirDoesIsMet(t *testing.T) {
+	for _, option := range []string{"acks=1", "acks=0", "enable.idempotence=false", "enable.auto.commit=true"} {
+		open(t, "t", asEvents+" properties."+option, nil, id)
+	}
+}
+
+func TestAnErrorSuggestsNothingThatWouldMislead(t *testing.T) {
+	_, err := Open(define("t", asEvents+" properties.client.id=x", nil, id))
+	wantError(t, err, "'properties.client.id' is not supported")
+	_, err = Open(define("t", asChanges, nil, id, metadata("source.table", types.StringType)))
+	wantError(t, err, `did you mean "value.source.table"?`)
+	_, err = Open(define("t", asEvents, nil, id, metadata("timestamp", types.BigIntType)))
+	wantError(t, err, `declare "timestamp" as TIMESTAMP_LTZ(3), and compute`)
+}
