@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/sql/internal/compile"
@@ -20,8 +19,8 @@ import (
 // A Script is a file of SQL that has been checked. It never changes, and may be added to any
 // number of topologies, once to each: by [Script.Build], [Stream], [Table] or [TableBy].
 type Script struct {
-	name string
-	plan *physical.Plan
+	name, text string
+	plan       *physical.Plan
 }
 
 // Compile checks a script. An error has its name, the line and the column. The name, less any
@@ -35,7 +34,7 @@ func Compile(name, text string, options ...Option) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Script{name, compiled}, nil
+	return &Script{name, text, compiled}, nil
 }
 
 // Build adds the script's queries to a topology. A bare SELECT is written to the topic "output".
@@ -45,27 +44,19 @@ func (s *Script) Build(t *processor.Topology) {
 		s.refuse(t, errors.New(`another script's bare SELECT already goes to "output": make one an INSERT INTO, or take it with sql.Stream or sql.Table`))
 		return
 	}
-	build(t, s.plan, nil)
+	s.build(t, s.plan, nil)
 }
 
-func build(t *processor.Topology, p *physical.Plan, result *physical.Result) {
+func (s *Script) build(t *processor.Topology, p *physical.Plan, result *physical.Result) {
 	g := plan.GraphOf(t)
 	known := len(g.Nodes)
 	p.Build(t, physical.Options{Result: result})
 	connector.Guard(g, g.Nodes[known:])
+	if len(g.Nodes) > known {
+		g.Use(g.Nodes[known], beginning{plan.Declare(func(*plan.Graph, *plan.Node) {}), s})
+	}
 }
 
 func (s *Script) refuse(t *processor.Topology, err error) {
 	t.Refuse(fmt.Errorf("%s: %w", s.name, err))
-}
-
-// Configure gives the settings what the tables of a topology's scripts say: their topics, brokers,
-// security, start and end. Whatever is set already wins, and Topics may name a table.
-// An app whose settings lack the topic of a table does not start.
-func Configure(settings *config.Settings, define func(*processor.Topology)) error {
-	g, err := plan.Build(define)
-	if err != nil {
-		return err
-	}
-	return connector.Configure(connector.Used(g), settings)
 }

@@ -66,7 +66,7 @@ var errNoResult = errors.New("it has no bare SELECT, and so no result: end it wi
 // rows builds the script, and returns the bare SELECT's that are accepted.
 func (s *Script) rows(t *processor.Topology, accept func(types.Row) error) physical.Rows {
 	result := physical.Result{Accept: accept}
-	build(t, s.plan.WithResultName(strings.TrimSuffix(filepath.Base(s.name), filepath.Ext(s.name))), &result)
+	s.build(t, s.plan.WithResultName(strings.TrimSuffix(filepath.Base(s.name), filepath.Ext(s.name))), &result)
 	return result.Rows
 }
 

@@ -190,3 +190,14 @@ func TestATableFollowsAJoinOfTopicsOfOtherSizes(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestConfigureSaysWhereTheMistakeIs(t *testing.T) {
+	good := compile(t, "good.sql", ordersTable+spending)
+	bad := compile(t, "bad.sql", `CREATE TABLE t (id INT) WITH ('connector' = 'kafka', 'topic' = 't', 'format' = 'json',
+'properties.bootstrap.servers' = 'elsewhere:9092');
+SELECT * FROM t`)
+	expectError(t, refusal(func(t *processor.Topology) {
+		sql.Table(t, good, numbers("spent"))
+		bad.Build(t)
+	}), "bad.sql:2:34: another table has the brokers", "'elsewhere:9092');")
+}
