@@ -22,6 +22,9 @@ var (
 // decodeChange gives a put, a deletion, or the deletion of an old key and then a put.
 func (d *decoder) decodeChange(value []byte, from *origin) error {
 	c, err := d.changes.Read(value)
+	if err != nil && d.hasOldKey(c, err) {
+		err = nil
+	}
 	switch {
 	case err != nil:
 		return in("value", err)
@@ -45,6 +48,16 @@ func (d *decoder) decodeChange(value []byte, from *origin) error {
 	return d.withdraw(c)
 }
 
+// hasOldKey reports whether a change that has an error can be followed all the same. Or else a row
+// with one bad value could be neither corrected nor deleted.
+func (d *decoder) hasOldKey(c *format.Change, err error) bool {
+	if d.table.isBag() || !errors.As(err, new(*format.BeforeError)) {
+		return false
+	}
+	copy(d.ofValue, c.Before)
+	return !d.identityHasNull()
+}
+
 // withdraw deletes the row that a change had before, unless its new row replaces that.
 func (d *decoder) withdraw(c *format.Change) error {
 	format.SetNull(d.ofValue)
@@ -62,9 +75,10 @@ func (d *decoder) withdraw(c *format.Change) error {
 	}
 	deletion := keyedRow{Key: types.Key(d.packed), NullValue: true, Time: d.time}
 	if d.timeOf != nil {
-		// As in Flink, it has the time of the old row. But that may have come with only its key.
+		// As in Flink, it has the time of the old row. But that may have come with only its key,
+		// and then Debezium makes up the start of 1970 for a time that cannot be NULL.
 		d.packed = d.layout.Append(d.packed[:0], d.values())
-		if time, err := d.timeOf(types.Row(types.Borrow(d.packed))); err == nil {
+		if time, err := d.timeOf(types.Row(types.Borrow(d.packed))); err == nil && time != 0 {
 			deletion.Time = time
 		}
 	}
