@@ -52,6 +52,11 @@ func (c *call) onEmbedded(options embedded.Options, run func() error) error {
 	}
 	defer os.RemoveAll(stateDir)
 	c.isolate(broker.Addr(), stateDir)
+	unname := func(t *plan.Topic) { t.Named = "" } // as the settings no longer name any
+	c.app.Topology = withTopics(c.app.Topology, unname)
+	for _, topic := range c.graph.Topics {
+		unname(topic)
+	}
 	if err := c.graph.Bind(&c.Settings); err != nil {
 		return err
 	}
@@ -98,10 +103,15 @@ func (c *call) runFiles(ctx context.Context, f *runFlags) error {
 
 // neverIdle takes away the idle timeouts that topics have of their own.
 func neverIdle(define func(*processor.Topology)) func(*processor.Topology) {
+	return withTopics(define, func(t *plan.Topic) { t.IdleTimeout = nil })
+}
+
+// withTopics returns a topology with a change to each of its topics.
+func withTopics(define func(*processor.Topology), change func(*plan.Topic)) func(*processor.Topology) {
 	return func(t *processor.Topology) {
 		define(t)
 		for _, topic := range plan.GraphOf(t).Topics {
-			topic.IdleTimeout = nil
+			change(topic)
 		}
 	}
 }

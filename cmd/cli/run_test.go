@@ -67,6 +67,18 @@ func TestRunOnFilesLetsNoTopicFallIdle(t *testing.T) {
 	}
 }
 
+func TestRunOnFilesNeedsNoneOfTheTopicsThatAScriptNames(t *testing.T) {
+	s, named := newShell(t), sums()
+	named.Name, named.Topology = "named", withTopics(named.Topology, func(t *plan.Topic) {
+		if t.IsInput() {
+			t.Named = "orders"
+		}
+	})
+	s.apps = []App{named}
+	s.start("describe", "named").exits(exitUsage, "sql.Configure")
+	s.same(s.ok("run", "named", "--input", s.file("a", "a 1"), "--topics", "input=orders"), `{"key":"a","value":1}`)
+}
+
 func TestRunOnAnEmptyFilePrintsNothing(t *testing.T) {
 	s := newShell(t)
 	s.same(s.ok("run", "sums", "--input", s.file("empty", "")))

@@ -29,6 +29,9 @@ func (g *Graph) Bind(settings *config.Settings) error {
 				"run with --guarantee exactly-once, not %v", t.Name, settings.Guarantee))
 		}
 		_, t.UsersOwn = settings.Topics[t.Name]
+		if t.Named != "" && !t.UsersOwn {
+			problems = append(problems, fmt.Errorf("the table %q has the 'topic' %s, but the settings would give it %s: pass them to sql.Configure first", t.Name, t.Named, t.Kafka))
+		}
 		problems = append(problems, names.Check("a topic's name", t.Kafka))
 		if other := byKafkaName[t.Kafka]; other != nil {
 			problems = append(problems, fmt.Errorf("%q and %q are both the topic %s: give each its own", other.Name, t.Name, t.Kafka))

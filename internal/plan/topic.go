@@ -65,6 +65,8 @@ type Topic struct {
 	// KeylessAreForAll says that each of an input's records with a value and no key is for
 	// every home. With several, only a carrier can bring it there.
 	KeylessAreForAll bool
+	// Named is Kafka's name for it in a script, whose options the settings must have been given.
+	Named string
 	// Query is set on an output that has the results of one.
 	Query *Query
 	// Family is set on an output that a record has chosen, and on a family itself.

@@ -210,3 +210,21 @@ func TestAHotGroupMayHaveMoreValuesThanARecordHolds(t *testing.T) {
 		wantRows(t, run, "output", fmt.Sprint(count))
 	}
 }
+
+func TestAWindowMayFollowEitherTimeOfAnIntervalJoin(t *testing.T) {
+	const pairs = "(SELECT r.ts FROM sales s JOIN refunds r ON s.id = r.id AND r.ts BETWEEN s.ts - INTERVAL '1' MINUTE AND s.ts)"
+	run := sqltest.Start(t, shop+"SELECT COUNT(*) FROM "+pairs+" GROUP BY TUMBLE(ts, INTERVAL '1' SECOND)", 1)
+	run.Load("refunds", refund(59))
+	run.Load("sales", `{"id":0,"ts":"2026-01-05 10:01:50"}`, sale(59, "a", 1)) // behind its watermark, but not late
+	run.Drain()
+	wantRows(t, run, "output", "1")
+}
+
+func TestANullIsNotTakenForADeletion(t *testing.T) {
+	run := sqltest.Start(t, shop+`CREATE TABLE names (id INT, name STRING, PRIMARY KEY (id) NOT ENFORCED) WITH (
+  'connector' = 'upsert-kafka', 'topic' = 'names', 'key.format' = 'json', 'value.format' = 'raw', 'value.fields-include' = 'EXCEPT_KEY');
+INSERT INTO names SELECT id, NULLIF(shop, 'b') FROM sales`, 1)
+	run.Load("sales", sale(1, "a", 1), sale(1, "b", 1))
+	wantRows(t, run, "names", "1 a")
+	wantLetters(t, run, "as a deletion")
+}

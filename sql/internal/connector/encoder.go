@@ -2,6 +2,7 @@ package connector
 
 import (
 	"errors"
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/wire/record"
@@ -64,6 +65,9 @@ func (e *encoder) encode(before, after []types.Value) (*record.Raw, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("encoding the value: %w", err)
+	}
+	if raw.Value == nil && after != nil && e.table.takes == Upserts {
+		return nil, errors.New("the value is NULL, which the raw format would write as a deletion: use COALESCE, or filter such rows out")
 	}
 	if raw.Value != nil {
 		e.valueBytes = record.Reusable(raw.Value)

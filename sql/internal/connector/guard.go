@@ -1,8 +1,6 @@
 package connector
 
 import (
-	"fmt"
-
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -14,7 +12,7 @@ func Guard(g *plan.Graph, nodes []*plan.Node) {
 	for _, n := range nodes {
 		for _, r := range n.Uses {
 			if u, ok := r.(use); ok && u.table.kafkaName != "" {
-				u.table.requireTopic(n)
+				n.Topic.Named = u.table.kafkaName
 			}
 		}
 	}
@@ -28,15 +26,5 @@ func refuseNamesakes(g *plan.Graph) {
 			return
 		}
 		topics[t.ownName] = t.kafkaName
-	}
-}
-
-func (t *Table) requireTopic(n *plan.Node) {
-	topic, open := n.Topic, n.Open
-	n.Open = func(op plan.Operator) error {
-		if !topic.UsersOwn {
-			return fmt.Errorf("the table %q has the 'topic' %s, but the settings would give it %s: pass them to sql.Configure first", t.Name.Name, t.kafkaName, topic.Kafka)
-		}
-		return open(op)
 	}
 }
