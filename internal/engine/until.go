@@ -135,18 +135,18 @@ func (e *Engine) drain(ctx context.Context) error {
 		if !still {
 			continue
 		}
-		clocks := drainer.Next(snapshot)
-		if clocks == nil {
+		round := drainer.Next(snapshot)
+		if round == nil {
 			return nil
 		}
 		if err := e.await(ctx, reminder, func(topic *plan.Topic, partition int, p wire.Position) bool {
-			target, ok := clocks[topic.Clock]
-			if !ok || !topic.IsInput() || !topic.Reader.Timed || p.Watermark >= target {
+			target, ok := round[topic]
+			if !ok || !topic.Reader.Timed || p.Watermark >= target {
 				return true
 			}
 			// Each time, as the task may have only now been opened here.
 			id := plan.TaskID{Stage: topic.Reader.Stage.Name, Partition: int32(partition)}
-			e.mailbox.post(func() { e.core.DrainTo(id, clocks) })
+			e.mailbox.post(func() { e.core.DrainTo(id, round) })
 			return false
 		}); err != nil {
 			return err

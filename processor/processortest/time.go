@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 )
 
 // A clock is the machine with the driver's time, which asynchronous calls read too. Their
@@ -47,8 +48,8 @@ func (d *Driver) Drain() {
 	d.t.Helper()
 	d.drain(true)
 	var drainer grouptime.Drainer
-	for clocks := drainer.Next(d.snapshot()); clocks != nil && d.stopped == nil; clocks = drainer.Next(d.snapshot()) {
-		d.follow(clocks)
+	for round := drainer.Next(d.snapshot()); round != nil && d.stopped == nil; round = drainer.Next(d.snapshot()) {
+		d.follow(round)
 	}
 	d.drain(false)
 }
@@ -60,9 +61,9 @@ func (d *Driver) drain(on bool) {
 	d.settle()
 }
 
-func (d *Driver) follow(clocks grouptime.Clocks) {
+func (d *Driver) follow(targets task.Targets) {
 	for _, t := range d.tasks {
-		t.Follow(clocks)
+		t.Follow(targets)
 	}
 	d.settle()
 }

@@ -36,8 +36,8 @@ func (c *Core) Drain() {
 }
 
 // DrainTo moves a draining task's time on, if the task is here.
-func (c *Core) DrainTo(id plan.TaskID, clocks grouptime.Clocks) {
+func (c *Core) DrainTo(id plan.TaskID, round grouptime.Round) {
 	if e := c.roster.byID[id]; e != nil && e.live() {
-		e.notices.Follow = clocks
+		e.notices.Follow = round
 	}
 }

@@ -35,7 +35,6 @@ package grouptime
 import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
-	"github.com/weirstream/weir/internal/wire/record"
 )
 
 // A Snapshot has the committed position of each partition of each topic that
@@ -49,46 +48,4 @@ type Clocks map[int]int64
 func (c Clocks) Of(topic *plan.Topic, _ int32) (watermark int64, ok bool) {
 	watermark, ok = c[topic.Clock]
 	return watermark, ok
-}
-
-// A Drainer moves time on in rounds, until no task has a window open.
-type Drainer struct{ lastShort, lastStep int64 }
-
-// Next takes a snapshot in which every task is draining and has nothing left to
-// read or do. It returns where the inputs must move to, or nil at the end.
-func (d *Drainer) Next(s Snapshot) Clocks {
-	var short int64
-	for _, positions := range s {
-		for _, p := range positions {
-			short = max(short, p.Short)
-		}
-	}
-	if short == 0 {
-		return nil
-	}
-	targets, level := Clocks{}, true
-	for clock, e := range s.byClock() {
-		if e.highest != record.NoTime {
-			targets[clock], level = e.highest, level && e.lowest == e.highest
-		}
-	}
-	if len(targets) == 0 {
-		return nil
-	}
-	if !level { // bringing the laggards up may be enough
-		return targets
-	}
-	// A window upstream passes time on in jumps, so a small step may do nothing.
-	step := short
-	if short == d.lastShort {
-		step = max(step, 2*d.lastStep)
-	}
-	d.lastShort, d.lastStep = short, step
-	if step > 1<<58 {
-		return nil // a timer that no input's time reaches
-	}
-	for clock := range targets {
-		targets[clock] += step
-	}
-	return targets
 }
