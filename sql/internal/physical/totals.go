@@ -2,7 +2,6 @@ package physical
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/internal/wire"
@@ -151,7 +150,7 @@ func (t *totals) appendResults(dst []types.Value, cells []aggregate.Cell) (_ []t
 	for i := range t.calls {
 		v, err := t.calls[i].Result(&cells[i])
 		if err != nil {
-			v, failure = types.Null, cmp.Or(failure, fmt.Errorf("%s: %w", t.calls[i].Name, err))
+			v, failure = types.Null, cmp.Or(failure, err)
 		}
 		dst = append(dst, v)
 	}
