@@ -73,7 +73,7 @@ func Accumulate[K, V, A, R any](s Stream[K, V], name string, keys codec.Codec[K]
 }
 
 // Partials begins a repartition as [Route.Combine] does, but with an accumulator. Each key's
-// values are added to one state, which crosses once a commit.
+// values are added to one state, which crosses once a commit, or sooner if it grows large.
 func Partials[K, V, A, R any](s Stream[K, V], name string, keys codec.Codec[K], with Accumulator[V, A, R]) Route[K, A] {
 	r := Stream[K, A]{topology: s.topology}.Route(name, keys, with.Codec)
 	states := r.via.serde
@@ -88,7 +88,13 @@ type growing[A any] struct {
 	partial[A]
 	values   uint
 	reserved int
+	// full is set if it must be sent before it takes another value.
+	full bool
 }
+
+// A partial that keeps growing is sent early. One that outgrew a record would have the task send
+// every value alone, and each would then cost as much as the whole state at its home.
+const maxGrowth = 256 << 10
 
 // growth is told of each value that is added, and returns how much more memory to reserve. It
 // measures the state when its values have doubled, and leaves room for as many again.
@@ -97,6 +103,7 @@ func (g *growing[A]) growth() (bytes int) {
 	if bits.OnesCount(g.values) == 1 {
 		bytes = max(2*value.Footprint(&g.value)-g.reserved, 0)
 		g.reserved += bytes
+		g.full = g.values > 1 && bytes > maxGrowth
 	}
 	return bytes
 }
@@ -115,7 +122,10 @@ func adding[K, V, A any](w *shuffler[K, A], add func(A, V) (A, error)) Emit[K, V
 			r.Value = clone(r.Value)
 		}
 		g, added := partials.Find(appendOrFail(op, &w.key, w.keys, r.Key))
-		if added > 0 {
+		if added == 0 && g.full {
+			w.sendPartial(w.key, &g.partial)
+		}
+		if added > 0 || g.full {
 			*g = growing[A]{partial: partial[A]{time: r.Time}}
 			op.Reserve(added)
 		}

@@ -18,6 +18,10 @@ import (
 // update that stays in its group never dips. Only members that would not fit go ahead of it.
 const membersPerEntry = 64 << 10
 
+// bytesPerEntry is where a list that grows is sent early. One that outgrew a record would have the
+// task send every row alone, and each would then cost as much as the whole list at its home.
+const bytesPerEntry = 256 << 10
+
 // A combiner makes those entries.
 type combiner struct {
 	*totals
@@ -27,6 +31,7 @@ type combiner struct {
 	due     *task.Buffer[struct{}]
 	groups  *combine.Map[partial]
 	members *combine.Map[int64]
+	full    bool // a group has more than bytesPerEntry
 
 	group, member, entry []byte
 	nothing              []byte // the entry that adds nothing
@@ -60,7 +65,7 @@ func (c *combiner) take(ch change) {
 	case ch.Had:
 		c.add(ch.Old, -1, ch.Time)
 	}
-	if c.due == nil {
+	if c.due == nil || c.full {
 		c.flush()
 	}
 }
@@ -82,7 +87,9 @@ func (c *combiner) add(row types.Row, weight, time int64) {
 	values, held := c.inputs.read(), heldBy(p.cells)
 	p.rows += weight
 	op.Fail(c.totals.add(p.cells, values, weight))
-	op.Reserve(max(heldBy(p.cells)-held, 0))
+	holds := heldBy(p.cells)
+	op.Reserve(max(holds-held, 0))
+	c.full = c.full || holds > bytesPerEntry
 	for i := range c.sets {
 		set := &c.sets[i]
 		if mask := set.mask(values); mask != 0 {
@@ -103,6 +110,7 @@ func heldBy(cells []aggregate.Cell) (size int) {
 }
 
 func (c *combiner) flush() {
+	c.full = false
 	for key, weight := range c.members.Drain() {
 		if *weight == 0 {
 			continue

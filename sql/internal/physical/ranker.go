@@ -72,6 +72,10 @@ func (t *topN) openThinner(op *task.Op, write func(relation.Entry)) func(change)
 			return
 		}
 		c, added := held.Find(key)
+		if len(c.rows) > bytesPerEntry && !t.excludes(list(types.Borrow(c.rows)), order) {
+			write(relation.Entry{Key: key, Value: c.rows, Time: c.time})
+			c.rows = c.rows[:0]
+		}
 		if added > 0 || event.Time > c.time {
 			c.time = event.Time
 		}
