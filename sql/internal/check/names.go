@@ -74,6 +74,9 @@ func (b *block) column(written *syntax.Name, in place) (*scalar.Expr, error) {
 		b.written[value] = written
 		return fieldOf(value, fields)
 	}
+	if len(written.Parts) == 1 && strings.EqualFold(written.Parts[0].Name, "PI") {
+		return b.scope.Apply("PI")
+	}
 	return nil, b.unknown(written.Parts)
 }
 
