@@ -48,8 +48,23 @@ func (b *block) over(call *syntax.Call, in place) (*scalar.Expr, error) {
 	if err == nil {
 		err = b.overCall(u, call, in)
 	}
-	b.overs = append(b.overs, u)
-	return scalar.Column(overSpace+len(b.overs)-1, u.call.Type), err
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(u.exprs, func(e *scalar.Expr) bool { return uses(e, overSpace) }) { // by an alias
+		return nil, syntax.Errorf(call, "OVER cannot use another OVER: work that out in a subquery, and use its column")
+	}
+	i := slices.IndexFunc(b.overs, u.sameNumber)
+	if i < 0 {
+		i, b.overs = len(b.overs), append(b.overs, u)
+	}
+	return scalar.Column(overSpace+i, u.call.Type), nil
+}
+
+// sameNumber finds a ROW_NUMBER that is written twice, so that a bound on one is a bound on both.
+func (u *overUse) sameNumber(other *overUse) bool {
+	return u.call.Name == rowNumber.Name && other.call.Name == rowNumber.Name &&
+		sameFrame(u.frame, other.frame) && slices.EqualFunc(u.exprs, other.exprs, (*scalar.Expr).Equal)
 }
 
 // completeWindow fills a window in from the one that it names.

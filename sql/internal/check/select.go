@@ -52,9 +52,13 @@ func (b *block) project(s *syntax.Select, order []syntax.Ordering) (r rows, err 
 	if err != nil {
 		return r, err
 	}
+	qualify, err := b.qualify(s, exprs, r.names)
+	if err != nil {
+		return r, err
+	}
 	if s.GroupBy != nil || s.Having != nil || len(b.calls) > 0 || len(b.flags) > 0 {
 		if s.GroupBy == nil {
-			r.single, r.ifEmpty = true, b.overNoRows(exprs, having)
+			r.single, r.ifEmpty = true, b.overNoRows(exprs, slices.Concat(having, qualify))
 		}
 		err = b.group()
 	}
@@ -68,6 +72,9 @@ func (b *block) project(s *syntax.Select, order []syntax.Ordering) (r rows, err 
 		err = b.addOvers()
 	}
 	if err == nil {
+		err = b.filter(qualify)
+	}
+	if err == nil {
 		exprs, err = b.place(exprs...)
 	}
 	if err != nil {
@@ -79,6 +86,26 @@ func (b *block) project(s *syntax.Select, order []syntax.Ordering) (r rows, err 
 		r.node = b.Distinct(r.node)
 	}
 	return r, nil
+}
+
+// qualify checks a QUALIFY, which may use an item's alias if no column has that name.
+func (b *block) qualify(s *syntax.Select, items []*scalar.Expr, aliases []string) ([]*scalar.Expr, error) {
+	if s.Qualify == nil {
+		return nil, nil
+	}
+	columns := b.names
+	b.names = slices.Clone(columns)
+	for i, alias := range aliases {
+		if !slices.ContainsFunc(columns, func(n name) bool { return n.column == alias }) {
+			b.names = append(b.names, name{column: alias, value: items[i]})
+		}
+	}
+	conditions, err := b.conditions(s.Qualify, place{name: "QUALIFY", subqueries: true, aggregates: true, overs: true})
+	b.names = columns
+	if err == nil && len(b.overs) == 0 {
+		err = syntax.Errorf(s.Qualify, "QUALIFY filters by a call with OVER, and there is none: write WHERE or HAVING")
+	}
+	return conditions, err
 }
 
 func (b *block) items(items []syntax.Item, r *rows) (exprs []*scalar.Expr, _ error) {

@@ -24,3 +24,12 @@ func TestPiNeedsNoParentheses(t *testing.T) {
 	wantAnswer(t, "SELECT CAST(100 * PI AS INT) FROM sales WHERE id = 1", "314")
 	wantAnswer(t, "SELECT pi FROM (SELECT id AS pi FROM sales) WHERE pi = 1", "1")
 }
+
+func TestQualifyFiltersByOver(t *testing.T) {
+	const number = "ROW_NUMBER() OVER (PARTITION BY shop ORDER BY amount DESC)"
+	wantAnswer(t, "SELECT id FROM sales QUALIFY "+number+" = 1", "2", "3", "4")
+	wantAnswer(t, "SELECT id, "+number+" AS rn FROM sales WHERE shop = 'a' QUALIFY rn <= 2", "1 2", "2 1")
+	wantAnswer(t, "SELECT id, "+number+" FROM sales QUALIFY "+number+" = 2", "1 2")
+	wantAnswer(t, "SELECT shop, SUM(amount) AS total FROM sales GROUP BY shop QUALIFY ROW_NUMBER() OVER (ORDER BY total DESC) = 1", "a 13")
+	wantAnswer(t, "SELECT id FROM sales QUALIFY amount > LAG(amount) OVER (PARTITION BY shop ORDER BY ts)", "2")
+}

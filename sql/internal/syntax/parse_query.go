@@ -98,6 +98,9 @@ func (p *parser) selection(at Pos) *Select {
 	if p.accept("WINDOW") {
 		s.Windows = list(p, p.namedWindow)
 	}
+	if p.accept("QUALIFY") {
+		s.Qualify = p.expr()
+	}
 	return s
 }
 

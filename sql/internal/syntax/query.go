@@ -36,6 +36,7 @@ type Select struct {
 	GroupBy []Expr
 	Having  Expr
 	Windows []NamedWindow
+	Qualify Expr
 }
 
 // An Item is one of a SELECT. Its expression may be a *Star.

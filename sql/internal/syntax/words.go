@@ -35,7 +35,6 @@ var (
 var refusals = map[string]string{
 	"MATCH_RECOGNIZE": "MATCH_RECOGNIZE is not supported: the package processor/patterns matches patterns in Go",
 	"TABLESAMPLE":     "TABLESAMPLE is not supported: filter with WHERE, as in MOD(id, 10) = 0",
-	"QUALIFY":         "QUALIFY is not supported: select the OVER in a subquery, and filter that with WHERE",
 	"PIVOT":           "PIVOT is not supported: write an aggregate with FILTER (WHERE …) for each column",
 	"UNPIVOT":         "UNPIVOT is not supported: write a SELECT for each column, with UNION ALL between them",
 	"PARTITIONED":     "PARTITIONED BY is not supported: remove it, as a topic is partitioned by its records' keys",
