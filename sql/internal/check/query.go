@@ -140,9 +140,6 @@ func (c *checker) count(e syntax.Expr, what string, least int64) (int64, error) 
 }
 
 func (c *checker) setOperation(s *syntax.SetOperation, in within) (r rows, err error) {
-	if s.All && s.Operator != "UNION" {
-		return r, syntax.Errorf(s, "%s ALL is not supported: leave out ALL, or join the two sides' counts", s.Operator)
-	}
 	var sides [2]rows
 	for i, body := range []syntax.Body{s.Left, s.Right} {
 		sides[i], err = c.body(body, nil, in)
@@ -155,9 +152,12 @@ func (c *checker) setOperation(s *syntax.SetOperation, in within) (r rows, err e
 		return r, err
 	}
 	r.names, r.places = sides[0].names, sides[0].places
-	if s.Operator == "UNION" {
+	switch {
+	case s.Operator == "UNION":
 		r.node = c.Union(left, right)
-	} else {
+	case s.All:
+		r.node = c.Copies(left, right, s.Operator == "EXCEPT")
+	default:
 		var on []*scalar.Expr
 		for i := range r.names {
 			on = append(on, c.Equality(left.Ref(i), logical.Shift(right.Ref(i), left.Width()), true))

@@ -33,3 +33,9 @@ func TestQualifyFiltersByOver(t *testing.T) {
 	wantAnswer(t, "SELECT shop, SUM(amount) AS total FROM sales GROUP BY shop QUALIFY ROW_NUMBER() OVER (ORDER BY total DESC) = 1", "a 13")
 	wantAnswer(t, "SELECT id FROM sales QUALIFY amount > LAG(amount) OVER (PARTITION BY shop ORDER BY ts)", "2")
 }
+
+func TestIntersectAllAndExceptAllCountCopies(t *testing.T) {
+	wantAnswer(t, "SELECT amount FROM sales INTERSECT ALL SELECT id FROM refunds", "5", "5", "7")
+	wantAnswer(t, "SELECT amount FROM sales EXCEPT ALL SELECT id FROM refunds", "1", "5")
+	wantAnswer(t, "SELECT NULLIF(amount, 5) FROM sales EXCEPT ALL SELECT NULLIF(staff, 5) FROM shops", "1", "null", "null")
+}

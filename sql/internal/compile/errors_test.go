@@ -45,7 +45,6 @@ func TestMistakesAreNamedWhereTheyStand(t *testing.T) {
 		"SELECT §LAST_VALUE(town) FROM shops":                                                                     "have no order",
 		"SELECT id FROM sales §UNION SELECT id, amount FROM refunds":                                              "has 1 columns, and the right has 2",
 		"SELECT id FROM sales UNION SELECT §ts FROM refunds":                                                      "no type in common",
-		"SELECT id FROM sales §EXCEPT ALL SELECT id FROM refunds":                                                 "EXCEPT ALL is not supported",
 		"§SELECT id FROM sales ORDER BY amount":                                                                   "add a LIMIT",
 		"SELECT id FROM sales ORDER BY amount LIMIT §5000":                                                        "up to 1000 rows",
 		"SELECT §ROW_NUMBER() OVER (ORDER BY amount) FROM sales":                                                  "WHERE rn <= 10",
