@@ -19,7 +19,7 @@ func (b *block) source(table syntax.Table) (source, error) {
 		}
 		return b.named(t)
 	case *syntax.Derived:
-		r, err := b.query(t.Query, b.apart())
+		r, err := b.query(t.Query, b.nested())
 		if err != nil {
 			return source{}, err
 		}

@@ -38,9 +38,13 @@ type within struct {
 	outer   *block
 	// correlates lets its WHERE use the outer block's columns.
 	correlates bool
+	// unordered is set for a subquery or a view, whose ORDER BY means nothing without a LIMIT.
+	unordered bool
 }
 
 func (w within) apart() within { return within{catalog: w.catalog, outer: w.outer} }
+
+func (w within) nested() within { return within{catalog: w.catalog, outer: w.outer, unordered: true} }
 
 func unusedName(name string, used map[string]bool) string {
 	candidate := name
@@ -69,7 +73,7 @@ func (c *checker) query(q *syntax.Query, in within) (r rows, err error) {
 	if err != nil {
 		return r, err
 	}
-	node, err := c.limit(q, r)
+	node, err := c.limit(q, r, in)
 	if err != nil {
 		return r, err
 	}
@@ -104,9 +108,13 @@ func (c *checker) body(body syntax.Body, order []syntax.Ordering, in within) (r 
 }
 
 // limit applies ORDER BY, LIMIT and OFFSET.
-func (c *checker) limit(q *syntax.Query, r rows) (*logical.Node, error) {
+func (c *checker) limit(q *syntax.Query, r rows, in within) (*logical.Node, error) {
 	if q.Limit == nil {
-		if q.Offset != nil || len(r.order) != 1 || r.order[0].Descending || r.node.Columns[r.order[0].Column].Role != logical.EventTime {
+		byTime := len(r.order) == 1 && !r.order[0].Descending && r.node.Columns[r.order[0].Column].Role == logical.EventTime
+		switch {
+		case q.Offset == nil && !byTime && in.unordered:
+			return r.node, nil
+		case q.Offset != nil || !byTime:
 			return nil, syntax.Errorf(q, "a stream has no end, so it can be ordered only by its event time, ascending: add a LIMIT, or leave the ORDER BY out")
 		}
 		return c.Over(r.node, logical.Over{Pos: q.Pos, Order: r.order, Preceding: -1, Calls: []over.Call{rowNumber}}), nil

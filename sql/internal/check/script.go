@@ -105,7 +105,7 @@ func (c *checker) declare(name syntax.Ident, ifNotExists bool, define func() (ro
 }
 
 func (c *checker) namedQuery(name syntax.Ident, columns []syntax.Ident, q *syntax.Query, in within) (rows, error) {
-	r, err := c.query(q, in)
+	r, err := c.query(q, in.nested())
 	if err != nil {
 		return r, err
 	}

@@ -77,7 +77,7 @@ func (b *block) rowsOf(s *syntax.Subquery) (rows, error) {
 	if s.Exists && q.Offset == nil && ordinal(q.Limit, math.MaxInt) >= 0 { // one row is as good as all
 		q.Limit, q.OrderBy = nil, nil
 	}
-	return b.query(&q, within{catalog: b.within.catalog, outer: b, correlates: true})
+	return b.query(&q, within{catalog: b.within.catalog, outer: b, correlates: true, unordered: true})
 }
 
 func (b *block) subquery(s *syntax.Subquery, in place) (*scalar.Expr, error) {

@@ -39,3 +39,9 @@ func TestIntersectAllAndExceptAllCountCopies(t *testing.T) {
 	wantAnswer(t, "SELECT amount FROM sales EXCEPT ALL SELECT id FROM refunds", "1", "5")
 	wantAnswer(t, "SELECT NULLIF(amount, 5) FROM sales EXCEPT ALL SELECT NULLIF(staff, 5) FROM shops", "1", "null", "null")
 }
+
+func TestASubqueryMayHaveAnOrderThatMeansNothing(t *testing.T) {
+	wantAnswer(t, "SELECT COUNT(*) FROM (SELECT id FROM sales ORDER BY amount DESC)", "5")
+	wantAnswer(t, "WITH s AS (SELECT id FROM sales ORDER BY amount) SELECT * FROM s WHERE id > 3", "30", "4")
+	wantAnswer(t, "SELECT id FROM sales WHERE amount IN (SELECT id FROM refunds WHERE id > 5 ORDER BY amount)", "2")
+}
