@@ -37,6 +37,9 @@ func (b *block) named(t *syntax.Named) (source, error) {
 	if in == nil {
 		return source{}, syntax.Errorf(t, "there is no table or view %q%s", t.Name, syntax.Suggest(t.Name, b.within.catalog.names()))
 	}
+	if r.constants != nil {
+		return source{}, syntax.Errorf(t, noStream)
+	}
 	if table := b.tables[t.Name]; table != nil && in.outer == nil {
 		if err := table.CanRead(); err != nil {
 			return source{}, at(t, err)
@@ -61,9 +64,23 @@ func (b *block) beside(s source) *block {
 }
 
 func (b *block) join(j *syntax.Join) (source, error) {
+	listed, table, err := b.constantTable(j.Left, b.within.catalog)
+	if err != nil {
+		return source{}, err
+	}
+	if listed != nil {
+		return b.joinToConstants(j, listed, table)
+	}
 	left, err := b.source(j.Left)
 	if err != nil || b.Err() != nil {
 		return left, cmp.Or(err, b.Err())
+	}
+	listed, table, err = b.constantTable(j.Right, b.within.catalog)
+	if err != nil {
+		return left, err
+	}
+	if listed != nil {
+		return b.joinConstants(j, left, listed, table)
 	}
 	var right source
 	switch t := j.Right.(type) {
@@ -73,15 +90,6 @@ func (b *block) join(j *syntax.Join) (source, error) {
 			return left, err
 		}
 		return b.unnest(j, left, collection, t)
-	case *syntax.Derived:
-		if values, isValues := t.Query.Body.(*syntax.Values); isValues && j.Kind == "INNER" && t.Query.OrderBy == nil && t.Query.Limit == nil && t.Query.Offset == nil {
-			collection, err := b.values(values)
-			if err != nil {
-				return left, err
-			}
-			return b.unnest(j, left, collection, &syntax.Unnest{Pos: t.Pos, Alias: t.Alias})
-		}
-		right, err = b.source(t)
 	case *syntax.Named:
 		right, err = b.named(t)
 	default:
@@ -209,11 +217,7 @@ func (b *block) unnest(j *syntax.Join, left source, collection *scalar.Expr, u *
 	if slices.Equal(names, []string{"EXPR$0"}) && u.Alias.Name.Name != "" {
 		names[0] = u.Alias.Name.Name
 	}
-	node, right := b.Unnest(left.node, collection, j.Kind == "LEFT", u.Ordinality), source{}
-	for i, column := range names {
-		right.names = append(right.names, name{table: u.Alias.Name.Name, column: column, value: logical.Shift(node.Ref(left.node.Width()+i), -left.node.Width())})
-	}
-	both, on, err := b.joinCondition(j, left, right, node)
+	both, on, err := b.elementsBeside(j, left, b.Unnest(left.node, collection, j.Kind == "LEFT", u.Ordinality), u.Alias.Name.Name, names)
 	if err != nil {
 		return left, err
 	}
@@ -224,16 +228,11 @@ func (b *block) unnest(j *syntax.Join, left source, collection *scalar.Expr, u *
 	return source{both.node, both.names}, err
 }
 
-// values returns the rows as an array.
-func (b *block) values(v *syntax.Values) (*scalar.Expr, error) {
-	var all []*scalar.Expr
-	for _, row := range v.Rows {
-		fields, err := b.newBlock(within{}).exprs(row, place{name: "VALUES"})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, b.Apply("ROW", fields...))
+// elementsBeside is joinCondition for the columns that an Unnest has added.
+func (b *block) elementsBeside(j *syntax.Join, left source, node *logical.Node, table string, names []string) (*block, []*scalar.Expr, error) {
+	var right source
+	for i, column := range names {
+		right.names = append(right.names, name{table: table, column: column, value: logical.Shift(node.Ref(left.node.Width()+i), -left.node.Width())})
 	}
-	array, err := b.scope.Apply("ARRAY", all...)
-	return array, at(v, err)
+	return b.joinCondition(j, left, right, node)
 }

@@ -23,6 +23,8 @@ type rows struct {
 	single bool
 	// ifEmpty, if set, is the only column's value wherever such an aggregate has no row.
 	ifEmpty *scalar.Expr
+	// constants stands in place of all else for a view, or a query of a WITH, that is no stream.
+	constants *constants
 }
 
 func (r rows) placeOf(column int, otherwise syntax.Node) syntax.Node {
@@ -94,7 +96,7 @@ func (c *checker) body(body syntax.Body, order []syntax.Ordering, in within) (r 
 	case *syntax.SetOperation:
 		r, err = c.setOperation(body, in.apart())
 	default:
-		err = syntax.Errorf(body, "VALUES is no stream, so it can only be the right side of an inner join: put the rows in a topic, with `weir load`")
+		err = syntax.Errorf(body, noStream)
 	}
 	if err == nil && c.Err() != nil {
 		err = at(body, c.Err())

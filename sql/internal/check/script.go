@@ -105,6 +105,14 @@ func (c *checker) declare(name syntax.Ident, ifNotExists bool, define func() (ro
 }
 
 func (c *checker) namedQuery(name syntax.Ident, columns []syntax.Ident, q *syntax.Query, in within) (rows, error) {
+	listed, err := c.constantsOf(q, in.catalog)
+	if err != nil {
+		return rows{}, err
+	}
+	if listed != nil {
+		names, err := renamed(listed.names, syntax.Alias{Name: name, Columns: columns})
+		return rows{constants: &constants{names, listed.rows}}, err
+	}
 	r, err := c.query(q, in.nested())
 	if err != nil {
 		return r, err

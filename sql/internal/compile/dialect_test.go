@@ -45,3 +45,14 @@ func TestASubqueryMayHaveAnOrderThatMeansNothing(t *testing.T) {
 	wantAnswer(t, "WITH s AS (SELECT id FROM sales ORDER BY amount) SELECT * FROM s WHERE id > 3", "30", "4")
 	wantAnswer(t, "SELECT id FROM sales WHERE amount IN (SELECT id FROM refunds WHERE id > 5 ORDER BY amount)", "2")
 }
+
+func TestConstantRowsCanBeJoined(t *testing.T) {
+	const names = "(VALUES ('a', 'Ann'), ('b', 'Bob'), ('b', 'Bea')) AS v (shop, who)"
+	wantAnswer(t, "SELECT id, who FROM sales s LEFT JOIN "+names+" ON s.shop = v.shop AND id > 1", "1 null", "2 Ann", "3 Bea", "3 Bob", "30 Ann", "4 null")
+	wantAnswer(t, "SELECT * FROM "+names+" JOIN shops USING (shop)", "a Ann Ely 7", "b Bea Ely 5", "b Bob Ely 5")
+	wantAnswer(t, "SELECT * FROM (VALUES (7)) v (n) RIGHT JOIN shops ON n = staff", "7 a Ely 7", "null b Ely 5")
+	wantAnswer(t, "WITH w AS (SELECT who, shop FROM "+names+") SELECT who FROM sales s, w WHERE s.shop = w.shop AND id = 1", "Ann")
+	wantAnswer(t, "CREATE VIEW v (n) AS VALUES (7); SELECT id FROM sales JOIN v ON amount = n", "2")
+	wantAnswer(t, "SELECT shop, size FROM shops JOIN (SELECT 0 AS lo, 6 AS hi, 'small' AS size UNION ALL SELECT 6, 9.5, 'big') ON staff >= lo AND staff < hi",
+		"a big", "b small")
+}
