@@ -28,7 +28,7 @@ func (c *checker) insert(s *syntax.Insert) error {
 	if err != nil {
 		return err
 	}
-	sink := &logical.Sink{Pos: s.Pos, Table: table.Table, Rows: c.Project(r.node, exprs...)}
+	sink := &logical.Sink{Pos: s.Pos, Table: table.Table, Rows: c.Project(c.CollectSessions(r.node), exprs...)}
 	for _, column := range table.PrimaryKey {
 		sink.Key = append(sink.Key, slices.Index(table.Written().FieldNames(), table.Columns[column].Name))
 	}
@@ -93,7 +93,7 @@ func (c *checker) bareSelect(q *syntax.Query) error {
 		used[fields[i].Name] = true
 	}
 	output := connector.Output(types.RowOf(fields...), r.node.Key, r.node.Changes)
-	c.script.Sinks = append(c.script.Sinks, &logical.Sink{Pos: q.Pos, Table: output, Rows: r.node, Key: r.node.Key, Bare: true})
+	c.script.Sinks = append(c.script.Sinks, &logical.Sink{Pos: q.Pos, Table: output, Rows: c.CollectSessions(r.node), Key: r.node.Key, Bare: true})
 	return nil
 }
 

@@ -56,3 +56,11 @@ func TestConstantRowsCanBeJoined(t *testing.T) {
 	wantAnswer(t, "SELECT shop, size FROM shops JOIN (SELECT 0 AS lo, 6 AS hi, 'small' AS size UNION ALL SELECT 6, 9.5, 'big') ON staff >= lo AND staff < hi",
 		"a big", "b small")
 }
+
+func TestSessionsGiveTheirRows(t *testing.T) {
+	const sessions = " FROM SESSION(TABLE sales PARTITION BY shop, DESCRIPTOR(ts), INTERVAL '5' SECOND)"
+	wantAnswer(t, "SELECT id, SECOND(window_start), SECOND(window_end)"+sessions, "1 1 7", "2 1 7", "3 3 8", "30 30 35", "4 4 9")
+	wantAnswer(t, "SELECT amount, SECOND(window_end), COUNT(*)"+sessions+" WHERE shop = 'a' GROUP BY window_start, window_end, shop, amount",
+		"1 35 1", "5 7 1", "7 7 1")
+	wantAnswer(t, "SELECT id"+sessions+" QUALIFY ROW_NUMBER() OVER (PARTITION BY window_start, window_end, shop ORDER BY amount) = 1", "1", "3", "30", "4")
+}

@@ -53,7 +53,7 @@ func TestMistakesAreNamedWhereTheyStand(t *testing.T) {
 		"SELECT §LEAD(id) OVER (ORDER BY ts) FROM sales":                                                          "LEAD is not supported",
 		"SELECT * FROM TUMBLE(TABLE log, DESCRIPTOR(§n), INTERVAL '1' HOUR)":                                      "declare one in CREATE TABLE",
 		"SELECT * FROM TUMBLE(TABLE sales, DESCRIPTOR(ts), §INTERVAL '1' MONTH)":                                  "days, hours, minutes or seconds",
-		"SELECT * FROM §SESSION(TABLE sales, DESCRIPTOR(ts), INTERVAL '1' HOUR)":                                  "must be followed by GROUP BY",
+		"SELECT LAST_VALUE(id) FROM §SESSION(TABLE sales, DESCRIPTOR(ts), INTERVAL '1' HOUR)":                     "must be followed by GROUP BY",
 		"SELECT * FROM TUMBLE(TABLE §(SELECT * FROM " + tumble + "), DESCRIPTOR(window_time), INTERVAL '1' HOUR)": "rename that",
 		"SELECT §TUMBLE_END(ts, INTERVAL '2' HOUR) FROM sales GROUP BY TUMBLE(ts, INTERVAL '1' HOUR)":             "the same arguments",
 		"SELECT 1 FROM sales s JOIN §refunds FOR SYSTEM_TIME AS OF s.ts r ON s.id = r.id":                         "a table with versions",

@@ -95,8 +95,8 @@ func (p *Plan) check(n *logical.Node) error {
 		return p.checkCalc(n, op)
 	case *logical.Windowing:
 		if op.Window.Kind == logical.Session {
-			return syntax.Errorf(op, "SESSION must be followed by GROUP BY window_start, window_end and just the columns of its PARTITION BY, "+
-				"with no other use of its bounds before that")
+			return syntax.Errorf(op, "SESSION needs rows that only append. For FIRST_VALUE, LAST_VALUE or a list, it must be followed by "+
+				"GROUP BY window_start, window_end and just the columns of its PARTITION BY, with no other use of its bounds before that")
 		}
 	case *logical.Rank:
 		if op.Limit > logical.MaxRank {
