@@ -64,3 +64,13 @@ func TestSessionsGiveTheirRows(t *testing.T) {
 		"1 35 1", "5 7 1", "7 7 1")
 	wantAnswer(t, "SELECT id"+sessions+" QUALIFY ROW_NUMBER() OVER (PARTITION BY window_start, window_end, shop ORDER BY amount) = 1", "1", "3", "30", "4")
 }
+
+func TestATableMayBeLikeAnother(t *testing.T) {
+	wantAnswer(t, "CREATE TABLE copy (twice AS 2 * amount) WITH ('topic' = 'other') LIKE refunds; INSERT INTO copy SELECT id, amount, ts FROM sales;"+
+		"SELECT id FROM sales WHERE id = 1", "1")
+	wantAnswer(t, "CREATE TABLE t WITH ('connector' = 'blackhole') LIKE shops (EXCLUDING ALL); INSERT INTO t SELECT * FROM shops;"+
+		"SELECT id FROM sales WHERE id = 1", "1")
+	run := sqltest.Start(t, shop+"CREATE TABLE t (twice AS 2 * amount) WITH ('topic' = 't') LIKE sales (EXCLUDING GENERATED); SELECT * FROM t", 1)
+	run.Load("t", sale(1, "a", 5))
+	wantRows(t, run, "output", "1 a 5 2026-01-05 10:00:01 10")
+}

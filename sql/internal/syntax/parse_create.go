@@ -51,8 +51,6 @@ func (p *parser) comment() {
 	}
 }
 
-const noTableLike = "CREATE TABLE … LIKE is not supported: write out the columns and the options"
-
 func (p *parser) createTable(table *CreateTable) *CreateTable {
 	if p.sees("(") {
 		p.open("(")
@@ -68,10 +66,16 @@ func (p *parser) createTable(table *CreateTable) *CreateTable {
 	if p.accept("WITH") && !p.accept("(", ")") {
 		table.Options = parenthesized(p, p.option)
 	}
-	p.refuse(noTableLike, "LIKE")
+	if p.sees("LIKE") {
+		p.take()
+		p.like(table)
+	}
 	p.refuse("CREATE TABLE … AS SELECT is not supported: create the table with its columns, and then INSERT INTO it", "AS")
 	if len(table.Columns) == 0 {
 		p.expected("the table's columns, in parentheses after its name")
+	}
+	if p.tables[table.Name.Name] == nil {
+		p.tables[table.Name.Name] = table
 	}
 	return table
 }
@@ -88,7 +92,7 @@ func (p *parser) option() Option {
 var constraints = setOf("PRIMARY UNIQUE FOREIGN")
 
 func (p *parser) tableElement(table *CreateTable) {
-	p.refuse(noTableLike, "LIKE")
+	p.refuse("LIKE stands at the end of CREATE TABLE, after its options", "LIKE")
 	// No type is called FOR or KEY, so those tell even if the word before them is misspelt.
 	switch second := p.peek(1).key; {
 	case second == "FOR":

@@ -28,7 +28,7 @@ func Parse(text string) ([]Statement, error) {
 			return nil, Errorf(Pos(i), "the text is not valid UTF-8: save it in that encoding")
 		}
 	}
-	p := parser{text: text, tokens: lex(text)}
+	p := parser{text: text, tokens: lex(text), tables: map[string]*CreateTable{}}
 	markQueries(p.tokens)
 	statements := p.script()
 	if p.err != nil {
@@ -56,6 +56,8 @@ type parser struct {
 	chain chain
 	// repeated counts the tokens that the trees hold more often than the text does.
 	repeated int
+	// tables has those that LIKE may name.
+	tables map[string]*CreateTable
 }
 
 func (p *parser) peek(ahead int) token { return p.tokens[min(p.next+ahead, len(p.tokens)-1)] }
