@@ -132,6 +132,7 @@ func (b *block) resolve(e syntax.Expr, in place) (*scalar.Expr, error) {
 
 func (b *block) resolveCall(call *syntax.Call, in place) (*scalar.Expr, error) {
 	_, isUsers := b.scope.Functions[call.Name]
+	isGrouping := call.Name == "GROUPING" || call.Name == "GROUPING_ID"
 	kind, _, isBound := strings.Cut(call.Name, "_")
 	switch {
 	case call.Over != nil && !in.overs:
@@ -141,11 +142,11 @@ func (b *block) resolveCall(call *syntax.Call, in place) (*scalar.Expr, error) {
 	case isUsers:
 	case slices.Contains(rankingFunctions, call.Name):
 		return nil, syntax.Errorf(call, "%s needs OVER (PARTITION BY … ORDER BY …)", call.Name)
-	case (aggregate.Is(call.Name) || call.Name == "GROUPING") && !in.aggregates:
+	case (aggregate.Is(call.Name) || isGrouping) && !in.aggregates:
 		return nil, syntax.Errorf(call, "the aggregate %s cannot stand in %s: use HAVING, or work it out in a subquery", call.Name, in.name)
 	case aggregate.Is(call.Name):
 		return b.aggregate(call)
-	case call.Name == "GROUPING":
+	case isGrouping:
 		return b.groupingFlags(call)
 	case isGroupWindow(kind) && isBound:
 		return b.windowBound(call)

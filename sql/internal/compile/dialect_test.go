@@ -74,3 +74,7 @@ func TestATableMayBeLikeAnother(t *testing.T) {
 	run.Load("t", sale(1, "a", 5))
 	wantRows(t, run, "output", "1 a 5 2026-01-05 10:00:01 10")
 }
+
+func TestGroupingIDIsGrouping(t *testing.T) {
+	wantAnswer(t, "SELECT GROUPING_ID(shop, id) FROM sales WHERE id = 1 GROUP BY ROLLUP (shop, id)", "0", "1", "3")
+}
