@@ -34,6 +34,7 @@ var definitions = map[string]definition{
 	"MAX":            {1, 1, extreme(+1)},
 	"FIRST_VALUE":    {1, 1, outermost(-1)},
 	"LAST_VALUE":     {1, 1, outermost(+1)},
+	"PERCENTILE":     {1, 2, definePercentile},
 	"LISTAGG":        {1, 2, defineListAgg},
 	"ARRAY_AGG":      {1, 1, defineArrayAgg},
 	"COLLECT":        {1, 1, defineCollect},

@@ -78,3 +78,8 @@ func TestATableMayBeLikeAnother(t *testing.T) {
 func TestGroupingIDIsGrouping(t *testing.T) {
 	wantAnswer(t, "SELECT GROUPING_ID(shop, id) FROM sales WHERE id = 1 GROUP BY ROLLUP (shop, id)", "0", "1", "3")
 }
+
+func TestPercentileInterpolates(t *testing.T) {
+	wantAnswer(t, "SELECT shop, PERCENTILE(amount, 0.75) + 0.5 FROM sales GROUP BY shop", "a 6.5", "b 5.5", "c 5.5")
+	wantAnswer(t, "SELECT PERCENTILE(staff, 0.25), PERCENTILE(staff, 1) + 0.5 FROM shops", "5.5 7.5")
+}
