@@ -116,6 +116,10 @@ func (b *block) in(s *syntax.Subquery, in place) (found, unknown *scalar.Expr, _
 	if len(written) != len(r.names) {
 		return nil, nil, syntax.Errorf(s, "the subquery has %d columns, and what is looked for in it has %d", len(r.names), len(written))
 	}
+	if s.Comparison != "" && len(written) > 1 {
+		return nil, nil, syntax.Errorf(s, "only IN, = ANY and <> ALL take several columns: write EXISTS")
+	}
+	comparison := cmp.Or(s.Comparison, "=")
 	in.name, in.outers, in.overs = "what IN looks for", false, false
 	operands, err := b.exprs(written, in)
 	if err != nil {
@@ -124,14 +128,14 @@ func (b *block) in(s *syntax.Subquery, in place) (found, unknown *scalar.Expr, _
 	if r.ifEmpty != nil { // there is always just one row
 		value, err := b.valueOf(s, r)
 		if err == nil {
-			found, err = b.scope.Apply("=", operands[0], value)
+			found, err = b.scope.Apply(comparison, operands[0], value)
 		}
 		return found, nil, at(s, err)
 	}
 	var equal []*scalar.Expr
 	nullable := false
 	for i, operand := range operands {
-		test, err := b.scope.Apply("=", operand, inner(r.node, i))
+		test, err := b.scope.Apply(comparison, operand, inner(r.node, i))
 		if err != nil {
 			return nil, nil, at(written[i], err)
 		}

@@ -83,3 +83,11 @@ func TestPercentileInterpolates(t *testing.T) {
 	wantAnswer(t, "SELECT shop, PERCENTILE(amount, 0.75) + 0.5 FROM sales GROUP BY shop", "a 6.5", "b 5.5", "c 5.5")
 	wantAnswer(t, "SELECT PERCENTILE(staff, 0.25), PERCENTILE(staff, 1) + 0.5 FROM shops", "5.5 7.5")
 }
+
+func TestAnyAndAllTakeEveryComparison(t *testing.T) {
+	wantAnswer(t, "SELECT id FROM sales WHERE amount >= ALL (SELECT staff FROM shops)", "2")
+	wantAnswer(t, "SELECT id FROM sales WHERE amount < ANY (SELECT staff FROM shops)", "1", "3", "30", "4")
+	wantAnswer(t, "SELECT id FROM sales s WHERE amount = ALL (SELECT staff FROM shops p WHERE p.shop = s.shop)", "2", "3", "4")
+	wantAnswer(t, "SELECT id, amount > ALL (SELECT NULLIF(staff, 7) FROM shops) FROM sales WHERE id < 3", "1 false", "2 null")
+	wantAnswer(t, "SELECT id FROM sales WHERE amount > ALL (SELECT MIN(staff) FROM shops)", "2")
+}

@@ -129,7 +129,9 @@ type Subquery struct {
 	Pos
 	Exists  bool
 	Operand Expr
-	Query   *Query
+	// Comparison is that of an ANY, unless it is "=". ALL is the NOT of the opposite ANY.
+	Comparison string
+	Query      *Query
 }
 
 func (*Literal) expr()  {}

@@ -174,11 +174,19 @@ func (p *parser) in(at Pos, left Expr) Expr {
 func (p *parser) quantified(at Pos, left Expr, operator string) Expr {
 	quantifier := p.take().key
 	all := quantifier == "ALL"
-	if all && operator != "<>" || !all && operator != "=" {
-		p.fail(at, "%s %s is not supported, only = ANY, = SOME and <> ALL: compare with the subquery's MIN or MAX, or write EXISTS", operator, quantifier)
+	if all {
+		operator = opposites[operator]
 	}
-	return negatedIf(all, p.in(at, left))
+	if operator == "=" {
+		return negatedIf(all, p.in(at, left))
+	}
+	if !p.peek(0).opensQuery {
+		p.fail(at, "%s takes a subquery here: for a list, compare with its LEAST or GREATEST", quantifier)
+	}
+	return negatedIf(all, &Subquery{Pos: at, Operand: left, Comparison: operator, Query: p.subquery()})
 }
+
+var opposites = map[string]string{"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 // period returns the two ends of one side of OVERLAPS.
 func (p *parser) period(e Expr) []Expr {
