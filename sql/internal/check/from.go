@@ -75,6 +75,9 @@ func (b *block) join(j *syntax.Join) (source, error) {
 	if err != nil || b.Err() != nil {
 		return left, cmp.Or(err, b.Err())
 	}
+	if t, isDerived := j.Right.(*syntax.Derived); isDerived && t.Lateral {
+		return b.lateral(j, left, t)
+	}
 	listed, table, err = b.constantTable(j.Right, b.within.catalog)
 	if err != nil {
 		return left, err

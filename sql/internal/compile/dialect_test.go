@@ -91,3 +91,11 @@ func TestAnyAndAllTakeEveryComparison(t *testing.T) {
 	wantAnswer(t, "SELECT id, amount > ALL (SELECT NULLIF(staff, 7) FROM shops) FROM sales WHERE id < 3", "1 false", "2 null")
 	wantAnswer(t, "SELECT id FROM sales WHERE amount > ALL (SELECT MIN(staff) FROM shops)", "2")
 }
+
+func TestALateralSubquerySeesTheLeftSide(t *testing.T) {
+	const sold = " FROM sales WHERE shop = p.shop AND amount > 5)"
+	wantAnswer(t, "SELECT p.shop, id FROM shops p, LATERAL (SELECT id"+sold, "a 2")
+	wantAnswer(t, "SELECT * FROM shops p LEFT JOIN LATERAL (SELECT id"+sold+" ON TRUE", "a Ely 7 2", "b Ely 5 null")
+	wantAnswer(t, "SELECT shop, n FROM shops p, LATERAL (SELECT COUNT(*)"+sold+" AS c (n)", "a 1", "b 0")
+	wantAnswer(t, "SELECT shop, n, top FROM shops p, LATERAL (SELECT COUNT(*), MAX(id)"+sold+" AS c (n, top)", "a 1 2", "b 0 null")
+}

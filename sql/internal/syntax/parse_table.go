@@ -57,11 +57,13 @@ func (p *parser) joinCondition(join *Join) {
 
 func (p *parser) table() Table {
 	at := p.At()
-	p.refuse("a LATERAL subquery is not supported: join the subquery, with its condition in ON", "LATERAL", "(")
 	p.refuse("LATERAL TABLE(…) is not supported: return an array and UNNEST it, or join a versioned table FOR SYSTEM_TIME AS OF a time", "LATERAL", "TABLE")
 	switch {
 	case p.peek(0).opensQuery:
-		return &Derived{at, p.subquery(), p.tableAlias()}
+		return &Derived{Pos: at, Query: p.subquery(), Alias: p.tableAlias()}
+	case p.sees("LATERAL", "("):
+		p.take()
+		return &Derived{Pos: at, Query: p.subquery(), Alias: p.tableAlias(), Lateral: true}
 	case p.sees("("):
 		return p.nestedJoins()
 	case p.accept("LATERAL", "UNNEST"), p.peek(1).key == "(" && p.accept("UNNEST"):

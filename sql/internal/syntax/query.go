@@ -102,6 +102,8 @@ type Derived struct {
 	Pos
 	Query *Query
 	Alias Alias
+	// Lateral lets it use the columns of the tables before it.
+	Lateral bool
 }
 
 // Windowing is a call of TUMBLE, HOP, CUMULATE or SESSION, within TABLE(…) or not.
