@@ -23,6 +23,8 @@ type rows struct {
 	single bool
 	// ifEmpty, if set, is the only column's value wherever such an aggregate has no row.
 	ifEmpty *scalar.Expr
+	// constants stands in place of all else for a view, or a query of a WITH, that is no stream.
+	constants *constants
 }
 
 func (r rows) placeOf(column int, otherwise syntax.Node) syntax.Node {
@@ -38,9 +40,13 @@ type within struct {
 	outer   *block
 	// correlates lets its WHERE use the outer block's columns.
 	correlates bool
+	// unordered is set for a subquery or a view, whose ORDER BY means nothing without a LIMIT.
+	unordered bool
 }
 
 func (w within) apart() within { return within{catalog: w.catalog, outer: w.outer} }
+
+func (w within) nested() within { return within{catalog: w.catalog, outer: w.outer, unordered: true} }
 
 func unusedName(name string, used map[string]bool) string {
 	candidate := name
@@ -69,7 +75,7 @@ func (c *checker) query(q *syntax.Query, in within) (r rows, err error) {
 	if err != nil {
 		return r, err
 	}
-	node, err := c.limit(q, r)
+	node, err := c.limit(q, r, in)
 	if err != nil {
 		return r, err
 	}
@@ -90,7 +96,7 @@ func (c *checker) body(body syntax.Body, order []syntax.Ordering, in within) (r 
 	case *syntax.SetOperation:
 		r, err = c.setOperation(body, in.apart())
 	default:
-		err = syntax.Errorf(body, "VALUES is no stream, so it can only be the right side of an inner join: put the rows in a topic, with `weir load`")
+		err = syntax.Errorf(body, noStream)
 	}
 	if err == nil && c.Err() != nil {
 		err = at(body, c.Err())
@@ -104,9 +110,13 @@ func (c *checker) body(body syntax.Body, order []syntax.Ordering, in within) (r 
 }
 
 // limit applies ORDER BY, LIMIT and OFFSET.
-func (c *checker) limit(q *syntax.Query, r rows) (*logical.Node, error) {
+func (c *checker) limit(q *syntax.Query, r rows, in within) (*logical.Node, error) {
 	if q.Limit == nil {
-		if q.Offset != nil || len(r.order) != 1 || r.order[0].Descending || r.node.Columns[r.order[0].Column].Role != logical.EventTime {
+		byTime := len(r.order) == 1 && !r.order[0].Descending && r.node.Columns[r.order[0].Column].Role == logical.EventTime
+		switch {
+		case q.Offset == nil && !byTime && in.unordered:
+			return r.node, nil
+		case q.Offset != nil || !byTime:
 			return nil, syntax.Errorf(q, "a stream has no end, so it can be ordered only by its event time, ascending: add a LIMIT, or leave the ORDER BY out")
 		}
 		return c.Over(r.node, logical.Over{Pos: q.Pos, Order: r.order, Preceding: -1, Calls: []over.Call{rowNumber}}), nil
@@ -140,9 +150,6 @@ func (c *checker) count(e syntax.Expr, what string, least int64) (int64, error) 
 }
 
 func (c *checker) setOperation(s *syntax.SetOperation, in within) (r rows, err error) {
-	if s.All && s.Operator != "UNION" {
-		return r, syntax.Errorf(s, "%s ALL is not supported: leave out ALL, or join the two sides' counts", s.Operator)
-	}
 	var sides [2]rows
 	for i, body := range []syntax.Body{s.Left, s.Right} {
 		sides[i], err = c.body(body, nil, in)
@@ -155,9 +162,12 @@ func (c *checker) setOperation(s *syntax.SetOperation, in within) (r rows, err e
 		return r, err
 	}
 	r.names, r.places = sides[0].names, sides[0].places
-	if s.Operator == "UNION" {
+	switch {
+	case s.Operator == "UNION":
 		r.node = c.Union(left, right)
-	} else {
+	case s.All:
+		r.node = c.Copies(left, right, s.Operator == "EXCEPT")
+	default:
 		var on []*scalar.Expr
 		for i := range r.names {
 			on = append(on, c.Equality(left.Ref(i), logical.Shift(right.Ref(i), left.Width()), true))

@@ -2,7 +2,6 @@ package connector
 
 import (
 	"errors"
-	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/wire/record"

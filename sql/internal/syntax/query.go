@@ -36,6 +36,7 @@ type Select struct {
 	GroupBy []Expr
 	Having  Expr
 	Windows []NamedWindow
+	Qualify Expr
 }
 
 // An Item is one of a SELECT. Its expression may be a *Star.
@@ -101,6 +102,8 @@ type Derived struct {
 	Pos
 	Query *Query
 	Alias Alias
+	// Lateral lets it use the columns of the tables before it.
+	Lateral bool
 }
 
 // Windowing is a call of TUMBLE, HOP, CUMULATE or SESSION, within TABLE(…) or not.
