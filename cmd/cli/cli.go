@@ -56,10 +56,10 @@ type App struct {
 	// the same key, as a running total does. "run --input" prints only the last.
 	LastPerKey bool
 
-	hook
+	hook //nolint:unused // its promoted method is how script reaches the app
 }
 
-type hook = script.Hook
+type hook = script.Hook //nolint:unused // as above
 
 // The exit codes.
 const (

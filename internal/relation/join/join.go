@@ -13,7 +13,10 @@ import (
 )
 
 // The sides.
-const Left, Right = 0, 1
+const (
+	Left = iota
+	Right
+)
 
 // A Kind says which results a join has: the pairs or not, and when each side's rows stand alone.
 type Kind struct {

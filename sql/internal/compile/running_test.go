@@ -228,3 +228,11 @@ INSERT INTO names SELECT id, NULLIF(shop, 'b') FROM sales`, 1)
 	wantRows(t, run, "names", "1 a")
 	wantLetters(t, run, "as a deletion")
 }
+
+func TestARowThatIsDroppedHoldsNoSessionOpen(t *testing.T) {
+	run := sqltest.Start(t, shop+`SELECT COUNT(*) FROM SESSION(TABLE sales, DESCRIPTOR(ts), INTERVAL '5' SECOND)
+WHERE shop = 'a' GROUP BY window_start, window_end`, 1)
+	run.Load("sales", sale(1, "a", 1), sale(5, "b", 1), sale(9, "a", 1))
+	run.Drain()
+	wantRows(t, run, "output", "1", "1")
+}

@@ -12,7 +12,10 @@ import (
 
 // constrains reports whether a type has, at any depth, a field that is NOT NULL.
 func constrains(t *types.Type) bool {
-	return t != nil && (constrains(t.Element) || slices.ContainsFunc(t.Fields, func(f types.Field) bool { return f.NotNull || constrains(f.Type) }))
+	if t.Element != nil {
+		return constrains(t.Element)
+	}
+	return slices.ContainsFunc(t.Fields, func(f types.Field) bool { return f.NotNull || constrains(f.Type) })
 }
 
 func checkWithin(t *types.Type, v types.Value) error {

@@ -118,7 +118,7 @@ func (p *Planner) Aggregate(in *Node, keys []*scalar.Expr, uses []Use) *Node {
 	if direct := p.aggregateInWindows(in, a); direct != nil {
 		return direct
 	}
-	_, a.Closes = closingWindow(in, a.Keys)
+	a.Closes = closesWith(in, a.Keys)
 	return p.add(a, in)
 }
 

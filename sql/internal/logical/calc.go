@@ -130,12 +130,8 @@ func (p *Planner) Filter(in *Node, conditions ...*scalar.Expr) *Node {
 		return p.add(op, branches...)
 	case *Join:
 		return p.filterJoin(in, op, conditions)
-	case *Unnest:
+	case *Unnest, *Windowing: // as in Flink, a row that is dropped holds no session open
 		in, conditions = p.filterFirstInput(in, conditions)
-	case *Windowing:
-		if op.Window.Kind != Session { // a row that is dropped still holds a session open
-			in, conditions = p.filterFirstInput(in, conditions)
-		}
 	case *Over:
 		in, conditions = p.rankIfBounded(in, op, conditions)
 	}

@@ -33,7 +33,7 @@ func (j *joining) findInterval() *Interval {
 			alike = append(alike, key.Columns[join.Left])
 		}
 	}
-	if _, closes := closingWindow(left, alike); closes {
+	if closesWith(left, alike) {
 		return &Interval{InWindows: true}
 	}
 	var bounds []bound

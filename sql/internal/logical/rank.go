@@ -84,7 +84,7 @@ type Rank struct {
 
 // Rank is a Top-N.
 func (p *Planner) Rank(in *Node, r Rank) *Node {
-	_, r.Closes = closingWindow(in, r.Partition)
+	r.Closes = closesWith(in, r.Partition)
 	r.First = !r.Closes && r.Limit == 1 && r.Clock(in) != Plain && !r.Order[0].Descending
 	return p.add(&r, in)
 }

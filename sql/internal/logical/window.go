@@ -112,16 +112,16 @@ func (w *Windowing) derive(n *Node) {
 	n.Columns = append(plain(n.Input().Columns), w.Window.columns(!n.Changes)...)
 }
 
-// closingWindow returns the window whose start and end are among some columns, if the watermark
-// says when it has had all of its rows.
-func closingWindow(n *Node, columns []int) (_ Window, closes bool) {
+// closesWith reports whether some columns have the start and the end of a window, and the
+// watermark says when that has had all of its rows.
+func closesWith(n *Node, columns []int) bool {
 	for _, start := range n.pick(columns) {
 		isEnd := func(end Column) bool { return end.Role == WindowEnd && end.Window == start.Window }
 		if start.Role == WindowStart && slices.ContainsFunc(n.pick(columns), isEnd) {
-			return start.Window, !start.Window.OnClock
+			return !start.Window.OnClock
 		}
 	}
-	return Window{}, false
+	return false
 }
 
 // A WindowAggregate is an Aggregate that puts rows in windows itself, so that overlapping ones
@@ -130,12 +130,10 @@ type WindowAggregate struct {
 	Aggregate
 	Window Window
 	Time   int
-	// Where, unless -1, is false for rows that only hold a session open.
-	Where int
 }
 
 func (a *WindowAggregate) identity() string {
-	return a.Aggregate.identity() + fmt.Sprint(a.Window, a.Window.Zoned, a.Time, a.Where)
+	return a.Aggregate.identity() + fmt.Sprint(a.Window, a.Window.Zoned, a.Time)
 }
 
 func (a *WindowAggregate) derive(n *Node) {
@@ -159,7 +157,7 @@ func (p *Planner) aggregateInWindows(in *Node, a *Aggregate) *Node {
 	}
 	source := windowed.Input()
 	usesWindow := func(e *scalar.Expr) bool { return !Within(e, 0, source.Width()) }
-	direct := &WindowAggregate{Aggregate: Aggregate{Calls: a.Calls}, Window: w.Window, Time: len(exprs), Where: -1}
+	direct := &WindowAggregate{Aggregate: Aggregate{Calls: a.Calls}, Window: w.Window, Time: len(exprs)}
 	var bounds []int
 	for _, key := range a.Keys {
 		if column := ColumnOf(exprs[key]); column >= source.Width() {
@@ -180,18 +178,16 @@ func (p *Planner) aggregateInWindows(in *Node, a *Aggregate) *Node {
 			inputs[i] = NullOf(e.Type)
 		}
 	}
-	if w.Window.Kind == Session && len(filter) > 0 {
-		direct.Where, inputs, filter = len(inputs), append(inputs, p.AllOf(filter)), nil
-	}
 	n := p.add(direct, p.Project(p.Filter(source, filter...), inputs...))
 
-	results, firstBound := make([]*scalar.Expr, len(a.Keys)), n.Width()-WindowColumns
-	for i, key := range a.Keys {
+	var results []*scalar.Expr
+	firstBound := n.Width() - WindowColumns
+	for _, key := range a.Keys {
 		place := slices.Index(direct.Keys, key)
 		if place < 0 {
 			place = firstBound + ColumnOf(exprs[key]) - source.Width()
 		}
-		results[i] = n.Ref(place)
+		results = append(results, n.Ref(place))
 	}
 	return p.Project(n, append(results, n.Refs(len(direct.Keys), firstBound)...)...)
 }

@@ -20,7 +20,7 @@ import (
 
 func (b *builder) aggregate(n *logical.Node, a *logical.Aggregate) flow {
 	if a.Closes {
-		return b.windowAggregate(n, &logical.WindowAggregate{Aggregate: *a, Time: -1, Where: -1})
+		return b.windowAggregate(n, &logical.WindowAggregate{Aggregate: *a, Time: -1})
 	}
 	in, name, t := b.flows[n.Input()], b.facts[n].name, b.totalsOf(n, a)
 	columns := t.columns(len(a.Keys))
@@ -56,7 +56,7 @@ func (b *builder) aggregate(n *logical.Node, a *logical.Aggregate) flow {
 		out = insertions(out)
 	}
 	out.columns = make([]*scalar.Expr, n.Width())
-	out.holding(0, columns, 0)
+	out.holding(0, columns)
 	return out
 }
 

@@ -44,7 +44,7 @@ func (b *builder) calc(n *logical.Node, calc *logical.Calc) flow {
 		c.label, c.exprs, c.row = "compute", in.resolve(exprs...), n.RowType(needed)
 		out := b.compute(in, c)
 		out.columns = make([]*scalar.Expr, n.Width())
-		out.holding(0, needed, 0)
+		out.holding(0, needed)
 		return out
 	}
 	out := in

@@ -35,7 +35,7 @@ func (b *builder) union(n *logical.Node) flow {
 		})})
 	}
 	out := merged.then(relation.Step(b.graph, "union", func(op *task.Op) func(change) { return emitter(op, "") }, outlets...), row, n.Width())
-	out.holding(0, needed, 0)
+	out.holding(0, needed)
 	return out
 }
 
@@ -89,7 +89,7 @@ func (b *builder) expand(n *logical.Node, label string, column int, each expansi
 	})
 	node.Rekeys, node.Expands = true, true
 	out := in.then(node, row, n.Width())
-	out.holding(0, fields, 0)
+	out.holding(0, fields)
 	return out
 }
 

@@ -53,9 +53,9 @@ func (f flow) pick(columns []int) []*scalar.Expr {
 }
 
 // holding says that the row's fields, from one on, are some of the columns.
-func (f *flow) holding(first int, columns []int, offset int) {
+func (f *flow) holding(first int, columns []int) {
 	for i, column := range columns {
-		f.columns[offset+column] = scalar.Column(first+i, f.row.Fields[first+i].Type)
+		f.columns[column] = scalar.Column(first+i, f.row.Fields[first+i].Type)
 	}
 }
 

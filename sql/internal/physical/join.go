@@ -63,7 +63,7 @@ func (b *builder) join(n *logical.Node, j *logical.Join) (out flow) {
 	default:
 		out = b.joinTables(p)
 	}
-	out.holding(0, p.columns, 0)
+	out.holding(0, p.columns)
 	return out
 }
 

@@ -56,9 +56,6 @@ func (p *Plan) meaningOf(n *logical.Node) (m meaning) {
 	}
 	var does string
 	does, m.columns = p.describeOp(n)
-	if a, isWindowed := n.Op.(*logical.WindowAggregate); isWindowed {
-		filters = append(filters, p.facts[n.Input()].of(a.Where))
-	}
 	m.rows, m.filters = scalar.Digest(append(rows, does)...), scalar.Digest(append(filters, does)...)
 	switch _, isCalc := n.Op.(*logical.Calc); {
 	case isCalc && does == "":

@@ -80,7 +80,7 @@ func (p *Plan) passNeeds(n *logical.Node) {
 	case *logical.Aggregate:
 		p.need(n.Input(), op.Reads()...)
 	case *logical.WindowAggregate:
-		p.need(n.Input(), append(op.Reads(), op.Where)...)
+		p.need(n.Input(), op.Reads()...)
 		if !op.Window.OnClock {
 			p.need(n.Input(), op.Time)
 		}

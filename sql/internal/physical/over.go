@@ -29,6 +29,6 @@ func (b *builder) over(n *logical.Node, o *logical.Over) flow {
 		return keyed
 	}), w)
 	out := eventsOf(results, "rows of "+w.Name, row, n.Width())
-	out.holding(0, slices.Concat(kept, added), 0)
+	out.holding(0, slices.Concat(kept, added))
 	return out
 }

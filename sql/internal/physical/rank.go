@@ -58,7 +58,7 @@ func (b *builder) rank(n *logical.Node, r *logical.Rank) (out flow) {
 		out = t.changesOf(b.rankEvents(t, store))
 	}
 	out.columns[input.Width()] = scalar.Constant(types.Value{N: 1}, types.BigIntType)
-	out.holding(0, columns, 0)
+	out.holding(0, columns)
 	return out
 }
 

@@ -24,7 +24,7 @@ func (b *builder) scan(n *logical.Node, scan *logical.Scan) (out flow) {
 	read.row, read.columns = types.RowOf(fields...), make([]*scalar.Expr, n.Width())
 	for i, path := range read.paths {
 		if len(path) == 1 {
-			read.holding(i, path, 0)
+			read.holding(i, path)
 		}
 	}
 	if t.Time != nil {

@@ -32,7 +32,7 @@ func (b *builder) settle(n *logical.Node, s *logical.Settle) flow {
 	keyed.Keys = format.KeyCodec(n.RowType(s.Keys))
 	name := b.facts[n].name
 	out := flow{rows: relation.Store(keyed, kstore.Define(name, keyed.Keys, keyed.Values)), row: row, columns: make([]*scalar.Expr, n.Width()), behind: name}
-	out.holding(0, kept, 0)
+	out.holding(0, kept)
 	return out
 }
 

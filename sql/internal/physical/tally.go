@@ -15,13 +15,10 @@ import (
 type windowed struct {
 	*totals
 	key, input, results *types.Type
-	// where is the input that says whether a row counts, or -1.
-	where int
 }
 
 // A tally is a window's state.
 type tally struct {
-	rows  int64
 	cells []aggregate.Cell
 	// members has the mask of each value, after the number of its set.
 	members map[string]uint64
@@ -29,7 +26,6 @@ type tally struct {
 
 // An outcome is a window's results.
 type outcome struct {
-	Rows    int64
 	Results types.Row
 	Failure string
 }
@@ -44,11 +40,7 @@ func (w *windowed) filled(t tally) tally {
 func (w *windowed) add(t tally, a addend) (_ tally, err error) {
 	var room [8]types.Value
 	t, values := w.filled(t), w.input.Layout.Unpack(room[:0], a.inputs)
-	if w.where >= 0 && !values[w.where].IsTrue() {
-		return t, nil
-	}
 	if a.part < 0 {
-		t.rows++
 		err = w.totals.add(t.cells, values, 1)
 	}
 	for i := range w.sets {
@@ -69,7 +61,6 @@ func (t *tally) note(member string, mask uint64) {
 
 // merged changes its first tally, which must be filled.
 func (w *windowed) merged(into, from tally) tally {
-	into.rows += from.rows
 	if from.cells != nil {
 		w.merge(into.cells, from.cells)
 	}
@@ -94,7 +85,7 @@ func (w *windowed) count(t *tally) (err error) {
 func (w *windowed) outcome(t tally) outcome {
 	countErr := w.count(&t)
 	values, err := w.appendResults(nil, t.cells)
-	o := outcome{Rows: t.rows, Results: w.results.Layout.Pack(values...)}
+	o := outcome{Results: w.results.Layout.Pack(values...)}
 	if err = cmp.Or(countErr, err); err != nil {
 		o.Failure = err.Error()
 	}
@@ -102,7 +93,7 @@ func (w *windowed) outcome(t tally) outcome {
 }
 
 func (w *windowed) appendTally(dst []byte, t tally) ([]byte, error) {
-	dst = w.appendCells(binary.AppendVarint(dst, t.rows), w.filled(t).cells)
+	dst = w.appendCells(dst, w.filled(t).cells)
 	for _, member := range slices.Sorted(maps.Keys(t.members)) {
 		dst = binary.AppendUvarint(wire.AppendSized(dst, member), t.members[member])
 	}
@@ -111,7 +102,7 @@ func (w *windowed) appendTally(dst []byte, t tally) ([]byte, error) {
 
 func (w *windowed) decodeTally(src []byte) (tally, error) {
 	in := wire.Cursor{Rest: src}
-	t := tally{rows: in.Varint(), cells: w.newCells()}
+	t := tally{cells: w.newCells()}
 	w.readCells(&in, t.cells)
 	for len(in.Rest) > 0 {
 		t.note(string(in.Take(in.Uvarint())), in.Uvarint())

@@ -26,7 +26,6 @@ import (
 func (b *builder) windowAggregate(n *logical.Node, a *logical.WindowAggregate) flow {
 	in, name := b.flows[n.Input()], b.facts[n].name
 	w := &windowed{totals: b.totalsOf(n, &a.Aggregate), key: n.Input().RowType(a.Keys)}
-	w.where = w.place(a.Where)
 	w.input = n.Input().RowType(w.reads)
 	columns := w.columns(len(a.Keys))
 	w.results = n.RowType(columns[len(a.Keys):])
@@ -57,13 +56,13 @@ func (b *builder) windowAggregate(n *logical.Node, a *logical.WindowAggregate) f
 			values, err = w.key.UnpackKey(values[:0], []byte(r.Key.Key))
 			values = append(w.results.Layout.Unpack(values, r.Value.Results),
 				types.Value{N: wallTime(r.Key.Start, zone)}, types.Value{N: wallTime(r.Key.End, zone)}, types.Value{N: r.Key.End - 1})
-			if err == nil && r.Value.Rows > 0 {
+			if err == nil {
 				emit(change{New: row.Layout.Pack(values[:len(columns)]...), Has: true, Time: r.Time})
 			}
 			return err
 		}
 	})
-	out.holding(0, columns, 0)
+	out.holding(0, columns)
 	return out
 }
 
