@@ -3,6 +3,7 @@ package oracle
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Two kinds of relation keep what the operators on time need. Those of events() begin with an
@@ -234,10 +235,12 @@ func (g *generator) sessions() relation {
 	// A row that is more than a gap after the one before it opens a session, and so they are numbered.
 	opening := fmt.Sprintf("SELECT *, COALESCE(c0 - LAG(c0) %s > %d, 1) AS opens FROM %s AS w", over(keys, "c0"), gap*1000, name)
 	numbered := fmt.Sprintf("SELECT *, SUM(opens) %s AS session FROM (%s) AS w", over(keys, "c0"), opening)
-	from := either(fmt.Sprintf("TABLE(SESSION(TABLE %s%s, DESCRIPTOR(c0), %s)) AS w", name, partition, seconds(gap)),
-		fmt.Sprintf("(SELECT *, MIN(c0) OVER s AS opened, MAX(c0) OVER s + %d AS closed FROM (%s) AS w WINDOW s AS (PARTITION BY %ssession)) AS w", gap*1000, numbered, by))
+	bounds := fmt.Sprintf("(SELECT *, MIN(c0) OVER s AS opened, MAX(c0) OVER s + %d AS closed FROM (%s) AS w WINDOW s AS (PARTITION BY %ssession)) AS w", gap*1000, numbered, by)
+	// As in Flink, a WHERE comes before the sessions are formed.
+	before, after, _ := strings.Cut(bounds, opening)
+	from := either(fmt.Sprintf("TABLE(SESSION(TABLE %s%s, DESCRIPTOR(c0), %s)) AS w", name, partition, seconds(gap)), before+opening)
 	keys = bounded("opened", "closed", keys)
-	return g.selecting(slices.Concat(keys, g.aggregates(plainly(columns), 1)), from+g.where(4, plainly(columns))+" GROUP BY "+list(keys), 8)
+	return g.selecting(slices.Concat(keys, g.aggregates(plainly(columns), 1)), from+g.where(4, plainly(columns))+either("", after)+" GROUP BY "+list(keys), 8)
 }
 
 // deduplicate keeps each key's first or last event. If some tie, it shows only what they share.
