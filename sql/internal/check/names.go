@@ -1,7 +1,6 @@
 package check
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/sql/internal/logical"
@@ -82,16 +81,12 @@ func (b *block) column(written *syntax.Name, in place) (*scalar.Expr, error) {
 
 func (n name) String() string { return strings.TrimPrefix(n.table+"."+n.column, ".") }
 
-func fieldOf(value *scalar.Expr, fields []syntax.Ident) (*scalar.Expr, error) {
+func fieldOf(value *scalar.Expr, fields []syntax.Ident) (_ *scalar.Expr, err error) {
 	for _, field := range fields {
-		if value.Type.Kind != types.RowKind {
-			return nil, syntax.Errorf(field, "what comes before %q is %v, and only a ROW has fields", field.Name, value.Type)
+		value, err = scalar.FieldNamed(value, field.Name)
+		if err != nil {
+			return nil, at(field, err)
 		}
-		i := slices.Index(value.Type.FieldNames(), field.Name)
-		if i < 0 {
-			return nil, syntax.Errorf(field, "the row has no field %q%s", field.Name, syntax.Suggest(field.Name, value.Type.FieldNames()))
-		}
-		value = scalar.Field(value, i)
 	}
 	return value, nil
 }
