@@ -84,6 +84,12 @@ type Settings struct {
 	CheckpointInterval time.Duration
 	// Redis, if given, keeps checkpoints from which an empty disk is restored quickly.
 	Redis Redis
+	// Checkpoints does so in a folder or another storage. An app has one or the other.
+	Checkpoints Place
+	// Savepoints, if given, gets one every SavepointInterval, and keeps the last KeepSavepoints.
+	Savepoints        Place
+	SavepointInterval time.Duration
+	KeepSavepoints    int
 	// EraseWithin is how soon an erased key's old values leave the changelogs, the disks and
 	// the checkpoints.
 	EraseWithin time.Duration
@@ -127,6 +133,8 @@ func Default(appID string) Settings {
 		CommitInterval:        100 * time.Millisecond,
 		BacklogCommitInterval: time.Second,
 		CheckpointInterval:    5 * time.Second,
+		SavepointInterval:     15 * time.Minute,
+		KeepSavepoints:        8,
 		EraseWithin:           24 * time.Hour,
 		SessionTimeout:        10 * time.Second,
 		IdleTimeout:           AutoIdle,

@@ -53,6 +53,13 @@ type App struct {
 	// Generation counts the times that its state has been replaced, and SinkGeneration is
 	// the last in which its sinks began afresh.
 	Generation, SinkGeneration int
+	// Moved counts the generations before this one from which its state has come.
+	Moved int
+}
+
+// Wrote reports whether a writer is the app, in a generation whose state it still has.
+func (a App) Wrote(w wire.Writer) bool {
+	return w.App == a.ID && a.Generation-a.Moved <= w.Generation && w.Generation <= a.Generation
 }
 
 // Writer returns how the app signs what it writes.

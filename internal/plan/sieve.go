@@ -15,12 +15,26 @@ type Leftovers struct {
 	// Offsets has, in order, those of letters that were resent to the input itself, and of
 	// a global store's records that were discarded.
 	Offsets map[int32][]int64 `json:"offsets,omitempty"`
+	// Undone has what was written after each savepoint that the app has gone back to.
+	Undone []Undone `json:"undone,omitempty"`
+}
+
+// Undone are the records from some offsets on that an app has written before a generation.
+type Undone struct {
+	App    string  `json:"app"`
+	Before int     `json:"before"`
+	From   []int64 `json:"from"`
+}
+
+func (u Undone) has(w wire.Writer, partition int32, offset int64) bool {
+	return w.App == u.App && w.Generation < u.Before && (int(partition) >= len(u.From) || offset >= u.From[partition])
 }
 
 // A Sieve tells what is left over in one input.
 type Sieve struct {
 	Leftovers
-	// writer is set if the app's earlier generations have written the input.
+	// writer is set if the app's earlier generations have written the input. It has the one
+	// in which the state began.
 	writer *wire.Writer
 }
 
@@ -28,7 +42,7 @@ type Sieve struct {
 func (g *Graph) SieveOf(t *Topic) Sieve {
 	s := Sieve{Leftovers: t.Leftovers}
 	if t.IsInput() && t.IsReadBack() && g.App.Generation > 0 {
-		s.writer = new(g.App.Writer())
+		s.writer = &wire.Writer{App: g.App.ID, Generation: g.App.Generation - g.App.Moved}
 	}
 	return s
 }
@@ -40,7 +54,8 @@ func (s Sieve) Catches(partition int32, raw *record.Raw) bool {
 	}
 	_, mark := record.CutHeader(raw.Headers, wire.WriterHeader)
 	writer := wire.ParseWriter(string(mark))
-	return int(partition) < len(s.Below) && raw.Offset < s.Below[partition] || writer.App == s.writer.App && writer.Generation < s.writer.Generation
+	return int(partition) < len(s.Below) && raw.Offset < s.Below[partition] || writer.App == s.writer.App && writer.Generation < s.writer.Generation ||
+		slices.ContainsFunc(s.Undone, func(u Undone) bool { return u.has(writer, partition, raw.Offset) })
 }
 
 // Sift returns a reader of a partition that leaves out what is left over.

@@ -94,7 +94,8 @@ type Topic struct {
 	Leftovers Leftovers
 	// Floors has the least watermark of each partition, so that the windows which closed
 	// before it was an input stay closed.
-	Floors []int64
+	Floors  []int64
+	Formers Formers
 	// Headless lets a changelog be restored from wherever its log starts.
 	Headless bool
 

@@ -85,7 +85,7 @@ func newInput(from Input, partition int32, now, idleAfter int64) *input {
 	in.sealed.CopyFrom(&from.Position)
 	in.position.CopyFrom(&from.Position)
 	in.position.Status = wire.Status{Idle: from.Position.Idle && idleAfter > 0, Failing: from.Position.Failing}
-	if floors := from.Topic.Floors; in.timed && int(partition) < len(floors) {
+	if floors := from.Topic.Floors; in.tracked && int(partition) < len(floors) {
 		in.position.Raise(floors[partition])
 	}
 	if in.packed && in.timed {
@@ -113,7 +113,7 @@ func (in *input) setHead(raw *record.Raw) {
 		var writer, change []byte
 		raw.Headers, writer = record.CutHeader(raw.Headers, wire.WriterHeader)
 		raw.Headers, change = record.CutHeader(raw.Headers, changeHeader)
-		if change != nil && wire.ParseWriter(string(writer)) == in.op.App().Writer() {
+		if change != nil && in.op.App().Wrote(wire.ParseWriter(string(writer))) {
 			in.change = change
 		}
 	}

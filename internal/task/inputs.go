@@ -173,9 +173,13 @@ func (s *inputs) unpack(in *input) {
 }
 
 func (s *inputs) applyAnnouncement(in *input, announcement wire.Announcement) {
-	if upstream := in.position.Upstream; int(announcement.Task) < len(upstream) {
+	switch upstream := in.position.Upstream; {
+	case int(announcement.Task) < len(upstream):
 		upstream[announcement.Task] = max(upstream[announcement.Task], announcement.Watermark)
 		s.clock.raise(in, slices.Min(upstream))
+	case announcement.Task == wire.EveryTask && len(upstream) > 0:
+		s.clock.raise(in, announcement.Watermark)
+		in.position.Raise(announcement.Watermark)
 	}
 }
 

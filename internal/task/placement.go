@@ -29,6 +29,20 @@ func (in *input) strayOf(raw *record.Raw, offset int64) (*plan.Stray, error) {
 	return nil, err
 }
 
+// formerWatermark raises the head's watermark to those that its key's former homes had reached.
+func (in *input) formerWatermark(formers plan.Formers, watermark int64) int64 {
+	input := in.topic.Carried()
+	if !input.IsInput() || !in.timed || in.head.Key == nil || input.Home == nil || watermark >= formers.Highest() {
+		return watermark
+	}
+	key, err := input.Spell(in.head.Key)
+	if err != nil {
+		in.op.Fail(err)
+		return watermark
+	}
+	return max(watermark, formers.Of(key))
+}
+
 func isForAll(input *plan.Topic, raw *record.Raw) bool {
 	return input.KeylessAreForAll && raw.Key == nil && raw.Value != nil
 }

@@ -119,8 +119,8 @@ func (t *Task) noteErasures() (halted bool) {
 	return halted
 }
 
-// rollKey is in no store.
-const rollKey = "\x00weir: a new segment\x00\xff"
+// RollKey is in no store, so to delete it writes to a changelog and changes nothing.
+const RollKey = "\x00weir: a new segment\x00\xff"
 
 // Roll has the next epoch write to each changelog. A broker compacts all of a log but its newest
 // segment, and begins another only as something is written.
@@ -128,7 +128,7 @@ func (t *Task) Roll() { t.work.rolls = len(t.work.stores.own) > 0 }
 
 func (w *work) roll() {
 	for _, store := range w.stores.own {
-		w.out.addChange(store.changelog, store.Copy.Partition, rollKey, nil)
+		w.out.addChange(store.changelog, store.Copy.Partition, RollKey, nil)
 	}
 	w.rolls = false
 }

@@ -215,6 +215,9 @@ func (t *Task) emitHead(in *input) {
 	} else if !in.timed {
 		t.step.origin = record.NoTime
 	}
+	if formers := in.topic.Carried().Formers; formers != nil && t.step.failure == nil {
+		t.step.origin = in.formerWatermark(formers, t.step.origin)
+	}
 	switch {
 	case t.step.failure != nil:
 	case in.erases:

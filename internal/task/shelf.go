@@ -23,7 +23,8 @@ import (
 // of its entries have been taken.
 type shelf struct {
 	packs state.Cache[[]byte]
-	// lanes begins with wire.NoLane, which goes first and is never waited for.
+	// lanes begins with one that is never waited for. It has wire.NoLane, which goes first, and
+	// wire.MovedLane, all of which has been shelved before another lane can be heard or cleared.
 	lanes []*lane
 	first *lane // that of the oldest entry; nil if all are empty
 	// stale means that the lanes must be read from the store, and moved that they have
@@ -107,7 +108,7 @@ func (l *lane) key(offset int64) []byte {
 const packKeyBytes = 4 + 8
 
 func (l *lane) cause() wire.Cause {
-	if l.number == 0 {
+	if l.number == 0 && l.unpacker.Lane != wire.MovedLane {
 		return wire.NoCause
 	}
 	return l.unpacker.Cause
@@ -167,7 +168,7 @@ func (l *lane) load(value []byte) {
 func (l *lane) unloadIfLarge() {
 	if l.err == nil && !l.unpacker.IsAnnouncement && len(l.unpacker.Value) > record.Large {
 		cause := l.unpacker.Cause
-		l.pack.Value, l.unpacker = nil, wire.Unpacker{}
+		l.pack.Value, l.unpacker = nil, wire.Unpacker{Lane: l.unpacker.Lane}
 		l.unpacker.Cause = cause
 	}
 }
@@ -309,6 +310,18 @@ func (in *input) showFirst() {
 		in.entry, in.erases = l.unpacker.Raw, l.unpacker.IsErasure
 		in.setHead(&in.entry)
 	}
+}
+
+// Unshelve reads an entry of a shelf. That is a pack or, if there is none, the count of the
+// entries that have been taken from the one before it.
+func Unshelve(key, value []byte) (lane uint32, pack []byte, taken int, _ error) {
+	switch count, width := binary.Uvarint(value); {
+	case len(key) == packKeyBytes && len(value) > 8:
+		return binary.BigEndian.Uint32(key), value[8:], 0, nil
+	case len(key) == packKeyBytes+1 && width > 0:
+		return binary.BigEndian.Uint32(key), nil, int(count), nil
+	}
+	return 0, nil, 0, fmt.Errorf("an entry of a shelf is %w", wire.ErrMalformed)
 }
 
 // IsShelved reports whether an entry of a shelf is a pack with more than watermarks.

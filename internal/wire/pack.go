@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -29,7 +30,11 @@ const withCauses = 2
 const (
 	NoLane    = -1 // its entries have no causes
 	ManyLanes = -2 // it has only announcements, which name their tasks
+	MovedLane = -3 // it has what was unread in the generation before, and comes before all other packs
 )
+
+// EveryTask is the task of an announcement in MovedLane, which speaks for all the writers.
+const EveryTask = math.MaxInt32
 
 // An Announcement tells a downstream task how far an upstream task's time has come.
 type Announcement struct {

@@ -19,13 +19,14 @@ const module = "github.com/weirstream/weir/"
 // below. A path that is listed itself is not part of its parent's layer.
 var layers = [][]string{
 	{"internal/host", "internal/wire", "internal/value", "internal/exact", "internal/task/retryable"},
-	{"config", "codec", "internal/capture", "internal/schemas"},
+	{"config", "codec", "internal/capture", "internal/schemas", "internal/storage"},
 	{"internal/state"},
 	{"internal/plan"},
 	{"internal/task"},
 	{"internal/kafka"},
 	{"internal/group"},
 	{"internal/manifest", "internal/restore"},
+	{"internal/move"},
 	{"internal/engine/core"},
 	{"internal/engine"},
 	{"internal/serve"},
