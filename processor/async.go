@@ -85,6 +85,9 @@ func Async[K, V, V2 any](s Stream[K, V], step AsyncStep[K, V], call func(ctx con
 	store := s.topology.graph().UseStore(results.node, step.Name, plan.Declare(nil))
 	store.Kind, store.Split, store.Settings = plan.Calls, plan.ByCall, "pending calls"
 	store.Keys, store.Values = plan.CodecOf(step.Keys), plan.CodecOf(step.Values)
+	if s.Partitioned() {
+		store.Dealing.Origins = s.origins
+	}
 	return results
 }
 

@@ -56,6 +56,7 @@ func Erase[K, V, R any](s Stream[K, V], requests Stream[K, R], reach ...Reach) S
 		g.Use(node, e.notes)
 		g.Use(node, plan.Ownerless(e.notes.Name()))
 		g.Use(node, plan.About(e.notes.Name(), func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTask }))
+		g.Use(node, plan.Dealt(e.notes.Name(), plan.Dealing{Copied: true, Merge: plan.Highest}))
 		node.Keyed(merged.origins)
 	}
 	if merged.scattered {

@@ -79,7 +79,8 @@ func joinForeignKey[K, L, FK, R, O any](name string, leftTable Table[K, L], righ
 	}
 	subscribing := Process(follow(left), "subscribe "+name, j.subscribe, j.links, keyedByRecord(j.links.Name(), plan.Rows), j.unlinked, plan.Following(0, plan.Relays))
 	subscriptions := subscribing.Repartition(name+"-subscriptions", right.Keys, codec.PairOf(flag, codec.String))
-	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, plan.Ownerless(j.fanOuts.name), right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Relays)).
+	answers := Process(Connect(subscriptions, follow(right)), "answer "+name, j.answer, j.subscribers, byForeignKey(j.subscribers.Name()), j.fanOuts, plan.Ownerless(j.fanOuts.name),
+		dealtByForeignKey(j.subscribers.Name(), j.fanOuts, plan.CodecOf(right.Keys)), right.Rows.Store, right.KeepTimes(), plan.Following(0, plan.Relays)).
 		Repartition(name+"-answers", left.Keys, codec.PairOf(keyCodec, relation.OptionalOf[Optional[R]](right.Values)))
 	answers.node.Topic.Feedback = true
 	subscriptions.node.Topic.Owners, answers.node.Topic.Owners = new(plan.Owners), new(plan.Owners) // an erased row's tombstone follows
@@ -90,6 +91,21 @@ func joinForeignKey[K, L, FK, R, O any](name string, leftTable Table[K, L], righ
 
 func byForeignKey(store string) Resource {
 	return plan.About(store, func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByFirst })
+}
+
+// dealtByForeignKey has the subscribers, and the timers that tell them, move with their right rows.
+func dealtByForeignKey(subscribers string, fanOuts *TimerSet[fanOut], keys plan.Codec) Resource {
+	subscriberCodec := codec.PairOf(codec.String, codec.String)
+	return plan.Declare(func(g *plan.Graph, n *plan.Node) {
+		g.Use(n, plan.Dealt(subscribers, plan.Dealing{Keys: keys, Owner: func(key []byte) ([]byte, bool, error) {
+			to, err := subscriberCodec.Decode(key)
+			return []byte(to.First), true, err
+		}}))
+		g.Use(n, plan.Dealt(fanOuts.name, plan.Dealing{Keys: keys, Owner: func(key []byte) ([]byte, bool, error) {
+			rest, err := fanOuts.keys.Decode(key)
+			return []byte(rest.Second.First), true, err
+		}}))
+	})
 }
 
 func (j *foreignKeyJoin[K, L, FK, R, O]) subscribe(c *Context, emit Emit[FK, subscription]) (Handler[K, rowChange[L]], error) {

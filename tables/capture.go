@@ -46,6 +46,7 @@ func Capture[K, V any](t *processor.Topology, name string, format capture.Format
 	},
 		store, plan.About(name, func(s *plan.Store) { s.Kind, s.Mirrors = plan.Rows, true }), plan.KeyedAt(name, plan.ByKey, plan.CodecOf(store.Keys())),
 		places, plan.About(places.Name(), func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTaggedKey }),
+		plan.Dealt(places.Name(), plan.Dealing{Keys: plan.CodecOf(store.Keys()), Owner: ownerOfPlace, Merge: laterPlace}),
 		relation.InOrder(name), plan.Pausing(relation.PausedStore(name), false),
 		plan.Asking(plan.KeyOrder|plan.Versions, plan.Relays), plan.KeepsTime, plan.Revising, processor.KeepsKey,
 		plan.Declare(func(_ *plan.Graph, n *plan.Node) { node = n }))

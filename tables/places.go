@@ -99,6 +99,23 @@ func cutPosition(src []byte) (p capture.Position, rest []byte, _ error) {
 	return p, c.Rest, c.Err()
 }
 
+// ownerOfPlace returns a row's key. Truncates and omissions are for every task.
+func ownerOfPlace(key []byte) (_ []byte, owned bool, _ error) {
+	c := wire.Cursor{Rest: key}
+	tag := c.Byte()
+	return c.Rest, tag >= rowTag, c.Err()
+}
+
+// laterPlace is for a truncate that some tasks have had, and that is on its way to the others.
+func laterPlace(a, b []byte) ([]byte, error) {
+	first, _, firstErr := cutPosition(a)
+	second, _, secondErr := cutPosition(b)
+	if first.Compare(second) < 0 {
+		a = b
+	}
+	return a, cmp.Or(firstErr, secondErr)
+}
+
 func openPlaces(store *kstore.Store[[]byte, place]) *places {
 	p := &places{store: store, truncates: map[uint32]capture.Position{}}
 	for _, last := range store.Range([]byte{truncateTag}, []byte{truncateTag + 1}) {

@@ -28,7 +28,7 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 	store := kstore.Define(a.name, slotCodec{}, storedCodec(a.values), kstore.Layout(layout))
 	serve(s.Topology(), a, store, a.findInPanes)
 	timers := processor.NewTimerSet(a.name+"-timers", closeTimerCodec{}, a.clock)
-	uses := append(a.resources(store, timers, plan.ByPane), a.asOrigin())
+	uses := append(a.resources(store, timers, plan.ByPane), a.asOrigin(), a.dealingPanes())
 	var readings *kstore.Definition[string, int64]
 	if a.clock == processor.WallClock {
 		readings = kstore.Define(a.name+"-clock", codec.String, codec.Varint)

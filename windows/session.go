@@ -28,7 +28,7 @@ func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Str
 			}
 			return span{joined.floor, joined.start}, late, nil
 		}
-	}, openRuns, noting(openRuns.Name(), plan.ByKey, a.keys))
+	}, openRuns, noting(openRuns.Name(), plan.ByKey, a.keys), judgesNotes(openRuns.Name(), runsMerger(gap)))
 
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, sessionCodec(a.values), kstore.Layout(a.layout()))

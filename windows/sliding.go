@@ -34,7 +34,7 @@ func (a *aggregation[K, V, A]) slide(s processor.Stream[K, V]) (processor.Stream
 			open := span{max(r.endingAt(time), r.firstOpen(c.RecordWatermark())), time}
 			return open, err == nil && !r.admit(starts, encoded, open), err
 		}
-	}, starts, noting(starts.Name(), plan.ByMoment, a.keys))
+	}, starts, noting(starts.Name(), plan.ByMoment, a.keys), judgesNotes(starts.Name(), either))
 
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, stepCodec(a.values), kstore.Layout(a.layout()))

@@ -51,7 +51,9 @@ func (s *steadyClock) reach(reading int64) {
 
 // tasksOwnNote describes a store that has nothing of any record's.
 func tasksOwnNote(store string) processor.Resource {
-	return plan.About(store, func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByTask })
+	return plan.About(store, func(s *plan.Store) {
+		s.Kind, s.Split, s.Dealing = plan.Upkeep, plan.ByTask, plan.Dealing{Copied: true, Merge: plan.Highest}
+	})
 }
 
 // firstOpenOnWall is for a query, which sees neither the clock nor its store. All windows

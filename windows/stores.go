@@ -51,6 +51,7 @@ func tabled[V any](rows, ids string, values codec.Codec[V]) processor.Resource {
 		g.Use(n, plan.KeyedAt(rows, plan.ByKey, s.Keys))
 		order := g.UseStore(n, ids, d)
 		order.Kind, order.Split = plan.Upkeep, plan.ByTaggedKey
+		order.Dealing = task.OrderDealing(s)
 	})
 	return d
 }
@@ -80,7 +81,8 @@ func (a *aggregation[K, V, A]) resources(store, timers processor.Resource, split
 	}
 	if a.shuffled {
 		uses = append(uses, plan.Declare(func(_ *plan.Graph, n *plan.Node) {
-			n.Parents[0].Topic.Owners = &plan.Owners{At: plan.ByPane, Keys: plan.CodecOf(a.keys)}
+			topic := n.Parents[0].Topic
+			topic.Owners, topic.Hashed = &plan.Owners{At: plan.ByPane, Keys: plan.CodecOf(a.keys)}, keyAfterSpan
 		}))
 	}
 	uses = append(uses, a.showing())

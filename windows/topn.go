@@ -103,6 +103,7 @@ func (t *topN[G, K, V]) rank(thinned processor.Stream[contest, ranking]) process
 		return r.handle, nil
 	}, store, holding(t.name, plan.ByGroup, true, t.groups, t.rows.rankings()),
 		timers, keyedTimers(t.name+"-timers", owners), plan.KeyedAt(t.name+"-timers", plan.ByTimer, owners),
+		plan.Declare(func(_ *plan.Graph, n *plan.Node) { n.Parents[0].Topic.Hashed = groupOfContest }),
 		task.Results(KeyCodec(t.groups), codec.Codec[[]tables.Row[K, V]](t.rows)), plan.Asking(plan.Versions, plan.Settles), plan.Folding)
 }
 

@@ -18,7 +18,7 @@ type Codec struct {
 	// Parse encodes a value that is written as an argument.
 	Parse func(text string) ([]byte, error)
 	// speller returns what spells its keys as a home's codecs do, or nil if those are of another type.
-	speller func(home []Codec) func([]byte) ([]byte, bool)
+	speller func(home []Codec) func([]byte) ([]byte, error)
 }
 
 // A Presenter is a codec whose values mean nothing to people as they are, such as a packed row.

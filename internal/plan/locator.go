@@ -1,18 +1,21 @@
 package plan
 
 import (
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan/partition"
+	"github.com/weirstream/weir/internal/task/retryable"
 )
 
 // A Locator says where a store has a key, if that is a record's. Whether all its keys are is
 // for the manifest to say. Any goroutine may use it.
 type Locator struct {
 	// spell turns a key, as the store encodes it, into the bytes that are hashed.
-	spell func(key []byte) (_ []byte, ok bool)
+	spell func(key []byte) ([]byte, error)
 	rules func() partition.Rules
 	width int32
 }
@@ -60,8 +63,8 @@ func (s *Store) ownRepartition() *Topic {
 // Homes returns a key's partition by each rule that is left, or nil if it cannot be spelt. The
 // rules here may be more than the manifest has by now, so the first alone would not do.
 func (l *Locator) Homes(key []byte) (homes []int32) {
-	spelt, ok := l.spell(key)
-	for rules := l.rules(); ok && rules != 0; rules &^= partition.Only(rules.First()) {
+	spelt, err := l.spell(key)
+	for rules := l.rules(); err == nil && rules != 0; rules &^= partition.Only(rules.First()) {
 		homes = append(homes, partition.Of(rules.First(), spelt, l.width))
 	}
 	slices.Sort(homes)
@@ -70,9 +73,9 @@ func (l *Locator) Homes(key []byte) (homes []int32) {
 
 // IsHome reports whether a key belongs in a partition by every rule that is left.
 func (l *Locator) IsHome(key []byte, in int32) bool {
-	spelt, ok := l.spell(key)
+	spelt, err := l.spell(key)
 	rules := l.rules()
-	return ok && rules.Placing(spelt, in, l.width) == rules
+	return err == nil && rules.Placing(spelt, in, l.width) == rules
 }
 
 // KeepsKeysHome reports whether the topology alone proves that a store has each key at its
@@ -91,38 +94,45 @@ func (s *Store) KeepsKeysHome() bool {
 	})
 }
 
-func asItIs(key []byte) ([]byte, bool) { return key, true }
+func asItIs(key []byte) ([]byte, error) { return key, nil }
+
+// ErrUnspelt is for a key that none of a home's codecs can encode. A task hashes that as it was read.
+var ErrUnspelt = errors.New("no codec can encode the key")
 
 // spellerOf is a Codec's speller. Like a task, it goes by the first of a home's codecs that can
 // encode a key.
-func spellerOf[K any](own codec.Codec[K]) func(home []Codec) func([]byte) ([]byte, bool) {
-	return func(home []Codec) func([]byte) ([]byte, bool) {
+func spellerOf[K any](own codec.Codec[K]) func(home []Codec) func([]byte) ([]byte, error) {
+	return func(home []Codec) func([]byte) ([]byte, error) {
 		switch first, sameType := home[0].Typed.(codec.Codec[K]); {
 		case !sameType:
 			return nil
 		case reflect.ValueOf(first).Comparable() && first == own:
 			return asItIs
 		}
-		return func(stored []byte) (spelt []byte, ok bool) {
-			var key K
-			decoded := succeeds(func() (err error) {
-				key, err = own.Decode(stored)
-				return err
-			})
-			ok = decoded && slices.ContainsFunc(home, func(c Codec) bool {
-				typed, sameType := c.Typed.(codec.Codec[K])
-				return sameType && succeeds(func() (err error) {
-					spelt, err = typed.Append([]byte{}, key)
-					return err
-				})
-			})
-			return spelt, ok
+		return func(stored []byte) ([]byte, error) {
+			key, err := attempt(func() (K, error) { return own.Decode(stored) })
+			if err != nil {
+				return nil, err
+			}
+			for _, c := range home {
+				if typed, sameType := c.Typed.(codec.Codec[K]); sameType {
+					spelt, err := attempt(func() ([]byte, error) { return typed.Append([]byte{}, key) })
+					if err == nil || errors.As(err, new(retryable.Error)) {
+						return spelt, err
+					}
+				}
+			}
+			return nil, ErrUnspelt
 		}
 	}
 }
 
-// succeeds takes a codec's panic for a failure, as an input's need not be able to encode.
-func succeeds(code func() error) (ok bool) {
-	defer func() { _ = recover() }()
-	return code() == nil
+// attempt takes a codec's panic for a failure, as an input's need not be able to encode.
+func attempt[T any](code func() (T, error)) (_ T, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("the codec panicked: %v", value)
+		}
+	}()
+	return code()
 }

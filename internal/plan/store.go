@@ -17,6 +17,8 @@ type Store struct {
 	Keys, Values Codec
 	// Owners says whose each entry is, where Kind and Keys do not. See Erasable.
 	Owners *Owners
+	// Dealing says how entries move to other tasks, where Split and Owners do not.
+	Dealing Dealing
 	// Settings are those that give the stored bytes their meaning, such as a
 	// window's size. They may not change while the state exists.
 	Settings string

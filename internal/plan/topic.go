@@ -35,6 +35,9 @@ type Topic struct {
 	Width int32
 	// Grouping says how a repartition's records are sent to tasks, unless by their keys.
 	Grouping string
+	// Hashed is set if that grouping is an operator's own. It returns the part of a record's key that
+	// the partitioner is given, which is the record key in that operator's stores.
+	Hashed func(key []byte) ([]byte, error)
 	// Feedback marks a repartition that leads back to an earlier stage. Its
 	// reader's other inputs do not wait for its backlog.
 	Feedback bool

@@ -17,6 +17,7 @@ func InOrder(table string) plan.Resource {
 	d = plan.Declare(func(g *plan.Graph, n *plan.Node) {
 		store := g.UseStore(n, orderStore(table), d)
 		store.Kind, store.Split, n.Table = plan.Upkeep, plan.ByTaggedKey, true
+		store.Dealing = task.OrderDealing(g.Store(table))
 	})
 	return d
 }

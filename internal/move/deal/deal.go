@@ -4,6 +4,7 @@ package deal
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
@@ -32,10 +33,11 @@ type Change struct {
 // Moves reports whether the records of an input or a repartition go to other tasks than they did.
 func (c Change) Moves(t *plan.Topic) bool {
 	t = t.Carried()
-	was, width, rules := c.Was[t], t.Partitions, c.Was[t].Rules
-	if t.Home != nil {
-		width, rules = t.Home.Width, t.Home.Rules()
+	was := c.Was[t]
+	if t.Home == nil {
+		return was.Width != t.Partitions
 	}
+	width, rules := t.Home.Width, t.Home.Rules()
 	return was.Width != width || width > 1 && (was.Rules == 0 || rules&^was.Rules != 0)
 }
 
@@ -56,21 +58,26 @@ type Dealer interface {
 	Gather(task int32, dealt iter.Seq[Entry], put func(key, value []byte)) error
 }
 
+// InOrder returns some stores in an order in which they can be dealt: all the entries of each
+// before any of the next.
+func InOrder(stores []*plan.Store) []*plan.Store {
+	waits := func(s *plan.Store) bool { return s.Dealing.After != nil }
+	first := slices.DeleteFunc(slices.Clone(stores), waits)
+	return append(first, slices.DeleteFunc(slices.Clone(stores), func(s *plan.Store) bool { return !waits(s) })...)
+}
+
 // Store returns the dealer of a store that had that many partitions. It is nil if each entry stays
 // where it is, which none does that is from Nowhere: loose says that there are such.
 func (c Change) Store(s *plan.Store, partitions int32, loose bool) Dealer {
-	return byKey(c, s, partitions, loose)
-}
-
-// A Router says which task gets a record that waited in a repartition's partition.
-type Router func(from int32, key []byte) (to int32, _ error)
-
-// Repartition returns the router of one whose records move, which may be a carrier's.
-func (c Change) Repartition(t *plan.Topic) Router {
-	return func(from int32, key []byte) (int32, error) {
-		if t.Home == nil || key == nil {
-			return from % t.Partitions, nil
-		}
-		return t.Home.Of(key), nil
+	if s.Stage == nil || s.Kind == plan.Shelf {
+		return nil
 	}
+	seats := c.seatingOf(s)
+	switch {
+	case !seats.moves && !loose && partitions <= seats.tasks:
+		return nil
+	case s.Kind == plan.Calls:
+		return newCalls(s, seats)
+	}
+	return newEntries(layoutOf(s), seats)
 }

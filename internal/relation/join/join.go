@@ -9,6 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/relation"
 	"github.com/weirstream/weir/internal/task"
+	"github.com/weirstream/weir/internal/task/sweep"
 	"github.com/weirstream/weir/internal/wire/encoding"
 )
 
@@ -128,6 +129,7 @@ func (j Join) Add(g *plan.Graph) *plan.Node {
 	node.Keeps = sides.Declare(g, node)
 	if j.expires() {
 		g.Use(node, j.Timers)
+		g.Use(node, plan.Dealt(Expiries(j.Name), plan.Dealing{Keys: sides.Keys, Owner: sweep.SizedOwner}))
 	}
 	node.Keyed(j.Topics[:])
 	node.Rekeys, node.Expands = true, true

@@ -146,4 +146,11 @@ func OwnerOf(layout plan.Split, key []byte) (_ []byte, owned bool) {
 	return c.Rest, !c.Broken && key != nil
 }
 
+// SizedOwner is the plan.Dealing.Owner of keys that begin with a record's, after its length.
+func SizedOwner(key []byte) (_ []byte, owned bool, _ error) {
+	c := wire.Cursor{Rest: key}
+	owner := c.Take(c.Uvarint())
+	return owner, true, c.Err()
+}
+
 var zeroPlace = []byte{0: 0x80, 8: 0x80, 15: 0}
