@@ -49,7 +49,7 @@ func (a *aggregation[K, V, A]) dealingPanes() processor.Resource {
 			return
 		}
 		m := new(paneMover)
-		timers.Dealing = plan.Dealing{Owner: nobodys, Recast: func() plan.Recaster {
+		timers.Dealing = plan.Dealing{Owner: nobodys, Copied: true, Recast: func() plan.Recaster {
 			*m = paneMover{grid: a.newGrid(), frontiers: map[int32]*frontier{}}
 			return m.recastTimer
 		}}
