@@ -108,7 +108,7 @@ type Engine struct {
 	mailbox   mailbox
 	judged    host.Signal   // an entry has passed its trial
 	waiting   host.Signal   // a task waits for others upstream
-	stopAt    kafka.Offsets // where the inputs ended at the start, if the run is to end
+	stopAt    kafka.Offsets // where the inputs ended at the start, if the run is to end; see also lapseCarriage
 	warm      sync.Map      // of the plan.TaskID of each standby that has caught up
 	backlog   atomic.Bool
 
@@ -179,7 +179,9 @@ func OrInterrupted(ctx context.Context, err error) error {
 }
 
 func (e *Engine) start(ctx context.Context) (err error) {
-	if e.config.Until != config.UntilCancelled {
+	e.stopAt = e.admission.Latest().Untils(e.Graph)
+	lapsing := e.stopAt != nil
+	if e.config.Until != config.UntilCancelled && !lapsing {
 		fromOutside := e.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.Reader != nil && len(t.Writers) == 0 })
 		if e.stopAt, err = e.ends(ctx, fromOutside); err != nil {
 			return err
@@ -205,7 +207,9 @@ func (e *Engine) start(ctx context.Context) (err error) {
 	if e.mayIdle() {
 		e.watch(e.followGroup)
 	}
-	if e.config.Until != config.UntilCancelled {
+	if lapsing {
+		e.watch(e.lapseCarriage)
+	} else if e.config.Until != config.UntilCancelled {
 		e.watch(e.runToEnd)
 	}
 	return nil

@@ -21,8 +21,10 @@ func (e *Engine) watchTopics(ctx context.Context) error {
 	owed := owedWatch{next: e.Cluster.Now().Add(e.config.TidyInterval)}
 	var erasures erasureWatch
 	erasures.hear(e)
+	var pauses pauseWatch
 	for {
-		_ = e.Cluster.Wait(ctx, e.judged, erasures.interval(interval))
+		pauses.hear(e, 2*interval)
+		_ = e.Cluster.Wait(ctx, e.judged, pauses.interval(e.Cluster.Now(), erasures.interval(interval)))
 		if ctx.Err() != nil {
 			return nil
 		}

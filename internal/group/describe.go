@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/group/assign"
+	"github.com/weirstream/weir/internal/kafka"
 )
 
 // A Description is a group as its coordinator sees it.
@@ -50,4 +52,18 @@ func Describe(ctx context.Context, cluster kmsg.Requestor, appID string) (d Desc
 		d.Members = append(d.Members, described)
 	}
 	return d, nil
+}
+
+// CheckStopped refuses an app that has instances.
+func CheckStopped(ctx context.Context, cluster kmsg.Requestor, appID string) error {
+	described, err := Describe(ctx, cluster, appID)
+	if err != nil || len(described.Members) == 0 {
+		return err
+	}
+	var running []string
+	for _, m := range described.Members {
+		running = append(running, fmt.Sprintf("%s on %s", m.Instance, strings.TrimPrefix(m.Host, "/")))
+	}
+	return kafka.Permanent{Err: fmt.Errorf("%s is running (%s): stop every instance first; one that was killed, or stopped with --keep-place, counts until its session timeout has passed",
+		appID, strings.Join(running, ", "))}
 }

@@ -63,7 +63,16 @@ func positions(ctx context.Context, cluster kmsg.Requestor, g *plan.Graph, tasks
 // AllPositions returns what any version or generation of an app has committed, by topic
 // and partition.
 func AllPositions(ctx context.Context, cluster kmsg.Requestor, appID string) (map[string]map[int32]wire.Position, error) {
-	answer, err := fetchOffsets(ctx, cluster, appID, nil, false)
+	return allPositions(ctx, cluster, appID, false)
+}
+
+// AllStable is AllPositions, which fails as Stable does.
+func AllStable(ctx context.Context, cluster kmsg.Requestor, appID string) (map[string]map[int32]wire.Position, error) {
+	return allPositions(ctx, cluster, appID, true)
+}
+
+func allPositions(ctx context.Context, cluster kmsg.Requestor, appID string, stable bool) (map[string]map[int32]wire.Position, error) {
+	answer, err := fetchOffsets(ctx, cluster, appID, nil, stable)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ const (
 	deleteRetention = "delete.retention.ms"
 	segmentMillis   = "segment.ms"
 	compactionLag   = "max.compaction.lag.ms"
+	compactionDelay = "min.compaction.lag.ms"
 	segmentBytes    = "segment.bytes"
 	maxMessageBytes = "max.message.bytes"
 	minInSync       = "min.insync.replicas"
@@ -71,7 +72,7 @@ func describeAll(ctx context.Context, cluster Cluster, topics []string) (map[str
 		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{
 			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
 			ConfigNames: []string{
-				cleanupPolicy, retentionMillis, retentionBytes, deleteRetention, compactionLag, segmentMillis, maxMessageBytes, minInSync,
+				cleanupPolicy, retentionMillis, retentionBytes, deleteRetention, compactionLag, compactionDelay, segmentMillis, maxMessageBytes, minInSync,
 				timestampType, timestampAfter, timestampBefore, timestampDifference,
 			},
 		})

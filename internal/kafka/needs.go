@@ -79,6 +79,18 @@ func NotesNeed(t *plan.Topic, recordBytes int) Need {
 	}
 }
 
+// Holding returns the need of a topic that must also take the records of one with that limit.
+func (n Need) Holding(maxRecordBytes int) Need {
+	if maxRecordBytes > defaultMaxRecordBytes {
+		n.holds = append(slices.Clip(n.holds), &plan.Topic{Limits: plan.Limits{MaxRecordBytes: maxRecordBytes}})
+		n.ifLarge = false
+	}
+	return n
+}
+
+// Topic returns the one that the need is of.
+func (n Need) Topic() *plan.Topic { return n.topic }
+
 func needOf(g *plan.Graph, t *plan.Topic) Need {
 	n := Need{topic: t, stamped: len(t.Writers) > 0 && (t.Stamped || g.App.StampInputTime)}
 	if t.IsInternal() || t.Reader != nil {

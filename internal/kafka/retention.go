@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -82,10 +83,46 @@ func CleanWithin(ctx context.Context, cluster Cluster, topics []*plan.Topic, age
 		if limit, given := described[t.Kafka].number(config); given && limit <= age.Milliseconds() {
 			continue
 		}
-		err := setConfigs(ctx, cluster, t.Kafka, millis, false, config)
+		lowered := []string{config}
+		if delay, _ := described[t.Kafka].number(compactionDelay); config == compactionLag && delay > age.Milliseconds() {
+			lowered = append(lowered, compactionDelay) // a savepoint has set it, and it may not be the higher
+		}
+		err := setConfigs(ctx, cluster, t.Kafka, millis, false, lowered...)
 		if Refused(err) || rejected(err) {
 			return refuse("an erased key's old values would stay in %s for longer than --erase-within: "+
 				"set %s on it to %s or less, or allow AlterConfigs on it: %w", t.Kafka, config, millis, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CompactionDelay returns for how long a record of a changelog is safe from taking another's place.
+func CompactionDelay(ctx context.Context, cluster Cluster, t *plan.Topic) (time.Duration, error) {
+	described, err := describeAll(ctx, cluster, []string{t.Kafka})
+	delay, _ := described[t.Kafka].number(compactionDelay)
+	return time.Duration(min(delay, 1<<42)) * time.Millisecond, cmp.Or(err, described[t.Kafka].err)
+}
+
+// DelayCompaction raises that, as far as an erasure's limit lets it.
+func DelayCompaction(ctx context.Context, cluster Cluster, topics []*plan.Topic, delay time.Duration) error {
+	for _, t := range topics {
+		described, err := describeAll(ctx, cluster, []string{t.Kafka})
+		if err != nil {
+			return err
+		}
+		wanted := delay.Milliseconds()
+		if limit, given := described[t.Kafka].number(compactionLag); given {
+			wanted = min(wanted, limit)
+		}
+		if has, _ := described[t.Kafka].number(compactionDelay); has < wanted {
+			err = setConfigs(ctx, cluster, t.Kafka, strconv.FormatInt(wanted, 10), false, compactionDelay)
+		}
+		if Refused(err) || rejected(err) {
+			return refuse("compaction could take values from %s before they are saved: set %s on it to %d or more, or allow AlterConfigs on it, or stop the app: %w",
+				t.Kafka, compactionDelay, wanted, err)
 		}
 		if err != nil {
 			return err

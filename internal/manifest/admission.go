@@ -135,6 +135,12 @@ func (a *Admission) NoteHandovers(ctx context.Context, t *plan.Topic, positions 
 	return Input{Handover: handovers}.Overtook(), a.update(ctx, func(m *Manifest) { m.NoteHandovers(t, handovers) })
 }
 
+// Lapse is called once the inputs have been read as far as Manifest.Untils says, and the
+// repartitions of those that lapse up to some ends. It returns ErrNewTerm.
+func (a *Admission) Lapse(ctx context.Context, ends kafka.Offsets) error {
+	return a.update(ctx, func(m *Manifest) { m.lapse(ends) })
+}
+
 func (a *Admission) evidence(ctx context.Context) *evidence {
 	return newEvidence(clusterLogs{ctx, a.cluster, a.graph.App.ID}, a.applicant.InstanceID, a.graph.App)
 }

@@ -36,7 +36,7 @@ func Admit(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, applicant 
 		return err
 	})
 	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.Changelog }) {
-		t.Headless = broker.CompactionMovesStart || applicant.abandons(t.Name)
+		t.Headless = broker.CompactionMovesStart || applicant.Abandons(t.Name)
 	}
 	return a, err
 }
@@ -63,10 +63,11 @@ func (a *Admission) admit(ctx context.Context, stored *Snapshot) error {
 		return err
 	}
 	m.NoteIDs(g)
-	if stored.Manifest == nil {
+	if stored.Manifest == nil || m.Unstarted {
 		if err := a.setStarts(ctx, m); err != nil {
 			return err
 		}
+		m.Unstarted = false
 	}
 	latest := stored
 	if !stored.says(m) {
@@ -75,6 +76,9 @@ func (a *Admission) admit(ctx context.Context, stored *Snapshot) error {
 		}
 		if err := a.lookAgain(ctx, stored.clone(), latest, claimed); err != nil {
 			return err
+		}
+		if stored.Manifest != nil && stored.Move != nil { // it can no longer finish
+			_ = kafka.Delete(ctx, a.cluster, stored.Move.Topics)
 		}
 	}
 	a.term, a.arrangement, a.version = m.Term, m.Arrangement, versionOf(g)

@@ -21,6 +21,9 @@ type Dialect struct {
 	Name   string `json:"name"`
 }
 
+// These begin the places that go by Kafka's names.
+const topicPlace, homePlace = "topic ", "home of "
+
 // A speaker is a store or a topic whose keys have dialects.
 type speaker struct {
 	place string
@@ -44,7 +47,7 @@ func speakersOf(g *plan.Graph) (all []speaker) {
 		case t.Role == plan.Repartition && t.Carries == nil:
 			add("repartition "+t.Name, t.Keys, t.Values, nil, nil)
 		case t.Role == plan.External && (t.Home != nil || t.Feeds != nil || len(t.Writers) > 0):
-			add("topic "+t.Kafka, t.Keys, plan.Codec{}, nil, t)
+			add(topicPlace+t.Kafka, t.Keys, plan.Codec{}, nil, t)
 		}
 	}
 	return all
@@ -57,7 +60,7 @@ func homeSpeakers(g *plan.Graph) (all []speaker) {
 		parts := h.Keys[0].Encoding.InKey(nil)
 		for _, t := range h.Inputs() {
 			if len(parts) > 0 {
-				all = append(all, speaker{place: "home of " + t.Kafka, parts: parts})
+				all = append(all, speaker{place: homePlace + t.Kafka, parts: parts})
 			}
 		}
 	}

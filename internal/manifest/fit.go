@@ -26,7 +26,7 @@ type teacher struct {
 // has pinned: the generation, the homes, the repartitions' widths, the stages' names and the
 // first TTLs. It notes the inputs that must now be carried.
 func (m *Manifest) fit(g *plan.Graph, e *evidence, with teacher) error {
-	g.App.Generation, g.App.SinkGeneration = m.Generation, m.SinkGeneration
+	g.App.Generation, g.App.SinkGeneration, g.App.Moved = m.Generation, m.SinkGeneration, m.Moved
 	g.Arrange(plan.Arrangement{})
 	for _, t := range g.Topics {
 		t.Pinned, t.Leftovers = 0, m.Input(t).Leftovers
@@ -38,7 +38,7 @@ func (m *Manifest) fit(g *plan.Graph, e *evidence, with teacher) error {
 	m.pinHomes(g, e, with.learn)
 	g.Arrange(plan.Arrangement{Carried: m.carried(g, leading), Sorts: with.sorts})
 	for _, t := range g.Topics {
-		t.Floors = m.Input(t).Floors
+		t.Floors, t.Formers = m.Input(t).Floors, m.Input(t).Formers
 	}
 	for _, s := range g.Stores {
 		s.FirstTTL, s.Inherited = s.TTL, nil
@@ -87,9 +87,9 @@ func (m *Manifest) nameStages(g *plan.Graph) {
 	}
 }
 
-// checkName refuses another app's ID.
-func (m *Manifest) checkName(g *plan.Graph, abandon []string) error {
-	if m.App == "" || g.App.Name == "" || m.App == g.App.Name || slices.Contains(abandon, m.App) {
+// CheckName refuses another app's ID. The manifest may be nil.
+func (m *Manifest) CheckName(g *plan.Graph, abandon []string) error {
+	if m == nil || m.App == "" || g.App.Name == "" || m.App == g.App.Name || slices.Contains(abandon, m.App) {
 		return nil
 	}
 	return refuse("the ID %s belongs to the app %s, and this is %s: give another --app-id or, if the app has been renamed, --abandon %s",
@@ -107,7 +107,7 @@ func Locate(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, abandon [
 		return nil, err
 	}
 	m := s.clone()
-	if err := m.checkName(g, abandon); err != nil {
+	if err := m.CheckName(g, abandon); err != nil {
 		return nil, err
 	}
 	if err := kafka.Find(ctx, cluster, g.TopicsWhere(isExternal)...); err != nil {

@@ -15,12 +15,12 @@ import (
 func (m *Manifest) Next(g *plan.Graph, positions map[string]map[int32]wire.Position) *Manifest {
 	was, next := m.clone(), newManifest()
 	next.App, next.Outputs, next.SinkGeneration = g.App.Name, was.Outputs, was.SinkGeneration
-	next.Generation, next.Term, next.Reloads = was.Generation+1, was.Term+1, was.Reloads+1
+	next.Generation, next.Term, next.Reloads = max(was.Generation, was.Reserved)+1, was.Term+1, was.Reloads+1
 	next.Sinks = was.sinksOf(g)
 	if next.App == "" {
 		next.App = was.App
 	}
-	next.Retired = slices.Concat(was.Retired, was.InternalTopics(g.App.ID))
+	next.Retired = was.Retirees(g.App.ID)
 	for _, t := range g.TopicsWhere((*plan.Topic).IsInternal) {
 		if m == nil {
 			next.Retired = append(next.Retired, t.Kafka)
@@ -92,7 +92,7 @@ func (m *Manifest) CheckSameApp(g *plan.Graph, abandon []string) error {
 	}
 	var inUse string
 	for _, name := range sortedKeys(m.Stores) {
-		if g.Store(name) != nil || (Applicant{Abandon: abandon}).abandons(name) {
+		if g.Store(name) != nil || (Applicant{Abandon: abandon}).Abandons(name) {
 			return nil
 		}
 		if !m.Stores[name].Dropped && inUse == "" {

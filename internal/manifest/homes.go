@@ -102,6 +102,7 @@ func (m *Manifest) carryLoops(g *plan.Graph, with teacher) map[*plan.Topic][]*pl
 		leading[t] = t.Leading(func(repartition *plan.Topic) bool { return with.sorts == nil || with.sorts(repartition, true) })
 		if len(leading[t]) > 0 {
 			m.carry(t, "it meets a re-keyed branch of itself, which each record would have to wait for")
+			m.input(t).Lapses = false
 		}
 	}
 	return leading

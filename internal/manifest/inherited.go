@@ -105,9 +105,9 @@ func (r *review) checkInheritedHomes() {
 			continue
 		}
 		for _, s := range h.Stores {
-			if r.was.Stores[s.Name] != nil && !r.abandons(s.Name) && r.liesElsewhere(s, h) {
+			if r.was.Stores[s.Name] != nil && !r.Abandons(s.Name) && r.liesElsewhere(s, h) && !r.willPlace(h) {
 				r.refuse("the store %[1]q has keys in other tasks than the repartition %[2]q would bring them to, as when their schema has a new ID: "+
-					"start this version once with the schema that the earlier release ran with; or %[3]s; or give --abandon %[1]s, if its keys are not its records'",
+					"start this version once with the schema that the earlier release ran with; or run `rescale`; or %[3]s; or give --abandon %[1]s, if its keys are not its records'",
 					r.mainStore(s.Name), h.Topics[0].Name, rebuild)
 			}
 		}
@@ -186,7 +186,7 @@ func (r *review) storedDialect(s *plan.Store, part int) (string, error) {
 		return "", r.err
 	case found[0].fault != "":
 		return "", refuse("the store %q has keys that this version would not find again, since %s: go back to their schema, or %s", main, found[0].fault, rebuild)
-	case len(found) > 1 && !r.abandons(s.Name):
+	case len(found) > 1 && !r.Abandons(s.Name):
 		return "", refuse("the store %[1]q has keys under several schema IDs, so an earlier release has begun some of them afresh: %[2]s; "+
 			"or give --abandon %[1]s, to go on with those under the ID %[3]s alone", main, rebuild, found[0].name)
 	}

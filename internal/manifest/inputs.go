@@ -47,6 +47,7 @@ func (r *review) checkInternalTopics() {
 		case !known && !r.was.Migrating() && r.written(t.Kafka):
 			r.refuse("%s holds data that %s does not account for, which may be another app's: give %q another name, or %s",
 				t.Kafka, r.graph.App.Manifest, t.Name, rebuild)
+		case r.unplaced != nil: // it is about to be made anew
 		case t.Role == plan.Changelog && found.Partitions <= t.Partitions: // the tasks that are new have no keys' homes
 		case t.Role == plan.Changelog && !r.hasWorkBeyond(t):
 			t.Partitions = found.Partitions
@@ -54,7 +55,7 @@ func (r *review) checkInternalTopics() {
 			// A start that was not admitted has sized it for other inputs.
 		case found.Partitions != t.Partitions:
 			r.refuse("%s has %d partitions, but with the inputs %v it needs %d, and keys would no longer find their state: %s",
-				t.Kafka, found.Partitions, inputNames(r.graph), t.Partitions, rebuild)
+				t.Kafka, found.Partitions, inputNames(r.graph), t.Partitions, rescale)
 		}
 	}
 }
@@ -129,10 +130,10 @@ func (r *review) checkReplaced(t *plan.Topic, input *Input) {
 	t.Leftovers = plan.Leftovers{}
 }
 
-// hasRun goes by what has been written, for version 1, whose tasks noted nothing.
+// hasRun goes by what has been written, for version 1, whose tasks noted nothing. A move writes too.
 func (r *review) hasRun() bool {
 	byOutputs := r.was.Migrating() && !r.was.Migration.Rewound
-	return slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool {
+	return r.was.Reserved == 0 && slices.ContainsFunc(r.graph.Topics, func(t *plan.Topic) bool {
 		return (t.Role == plan.Changelog || byOutputs && len(t.Writers) > 0 && !t.IsInput()) && r.written(t.Kafka)
 	})
 }

@@ -28,7 +28,7 @@ func (r *review) learn(h *plan.Home, recorded bool) {
 		r.learnFromState(h, inputs)
 	case r.was.Unchecked && !r.earlierReleaseRuns():
 		if stores := r.writtenStores(h, inputs); len(stores) > 0 && r.sampleStored(h, stores, inputs, h.Width).rules&h.Rules() == 0 {
-			r.refuseLie(stores, inputs[0])
+			r.refuseLie(h, stores)
 		}
 	}
 	for _, t := range inputs {
@@ -135,7 +135,7 @@ func (r *review) learnFromState(h *plan.Home, inputs []*plan.Topic) {
 		s, width = r.sampleStored(h, stores, inputs, read), read
 	}
 	if s.rules == 0 {
-		r.refuseLie(stores, inputs[0])
+		r.refuseLie(h, stores)
 		return
 	}
 	h.Pin(width, cmp.Or(s.rules&h.Rules(), s.rules), h.Topics[0])
@@ -149,11 +149,11 @@ func (r *review) writtenStores(h *plan.Home, inputs []*plan.Topic) []*plan.Store
 	})
 }
 
-func (r *review) refuseLie(stores []*plan.Store, input *plan.Topic) {
-	if i := slices.IndexFunc(stores, func(s *plan.Store) bool { return r.holds(s.Changelog.Kafka, everyEntry) }); i >= 0 {
+func (r *review) refuseLie(h *plan.Home, stores []*plan.Store) {
+	if i := slices.IndexFunc(stores, func(s *plan.Store) bool { return r.holds(s.Changelog.Kafka, everyEntry) }); i >= 0 && !r.willPlace(h) {
 		r.refuse("the store %q lies by no rule that Weir can compute, as when an earlier release has read %s while that grew, or its producers had "+
-			"a partitioner of their own, or several, or spelt keys otherwise than its codec does: %s; or use Local, if each task's own share is meant",
-			r.mainStore(stores[i].Name), input.Kafka, rebuild)
+			"a partitioner of their own, or several, or spelt keys otherwise than its codec does: stop every instance and run `rescale`, which moves its keys "+
+			"to their homes, or `replay --from earliest` to rebuild it; or use Local, if each task's own share is meant", r.mainStore(stores[i].Name), h.Inputs()[0].Kafka)
 	}
 }
 

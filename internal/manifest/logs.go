@@ -29,6 +29,11 @@ type Logs interface {
 	Members() ([]group.Described, error)
 }
 
+// LogsOf returns those of an app on a cluster.
+func LogsOf(ctx context.Context, cluster kafka.Cluster, appID string) Logs {
+	return clusterLogs{ctx, cluster, appID}
+}
+
 type clusterLogs struct {
 	ctx     context.Context
 	cluster kafka.Cluster

@@ -34,6 +34,13 @@ type Manifest struct {
 
 	Generation     int `json:"generation,omitempty"`
 	SinkGeneration int `json:"sinkGeneration,omitempty"`
+	// Moved is plan.App's, and Reserved the highest generation that a move has begun to write.
+	Moved    int    `json:"moved,omitempty"`
+	Reserved int    `json:"reserved,omitempty"`
+	Move     *Move  `json:"move,omitempty"`
+	Pause    *Pause `json:"pause,omitempty"`
+	// Unstarted means that state has been loaded into an app that has yet to choose where it begins.
+	Unstarted bool `json:"unstarted,omitempty"`
 	// Term rises with each change for which the instances that are running must start again.
 	Term int `json:"term,omitempty"`
 	// Arrangement does so too, for an input that is carried or a repartition that is sorted
@@ -83,8 +90,15 @@ type Input struct {
 	Committed []int32 `json:"committed,omitempty"`
 	// Dropped is set while the last version to be admitted does not read it.
 	Dropped bool `json:"dropped,omitempty"`
-	// Floors has the watermarks that its stage had reached when it was added.
+	// Floors has the watermarks that its stage had reached when it was added, or moved.
 	Floors []int64 `json:"floors,omitempty"`
+	// Tallies has the rest of the positions at which a move began the generation.
+	Tallies []Tally      `json:"tallies,omitempty"`
+	Formers plan.Formers `json:"formers,omitempty"`
+	// Lapses means that it is carried only until it has been read up to Until. Meanwhile no
+	// input is read beyond its own.
+	Lapses bool    `json:"lapses,omitempty"`
+	Until  []int64 `json:"until,omitempty"`
 	// Void has the bare offsets that the generation before left in the group.
 	Void       map[int32]int64 `json:"void,omitempty"`
 	Partitions int32           `json:"partitions,omitempty"`

@@ -104,9 +104,9 @@ func (r *review) watermarkOf(topics []*plan.Topic, task int32) int64 {
 	var inTask, inAny []int64
 	for _, t := range topics {
 		for partition := range t.Partitions {
-			watermark := int64(record.NoTime)
+			watermark := r.was.Input(t).Floor(partition)
 			if p, ok := r.position(t.Kafka, partition); ok {
-				watermark = p.Watermark
+				watermark = max(watermark, p.Watermark)
 			}
 			if inAny = append(inAny, watermark); partition == task {
 				inTask = append(inTask, watermark)

@@ -27,7 +27,7 @@ const (
 func FindHandovers(logs Logs, g *plan.Graph, t *plan.Topic, positions map[int32]wire.Position, now time.Time, latest func() (*Manifest, error)) (map[int32]Handover, error) {
 	handovers := map[int32]Handover{}
 	for partition, p := range positions {
-		handovers[partition] = Handover{Offset: p.Offset, Watermark: p.Watermark}
+		handovers[partition] = Handover{Offset: p.Offset, Watermark: max(p.Watermark, Input{Floors: t.Floors}.Floor(partition))}
 	}
 	r := &review{graph: g, evidence: newEvidence(logs, "", g.App)}
 	r.allPositions() // first, since a carrier that has moved has noted where it began

@@ -91,11 +91,11 @@ func (r *review) checkDropped() {
 
 func (r *review) noteAbandoned() {
 	for name, store := range r.is.Stores {
-		store.Abandoned = store.Abandoned || r.graph.Store(name) == nil && r.abandons(name)
+		store.Abandoned = store.Abandoned || r.graph.Store(name) == nil && r.Abandons(name)
 	}
 	for name, input := range r.is.Inputs {
 		if q := input.Queue; q != nil && !r.reads(name) {
-			q.Abandoned = q.Abandoned || r.abandons(r.queueName(name))
+			q.Abandoned = q.Abandoned || r.Abandons(r.queueName(name))
 		}
 	}
 }
@@ -126,7 +126,7 @@ func (r *review) queueName(topic string) string {
 func (r *review) checkOwed() {
 	for _, ret := range r.is.Returns { // one may have been written, and read by no version yet
 		if name := r.graph.App.TopicName(plan.Resend, ret.Name); r.is.Inputs[name] == nil {
-			r.is.Inputs[name] = &Input{Queue: &Queue{Name: ret.Name, Abandoned: r.abandons(ret.Name)}}
+			r.is.Inputs[name] = &Input{Queue: &Queue{Name: ret.Name, Abandoned: r.Abandons(ret.Name)}}
 		}
 	}
 	for _, name := range sortedKeys(r.is.Inputs) {

@@ -14,6 +14,8 @@ import (
 
 const rebuild = "stop every instance and run `replay --from earliest` to rebuild the state, or start afresh with another --app-id"
 
+const rescale = "stop every instance and run `rescale`, which moves them"
+
 // An Applicant is an instance that asks to run a graph.
 type Applicant struct {
 	InstanceID string
@@ -39,18 +41,25 @@ type review struct {
 	problems []error
 	// solitary is the first change that is safe only while no other version runs.
 	solitary string
+	// unplaced is nil unless the state is about to be moved. It gets the homes whose keys lie by
+	// no rule that the graph could run with.
+	unplaced map[*plan.Home]bool
 }
 
 // Review fits a bound graph whose external topics are sized to what is stored, which may
 // be nil. It returns the manifest under which the graph can run, still without the IDs of
 // new topics. An error that is no refusal means that it cannot tell yet.
 func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*Manifest, error) {
-	r := &review{Applicant: applicant, graph: g, was: stored.clone(), is: stored.clone()}
+	return reviewWith(stored, g, logs, applicant, nil)
+}
+
+func reviewWith(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant, unplaced map[*plan.Home]bool) (*Manifest, error) {
+	r := &review{Applicant: applicant, graph: g, was: stored.clone(), is: stored.clone(), unplaced: unplaced}
 	r.evidence = newEvidence(logs, applicant.InstanceID, r.was.of(g))
-	if stored.Replaying() {
-		return nil, refuse("a replay of this app did not finish: run the same `replay` command again")
+	if err := stored.CheckFinished(); err != nil {
+		return nil, err
 	}
-	if err := r.was.checkName(g, applicant.Abandon); err != nil {
+	if err := r.was.CheckName(g, applicant.Abandon); err != nil {
 		return nil, err
 	}
 	if err := r.checkQueries(); err != nil { // the other checks would speak of an edit in the engine's terms
@@ -86,7 +95,7 @@ func Review(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant) (*M
 			return nil, err
 		}
 	}
-	r.is.Migration = nil
+	r.is.Migration, r.is.Move = nil, nil // so a move that is under way will fail
 	return r.is, nil
 }
 
@@ -128,8 +137,8 @@ func (r *review) checkArrangement() {
 	}
 }
 
-// abandons also matches the stores and repartitions that an operator names after one.
-func (a Applicant) abandons(name string) bool {
+// Abandons also matches the stores and repartitions that an operator names after one.
+func (a Applicant) Abandons(name string) bool {
 	return slices.ContainsFunc(a.Abandon, func(given string) bool { return name == given || strings.HasPrefix(name, given+"-") })
 }
 

@@ -107,11 +107,11 @@ func (p Placement) differs(later Placement) string {
 
 // checkPlacement refuses a change after which a key could come to another task than its state.
 func (r *review) checkPlacement(s *plan.Store, was, is *Store) {
-	moves := func(format string, args ...any) {
+	moves := func(fix, format string, args ...any) {
 		change := fmt.Sprintf(format, args...)
 		r.needSolitude("places the keys of the store %q otherwise", s.Name)
 		if r.holds(s.Changelog.Kafka, everyEntry) {
-			r.refuse("the store %q %s, so keys would no longer find their state: go back to how it was, or %s", s.Name, change, rebuild)
+			r.refuse("the store %q %s, so keys would no longer find their state: go back to how it was, or %s", s.Name, change, fix)
 		}
 	}
 	writers := usersOf(s)
@@ -120,13 +120,17 @@ func (r *review) checkPlacement(s *plan.Store, was, is *Store) {
 	}
 	if !slices.ContainsFunc(inputsOf(writers), func(t *plan.Topic) bool { _, had := was.Inputs[t.Carried().Kafka]; return had }) {
 		if s.Kind != plan.Ticks {
-			moves("is partitioned like %v, but is now fed from %v", sortedKeys(was.Inputs), sortedKeys(is.Inputs))
+			moves(rebuild, "is partitioned like %v, but is now fed from %v", sortedKeys(was.Inputs), sortedKeys(is.Inputs))
 		}
 		return
 	}
 	for _, name := range sortedKeys(is.Inputs) {
-		if change := was.Inputs[name].differs(is.Inputs[name]); change != "" {
-			moves("follows %s %s", name, change)
+		change, fix := was.Inputs[name].differs(is.Inputs[name]), rescale+"; or "+rebuild
+		if was.Inputs[name].Grouping != is.Inputs[name].Grouping {
+			fix = rebuild
+		}
+		if change != "" && !r.willPlace(r.homeOf(name)) {
+			moves(fix, "follows %s %s", name, change)
 		}
 	}
 	for name, placement := range was.Inputs {

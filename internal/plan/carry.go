@@ -61,7 +61,7 @@ func (g *Graph) arrange(a Arrangement) {
 // the input, as its store counts by that topic's offsets.
 func (g *Graph) carry(t *Topic, c Carriage) {
 	home := t.Reader
-	queue := &Topic{Name: t.Name + carriedSuffix, Role: Repartition, Keys: t.Keys, Values: t.Values, Home: c.Home, Reader: home, Carries: t}
+	queue := &Topic{Name: t.CarrierName(), Role: Repartition, Keys: t.Keys, Values: t.Values, Home: c.Home, Reader: home, Carries: t}
 	reader := &Node{Kind: Source, Label: "fetch " + t.Name, Topic: t, Open: home.Open}
 	writer := &Node{Kind: Sink, Label: "carry " + t.Name, Topic: queue, Open: t.OpenCarrier}
 	home.Topic, queue.Writers = queue, []*Node{writer}
@@ -132,6 +132,9 @@ const (
 	carriedSuffix = "-carried"
 	shelfSuffix   = "-waiting"
 )
+
+// CarrierName returns that of the repartition by which an input would be carried.
+func (t *Topic) CarrierName() string { return t.Name + carriedSuffix }
 
 // checkReserved keeps the names free that an arrangement may come to need.
 func (g *Graph) checkReserved() {

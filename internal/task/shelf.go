@@ -314,14 +314,14 @@ func (in *input) showFirst() {
 
 // Unshelve reads an entry of a shelf. That is a pack or, if there is none, the count of the
 // entries that have been taken from the one before it.
-func Unshelve(key, value []byte) (lane uint32, pack []byte, taken int, _ error) {
+func Unshelve(key, value []byte) (pack []byte, taken int, _ error) {
 	switch count, width := binary.Uvarint(value); {
 	case len(key) == packKeyBytes && len(value) > 8:
-		return binary.BigEndian.Uint32(key), value[8:], 0, nil
+		return value[8:], 0, nil
 	case len(key) == packKeyBytes+1 && width > 0:
-		return binary.BigEndian.Uint32(key), nil, int(count), nil
+		return nil, int(count), nil
 	}
-	return 0, nil, 0, fmt.Errorf("an entry of a shelf is %w", wire.ErrMalformed)
+	return nil, 0, fmt.Errorf("an entry of a shelf is %w", wire.ErrMalformed)
 }
 
 // IsShelved reports whether an entry of a shelf is a pack with more than watermarks.

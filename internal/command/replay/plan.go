@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/tail"
@@ -143,16 +142,7 @@ func refuse(format string, args ...any) error {
 }
 
 func (p *Plan) checkStopped(ctx context.Context) error {
-	described, err := group.Describe(ctx, p.cluster, p.settings.AppID)
-	if err != nil || len(described.Members) == 0 {
-		return err
-	}
-	var running []string
-	for _, m := range described.Members {
-		running = append(running, fmt.Sprintf("%s on %s", m.Instance, strings.TrimPrefix(m.Host, "/")))
-	}
-	return refuse("%s is running (%s): stop every instance first; one that was killed, or stopped with --keep-place, counts until its session timeout has passed",
-		p.settings.AppID, strings.Join(running, ", "))
+	return group.CheckStopped(ctx, p.cluster, p.settings.AppID)
 }
 
 func (p *Plan) planOffsets(ctx context.Context) error {

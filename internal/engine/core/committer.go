@@ -84,7 +84,7 @@ func (w *writer) backoff() time.Duration {
 }
 
 func (c *Core) advanceCommit() {
-	if c.committer.busy() || !c.writer.sound {
+	if c.committer.busy() || !c.writer.sound || !c.shutdown.begun() && c.pause.holds(&c.alarm) {
 		return
 	}
 	if !c.committer.sealing && c.cadence.sealDue(loadOf(c.roster.entries), &c.alarm) {

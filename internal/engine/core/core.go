@@ -91,6 +91,7 @@ type Core struct {
 	scheduler scheduler
 	cadence   cadence
 	committer committer
+	pause     pause
 	ration    ration
 	writer    writer
 	flusher   flusher

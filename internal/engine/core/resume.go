@@ -47,7 +47,7 @@ func (r Resumption) moved(p wire.Position) (wire.Position, error) {
 	case none && r.Topic.IsQueue():
 		return wire.At(r.Start), nil
 	case none && p.Shown:
-		return wire.At(r.first()), nil
+		return r.first(), nil
 	case none:
 		return p, nil
 	case err != nil:
@@ -63,12 +63,8 @@ func (r Resumption) moved(p wire.Position) (wire.Position, error) {
 	return wire.Position{Offset: p.Offset, Watermark: backup.Watermark, Taken: backup.Taken, Dead: backup.Dead}, nil
 }
 
-// first returns the offset at which the generation began.
-func (r Resumption) first() int64 {
-	if starts := r.Manifest.Input(r.Topic).Start; int(r.Partition) < len(starts) {
-		return starts[r.Partition]
-	}
-	return r.Start
+func (r Resumption) first() wire.Position {
+	return r.Manifest.Input(r.Topic).First(r.Partition, r.Start)
 }
 
 // From returns the position to go on from, given the committed one. It reports whether
@@ -82,7 +78,7 @@ func (r Resumption) From(p wire.Position) (_ wire.Position, recommit bool, gap s
 	case missing && begun && r.Topic.Feeds == nil:
 		err = manifest.Expired(r.Graph, r.Topic)
 	case (missing || p.Shown) && !begun:
-		p.Offset = r.first()
+		p = r.first()
 	case missing:
 		p.Offset = r.Start
 	case p.Bare && begun:

@@ -1,0 +1,109 @@
+package cut
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/record"
+)
+
+// ScratchPrefix begins the names of a Scratch's copies, and no store's.
+const ScratchPrefix = "~"
+
+// A Scratch sorts on disk, within the memory of a DB. One DB has one at a time.
+type Scratch struct {
+	db     *state.DB
+	tables int
+}
+
+// NewScratch throws away what an earlier one has left in the DB.
+func NewScratch(db *state.DB) (*Scratch, error) {
+	s := &Scratch{db: db}
+	return s, s.Clear()
+}
+
+// Clear empties all its tables.
+func (s *Scratch) Clear() error {
+	copies, err := s.db.Copies()
+	for _, c := range copies {
+		if strings.HasPrefix(c.Store, ScratchPrefix) {
+			err = errors.Join(err, c.Wipe())
+		}
+	}
+	return err
+}
+
+// A Table is a sorted map, which is first written and then read.
+type Table struct {
+	copy   *state.Copy
+	writer *state.Writer // nil once it is read
+}
+
+// Table returns an empty one.
+func (s *Scratch) Table() (*Table, error) {
+	s.tables++
+	c, err := s.db.Copy(ScratchPrefix+strconv.Itoa(s.tables), 0)
+	return &Table{c, c.Writer()}, err
+}
+
+// Set deletes the key if the value is nil. A failure shows when the table is read.
+func (t *Table) Set(key, value []byte) { t.writer.Set(key, value) }
+
+func (t *Table) seal() (err error) {
+	if t.writer != nil {
+		err, t.writer = t.writer.Close(state.Mark{}), nil
+	}
+	return err
+}
+
+// Under yields the entries whose keys have a prefix, in order.
+func (t *Table) Under(ctx context.Context, prefix []byte) Records {
+	return func(yield func(*record.Raw, error) bool) {
+		var raw record.Raw
+		wanted, err := true, t.seal()
+		if err == nil {
+			err = t.copy.Scan(state.BeginningWith(prefix), func(key, value []byte) bool {
+				raw.Key, raw.Value = key, value
+				wanted = yield(&raw, nil)
+				return wanted && ctx.Err() == nil
+			})
+		}
+		if err = errors.Join(err, ctx.Err()); err != nil && wanted {
+			yield(nil, err)
+		}
+	}
+}
+
+// Drop gives the table's room back.
+func (t *Table) Drop() error { return errors.Join(t.seal(), t.copy.Wipe()) }
+
+// Collapse yields each key's last value among some changes, in order, unless that is a deletion.
+func (s *Scratch) Collapse(ctx context.Context, changes Records) Records {
+	return func(yield func(*record.Raw, error) bool) {
+		table, err := s.Table()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer func() { _ = table.Drop() }() // else Clear will
+		for raw, err := range changes {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			table.Set(raw.Key, raw.Value)
+		}
+		table.Under(ctx, nil)(yield)
+	}
+}
+
+// Entries yields what one partition of a store holds, in order.
+func (s *Scratch) Entries(ctx context.Context, changelog *Log, partition int32) Records {
+	if changelog.Collapsed {
+		return changelog.Read(ctx, partition)
+	}
+	return s.Collapse(ctx, changelog.Read(ctx, partition))
+}
