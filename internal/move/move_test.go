@@ -142,8 +142,9 @@ func TestARescaleKeepsEachKeysOrderAcrossUnreadRecords(t *testing.T) {
 			if input := s.manifest().Inputs["app-in"]; input.Carried != "" || input.Home.Width != c.to {
 				t.Errorf("the input is %+v, want it direct on %d partitions", input, c.to)
 			}
-			if old := slices.DeleteFunc(s.Kafka.Topics(), func(name string) bool { return !strings.HasSuffix(name, "-changelog") }); len(old) > 0 {
-				t.Errorf("%v are left", old)
+			old := []string{"app-direct-changelog", "app-hop-repartition", "app-hop-waiting-changelog", "app-hopped-changelog", "app-offset-backups"}
+			if !slices.Equal(s.Kafka.Doomed, old) {
+				t.Errorf("it has deleted %v, want %v", s.Kafka.Doomed, old)
 			}
 		})
 	}

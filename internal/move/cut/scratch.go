@@ -38,6 +38,7 @@ func (s *Scratch) Clear() error {
 
 // A Table is a sorted map, which is first written and then read.
 type Table struct {
+	db     *state.DB
 	copy   *state.Copy
 	writer *state.Writer // nil once it is read
 }
@@ -46,7 +47,7 @@ type Table struct {
 func (s *Scratch) Table() (*Table, error) {
 	s.tables++
 	c, err := s.db.Copy(ScratchPrefix+strconv.Itoa(s.tables), 0)
-	return &Table{c, c.Writer()}, err
+	return &Table{s.db, c, c.Writer()}, err
 }
 
 // Set deletes the key if the value is nil. A failure shows when the table is read.
@@ -65,7 +66,9 @@ func (t *Table) Under(ctx context.Context, prefix []byte) Records {
 		var raw record.Raw
 		wanted, err := true, t.seal()
 		if err == nil {
-			err = t.copy.Scan(state.BeginningWith(prefix), func(key, value []byte) bool {
+			snapshot := t.db.Snapshot(ctx, t.copy.Store, 0) // other tables are written meanwhile
+			defer func() { _ = snapshot.Close() }()
+			err = snapshot.Copy.Scan(state.BeginningWith(prefix), func(key, value []byte) bool {
 				raw.Key, raw.Value = key, value
 				wanted = yield(&raw, nil)
 				return wanted && ctx.Err() == nil

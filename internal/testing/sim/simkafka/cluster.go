@@ -29,6 +29,8 @@ type Cluster struct {
 	Policy func(topic string, replicas int16, configs map[string]string) bool
 	// Refuses, if set, says which records the brokers will not take.
 	Refuses func(*plan.Out) bool
+	// Doomed has the topics that it has been asked to delete, and has kept.
+	Doomed []string
 	// Violations has each time that a committed offset went back.
 	Violations []string
 	// StrayJoins counts first joins that arrived after their senders had given up. Each
@@ -87,6 +89,7 @@ func (c *Cluster) answer(request kmsg.Request) kmsg.Response {
 	case *kmsg.CreatePartitionsRequest:
 		return c.createPartitions(r)
 	case *kmsg.DeleteTopicsRequest: // as a broker with delete.topic.enable=false does
+		c.Doomed = append(c.Doomed, r.TopicNames...)
 		return &kmsg.DeleteTopicsResponse{Topics: []kmsg.DeleteTopicsResponseTopic{{ErrorCode: kerr.TopicDeletionDisabled.Code}}}
 	case *kmsg.ListOffsetsRequest:
 		return c.listOffsets(r)
