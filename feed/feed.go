@@ -57,6 +57,8 @@ type Source struct {
 	// Encoding is a name such as "windows-1252" or "shift_jis". If empty, it is
 	// UTF-8. A byte order mark overrides it. A row with bytes that are invalid in it is bad.
 	Encoding string
+	// LongestLine raises the limit above [MaxLine], for a parser that makes no records of its lines.
+	LongestLine int
 	// OnLine, if set, is given each line as the parser takes it, blank and bad ones too.
 	OnLine func(line []byte)
 }
@@ -77,7 +79,7 @@ func Read(ctx context.Context, source Source, parse Parser, emit func(Record)) (
 	if err != nil {
 		return Report{}, fmt.Errorf("%s: %w", source.Name, err)
 	}
-	file := &File{name: source.Name, lines: newLineReader(ctx, text, charset)}
+	file := &File{name: source.Name, lines: newLineReader(ctx, text, charset, max(source.LongestLine, MaxLine))}
 	file.lines.onLine = source.OnLine
 	err = parse(file, func(record Record) {
 		if size := len(record.Key) + len(record.Value); size > maxRecord {

@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// maxSkipped is how much of an overlong line is passed over in search of its
-	// end, before the whole file is given up.
-	maxSkipped = 32 * MaxLine
+	// maxSkipped is how many times the limit of an overlong line is passed over in search
+	// of its end, before the whole file is given up.
+	maxSkipped = 32
 	// The look-ahead stops at whichever of these comes first.
 	maxAheadLines = 1000
 	maxAheadBytes = MaxLine
 )
 
 var (
-	errLongLine = errors.New("the line is longer than the limit of 1 MB")
+	errLongLine = errors.New("the line is longer than the limit")
 	errZeroByte = errors.New("a zero byte, which text does not hold: name the file's encoding, as in --encoding utf-16le")
 )
 
@@ -43,19 +43,24 @@ type lineReader struct {
 	// errInvalid is that of a line with bytes that the file's encoding does not have.
 	errInvalid error
 	onLine     func([]byte) // or nil
+	longest    int
 
 	afterCR  bool // an LF that comes next ends no line
 	searched int  // bytes of the current line known to hold no ending
 	skipped  int  // bytes of the current line that were thrown away
 }
 
-func newLineReader(ctx context.Context, text io.Reader, charset string) *lineReader {
-	r := &lineReader{ctx: ctx, text: &watchedReader{Reader: text}}
+func newLineReader(ctx context.Context, text io.Reader, charset string, longest int) *lineReader {
+	r := &lineReader{ctx: ctx, text: &watchedReader{Reader: text}, longest: longest}
 	r.errInvalid = fmt.Errorf("not valid %s: name the file's encoding with --encoding, such as utf-8, utf-16 or windows-1252", charset)
 	r.scanner = bufio.NewScanner(r.text)
-	r.scanner.Buffer(make([]byte, 64<<10), 2*MaxLine)
+	r.scanner.Buffer(make([]byte, 64<<10), 2*longest)
 	r.scanner.Split(r.split)
 	return r
+}
+
+func (r *lineReader) errLong() error {
+	return fmt.Errorf("%w of %g MB", errLongLine, float64(r.longest)/1e6)
 }
 
 func (r *lineReader) next() (l line, ok bool) {
@@ -113,8 +118,8 @@ func (r *lineReader) scan() (line, bool) {
 	// Files that were joined end to end have a byte order mark at each seam.
 	l := line{text: bytes.TrimPrefix(r.scanner.Bytes(), []byte("\ufeff")), number: r.number}
 	switch {
-	case r.skipped+len(l.text) > MaxLine:
-		l.text, l.err, r.skipped = nil, errLongLine, 0
+	case r.skipped+len(l.text) > r.longest:
+		l.text, l.err, r.skipped = nil, r.errLong(), 0
 	case bytes.IndexByte(l.text, 0) >= 0:
 		l.err = errZeroByte
 	case !utf8.Valid(l.text):
@@ -141,9 +146,9 @@ func (r *lineReader) split(data []byte, atEOF bool) (advance int, token []byte, 
 		return advance + len(data), nil, nil
 	case atEOF && r.skipped+len(data) > 0:
 		return advance + len(data), data, nil
-	case r.skipped > maxSkipped:
-		return 0, nil, errLongLine
-	case r.skipped+len(data) > MaxLine:
+	case r.skipped/maxSkipped > r.longest:
+		return 0, nil, r.errLong()
+	case r.skipped+len(data) > r.longest:
 		r.skipped += len(data)
 		return advance + len(data), nil, nil
 	}

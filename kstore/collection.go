@@ -66,6 +66,7 @@ func defineCollection[K, M, V any](kind, name string, keys codec.Codec[K], membe
 		items.Kind, items.Settings, items.Keys, items.Values = plan.Upkeep, "items of a "+kind, owner, plan.CodecOf(values)
 		items.Keys.Encoding = encoding.Compose("item", owner.Encoding, encoding.Of(members))
 		g.Use(n, plan.KeyedAt(items.Name, plan.ByGroup, owner))
+		heads.Collection = contentsOf(kind, items, plan.CodecOf(members))
 
 		sweeps := g.UseStore(n, name+sweepsSuffix, d)
 		sweeps.Kind, sweeps.Settings, sweeps.Keys, sweeps.Values = plan.Upkeep, "timers on the wall clock", owner, plan.CodecOf(codec.Varint)

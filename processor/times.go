@@ -46,6 +46,7 @@ func keepResultTimes[K, A any](results Stream[K, A], totals *kstore.Definition[K
 		times = kstore.Define(name, totals.Keys(), codec.Varint, kstore.TTL(main.TTL))
 	}
 	g.Use(node, times)
+	main.Times = g.Store(name)
 	g.Use(node, plan.About(name, func(s *plan.Store) {
 		s.Kind, s.Split, s.Owners = plan.Upkeep, main.Split, &plan.Owners{At: plan.ByKey, Keys: s.Keys}
 	}))

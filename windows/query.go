@@ -39,10 +39,15 @@ type search struct {
 	from, to  int64
 	watermark int64
 	gathering plan.Gathering
+	// unlimited is for a command, which has no answer to fit them in.
+	unlimited bool
 }
 
 // hold waits until there is room for that much of the answer.
 func (q search) hold(bytes int) error {
+	if q.unlimited {
+		return nil
+	}
 	if bytes > plan.MaxPartBytes {
 		return errLargeWindows
 	}
@@ -59,7 +64,7 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 			return nil, err
 		}
 		clamp := func(time int64) int64 { return min(max(time, processor.NoTime), -processor.NoTime) }
-		q, size := search{encoded, clamp(from), clamp(to), c.Watermark(), plan.GatheringOf(c)}, 0
+		q, size := search{encoded, clamp(from), clamp(to), c.Watermark(), plan.GatheringOf(c), false}, 0
 		for w, err := range find(s, q) {
 			shown, unshown := json.Marshal(a.show(w.Value)) // once, as the value's own codec may be all that can read it back
 			size += len(shown)
@@ -77,7 +82,8 @@ func serve[K, V, A, SK, SV any](t *processor.Topology, a *aggregation[K, V, A], 
 			return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End))
 		}), nil
 	})
-	plan.GraphOf(t).Function(a.name).Keys = plan.CodecOf(a.keys)
+	f := plan.GraphOf(t).Function(a.name)
+	f.Keys, f.Windows = plan.CodecOf(a.keys), openWindowsOf(a, store, find)
 }
 
 // keyOf encodes the key that a call asks for.
@@ -117,7 +123,7 @@ func (a *aggregation[K, V, A]) findInPanes(store *kstore.Store[slot, stored[A]],
 // totalsOf steps from pane to pane, and adds a key's rows in each to its windows.
 func (a *aggregation[K, V, A]) totalsOf(p panes[A], q search, wanted span) (totals map[int64]part[A], failure error) {
 	totals, reduce, sizes := map[int64]part[A]{}, a.newReducer(), gauge[A]{windows: map[int64]reading{}, inMemory: a.accumulates}
-	for next := (slot{window: wanted.first}); len(totals) <= maxQueriedWindows && failure == nil; {
+	for next := (slot{window: wanted.first}); (q.unlimited || len(totals) <= maxQueriedWindows) && failure == nil; {
 		at, _, found := first(p.Range(next, slot{area: byFirst, window: math.MinInt64}))
 		if !found {
 			break

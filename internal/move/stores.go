@@ -132,7 +132,7 @@ func (p *Plan) heapUp(ctx context.Context, pc *parcel) (copied Copy, err error) 
 	}
 	progress := p.counter("reading " + pc.store)
 	for from := range pc.log.Partitions() {
-		if err := h.deal(from, p.Scratch.Entries(ctx, pc.log, from), progress); err != nil {
+		if err := h.deal(from, without(ctx, pc.log.Replaced, p.Scratch.Entries(ctx, pc.log, from)), progress); err != nil {
 			return copied, err
 		}
 	}
@@ -150,6 +150,28 @@ func (p *Plan) heapUp(ctx context.Context, pc *parcel) (copied Copy, err error) 
 		return h.write(ctx, pc.log.Written() || copied.Entries > 0, put)
 	}
 	return copied, nil
+}
+
+// without takes a nil replaced for none.
+func without(ctx context.Context, replaced func(ctx context.Context, key []byte) (bool, error), entries cut.Records) cut.Records {
+	if replaced == nil {
+		return entries
+	}
+	return func(yield func(*record.Raw, error) bool) {
+		for raw, err := range entries {
+			gone := false
+			if err == nil {
+				gone, err = replaced(ctx, raw.Key)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !gone && !yield(raw, nil) {
+				return
+			}
+		}
+	}
 }
 
 // write ends each partition with a record that changes nothing, where a commit would have left its

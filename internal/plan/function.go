@@ -14,6 +14,8 @@ type Function struct {
 	Merge       func(args map[string]string, parts []json.RawMessage) (json.RawMessage, error)
 	// Keys is set if only the partition that has the argument "key" gives more than null.
 	Keys Codec
+	// Windows is set if it answers with a key's open windows.
+	Windows *OpenWindows
 }
 
 // MaxPartBytes bounds the JSON of a function's part, and of its result.

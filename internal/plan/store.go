@@ -61,6 +61,11 @@ type Store struct {
 	// Open, if set, gives a task's store its types, as a processor that opens it does.
 	Open func(*state.Store)
 
+	// Collection is set if its values are the heads of collections, and Times if another store has
+	// a varint of each key's event time.
+	Collection *Collection
+	Times      *Store
+
 	// Shelves is the repartition of a Shelf.
 	Shelves *Topic
 

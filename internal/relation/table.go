@@ -90,6 +90,7 @@ func (t Table[K, V]) Stored() Table[K, V] {
 func (t Table[K, V]) KeepTimes() plan.Resource {
 	keeper, times := t.Rows.keeper, t.Rows.times
 	t.Graph().Use(keeper, times)
+	keeper.Keeps.Times = t.Graph().Store(times.Name())
 	t.Graph().Use(keeper, plan.About(times.Name(), func(s *plan.Store) { s.Kind, s.Split = plan.Upkeep, plan.ByKey }))
 	return times
 }

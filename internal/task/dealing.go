@@ -61,3 +61,19 @@ func CarriedKey(key []byte) ([]byte, error) {
 	}
 	return key[1:], nil
 }
+
+// IsPending reports whether a timer with that value has yet to fire.
+func IsPending(value []byte) bool {
+	bits, _ := binary.Varint(value)
+	return bits&fired == 0
+}
+
+// DeadlineKey returns the key under which a store's Expiry has a varint of a key's deadline.
+func DeadlineKey(userKey []byte) []byte { return append([]byte{deadlineTag}, userKey...) }
+
+// StoredDeadline gives the entries of a store's Expiry for a key that was first put at some time.
+func StoredDeadline(s *plan.Store, userKey []byte, putAt int64, give func(key, value []byte)) {
+	deadline := putAt + s.FirstTTL.Milliseconds()
+	give(DeadlineKey(userKey), binary.AppendVarint(nil, deadline))
+	give(new(Timers).key(userKey, deadline), binary.AppendVarint(nil, notDrained))
+}

@@ -49,6 +49,9 @@ type Log struct {
 	Collapsed bool
 	// Loose, if set, gives changes to a store that have lain in no partition.
 	Loose func(ctx context.Context) Records
+	// Replaced, if set, says which of the partitions' keys the loose changes do away with. Like
+	// Loose, it is called only once the graph's codecs write keys as the app does.
+	Replaced func(ctx context.Context, key []byte) (bool, error)
 }
 
 // Partitions returns how many it has.

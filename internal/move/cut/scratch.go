@@ -25,6 +25,9 @@ func NewScratch(db *state.DB) (*Scratch, error) {
 	return s, s.Clear()
 }
 
+// DB is for what makes its own copies. Clear leaves those.
+func (s *Scratch) DB() *state.DB { return s.db }
+
 // Clear empties all its tables.
 func (s *Scratch) Clear() error {
 	copies, err := s.db.Copies()
@@ -59,6 +62,9 @@ func (t *Table) seal() (err error) {
 	}
 	return err
 }
+
+// Copy is for reading it in other ways than Under does.
+func (t *Table) Copy() (*state.Copy, error) { return t.copy, t.seal() }
 
 // Under yields the entries whose keys have a prefix, in order.
 func (t *Table) Under(ctx context.Context, prefix []byte) Records {
