@@ -30,6 +30,8 @@ func (d *dump) checkChangelog(ctx context.Context, s *plan.Store) error {
 	switch {
 	case stored == nil:
 		return fmt.Errorf("no version of %s with the store %q has run: check --app-id, and use the version that the app runs with", d.Graph.App.ID, s.Name)
+	case !kafka.Exists(t) && stored.ChangelogID == "": // it has yet to be made
+		return nil
 	case !kafka.Exists(t), stored.ChangelogID != "" && stored.ChangelogID != hex.EncodeToString(t.ID[:]):
 		return fmt.Errorf("%s, the changelog of the store %q, was deleted, and its state with it: %s", t.Kafka, s.Name, rebuild)
 	case !s.Keys.Encoding.Writes(stored.Keys), !s.Values.Encoding.Reads(stored.Values), s.Settings != stored.Settings:

@@ -59,8 +59,11 @@ type dump struct {
 // Dump writes a store's committed entries, and changes nothing. The app may be running. Policy is
 // how it treats the records of a global store.
 func Dump(ctx context.Context, m move.Mover, s *plan.Store, policy task.Policy, out io.Writer) (err error) {
-	d := &dump{Mover: m, store: s, out: bufio.NewWriterSize(out, 64<<10), starts: map[*plan.Store][]int64{}}
+	d := &dump{Mover: m, out: bufio.NewWriterSize(out, 64<<10), starts: map[*plan.Store][]int64{}}
 	if d.stored, err = manifest.Locate(ctx, m.Cluster, m.Graph, m.Applicant.Abandon); err != nil {
+		return err
+	}
+	if d.store, err = Find(m.Graph, s.Name); err != nil { // a shelf is made anew as the graph is fitted
 		return err
 	}
 	switch {

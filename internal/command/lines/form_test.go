@@ -97,6 +97,7 @@ func TestALineIsReadAsItsWriterMeant(t *testing.T) {
 		{storeOf(codec.JSON[int]()), `{"topic":"t","partition":0,"offset":1,"tstype":"create","ts":7,"broker":1,"key":"k","payload":"42"}`, "42"},
 		{storeOf(codec.String), `{"key":"k","payload":"42"}`, "42"},
 		{storeOf(codec.String), `{"key":"k","value":"\ud83d\ude00","valueHex":null,"timestamp":"2020-01-02T03:04:05Z"}`, "😀"},
+		{storeOf(codec.Float64), `{"key": "k", "value": -Infinity}`, "\xff\xf0\x00\x00\x00\x00\x00\x00"},
 		{storeOf(secrets), `{"key":"k","valueHex":"6162"}`, "ab"},
 	} {
 		key, e, err := newParser(c.store).parse([]byte(c.line))

@@ -68,7 +68,7 @@ func unmarshal(text json.RawMessage, pointer reflect.Value) error {
 		err = unmarshalStrictly(literal.ReplaceAllFunc(text, asInteger), pointer.Interface())
 	}
 	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-		return fmt.Errorf("%s: the JSON %.100s does not fit the type %v", strings.TrimSuffix("it."+wrong.Field, "."), wrong.Value, wrong.Type)
+		return fmt.Errorf("the JSON %.100s does not fit %s", wrong.Value, strings.TrimPrefix(wrong.Field+", which has the type "+wrong.Type.String(), ", which has "))
 	}
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -96,7 +98,13 @@ func newParser(s *plan.Store) parser {
 	return parser{s, keysOf(s.Keys), nil, valuesOf(s.Values)}
 }
 
+// bareFloat matches what Python writes for a float that JSON lacks.
+var bareFloat = regexp.MustCompile(`((?i:"value")\s*:\s*)(NaN|-?Infinity)`)
+
 func (p parser) parse(line []byte) (key []byte, e entry, _ error) {
+	if reflect.Zero(p.values.typed.kind()).CanFloat() && !json.Valid(line) {
+		line = bareFloat.ReplaceAll(line, []byte(`$1"$2"`))
+	}
 	f, err := fieldsOf(line)
 	if err != nil {
 		return nil, e, err
