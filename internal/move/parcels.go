@@ -9,6 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/move/cut"
+	"github.com/weirstream/weir/internal/move/deal"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -32,7 +33,9 @@ func (p *Plan) parcelsOf(reviewed *manifest.Manifest, app plan.App) (parcels []*
 	for _, name := range slices.Sorted(maps.Keys(p.Source.Queues)) {
 		parcels = append(parcels, &parcel{topic: names.Of(name), source: name, log: p.Source.Queues[name], shelf: p.shelfOf(name)})
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Source.Stores)) {
+	stores := slices.Sorted(maps.Keys(p.Source.Stores))
+	slices.SortStableFunc(stores, func(a, b string) int { return deal.Compare(p.Graph.Store(a), p.Graph.Store(b)) })
+	for _, name := range stores {
 		if stored := reviewed.Stores[name]; stored != nil && stored.Kind != plan.Shelf {
 			parcels = append(parcels, &parcel{topic: app.TopicName(plan.Changelog, name), store: name, log: p.Source.Stores[name]})
 		}

@@ -3,8 +3,8 @@
 package deal
 
 import (
+	"cmp"
 	"iter"
-	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/partition"
@@ -58,12 +58,15 @@ type Dealer interface {
 	Gather(task int32, dealt iter.Seq[Entry], put func(key, value []byte)) error
 }
 
-// InOrder returns some stores in an order in which they can be dealt: all the entries of each
-// before any of the next.
-func InOrder(stores []*plan.Store) []*plan.Store {
-	waits := func(s *plan.Store) bool { return s.Dealing.After != nil }
-	first := slices.DeleteFunc(slices.Clone(stores), waits)
-	return append(first, slices.DeleteFunc(slices.Clone(stores), func(s *plan.Store) bool { return !waits(s) })...)
+// Compare sorts stores as they must be dealt: all the entries of each before any of the next. Nil
+// is a store that the graph lacks.
+func Compare(a, b *plan.Store) int { return cmp.Compare(turnOf(a), turnOf(b)) }
+
+func turnOf(s *plan.Store) int {
+	if s == nil || s.Dealing.After == nil {
+		return 0
+	}
+	return turnOf(s.Dealing.After) + 1
 }
 
 // Store returns the dealer of a store that had that many partitions. It is nil if each entry stays

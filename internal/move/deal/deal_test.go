@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/codec"
-	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/processor"
 )
@@ -50,26 +49,46 @@ func (tr trial) input(random *rand.Rand) (records []record.Raw) {
 }
 
 // results returns each key's, in a form that is equal for runs that agree.
-func (tr trial) results(sites ...*site) map[string][]string {
+func (tr trial) results(output []record.Raw) map[string][]string {
 	results := map[string][]string{}
-	for _, s := range sites {
-		if letters := len(s.written(s.graph.DeadLetters)); letters > 0 || s.graph.Late != nil && len(s.written(s.graph.Late)) > 0 {
-			s.t.Errorf("there are late records, or %d dead letters", letters)
+	for _, r := range output {
+		key := string(r.Key)
+		results[key] = append(results[key], string(r.Value))
+		if tr.comparisonOf(key) == lastOnly {
+			results[key] = []string{string(r.Value)}
 		}
-		for _, r := range s.written(s.graph.Topic(plan.External, "output")) {
-			key := string(r.Key)
-			results[key] = append(results[key], string(r.Value))
-			switch cmp.Or(tr.compared, strings.SplitN(key, " ", 2)[0]) {
-			case inAnyOrder:
-				slices.Sort(results[key])
-			case lastOnly:
-				if results[key] = []string{string(r.Value)}; r.Value == nil {
-					delete(results, key)
-				}
-			}
+	}
+	for key, values := range results {
+		switch how := tr.comparisonOf(key); {
+		case how == inAnyOrder:
+			slices.Sort(values)
+		case how == lastOnly && values[0] == "":
+			delete(results, key)
 		}
 	}
 	return results
+}
+
+func (tr trial) comparisonOf(key string) string {
+	word, _, _ := strings.Cut(key, " ")
+	return cmp.Or(tr.compared, word)
+}
+
+// compare wants the results that an unbroken run gives.
+func (tr trial) compare(t *testing.T, input, output []record.Raw) {
+	t.Helper()
+	unbroken := newSite(t, tr.define, 1)
+	unbroken.send(input)
+	unbroken.settle()
+	got, want := tr.results(output), tr.results(unbroken.output())
+	if len(want) == 0 || len(got) != len(want) {
+		t.Errorf("%d keys have results, and %d in an unbroken run", len(got), len(want))
+	}
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		if !slices.Equal(got[key], want[key]) {
+			t.Fatalf("%s has %.300s, and in an unbroken run %.300s", key, fmt.Sprint(got[key]), fmt.Sprint(want[key]))
+		}
+	}
 }
 
 // runUnevenly has each task read up to a time of its own, and returns the rest. Where no record
@@ -103,31 +122,18 @@ func runUnevenly(s *site, records []record.Raw, random *rand.Rand) []record.Raw 
 func (tr trial) run(t *testing.T, seed uint64, from, to int) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	records := tr.input(random)
-	unbroken := newSite(t, tr.define, to)
-	unbroken.send(records)
-	unbroken.settle()
-
 	stalled := cmp.Or(tr.stalled, new(bool))
 	*stalled = true
 	before := newSite(t, tr.define, from)
 	before.stalled, *stalled = tr.stalled != nil, false
-	rest := runUnevenly(before, records, random)
+	rest := runUnevenly(before, slices.Clone(records), random)
 	after, unread := before.rescale(to)
 	after.send(slices.SortedFunc(slices.Values(append(unread, rest...)), func(a, b record.Raw) int { return cmp.Compare(a.Time, b.Time) }))
 	after.settle()
-
-	got, want := tr.results(before, after), tr.results(unbroken)
-	if len(want) == 0 || len(got) != len(want) {
-		t.Errorf("%d keys have results, and %d in an unbroken run", len(got), len(want))
-	}
-	for _, key := range slices.Sorted(maps.Keys(want)) {
-		if !slices.Equal(got[key], want[key]) {
-			t.Fatalf("%s has %.300s, and in an unbroken run %.300s", key, fmt.Sprint(got[key]), fmt.Sprint(want[key]))
-		}
-	}
+	tr.compare(t, records, append(before.output(), after.output()...))
 }
 
-func TestARescaledAppGivesTheResultsOfAnUnbrokenOne(t *testing.T) {
+func trials(t *testing.T) map[string]trial {
 	stalled := new(bool)
 	trials := map[string]trial{
 		"grids":                 {define: reading(grids), keys: 40, events: 300},
@@ -144,7 +150,11 @@ func TestARescaledAppGivesTheResultsOfAnUnbrokenOne(t *testing.T) {
 	for _, q := range queries {
 		trials["SQL "+q.name] = trial{define: script(t, q.text), keys: 30, events: 200, compared: q.compared}
 	}
-	for name, tr := range trials {
+	return trials
+}
+
+func TestARescaledAppGivesTheResultsOfAnUnbrokenOne(t *testing.T) {
+	for name, tr := range trials(t) {
 		for seed, widths := range [][2]int{{3, 2}, {2, 4}} {
 			t.Run(fmt.Sprintf("%s from %d to %d", name, widths[0], widths[1]), func(t *testing.T) { tr.run(t, uint64(seed), widths[0], widths[1]) })
 		}

@@ -9,6 +9,8 @@ import (
 	"github.com/weirstream/weir/internal/plan/partition"
 )
 
+const finishFirst = "a run with --until-end finishes"
+
 var (
 	errNoLayout  = errors.New("nothing says which key each of its entries belongs to")
 	errPaused    = errors.New("a record is half processed, and " + finishFirst + " it")

@@ -2,6 +2,7 @@ package deal_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -134,12 +135,12 @@ func ownState(in stream) {
 	show(inOrder, processor.Process(in, "own", func(c *processor.Context, emit processor.Emit[string, string]) (processor.Handler[string, int64], error) {
 		last, recent := seen.Open(c), lists.Open(c)
 		timers := later.Open(c, func(key string, at int64) error {
-			n, _ := last.Get(key)
 			oldest, _ := recent.Of(key).PopFront()
-			emit(processor.Record[string, string]{Key: key, Value: fmt.Sprint(n, oldest, recent.Of(key).Len()), Time: at})
+			emit(processor.Record[string, string]{Key: key, Value: fmt.Sprint(oldest, recent.Of(key).Len()), Time: at})
 			return nil
 		})
 		return func(r processor.Record[string, int64]) error {
+			emit(processor.WithValue(r, fmt.Sprint(last.Get(r.Key))))
 			last.Put(r.Key, r.Value)
 			recent.Of(r.Key).Append(r.Value)
 			timers.Set(r.Key, r.Time+500)
@@ -152,13 +153,13 @@ func ownState(in stream) {
 func calls(stalled *bool) func(in stream) {
 	return func(in stream) {
 		stalls := *stalled
-		call := func(ctx context.Context, _ string, n int64) (int64, error) {
+		call := func(_ context.Context, _ string, n int64) (int64, error) {
 			if stalls {
-				<-ctx.Done()
+				return 0, processor.Retry(errors.New("the service is down"))
 			}
-			return -n, ctx.Err()
+			return -n, nil
 		}
-		step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64, MaxPending: 10_000, Timeout: time.Hour}
+		step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64, MaxPending: 10_000}
 		answers := processor.Async(in, step, call)
 		show("ordered answers", answers)
 		sums, _ := windows.Aggregate(answers, numbers("sums"), windows.Tumbling{Size: 300 * time.Millisecond}, processor.Sum)

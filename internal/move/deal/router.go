@@ -8,15 +8,10 @@ import (
 	"github.com/weirstream/weir/internal/task"
 )
 
-// Everywhere is the task of a record that each must get, as a captured table's truncate.
-const Everywhere = -2
-
 // A Router says which task gets a record that waited in a repartition's partition.
 type Router func(from int32, key []byte) (to int32, _ error)
 
-const finishFirst = "a run with --until-end finishes"
-
-var errOwnGrouping = errors.New("records wait in it that a function of the app's own has sent to their tasks, and " + finishFirst + " them")
+var errOwnGrouping = errors.New("a function of the app's own has chosen the tasks of its records")
 
 // Repartition returns the router of one whose records move, which may be a carrier's.
 func (c Change) Repartition(t *plan.Topic) Router {
@@ -33,11 +28,8 @@ func carrierRouter(input *plan.Topic) Router {
 	route := routerOf(input)
 	return func(from int32, carried []byte) (int32, error) {
 		key, err := task.CarriedKey(carried)
-		switch {
-		case err != nil:
+		if err != nil {
 			return 0, err
-		case key == nil && input.KeylessAreForAll:
-			return Everywhere, nil
 		}
 		return route(from, key)
 	}

@@ -212,9 +212,6 @@ func TestEveryTaskOfACapturedTableHearsOfATruncate(t *testing.T) {
 	wantEntries(t, got, err, entry(partition.Of(config.Murmur2, []byte(`"ann"`), 5), "\x02\"ann\"", position("c")))
 
 	route, carriage := deal.Change{}.Repartition(&plan.Topic{Role: plan.Repartition, Carries: s.input}), wire.AppendVarints(nil, 1, 2, 0)
-	if to, err := route(0, carriage); to != deal.Everywhere || err != nil {
-		t.Errorf("a truncate goes to %d: %v", to, err)
-	}
 	if to, err := route(0, append(carriage, "\x01ann"...)); to != s.home([]byte(`"ann"`)) || err != nil {
 		t.Errorf("a change goes to %d: %v", to, err)
 	}

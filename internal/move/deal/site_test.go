@@ -141,6 +141,14 @@ func (s *site) written(topic *plan.Topic) (records []record.Raw) {
 	return records
 }
 
+// output wants no record to have been late, or to have failed.
+func (s *site) output() []record.Raw {
+	if letters := len(s.written(s.graph.DeadLetters)); letters > 0 || s.graph.Late != nil && len(s.written(s.graph.Late)) > 0 {
+		s.t.Errorf("there are late records, or %d dead letters", letters)
+	}
+	return s.written(s.graph.Topic(plan.External, "output"))
+}
+
 // entries returns those of a store, as a dealer is given them.
 func (s *site) entries(name string) (entries []deal.Entry) {
 	store := s.graph.Store(name)
@@ -202,7 +210,7 @@ func dealt(dealer deal.Dealer, entries []deal.Entry) (result []deal.Entry, _ err
 func (s *site) rescale(partitions int) (next *site, unread []record.Raw) {
 	next = newSite(s.t, s.define, partitions)
 	change := s.changeTo(next)
-	for _, store := range deal.InOrder(next.graph.Stores) {
+	for _, store := range slices.SortedStableFunc(slices.Values(next.graph.Stores), deal.Compare) {
 		entries, err := dealt(change.Store(store, s.graph.Store(store.Name).Partitions(), false), s.entries(store.Name))
 		if err != nil {
 			s.t.Fatalf("%s: %v", store.Name, err)
