@@ -37,7 +37,7 @@ func (tr trial) input(random *rand.Rand) (records []record.Raw) {
 	for n := range tr.events + tr.keys {
 		key, at := keyName(random.Int64N(tr.keys)), start+n*span/tr.events
 		if n >= tr.events {
-			key, at = keyName(n-tr.events), start+n+72*time.Hour.Milliseconds()
+			key, at = keyName(n-tr.events), start+72*time.Hour.Milliseconds()
 		}
 		value, _ := codec.Int64.Append(nil, n)
 		if tr.compared != "" {

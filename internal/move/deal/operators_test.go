@@ -149,7 +149,7 @@ func ownState(in stream) {
 	}, seen, lists, later))
 }
 
-// calls has one step whose records have the input's keys, and one whose records have others.
+// calls has a step that keeps order, one that only holds the watermark, and one whose records have new keys.
 func calls(stalled *bool) func(in stream) {
 	return func(in stream) {
 		stalls := *stalled
@@ -160,9 +160,9 @@ func calls(stalled *bool) func(in stream) {
 			return -n, nil
 		}
 		step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64, MaxPending: 10_000}
-		answers := processor.Async(in, step, call)
-		show("ordered answers", answers)
-		sums, _ := windows.Aggregate(answers, numbers("sums"), windows.Tumbling{Size: 300 * time.Millisecond}, processor.Sum)
+		ownState(processor.Async(in, step, call))
+		step.Name = "unordered-calls"
+		sums, _ := windows.Aggregate(processor.Async(in, step, call), numbers("sums"), windows.Tumbling{Size: 300 * time.Millisecond}, processor.Sum)
 		show("each sums", sums)
 		step.Name = "rekeyed-calls"
 		show("ordered rekeyed", processor.Async(processor.KeyBy(in, func(key string, _ int64) string { return "re" + key }), step, call))

@@ -183,6 +183,22 @@ func TestAnEntryFromNowhereReplacesItsKeys(t *testing.T) {
 	wantEntries(t, got, err, entry(home, "ann", "new"))
 }
 
+func TestDealingAnEntryAllocatesNothing(t *testing.T) {
+	s, next := ran(t, otherWindows, 2), newSite(t, reading(otherWindows), 3)
+	for _, name := range []string{"sliding", "sliding-timers", "sliding-starts-expiry"} {
+		dealer, entries, given := s.changeTo(next).Store(next.graph.Store(name), 2, false), s.entries(name), 0
+		give := func(int32, []byte, []byte) { given++ }
+		allocations := testing.AllocsPerRun(3, func() {
+			for _, e := range entries {
+				check(t, dealer.Deal(e, give))
+			}
+		})
+		if given == 0 || allocations > 0 {
+			t.Errorf("%s takes %v allocations, and gives %d entries", name, allocations, given)
+		}
+	}
+}
+
 func TestATasksNotesGoToAllThatTakeOverFromIt(t *testing.T) {
 	varint := func(n int64) string { return string(wire.AppendVarints(nil, n)) }
 	tick := func(from int32, at int64) deal.Entry {
