@@ -59,6 +59,12 @@ func (n *Node) RunsAhead() bool {
 	return !n.Declares && slices.ContainsFunc(n.Stage.Inputs, func(t *Topic) bool { return t.HasOneSource() && t.Reader.Reaches(n) })
 }
 
+// RunsAheadOfMovedCalls is RunsAhead for pending calls that have come from other tasks. Those hold
+// the watermark back altogether, and each has only its own.
+func (n *Node) RunsAheadOfMovedCalls() bool {
+	return !n.Declares && slices.ContainsFunc(n.Stage.Nodes, func(above *Node) bool { return above.isAsync() && above.Reaches(n) })
+}
+
 // HasOneSource reports whether the topic is a repartition that is read in order, and whose
 // records all come of one input.
 func (t *Topic) HasOneSource() bool { return t.Shelf != nil && t.sources == 1 }

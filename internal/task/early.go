@@ -20,7 +20,8 @@ import (
 
 // FiresEarly readies the timers for FireFor, and reports whether that is needed.
 func (ts *Timers) FiresEarly() bool {
-	ts.early = !ts.wall && ts.op.node.RunsAhead()
+	node := ts.op.node
+	ts.early = !ts.wall && (node.RunsAhead() || ts.op.App().Moved > 0 && node.RunsAheadOfMovedCalls())
 	ts.mayIndex = ts.mayIndex || ts.early
 	return ts.early
 }

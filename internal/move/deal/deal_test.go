@@ -141,6 +141,7 @@ func trials(t *testing.T) map[string]trial {
 		"summaries":             {define: reading(manyPanes), keys: 40, events: 600},
 		"other windows":         {define: reading(otherWindows), keys: 30, events: 300},
 		"rekeyed other windows": {define: reading(rekeyed(otherWindows)), keys: 30, events: 300},
+		"crowded sessions":      {define: reading(regrouped(sessions)), keys: 30, events: 300},
 		"windowed joins":        {define: reading(windowedJoins), keys: 30, events: 300},
 		"sorters":               {define: reading(sorters), keys: 30, events: 300},
 		"tables":                {define: reading(tablesAndTotals), keys: 30, events: 200},

@@ -173,6 +173,19 @@ func reading(app func(stream)) func(*processor.Topology) {
 	return func(t *processor.Topology) { app(input.Read(t)) }
 }
 
+// regrouped gives a key records from every task.
+func regrouped(app func(stream)) func(stream) {
+	return func(in stream) {
+		app(processor.KeyBy(in, func(_ string, n int64) string { return fmt.Sprint(n * n % 7) }))
+	}
+}
+
+// sessions has gaps so short that tasks' runs of one key both overlap and lie apart.
+func sessions(in stream) {
+	sums, _ := windows.Aggregate(in, numbers("sums"), windows.Session{Gap: 45 * time.Millisecond, Grace: time.Second}, processor.Sum)
+	show(inAnyOrder, sums)
+}
+
 func rekeyed(app func(stream)) func(stream) {
 	return func(in stream) { app(processor.KeyBy(in, group)) }
 }

@@ -2,6 +2,7 @@ package deal_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -181,6 +182,26 @@ func TestAnEntryFromNowhereReplacesItsKeys(t *testing.T) {
 	home := s.home([]byte("ann"))
 	got, err := s.dealTo(3, "state", []deal.Entry{entry(home, "ann", "old"), entry(deal.Nowhere, "ann", "new")})
 	wantEntries(t, got, err, entry(home, "ann", "new"))
+}
+
+func TestWhatOnlyARunCanPlaceIsRefused(t *testing.T) {
+	s := newSite(t, reading(func(in stream) {
+		running, _ := windows.Count(in, numbers("counts"), windows.Tumbling{Size: time.Hour, Emit: windows.Latest})
+		step := processor.AsyncStep[windows.Key[string], int64]{Name: "calls", Keys: windows.KeyCodec(codec.String), Values: codec.Int64}
+		processor.Async(running, step, func(context.Context, windows.Key[string], int64) (int64, error) {
+			return 0, processor.Retry(errors.New("the service is down"))
+		})
+		show("each", in.Route("all", codec.String, codec.Int64).All())
+	}), 2)
+	s.stalled = true
+	s.send(trial{keys: 5, events: 10}.input(rand.New(rand.NewPCG(1, 0)))[:10])
+	s.settle()
+	_, err := s.dealTo(3, "calls", s.entries("calls"))
+	wantRefusal(t, err, "--until-end")
+	_, err = s.changeTo(s).Repartition(s.graph.Topic(plan.Repartition, "all"))(0, []byte("ann"))
+	wantRefusal(t, err, "a function of the app's own")
+	_, err = s.dealTo(2, "counts", []deal.Entry{{From: deal.Nowhere, Key: s.entries("counts")[0].Key}})
+	wantRefusal(t, err, "neither loaded nor given new keys")
 }
 
 func TestDealingAnEntryAllocatesNothing(t *testing.T) {

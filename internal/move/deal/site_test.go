@@ -209,6 +209,7 @@ func dealt(dealer deal.Dealer, entries []deal.Entry) (result []deal.Entry, _ err
 // Its repartitions must be empty.
 func (s *site) rescale(partitions int) (next *site, unread []record.Raw) {
 	next = newSite(s.t, s.define, partitions)
+	next.graph.App.Moved = 1
 	change := s.changeTo(next)
 	for _, store := range slices.SortedStableFunc(slices.Values(next.graph.Stores), deal.Compare) {
 		entries, err := dealt(change.Store(store, s.graph.Store(store.Name).Partitions(), false), s.entries(store.Name))
