@@ -13,7 +13,6 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/move"
-	"github.com/weirstream/weir/internal/move/cut"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/testing/sim/simrig"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -212,14 +211,7 @@ func TestABusyAppPausesForACut(t *testing.T) {
 	}
 	feed()
 	s.Run(2 * time.Second)
-	client, mover := s.Mover(chains)
-	var taken *cut.Cut
-	s.Check(s.Do(client, func(ctx context.Context) (err error) {
-		if _, err = manifest.Locate(ctx, client, mover.Graph, nil); err == nil {
-			taken, _, err = cut.Taker{Cluster: client, Graph: mover.Graph, Scratch: mover.Scratch}.Take(ctx)
-		}
-		return err
-	}))
+	taken := s.take(chains)
 	s.Run(time.Second)
 	if lag := s.Kafka.Lag("app-in"); lag > 100 || s.manifest().Pause != nil {
 		t.Errorf("the app has not gone on: it is %d behind", lag)
