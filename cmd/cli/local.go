@@ -36,6 +36,7 @@ func (c *call) isolate(broker, stateDir string) {
 	c.Brokers, c.StateDir = []string{broker}, stateDir
 	c.Topics, c.Partitioners, c.Start, c.KeepPlace = nil, nil, config.Start{}, false
 	c.ReplicationFactor, c.TopicConfigs = 0, nil
+	c.Checkpoints, c.Savepoints = config.Place{}, config.Place{}
 	c.Redis, c.TLS, c.SASL, c.SASLExtensions, c.KafkaOptions = config.Redis{}, config.TLS{}, config.SASL{}, nil, nil
 }
 

@@ -19,16 +19,16 @@ const (
 	mostUploadShare = 0.5
 )
 
-// redisCheckpoints is an engine.Checkpoints.
-type redisCheckpoints struct {
+// checkpoints is an engine.Checkpoints.
+type checkpoints struct {
 	*checkpoint.Vault
 	uploader checkpoint.Uploader
 	graph    *plan.Graph
 	threads  int
 }
 
-// openRedis fails only for the settings' sake: Redis itself need not be up.
-func (i *instance) openRedis(ctx context.Context, cluster kafka.Cluster, db *state.DB) (engine.Checkpoints, error) {
+// openCheckpoints fails only for the settings' sake: their server need not be up.
+func (i *instance) openCheckpoints(ctx context.Context, cluster kafka.Cluster, db *state.DB) (engine.Checkpoints, error) {
 	vault, err := checkpoint.Open(i.settings, &i.meter.Redis)
 	if err != nil {
 		return nil, err
@@ -42,22 +42,22 @@ func (i *instance) openRedis(ctx context.Context, cluster kafka.Cluster, db *sta
 	tail := func(changelog *plan.Topic, partition int32, offset int64, arrived func()) checkpoint.Tail {
 		return fetcher.Open(changelog, partition, offset, arrived)
 	}
-	return &redisCheckpoints{Vault: vault, uploader: checkpoint.Uploader{Vault: vault, DB: db, Tail: tail}, graph: i.graph, threads: i.settings.Threads}, nil
+	return &checkpoints{Vault: vault, uploader: checkpoint.Uploader{Vault: vault, DB: db, Tail: tail}, graph: i.graph, threads: i.settings.Threads}, nil
 }
 
-func (r *redisCheckpoints) Upload(ctx context.Context, ids []plan.TaskID, horizon time.Time, backlog func() bool) {
+func (c *checkpoints) Upload(ctx context.Context, ids []plan.TaskID, horizon time.Time, backlog func() bool) {
 	var parts []checkpoint.Part
 	for _, id := range ids {
-		for _, store := range r.graph.Stage(id.Stage).Stores {
+		for _, store := range c.graph.Stage(id.Stage).Stores {
 			parts = append(parts, checkpoint.Part{Store: store, Partition: id.Partition})
 		}
 	}
-	r.uploader.Share = func() float64 {
+	c.uploader.Share = func() float64 {
 		if backlog() {
-			return min(busyUploadShare*float64(r.threads), mostUploadShare)
+			return min(busyUploadShare*float64(c.threads), mostUploadShare)
 		}
 		return mostUploadShare
 	}
-	r.uploader.Horizon = horizon
-	r.uploader.Upload(ctx, parts)
+	c.uploader.Horizon, c.uploader.Stores = horizon, c.graph.Stores
+	c.uploader.Upload(ctx, parts)
 }

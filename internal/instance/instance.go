@@ -178,8 +178,8 @@ func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
 	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	parts := engine.Parts{Cluster: client, Graph: i.graph, DB: db, Observer: i.meter}
-	if i.settings.Redis.Given() {
-		if parts.Checkpoints, err = i.openRedis(lifetime, client, db); err != nil {
+	if i.settings.Redis.Given() || i.settings.Checkpoints.Given() {
+		if parts.Checkpoints, err = i.openCheckpoints(lifetime, client, db); err != nil {
 			return err
 		}
 	}

@@ -28,7 +28,7 @@ func (up *upload) extend(ctx context.Context) error {
 	var batch changes
 	for up.manifest.Mark.Offset < goal.Offset {
 		if err := up.gather(ctx, tail, arrived, &batch); err != nil {
-			// Its cause is only quoted, or a timeout of Kafka's would be taken for one of Redis's.
+			// Its cause is only quoted, or a timeout of Kafka's would be taken for the server's.
 			return fmt.Errorf("%w: %s", errNoDelta, err.Error())
 		}
 		if up.tooOld() {

@@ -18,7 +18,14 @@ import (
 // and the layout of the keys in them.
 const Version = 1
 
-var errDamaged = errors.New("the checkpoint is damaged")
+var (
+	errDamaged    = errors.New("the checkpoint is damaged")
+	errIncomplete = fmt.Errorf("%w: chunks are gone", errDamaged)
+)
+
+func errGone(key, field string) error {
+	return fmt.Errorf("%w: chunk %s of %s is gone", errDamaged, field, key)
+}
 
 // A manifest lists a checkpoint's layers: the base, and then the deltas, oldest first.
 type manifest struct {
@@ -29,8 +36,7 @@ type manifest struct {
 	stored string
 }
 
-// A layer is one sorted run. Redis holds it as a hash from 0, 1, … to its chunks,
-// so that it expires, or is evicted, as a whole.
+// A layer is one sorted run, in chunks.
 type layer struct {
 	ID      string `json:"id"`
 	Chunks  int    `json:"chunks"`
@@ -51,13 +57,8 @@ func sizeOf(layers []layer) (bytes, entries int64) {
 
 func (l layer) in(layers []layer) bool { return slices.Contains(layers, l) }
 
-// A place is the Redis key of one copy's manifest. The braces put it in one
-// Cluster slot with its layers.
+// A place is where a server has the checkpoint of one copy.
 type place string
-
-func placeOf(appID string, c *state.Copy) place {
-	return place(fmt.Sprintf("weir:{%s:%s:%d}", appID, c.Store, c.Partition))
-}
 
 func (p place) of(l layer) string { return string(p) + ":" + l.ID }
 

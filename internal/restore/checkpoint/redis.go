@@ -8,6 +8,10 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/restore/redisconn"
 )
 
 // Every key expires, so nothing that a crash or a retired app leaves stays for good.
@@ -24,29 +28,34 @@ func grace(bytes int64) time.Duration {
 	return time.Duration(2+bytes/slowRead) * time.Second
 }
 
-var errOvertaken = errors.New("another instance has changed the checkpoint")
+// redisTimeout bounds each dial, read and write, and so what a frozen Redis can add to a restore.
+const redisTimeout = 2 * time.Second
 
-// A server is Redis. If a Vault's fields named go-redis's types, its importers would
-// compile thousands of that package's methods again.
-type server interface {
-	load(ctx context.Context, at place) (*manifest, error)
-	swap(ctx context.Context, at place, old, next *manifest) error
-	putChunk(ctx context.Context, at place, l layer, table []byte) error
-	getChunk(ctx context.Context, at place, l layer, number int) (table []byte, err error)
-	dropLayer(ctx context.Context, at place, l layer)
-	close()
+// A redisServer holds a layer as a hash from 0, 1, … to its chunks, so that it expires, or is
+// evicted, as a whole.
+type redisServer struct {
+	client redis.UniversalClient
+	appID  string
 }
 
-type redisServer struct{ client redis.UniversalClient }
+func (v *Vault) useRedis(settings *config.Settings) error {
+	client, err := redisconn.New(settings.Redis, redisTimeout)
+	v.server, v.name, v.timeout = redisServer{client, settings.AppID}, "Redis", redisTimeout
+	v.log = settings.Log().With("redis", settings.Redis)
+	return err
+}
+
+// placeOf returns the manifest's key. The braces put it in one Cluster slot with its layers.
+func (s redisServer) placeOf(store string, _ *plan.Topic, partition int32) place {
+	return place(fmt.Sprintf("weir:{%s:%s:%d}", s.appID, store, partition))
+}
 
 func (s redisServer) close() { _ = s.client.Close() }
 
-// dropLayer may fail, since the layer expires anyway.
 func (s redisServer) dropLayer(ctx context.Context, at place, l layer) {
 	s.client.Unlink(ctx, at.of(l))
 }
 
-// load returns a manifest with no layers if there is none.
 func (s redisServer) load(ctx context.Context, at place) (*manifest, error) {
 	stored, err := s.client.Get(ctx, string(at)).Result()
 	if errors.Is(err, redis.Nil) {
@@ -75,7 +84,7 @@ func (s redisServer) getChunk(ctx context.Context, at place, l layer, number int
 	key, field := at.of(l), strconv.Itoa(number)
 	chunk, err := s.client.HGet(ctx, key, field).Bytes()
 	if errors.Is(err, redis.Nil) {
-		return nil, fmt.Errorf("%w: chunk %s of %s is gone", errDamaged, field, key)
+		return nil, errGone(key, field)
 	}
 	if err != nil {
 		return nil, err
@@ -106,8 +115,7 @@ for i = 2, #KEYS do
 end
 return 'done'`)
 
-// swap replaces the old manifest if it is still there and every layer of the next is
-// whole, and renews their lifetime. A next with no layers deletes the checkpoint.
+// swap is atomic, and renews the lifetime of what it keeps.
 func (s redisServer) swap(ctx context.Context, at place, old, next *manifest) error {
 	var text string
 	if len(next.Layers) > 0 {
@@ -128,14 +136,9 @@ func (s redisServer) swap(ctx context.Context, at place, old, next *manifest) er
 	case "overtaken":
 		return errOvertaken
 	case "incomplete":
-		return fmt.Errorf("%w: chunks are gone", errDamaged)
+		return errIncomplete
 	case "done":
 		next.stored = text
 	}
 	return err
-}
-
-// discard deletes a damaged checkpoint, so that its owner uploads a new one.
-func (v *Vault) discard(ctx context.Context, at place, m *manifest) error {
-	return v.swap(ctx, at, m, new(manifest))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/weirstream/weir/internal/state"
 )
 
-// Redis is given this long for each record of replay that it may save.
+// The server is given this long for each record of replay that it may save.
 const patiencePerRecord = 10 * time.Microsecond
 
 // Restore replaces the local copy with the checkpoint, if that is valid and the
@@ -30,10 +30,10 @@ func (v *Vault) Restore(ctx context.Context, local *state.Copy, log restore.Log,
 	}
 	if err != nil && ctx.Err() == nil {
 		if unreachable(err) {
-			v.shunnedUntil.Store(time.Now().Add(timeout).UnixNano())
+			v.shunnedUntil.Store(time.Now().Add(v.timeout).UnixNano())
 		}
 		v.counts.RestoreFailures.Add(1)
-		logger.Warn("restoring from the changelog, as the checkpoint in Redis cannot be used", "reason", err)
+		logger.Warn("restoring from the changelog, as the checkpoint in "+v.name+" cannot be used", "reason", err)
 	}
 	if m == nil {
 		return false
@@ -41,13 +41,13 @@ func (v *Vault) Restore(ctx context.Context, local *state.Copy, log restore.Log,
 	bytes, _ := sizeOf(m.Layers)
 	v.counts.Restores.Add(1)
 	v.counts.RestoredBytes.Add(bytes)
-	logger.Info("restored from Redis", "bytes", bytes, "layers", len(m.Layers), "offset", m.Mark.Offset, "took", time.Since(began).Round(time.Millisecond))
+	logger.Info("restored from "+v.name, "bytes", bytes, "layers", len(m.Layers), "offset", m.Mark.Offset, "took", time.Since(began).Round(time.Millisecond))
 	return true
 }
 
 // restore returns the manifest that it has restored, if any.
 func (v *Vault) restore(ctx context.Context, local *state.Copy, log restore.Log, current func() (restore.Log, error)) (*manifest, error) {
-	baseline, patience := log.Baseline(local.Mark()), timeout
+	baseline, patience := log.Baseline(local.Mark()), v.timeout
 	if baseline.Quick() {
 		return nil, nil
 	}
@@ -57,7 +57,7 @@ func (v *Vault) restore(ctx context.Context, local *state.Copy, log restore.Log,
 	if time.Now().UnixNano() < v.shunnedUntil.Load() {
 		return nil, errors.New("it has just failed to answer")
 	}
-	at := placeOf(v.appID, local)
+	at := v.placeOf(local.Store, log.Topic, local.Partition)
 	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	m, err := v.load(asking, at)
@@ -76,7 +76,7 @@ func (v *Vault) restore(ctx context.Context, local *state.Copy, log restore.Log,
 	if reason := log.Unusable(m.Mark); reason != "" {
 		return nil, errors.New(reason)
 	}
-	err = v.ingest(ctx, at, m, local, downloads*timeout+time.Duration(saved)*patiencePerRecord)
+	err = v.ingest(ctx, at, m, local, downloads*v.timeout+time.Duration(saved)*patiencePerRecord)
 	if errors.Is(err, errDamaged) && errors.Is(v.discard(ctx, at, m), errOvertaken) {
 		err = fmt.Errorf("%w: %w", errOvertaken, err)
 	}
@@ -86,7 +86,7 @@ func (v *Vault) restore(ctx context.Context, local *state.Copy, log restore.Log,
 	return m, nil
 }
 
-// ingest gives up once its waits for Redis add up to patience.
+// ingest gives up once its waits for the server, less its latency, add up to patience.
 func (v *Vault) ingest(ctx context.Context, at place, m *manifest, local *state.Copy, patience time.Duration) error {
 	into := local.Import(len(m.Layers))
 	defer into.Close()
@@ -101,7 +101,7 @@ func (v *Vault) ingest(ctx context.Context, at place, m *manifest, local *state.
 				if err != nil {
 					return err
 				}
-				if time.Duration(waited.Add(int64(time.Since(asked)))) > patience {
+				if time.Duration(waited.Add(int64(time.Since(asked)-v.latency))) > patience {
 					return errors.New("it comes more slowly than the changelog would")
 				}
 				return into.Add(run, table)

@@ -21,6 +21,8 @@ type Part struct {
 	Partition int32
 }
 
+func (p Part) placeIn(s server) place { return s.placeOf(p.Store.Name, p.Store.Changelog, p.Partition) }
+
 // A Tail is the committed records of a changelog from some offset on.
 type Tail interface {
 	record.Cursor
@@ -31,6 +33,8 @@ type Tail interface {
 type Uploader struct {
 	Vault *Vault
 	DB    *state.DB
+	// Stores has all of the app's. A Storage is rid of the checkpoints of any other.
+	Stores []*plan.Store
 	// Tail opens a changelog. Arrived must be called when there is more to read.
 	Tail func(changelog *plan.Topic, partition int32, offset int64, arrived func()) Tail
 	// Share returns the part of one core that uploads may take now, above 0.
@@ -44,19 +48,28 @@ type Uploader struct {
 
 // Upload makes one round of the parts. It may run beside their tasks.
 func (u *Uploader) Upload(ctx context.Context, parts []Part) {
-	var failure error
+	if u.Vault.thrift != nil {
+		u.uploadThriftily(ctx, parts)
+		return
+	}
+	u.Vault.uploaded(ctx, u.round(ctx, parts))
+}
+
+// round returns the last failure.
+func (u *Uploader) round(ctx context.Context, parts []Part) (failure error) {
 	u.working = time.Now()
 	for _, part := range parts {
 		err := u.uploadPart(ctx, part)
 		if err != nil && !errors.Is(err, errOvertaken) && !errors.Is(err, state.ErrEmptied) {
 			failure = fmt.Errorf("store %s, partition %d: %w", part.Store.Name, part.Partition, err)
+			u.Vault.thrift.failed(ctx, part, err)
 		}
-		// Where Redis cannot be reached, each part would wait as long again.
+		// Where the server cannot be reached, each part would wait as long again.
 		if unreachable(err) || u.rest(ctx) != nil {
 			break
 		}
 	}
-	u.Vault.uploaded(ctx, failure)
+	return failure
 }
 
 // rest keeps uploads to their share. Time spent waiting counts as work, which errs
@@ -74,18 +87,28 @@ func (u *Uploader) rest(ctx context.Context) error {
 // An upload is one part's turn.
 type upload struct {
 	*Uploader
+	part      Part
 	at        place
 	local     *state.Copy
 	changelog *plan.Topic
-	manifest  *manifest // as Redis has it
+	manifest  *manifest // as the server has it
+}
+
+// copyOf returns nil if there is nothing to upload.
+func (u *Uploader) copyOf(part Part) (*state.Copy, error) {
+	local, err := u.DB.Copy(part.Store.Name, part.Partition)
+	if err != nil || local.Mark().TopicID != part.Store.Changelog.ID || local.Mark().Offset <= 0 {
+		return nil, err
+	}
+	return local, nil
 }
 
 func (u *Uploader) uploadPart(ctx context.Context, part Part) error {
-	local, err := u.DB.Copy(part.Store.Name, part.Partition)
-	if err != nil || local.Mark().TopicID != part.Store.Changelog.ID || local.Mark().Offset <= 0 {
+	local, err := u.copyOf(part)
+	if local == nil {
 		return err
 	}
-	up := &upload{Uploader: u, at: placeOf(u.Vault.appID, local), local: local, changelog: part.Store.Changelog}
+	up := &upload{Uploader: u, part: part, at: part.placeIn(u.Vault), local: local, changelog: part.Store.Changelog}
 	if up.manifest, err = u.Vault.load(ctx, up.at); err == nil {
 		err = up.advance(ctx)
 	}
@@ -115,7 +138,11 @@ func (up *upload) advance(ctx context.Context) error {
 		if m.Mark.AsOf.After(mark.AsOf) {
 			mark = m.Mark
 		}
-		return up.swap(ctx, mark, m.Layers)
+		err := up.swap(ctx, mark, m.Layers)
+		if err == nil {
+			up.Vault.thrift.settle(up.part, mark)
+		}
+		return err
 	}
 	base := m.Layers[0]
 	deltaBytes, deltaEntries := sizeOf(m.Layers[1:])
@@ -167,7 +194,7 @@ func (up *upload) write(ctx context.Context, fill func(*state.Run) error) (layer
 	return l, err
 }
 
-// abandon frees a layer that no manifest lists, since Redis may be full.
+// abandon frees a layer that no manifest lists, since the server may be full.
 func (up *upload) abandon(ctx context.Context, l layer) {
 	if l.Chunks > 0 {
 		up.Vault.dropLayer(ctx, up.at, l)
