@@ -8,6 +8,8 @@ import (
 	"github.com/weirstream/weir/apps/topk"
 	"github.com/weirstream/weir/apps/wordcount"
 	"github.com/weirstream/weir/cmd/cli"
+	_ "github.com/weirstream/weir/kstore/hbase"
+	_ "github.com/weirstream/weir/kstore/s3"
 	"github.com/weirstream/weir/sql/sqlapp"
 )
 
