@@ -74,6 +74,9 @@ func (b *bucket) Get(ctx context.Context, name string) (blob []byte, _ error) {
 		defer body.Close()
 		blob, err = storage.ReadBlob(body, info.Size)
 	}
+	if err == nil && info.Size == 0 && info.ETag == "" { // which is how SeaweedFS serves a directory
+		err = fs.ErrNotExist
+	}
 	// To one who may not list, S3 does not admit that an object is missing.
 	return blob, b.explain("reading", name, "s3:GetObject and s3:ListBucket", err)
 }

@@ -149,6 +149,9 @@ func (w *world) machine() *machine {
 	settings.Checkpoints, settings.Logger = config.Place{Storage: m}, slog.New(slog.NewTextHandler(&m.logged, nil))
 	vault, err := Open(&settings, &m.counts)
 	w.check(err)
+	// Unbounded, so that no request outlasts the call that made it.
+	vault.thrift.server.blobs = m
+	vault.server = vault.thrift.server
 	db, err := state.Open("", state.Options{FS: vfs.NewMem(), Memory: 8 << 20, Log: slog.Default()})
 	w.check(err)
 	w.t.Cleanup(func() { w.check(db.Close()) })
