@@ -43,7 +43,8 @@ dist:
 test:
 	WEIR_TEST_BROKERS= $(GO_TEST) -timeout 30m ./...
 
-# Needs Java 17, Maven, redis-server, kcat, PostgreSQL, Python with venv, Prometheus and Chromium.
+# Needs Java 17, Maven, redis-server, kcat, PostgreSQL, Python with venv, Prometheus, Chromium,
+# and micromamba or SeaweedFS.
 test-integration:
 	$(KAFKA) with -- $(GO_TEST) -tags integration -timeout 20m $(TESTFLAGS) $(INTEGRATION)
 
