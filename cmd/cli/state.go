@@ -9,6 +9,6 @@ func (p *program) stateCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return usagef("say what to do: save, restore, dump or load") },
 	}
-	cmd.AddCommand()
+	cmd.AddCommand(p.saveCommand(), p.restoreCommand())
 	return cmd
 }
