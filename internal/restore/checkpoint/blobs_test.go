@@ -75,6 +75,31 @@ func TestAZombieThatWakesAtAnyStepCostsAtMostAReplay(t *testing.T) {
 	})
 }
 
+func TestAZombieThatWakesBeforeItsSwapChangesNothing(t *testing.T) {
+	w := newWorld(t, 0)
+	zombie, owner := w.begin(1), w.machine()
+	var owners map[string][]byte
+	zombie.interrupt(2, func() error { // the first chunk
+		owner.restore()
+		owner.work(10)
+		owners = maps.Clone(w.blobs)
+		return nil
+	})
+	zombie.work(10)
+	if !maps.EqualFunc(w.blobs, owners, slices.Equal) {
+		t.Errorf("the zombie has changed %q to %q", slices.Sorted(maps.Keys(owners)), w.names())
+	}
+}
+
+func TestAnOwnerMendsALostChunkAtItsNextChange(t *testing.T) {
+	w := newWorld(t, 0)
+	owner := w.begin(1)
+	owner.idle()
+	delete(w.blobs, w.names()[0]) // a layer's ID sorts before "manifest"
+	owner.work(1)
+	w.machine().restoreWithoutReplay()
+}
+
 func TestAnyHistoryOfOwnersRestoresExactly(t *testing.T) {
 	w := newWorld(t, 1)
 	machines, reader := []*machine{w.begin(0), w.machine(), w.machine()}, w.machine()
