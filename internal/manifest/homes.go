@@ -117,7 +117,7 @@ func (m *Manifest) carried(g *plan.Graph, leading map[*plan.Topic][]*plan.Node) 
 			home = new(plan.Home)
 			home.Pin(pin.Width, pin.Rules, t)
 		}
-		carried[t] = plan.Carriage{Home: home, Why: m.Input(t).Carried, Overtaken: m.Input(t).Overtook(), Leading: leading[t]}
+		carried[t] = plan.Carriage{Home: home, Why: m.Input(t).Carried, Overtaken: m.Input(t).Overtook(), Leading: leading[t], Ordered: m.Input(t).Lapses}
 	}
 	return carried
 }

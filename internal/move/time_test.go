@@ -105,3 +105,31 @@ func TestATableDoesNotRunAheadWhileOldRecordsAreCarried(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeysOrderHoldsWhereNoStepAsksForIt(t *testing.T) {
+	app := func(t *processor.Topology) {
+		in := simrig.Numbers("in").Read(t)
+		processor.Process(in, "relay", func(_ *processor.Context, emit processor.Emit[string, int64]) (processor.Handler[string, int64], error) {
+			return func(r processor.Record[string, int64]) error { emit(r); return nil }, nil
+		}, kstore.Define("unused", codec.String, codec.Int64), processor.AnyOrder).To(simrig.Numbers("out"))
+	}
+	s := newSite(t, 2)
+	s.send(20)
+	s.Check(s.RunApp(app, config.UntilEnd))
+	s.send(300)
+	s.Kafka.Grow("app-in", 5)
+	s.send(50)
+	s.rescale(app, 0)
+	s.Settings.MaxRate = 300
+	s.Check(s.RunApp(app, config.UntilEnd))
+	got := map[string][]int64{}
+	for _, raw := range s.Kafka.Records("app-out") {
+		n, _ := codec.Int64.Decode(raw.Value)
+		got[string(raw.Key)] = append(got[string(raw.Key)], n)
+	}
+	for key, want := range s.sent {
+		if !slices.Equal(got[key], want) {
+			t.Fatalf("%s has %v, want %v", key, got[key], want)
+		}
+	}
+}

@@ -23,6 +23,8 @@ type Carriage struct {
 	Overtaken int
 	// Leading has the children of its reader that are fed before the hop. See Topic.Leading.
 	Leading []*Node
+	// Ordered has its records come home in order, whether or not a step needs that.
+	Ordered bool
 }
 
 // Arrange cuts the graph into stages anew, whatever arrangement it had before.
@@ -61,7 +63,7 @@ func (g *Graph) arrange(a Arrangement) {
 // the input, as its store counts by that topic's offsets.
 func (g *Graph) carry(t *Topic, c Carriage) {
 	home := t.Reader
-	queue := &Topic{Name: t.CarrierName(), Role: Repartition, Keys: t.Keys, Values: t.Values, Home: c.Home, Reader: home, Carries: t}
+	queue := &Topic{Name: t.CarrierName(), Role: Repartition, Keys: t.Keys, Values: t.Values, Home: c.Home, Reader: home, Carries: t, ordered: c.Ordered}
 	reader := &Node{Kind: Source, Label: "fetch " + t.Name, Topic: t, Open: home.Open}
 	writer := &Node{Kind: Sink, Label: "carry " + t.Name, Topic: queue, Open: t.OpenCarrier}
 	home.Topic, queue.Writers = queue, []*Node{writer}

@@ -156,7 +156,7 @@ func (g *Graph) markNeeds(sorts func(*Topic, bool) bool) {
 			continue
 		}
 		combined := n.Topic.Writers[0].Temper == Combines && n.Needs&Uncombined == 0
-		needed := n.Needs.InOrder() && !combined
+		needed := n.Needs.InOrder() && !combined || n.Topic.ordered
 		n.Topic.WantsShelf = needed
 		if sorts == nil && needed || sorts != nil && sorts(n.Topic, needed) {
 			n.Needs |= TaskOrder

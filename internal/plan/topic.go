@@ -88,7 +88,8 @@ type Topic struct {
 	WhyCarried       string
 	Shelf            *Store
 	WantsShelf       bool
-	sources          int // the inputs upstream
+	ordered          bool // see Carriage
+	sources          int  // the inputs upstream
 	// directEdges has those of a carried input's reader as they were built.
 	directEdges []Edge
 

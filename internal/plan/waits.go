@@ -26,6 +26,9 @@ func (n *Node) findAwaited() (awaited []*Node) {
 }
 
 func (n *Node) meets(other *Node) bool {
+	if n == other && n.Kind == Source && n.Topic.ordered {
+		return true
+	}
 	theirs := other.sameStep()
 	return slices.ContainsFunc(n.sameStep(), func(a *Node) bool {
 		return slices.ContainsFunc(theirs, func(b *Node) bool {
