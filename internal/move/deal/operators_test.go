@@ -2,6 +2,7 @@ package deal_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -134,12 +135,12 @@ func ownState(in stream) {
 	show(inOrder, processor.Process(in, "own", func(c *processor.Context, emit processor.Emit[string, string]) (processor.Handler[string, int64], error) {
 		last, recent := seen.Open(c), lists.Open(c)
 		timers := later.Open(c, func(key string, at int64) error {
-			n, _ := last.Get(key)
 			oldest, _ := recent.Of(key).PopFront()
-			emit(processor.Record[string, string]{Key: key, Value: fmt.Sprint(n, oldest, recent.Of(key).Len()), Time: at})
+			emit(processor.Record[string, string]{Key: key, Value: fmt.Sprint(oldest, recent.Of(key).Len()), Time: at})
 			return nil
 		})
 		return func(r processor.Record[string, int64]) error {
+			emit(processor.WithValue(r, fmt.Sprint(last.Get(r.Key))))
 			last.Put(r.Key, r.Value)
 			recent.Of(r.Key).Append(r.Value)
 			timers.Set(r.Key, r.Time+500)
@@ -148,20 +149,20 @@ func ownState(in stream) {
 	}, seen, lists, later))
 }
 
-// calls has one step whose records have the input's keys, and one whose records have others.
+// calls has a step that keeps order, one that only holds the watermark, and one whose records have new keys.
 func calls(stalled *bool) func(in stream) {
 	return func(in stream) {
 		stalls := *stalled
-		call := func(ctx context.Context, _ string, n int64) (int64, error) {
+		call := func(_ context.Context, _ string, n int64) (int64, error) {
 			if stalls {
-				<-ctx.Done()
+				return 0, processor.Retry(errors.New("the service is down"))
 			}
-			return -n, ctx.Err()
+			return -n, nil
 		}
-		step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64, MaxPending: 10_000, Timeout: time.Hour}
-		answers := processor.Async(in, step, call)
-		show("ordered answers", answers)
-		sums, _ := windows.Aggregate(answers, numbers("sums"), windows.Tumbling{Size: 300 * time.Millisecond}, processor.Sum)
+		step := processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64, MaxPending: 10_000}
+		ownState(processor.Async(in, step, call))
+		step.Name = "unordered-calls"
+		sums, _ := windows.Aggregate(processor.Async(in, step, call), numbers("sums"), windows.Tumbling{Size: 300 * time.Millisecond}, processor.Sum)
 		show("each sums", sums)
 		step.Name = "rekeyed-calls"
 		show("ordered rekeyed", processor.Async(processor.KeyBy(in, func(key string, _ int64) string { return "re" + key }), step, call))
@@ -170,6 +171,19 @@ func calls(stalled *bool) func(in stream) {
 
 func reading(app func(stream)) func(*processor.Topology) {
 	return func(t *processor.Topology) { app(input.Read(t)) }
+}
+
+// regrouped gives a key records from every task.
+func regrouped(app func(stream)) func(stream) {
+	return func(in stream) {
+		app(processor.KeyBy(in, func(_ string, n int64) string { return fmt.Sprint(n * n % 7) }))
+	}
+}
+
+// sessions has gaps so short that tasks' runs of one key both overlap and lie apart.
+func sessions(in stream) {
+	sums, _ := windows.Aggregate(in, numbers("sums"), windows.Session{Gap: 45 * time.Millisecond, Grace: time.Second}, processor.Sum)
+	show(inAnyOrder, sums)
 }
 
 func rekeyed(app func(stream)) func(stream) {

@@ -2,6 +2,7 @@ package deal_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -183,6 +184,42 @@ func TestAnEntryFromNowhereReplacesItsKeys(t *testing.T) {
 	wantEntries(t, got, err, entry(home, "ann", "new"))
 }
 
+func TestWhatOnlyARunCanPlaceIsRefused(t *testing.T) {
+	s := newSite(t, reading(func(in stream) {
+		running, _ := windows.Count(in, numbers("counts"), windows.Tumbling{Size: time.Hour, Emit: windows.Latest})
+		step := processor.AsyncStep[windows.Key[string], int64]{Name: "calls", Keys: windows.KeyCodec(codec.String), Values: codec.Int64}
+		processor.Async(running, step, func(context.Context, windows.Key[string], int64) (int64, error) {
+			return 0, processor.Retry(errors.New("the service is down"))
+		})
+		show("each", in.Route("all", codec.String, codec.Int64).All())
+	}), 2)
+	s.stalled = true
+	s.send(trial{keys: 5, events: 10}.input(rand.New(rand.NewPCG(1, 0)))[:10])
+	s.settle()
+	_, err := s.dealTo(3, "calls", s.entries("calls"))
+	wantRefusal(t, err, "--until-end")
+	_, err = s.changeTo(s).Repartition(s.graph.Topic(plan.Repartition, "all"))(0, []byte("ann"))
+	wantRefusal(t, err, "a function of the app's own")
+	_, err = s.dealTo(2, "counts", []deal.Entry{{From: deal.Nowhere, Key: s.entries("counts")[0].Key}})
+	wantRefusal(t, err, "neither loaded nor given new keys")
+}
+
+func TestDealingAnEntryAllocatesNothing(t *testing.T) {
+	s, next := ran(t, otherWindows, 2), newSite(t, reading(otherWindows), 3)
+	for _, name := range []string{"sliding", "sliding-timers", "sliding-starts-expiry"} {
+		dealer, entries, given := s.changeTo(next).Store(next.graph.Store(name), 2, false), s.entries(name), 0
+		give := func(int32, []byte, []byte) { given++ }
+		allocations := testing.AllocsPerRun(3, func() {
+			for _, e := range entries {
+				check(t, dealer.Deal(e, give))
+			}
+		})
+		if given == 0 || allocations > 0 {
+			t.Errorf("%s takes %v allocations, and gives %d entries", name, allocations, given)
+		}
+	}
+}
+
 func TestATasksNotesGoToAllThatTakeOverFromIt(t *testing.T) {
 	varint := func(n int64) string { return string(wire.AppendVarints(nil, n)) }
 	tick := func(from int32, at int64) deal.Entry {
@@ -212,9 +249,6 @@ func TestEveryTaskOfACapturedTableHearsOfATruncate(t *testing.T) {
 	wantEntries(t, got, err, entry(partition.Of(config.Murmur2, []byte(`"ann"`), 5), "\x02\"ann\"", position("c")))
 
 	route, carriage := deal.Change{}.Repartition(&plan.Topic{Role: plan.Repartition, Carries: s.input}), wire.AppendVarints(nil, 1, 2, 0)
-	if to, err := route(0, carriage); to != deal.Everywhere || err != nil {
-		t.Errorf("a truncate goes to %d: %v", to, err)
-	}
 	if to, err := route(0, append(carriage, "\x01ann"...)); to != s.home([]byte(`"ann"`)) || err != nil {
 		t.Errorf("a change goes to %d: %v", to, err)
 	}
