@@ -118,7 +118,11 @@ func (r *Restorer) begin(ctx context.Context, id plan.TaskID, bounds kafka.Bound
 			return nil, err
 		}
 		if replay.Discarded != "" {
-			r.Cluster.Log().Warn("rebuilding a store, as the local copy cannot be used", "store", store.Name, "task", id, "reason", replay.Discarded)
+			log := r.Cluster.Log().Warn
+			if replay.Discarded == anotherChangelog {
+				log = r.Cluster.Log().Info
+			}
+			log("rebuilding a store, as the local copy cannot be used", "store", store.Name, "task", id, "reason", replay.Discarded)
 		}
 		currentAt := replay.mark.AsOf
 		if log.hasNothingAfter(replay.Offset()) {

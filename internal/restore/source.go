@@ -39,6 +39,9 @@ type Log struct {
 	At         time.Time
 }
 
+// anotherChangelog is to be expected after a replay or a move. The manifest refuses it at any other time.
+const anotherChangelog = "it is of an earlier generation, or its changelog has been deleted and made again"
+
 // Unusable says why a copy with that mark cannot be caught up from the log, or
 // returns "" if it can.
 func (l Log) Unusable(mark state.Mark) string {
@@ -46,7 +49,7 @@ func (l Log) Unusable(mark state.Mark) string {
 	case mark.TopicID == [16]byte{} && mark.AsOf.IsZero():
 		return "there is none"
 	case mark.TopicID != l.Topic.ID:
-		return "its changelog has been deleted and made again"
+		return anotherChangelog
 	case mark.Offset > l.End:
 		return "it is ahead of its changelog"
 	case l.hasNothingAfter(mark.Offset):
