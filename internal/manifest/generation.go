@@ -16,7 +16,7 @@ func (m *Manifest) Next(g *plan.Graph, positions map[string]map[int32]wire.Posit
 	was, next := m.clone(), newManifest()
 	next.App, next.Outputs, next.SinkGeneration = g.App.Name, was.Outputs, was.SinkGeneration
 	next.Generation, next.Term, next.Reloads = max(was.Generation, was.Reserved)+1, was.Term+1, was.Reloads+1
-	next.Sinks = was.sinksOf(g)
+	next.Sinks, next.Savepoints = was.sinksOf(g), was.Savepoints
 	if next.App == "" {
 		next.App = was.App
 	}

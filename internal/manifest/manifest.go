@@ -39,6 +39,9 @@ type Manifest struct {
 	Reserved int    `json:"reserved,omitempty"`
 	Move     *Move  `json:"move,omitempty"`
 	Pause    *Pause `json:"pause,omitempty"`
+	// Rollbacks has those on the way to this state, and Savepoints is the last plan.App's that had any.
+	Rollbacks  []Rollback `json:"rollbacks,omitempty"`
+	Savepoints string     `json:"savepoints,omitempty"`
 	// Unstarted means that state has been loaded into an app that has yet to choose where it begins.
 	Unstarted bool `json:"unstarted,omitempty"`
 	// Term rises with each change for which the instances that are running must start again.
@@ -86,6 +89,10 @@ type Input struct {
 	// Start has the offsets at which the generation began. A partition that is not listed
 	// began at its earliest.
 	Start []int64 `json:"start,omitempty"`
+	// Began is what Start was before the first move, and Placed the last generation in which its
+	// keys went to other tasks.
+	Began  []int64 `json:"began,omitempty"`
+	Placed int     `json:"placed,omitempty"`
 	// Committed has the partitions for which the group must have offsets.
 	Committed []int32 `json:"committed,omitempty"`
 	// Dropped is set while the last version to be admitted does not read it.

@@ -78,6 +78,7 @@ func reviewWith(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant,
 	if g.App.Name != "" {
 		r.is.App = g.App.Name
 	}
+	r.is.Savepoints = cmp.Or(g.App.Savepoints, r.was.Savepoints)
 	if stored == nil {
 		r.checkUnused()
 	}

@@ -57,12 +57,7 @@ func (p *Plan) adopt(ctx context.Context, from *cut.Cut) error {
 			if err := p.replace(ctx, t, input, from); err != nil {
 				return err
 			}
-		} else if p.own == nil && t.IsReadBack() {
-			p.undoLaterWrites(t, input, from)
 		}
-	}
-	if from.App != g.App.ID { // nothing that this ID has written is the state's
-		m.Moved = 0
 	}
 	return nil
 }
@@ -76,20 +71,6 @@ func (p *Plan) findExternal(ctx context.Context, from *cut.Cut) error {
 		t.Partitions = cmp.Or(int32(len(from.Topics[t.Name].Ends)), t.Partitions)
 	}
 	return nil
-}
-
-// undoLaterWrites has the app pass over what was written to its own input after a savepoint, as it
-// will write that again.
-func (p *Plan) undoLaterWrites(t *plan.Topic, input *manifest.Input, from *cut.Cut) {
-	undone := plan.Undone{App: from.App, Before: math.MaxInt32, From: from.Topics[t.Name].Ends}
-	if from.App == p.Graph.App.ID && p.Stored.Manifest != nil {
-		undone.Before = max(p.Stored.Generation, from.Manifest.Generation) + 1
-	} else if from.App == p.Graph.App.ID {
-		undone.Before = from.Manifest.Generation + 1
-	} else {
-		input.Leftovers.Undone = append(input.Leftovers.Undone, plan.Undone{App: from.App, Before: from.Manifest.Generation - from.Manifest.Moved})
-	}
-	input.Leftovers.Undone = append(input.Leftovers.Undone, undone)
 }
 
 // replace has an input go on in another topic than the cut has read.

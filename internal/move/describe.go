@@ -60,7 +60,7 @@ func (p *Plan) Effects() (effects []string) {
 		effects = append(effects, fmt.Sprintf("%s stays carried, as its producers do not all place keys by one rule that Weir knows. "+
 			"Once they do, and the app has read the older records, a rescale makes it direct.", t.Kafka))
 	}
-	return effects
+	return append(effects, p.erasureEffects()...)
 }
 
 // fixFor says what to do about a store that cannot be moved.

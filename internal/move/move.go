@@ -76,6 +76,9 @@ type Plan struct {
 	change   deal.Change
 	parcels  []*parcel
 	setup    *kafka.Setup
+	// These say whether the erasures since a savepoint have been found, and which stores they miss.
+	knowsErasures bool
+	unerased      []string
 }
 
 func refuse(format string, args ...any) error {
@@ -163,7 +166,11 @@ func (p *Plan) planGeneration(ctx context.Context, source *cut.Cut) error {
 	}
 	next := reviewed.Successor(app, p.Stored.Manifest, positions)
 	p.change, p.parcels = deal.Change{Graph: g, Was: was.placements}, p.parcelsOf(reviewed, app)
+	next.NoteBeginnings()
 	if err := p.carryOver(ctx, next, was); err != nil {
+		return err
+	}
+	if err := p.goBack(ctx, next); err != nil {
 		return err
 	}
 	if err := p.place(ctx, next, was, app); err != nil {
@@ -173,6 +180,7 @@ func (p *Plan) planGeneration(ctx context.Context, source *cut.Cut) error {
 		return err
 	}
 	p.setWatermarks(was)
+	p.notePlaced()
 	p.describeInputs(was)
 	p.Next.Retired, err = manifest.Deletable(ctx, p.Cluster, g.App, p.Next.Retired)
 	return err

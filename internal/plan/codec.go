@@ -17,6 +17,8 @@ type Codec struct {
 	Decode func([]byte) (any, error)
 	// Parse encodes a value that is written as an argument.
 	Parse func(text string) ([]byte, error)
+	// FromJSON encodes a value that is written as encoding/json has it.
+	FromJSON func(text []byte) ([]byte, error)
 	// speller returns what spells its keys as a home's codecs do, or nil if those are of another type.
 	speller func(home []Codec) func([]byte) ([]byte, error)
 }
@@ -38,6 +40,13 @@ func CodecOf[T any](c codec.Codec[T]) Codec {
 		Parse: func(text string) ([]byte, error) {
 			value, err := argument.Parse[T](text)
 			if err != nil {
+				return nil, err
+			}
+			return c.Append([]byte{}, value)
+		},
+		FromJSON: func(text []byte) ([]byte, error) {
+			var value T
+			if err := json.Unmarshal(text, &value); err != nil {
 				return nil, err
 			}
 			return c.Append([]byte{}, value)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -83,8 +84,8 @@ func (g *Graph) Entrance(e Entry) Entrance {
 	switch {
 	case e.Kind == InputEntry:
 		return ofTopic(g.Topic(External, e.Name))
-	case e.Kind == CarriedEntry:
-		return ofTopic(g.Topic(Repartition, e.Name+carriedSuffix))
+	case e.Kind == CarriedEntry: // the input may be direct again
+		return ofTopic(cmp.Or(g.Topic(Repartition, e.Name+carriedSuffix), g.Topic(External, e.Name)))
 	case e.Kind == RepartitionEntry:
 		return ofTopic(g.Topic(Repartition, e.Name))
 	case e.Kind == RowEntry:

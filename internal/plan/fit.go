@@ -17,6 +17,7 @@ func (g *Graph) Bind(settings *config.Settings) error {
 	g.App = App{
 		ID: settings.AppID, Name: settings.AppName, Manifest: settings.Topic(names.Manifest), Partitions: int32(settings.Partitions),
 		Replicas: int16(settings.ReplicationFactor), TopicConfigs: settings.TopicConfigs, Guarantee: settings.Guarantee, StampInputTime: settings.StampInputTime,
+		Savepoints: publicName(settings.Savepoints),
 	}
 	byKafkaName := map[string]*Topic{}
 	for _, t := range g.Topics {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/names"
 )
 
 // A Graph is a whole topology.
@@ -50,6 +51,8 @@ type App struct {
 	StampInputTime bool
 	// Name is the program's own for the app, if it has one.
 	Name string
+	// Savepoints names their place, with no secret, and is empty if there is none.
+	Savepoints string
 	// Generation counts the times that its state has been replaced, and SinkGeneration is
 	// the last in which its sinks began afresh.
 	Generation, SinkGeneration int
@@ -64,6 +67,9 @@ func (a App) Wrote(w wire.Writer) bool {
 
 // Writer returns how the app signs what it writes.
 func (a App) Writer() wire.Writer { return wire.Writer{App: a.ID, Generation: a.Generation} }
+
+// Resent returns Kafka's name for the topic that says which dead letters have been dealt with.
+func (a App) Resent() string { return a.ID + "-" + names.Resent }
 
 // TopicName returns Kafka's name for one of Weir's own topics.
 func (a App) TopicName(role Role, name string) string {

@@ -24,9 +24,15 @@ type Undone struct {
 	App    string  `json:"app"`
 	Before int     `json:"before"`
 	From   []int64 `json:"from"`
+	// Below is where they end if App is empty, as it is for those that do not say who wrote them.
+	Below []int64 `json:"below,omitempty"`
 }
 
-func (u Undone) has(w wire.Writer, partition int32, offset int64) bool {
+// Has reports whether a record is one of them.
+func (u Undone) Has(w wire.Writer, partition int32, offset int64) bool {
+	if u.App == "" && (int(partition) >= len(u.Below) || offset >= u.Below[partition]) {
+		return false
+	}
 	return w.App == u.App && w.Generation < u.Before && (int(partition) >= len(u.From) || offset >= u.From[partition])
 }
 
@@ -55,7 +61,7 @@ func (s Sieve) Catches(partition int32, raw *record.Raw) bool {
 	_, mark := record.CutHeader(raw.Headers, wire.WriterHeader)
 	writer := wire.ParseWriter(string(mark))
 	return int(partition) < len(s.Below) && raw.Offset < s.Below[partition] || writer.App == s.writer.App && writer.Generation < s.writer.Generation ||
-		slices.ContainsFunc(s.Undone, func(u Undone) bool { return u.has(writer, partition, raw.Offset) })
+		slices.ContainsFunc(s.Undone, func(u Undone) bool { return u.Has(writer, partition, raw.Offset) })
 }
 
 // Sift returns a reader of a partition that leaves out what is left over.

@@ -3,6 +3,7 @@ package task
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire/letter"
@@ -41,6 +42,8 @@ func (t *Task) takeLetter(raw *record.Raw) {
 		take(&taken)
 	case isSinkEntry(entry):
 		t.step.fail(op.resendToSink(entry, &taken))
+	case entry.Kind == plan.CarriedEntry && slices.ContainsFunc(op.node.Edges, leadsToSink): // they had it before it was carried
+		t.step.fail(op.resendBy(slices.DeleteFunc(slices.Clone(op.node.Edges), leadsToSink), &taken))
 	case op.node.Kind == plan.Source && op.time.input != nil:
 		op.Fail(op.time.input.takeLetter(&taken, t))
 	default:

@@ -76,14 +76,20 @@ func (op *Op) SetAside(l *letter.Letter, cause error) {
 	op.task.reject(l, fmt.Errorf("%s: %w", op.node.Label, cause))
 }
 
-// resendToSink reads a letter through a copy of the source that has no other child.
-func (op *Op) resendToSink(entry plan.Entry, l *letter.Letter) (err error) {
+func leadsToSink(e plan.Edge) bool { return e.To.Commits }
+
+func (op *Op) resendToSink(entry plan.Entry, l *letter.Letter) error {
 	i := slices.IndexFunc(op.node.Edges, func(e plan.Edge) bool { return e.To.Commits && e.To.SinkEntry() == entry })
 	if i < 0 {
 		return fmt.Errorf("this task has no step %q", l.Step)
 	}
+	return op.resendBy(op.node.Edges[i:i+1], l)
+}
+
+// resendBy reads a letter through a copy of the source that has only some of its children.
+func (op *Op) resendBy(edges []plan.Edge, l *letter.Letter) (err error) {
 	node := *op.node
-	node.Edges = node.Edges[i : i+1]
+	node.Edges = edges
 	source := &Op{task: op.task, node: &node, time: op.time}
 	if err := node.Open(source); err != nil {
 		return err

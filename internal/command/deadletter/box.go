@@ -2,15 +2,14 @@ package deadletter
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/move/deal"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/letter"
 )
 
@@ -34,7 +33,7 @@ func openBox(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, stored *
 func readBox(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, stored *manifest.Snapshot) (*box, error) {
 	b, err := openBox(ctx, cluster, g, stored)
 	if err == nil {
-		b.progress, err = readProgress(ctx, cluster, g)
+		b.progress, err = readProgress(ctx, cluster, g, stored.Manifest)
 	}
 	return b, err
 }
@@ -66,10 +65,14 @@ func (b *box) judge(h *held) State {
 	}
 	entry := plan.ParseEntry(h.Step)
 	h.Entrance = b.graph.Entrance(entry)
+	moved := h.Writer.Generation < app.Generation
+	if moved && h.Node != nil && h.Task >= 0 {
+		h.Task = b.taskOf(h, entry)
+	}
 	switch done := b.progress.stateOf(h); {
 	case !h.version1 && h.Writer.App != app.ID:
 		return Foreign
-	case h.Writer.Generation < app.Generation && h.Partition >= 0:
+	case h.Partition >= 0 && h.isVoidIn(b.manifest.Manifest):
 		return Replayed
 	case done != "":
 		return done
@@ -79,7 +82,7 @@ func (b *box) judge(h *held) State {
 		return Foreign
 	case h.Task < 0 || h.Task >= h.Node.Stage.Partitions: // not Partition, as a carried input may be wider than its homes
 		return Foreign
-	case entry.Kind == plan.InputEntry && h.Topic != h.Node.Topic.Kafka:
+	case entry.Kind == plan.InputEntry && h.Topic != h.Node.Topic.Kafka && !moved: // a move can put another topic in its place
 		return Foreign
 	case h.Letter.Encoding != "" && h.Letter.Encoding != h.Entrance.Encoding():
 		return Foreign
@@ -89,10 +92,22 @@ func (b *box) judge(h *held) State {
 	return Waiting
 }
 
+// taskOf returns the task that a letter of an earlier generation now belongs to.
+func (b *box) taskOf(h *held, entry plan.Entry) int32 {
+	stage := h.Node.Stage
+	switch {
+	case entry.Kind == plan.InputEntry && entry.Output != "": // a sink stays with its partition
+	case entry.Kind == plan.InputEntry && h.Node.Topic.Carrier != nil && !b.manifest.Input(h.Node.Topic).Lapses:
+	case h.Node.Kind == plan.Source, slices.ContainsFunc(stage.Inputs, func(t *plan.Topic) bool { return b.manifest.Input(t.Carried()).Placed > h.Writer.Generation }):
+		if task, found := deal.Letter(b.graph, entry, h.Task, h.Key); found && task < stage.Partitions {
+			return task
+		}
+	}
+	return h.Task % max(stage.Partitions, 1)
+}
+
 // batchSize is how many letters are shown, or sent in one transaction, at a time.
 const batchSize = 500
-
-var errReplaying = errors.New("a replay of this app did not finish: run the same `replay` command again")
 
 // List hands over the letters that a filter picks, in batches, and changes nothing.
 func List(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, filter Filter, show func([]Letter) error) error {
@@ -118,34 +133,4 @@ func List(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, filter Filt
 		batch = nil
 	}
 	return show(batch)
-}
-
-// AnyOpen reports whether an entry has a letter that is yet to be dealt with, or that is
-// still on its way back. The graph must be located.
-func AnyOpen(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, stored *manifest.Snapshot, entry plan.Entry, positions map[string]map[int32]wire.Position) (bool, error) {
-	if stored.Manifest == nil {
-		return false, nil
-	}
-	b, err := readBox(ctx, cluster, g, stored)
-	if err != nil {
-		return false, err
-	}
-	for h, err := range b.letters(ctx, Filter{Step: entry.String()}) {
-		if err != nil || h.state.isOpen() && h.state != Foreign {
-			return err == nil, err
-		}
-	}
-	ways := g.TopicsWhere(func(t *plan.Topic) bool {
-		return t.Role == plan.Resend && slices.Contains(stored.Returns, plan.Return{Name: t.Name, Entry: entry.String(), Partitions: t.Partitions})
-	})
-	bounds, err := kafka.AwaitBounds(ctx, cluster, ways)
-	for _, t := range ways {
-		for partition, end := range bounds.Ends[t] {
-			from := max(bounds.Starts[t][partition], positions[t.Kafka][int32(partition)].Offset)
-			for _, err := range kafka.Records(ctx, cluster, t, int32(partition), from, end) {
-				return err == nil, err
-			}
-		}
-	}
-	return false, err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/serve/printer"
 	"github.com/weirstream/weir/internal/wire/letter"
@@ -23,7 +24,7 @@ const (
 	Waiting   State = "waiting"
 	Resent    State = "resent"
 	Discarded State = "discarded"
-	Replayed  State = "replayed"  // a replay has started the app afresh since
+	Replayed  State = "replayed"  // the app has gone back to before it, or begun afresh
 	Truncated State = "truncated" // the letter has only the start of the record
 	Foreign   State = "foreign"   // this version of the app has no such step
 
@@ -95,6 +96,10 @@ type place struct {
 }
 
 func (h *held) id() string { return fmt.Sprintf("%d:%d", h.at.partition, h.at.offset) }
+
+func (h *held) isVoidIn(m *manifest.Manifest) bool {
+	return m.VoidsLetter(h.Writer.Generation, h.at.partition, h.at.offset)
+}
 
 func (h *held) shownKey() json.RawMessage { return printer.Decoded(h.Key, h.Keys.Decode, printer.Text) }
 

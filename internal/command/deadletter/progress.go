@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/letter"
-	"github.com/weirstream/weir/internal/wire/names"
 	"github.com/weirstream/weir/internal/wire/record"
 )
 
@@ -35,6 +35,8 @@ type progress struct {
 type note struct {
 	Version int   `json:"version"`
 	Runs    []run `json:"runs,omitempty"`
+	// Generation is the app's. A rollback undoes a note, with all else that came after its savepoint.
+	Generation int `json:"generation,omitempty"`
 
 	// Version 1 dealt with the letters in order. Next has, by partition, the offset after the
 	// last of them, and Replayed the partitions' ends at the last replay.
@@ -51,7 +53,7 @@ type run struct {
 }
 
 func progressTopic(g *plan.Graph) *plan.Topic {
-	return &plan.Topic{Kafka: g.App.ID + "-" + names.Resent, Partitions: 1}
+	return &plan.Topic{Kafka: g.App.Resent(), Partitions: 1}
 }
 
 // progressNeed allows for a note in which each letter of a batch is a run of its own.
@@ -61,7 +63,7 @@ func newProgress(g *plan.Graph) *progress {
 	return &progress{topic: progressTopic(g), prefix: hex.EncodeToString(g.DeadLetters.ID[:])}
 }
 
-func readProgress(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (*progress, error) {
+func readProgress(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, m *manifest.Manifest) (*progress, error) {
 	p := newProgress(g)
 	if err := kafka.Find(ctx, cluster, p.topic); err != nil || !kafka.Exists(p.topic) {
 		return p, err
@@ -73,7 +75,7 @@ func readProgress(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (*p
 	p.start = bounds.Starts[p.topic][0]
 	for raw, err := range kafka.Records(ctx, cluster, p.topic, 0, p.start, bounds.Ends[p.topic][0]) {
 		if err == nil && strings.HasPrefix(string(raw.Key), p.prefix) {
-			err = p.read(raw.Value)
+			err = p.read(raw, m)
 		}
 		if err != nil {
 			return nil, err
@@ -83,9 +85,9 @@ func readProgress(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (*p
 	return p, nil
 }
 
-func (p *progress) read(value []byte) error {
+func (p *progress) read(raw *record.Raw, m *manifest.Manifest) error {
 	var n note
-	malformed := json.Unmarshal(value, &n) != nil
+	malformed := json.Unmarshal(raw.Value, &n) != nil
 	if err := wire.CheckVersion(p.topic.Kafka, n.Version, progressVersion); err != nil {
 		return err
 	}
@@ -95,7 +97,9 @@ func (p *progress) read(value []byte) error {
 	if n.Version == 1 {
 		p.next, p.replayed = n.Next, n.Replayed
 	}
-	p.runs = append(p.runs, n.Runs...)
+	if !m.VoidsNote(n.Generation, raw.Offset) {
+		p.runs = append(p.runs, n.Runs...)
+	}
 	return nil
 }
 
@@ -129,10 +133,13 @@ func (n *note) add(at place, state State) {
 	}
 }
 
-// record returns a note under a key that no other has, as a letter is dealt with once.
-func (p *progress) record(n *note) plan.Out {
-	n.Version = progressVersion
+// record returns a note under a key that no other has, as a letter is dealt with once in a generation.
+func (p *progress) record(n *note, generation int) plan.Out {
+	n.Version, n.Generation = progressVersion, generation
 	value, _ := json.Marshal(n) // it has no type that can fail
 	key := fmt.Appendf(nil, "%s/%d/%d", p.prefix, n.Runs[0].Partition, n.Runs[0].From)
+	if generation > 0 {
+		key = fmt.Appendf(key, "/%d", generation)
+	}
 	return plan.Out{Topic: p.topic, Raw: record.Raw{Key: key, Value: value, Time: record.NoTime}}
 }

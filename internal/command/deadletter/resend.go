@@ -3,7 +3,6 @@ package deadletter
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -39,11 +38,11 @@ func (r Repair) Do(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, sh
 	if err != nil || !kafka.Exists(g.DeadLetters) {
 		return err
 	}
-	switch {
-	case stored.Manifest == nil:
+	if stored.Manifest == nil {
 		return fmt.Errorf("%s is missing or empty: run the app first", g.App.Manifest)
-	case stored.Replaying():
-		return errReplaying
+	}
+	if err := stored.CheckFinished(); err != nil {
+		return err
 	}
 	b, err := openBox(ctx, cluster, g, stored)
 	if err != nil {
@@ -154,7 +153,10 @@ func (r *repair) makeWays(ctx context.Context, entries []plan.Entry, global bool
 	g := r.graph
 	latest, err := r.manifest.Update(ctx, r.cluster, func(m *manifest.Manifest) error {
 		if m.Generation != g.App.Generation {
-			return errors.New("a replay has started the app afresh meanwhile, so these letters are void")
+			return fmt.Errorf("%w: run this again", errMoved)
+		}
+		if m.Move != nil { // it would leave these letters behind, and now cannot finish
+			m.Term++
 		}
 		for _, entry := range entries {
 			m.AddReturn(entry, g.Entrance(entry).Node.Stage.Partitions)

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -44,7 +45,7 @@ func (b *box) takeOver(ctx context.Context) (*sender, error) {
 	if err != nil {
 		return nil, fmt.Errorf("transactional ID %s: %w", options.TransactionalID, err)
 	}
-	if b.progress, err = readProgress(ctx, b.cluster, b.graph); err != nil {
+	if b.progress, err = readProgress(ctx, b.cluster, b.graph, b.manifest.Manifest); err != nil {
 		producer.Close()
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func (s *sender) full() bool { return len(s.shown) >= batchSize || s.bytes >= ba
 
 func (s *sender) commit(ctx context.Context, show func([]Letter) error) error {
 	if len(s.note.Runs) > 0 {
-		if err := s.write(ctx, append(s.records, s.progress.record(&s.note))); err != nil {
+		if err := s.write(ctx, append(s.records, s.progress.record(&s.note, s.graph.App.Generation))); err != nil {
 			return err
 		}
 	}
@@ -81,10 +82,25 @@ func (s *sender) commit(ctx context.Context, show func([]Letter) error) error {
 	return show(shown)
 }
 
+var errMoved = errors.New("the app's state has been moved or replayed meanwhile")
+
+// checkUnmoved keeps letters out of a topic that is about to be left behind. It comes while they are
+// in an open transaction, which a move that begins later will see.
+func (s *sender) checkUnmoved(ctx context.Context) error {
+	latest, err := manifest.Read(ctx, s.cluster, s.graph.App)
+	if err == nil && (latest.Manifest == nil || latest.Generation != s.manifest.Generation || latest.Reserved != s.manifest.Reserved) {
+		return errMoved
+	}
+	return err
+}
+
 func (s *sender) write(ctx context.Context, records []plan.Out) error {
 	err := s.producer.Begin()
 	if err == nil {
 		err = s.producer.Write(ctx, [][]plan.Out{records})
+	}
+	if err == nil {
+		err = s.checkUnmoved(ctx)
 	}
 	if err == nil {
 		err = s.producer.Commit(ctx)

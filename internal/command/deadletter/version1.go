@@ -22,7 +22,10 @@ import (
 // placeVersion1 gives a letter its step, and returns Waiting if it can be resent there.
 func placeVersion1(g *plan.Graph, l *letter.Letter) State {
 	failed, _, _ := strings.Cut(l.Reason, ": ")
-	from := g.TopicsWhere(func(t *plan.Topic) bool { return t.Kafka == l.Topic })
+	first := plan.App{ID: g.App.ID} // it knew no other generation
+	from := g.TopicsWhere(func(t *plan.Topic) bool {
+		return t.Kafka == l.Topic || t.IsInternal() && first.TopicName(t.Role, t.Name) == l.Topic
+	})
 	switch call, isCall := strings.CutPrefix(failed, "async "); {
 	case l.Partition < 0:
 		return Foreign
@@ -96,7 +99,7 @@ func (s searches) add(h *held) {
 
 func (s searches) run(ctx context.Context, cluster kafka.Cluster) error {
 	for at, search := range s {
-		if at.topic.IsInternal() { // it has been trimmed
+		if at.topic.IsInternal() || at.partition >= at.topic.Partitions { // it has been trimmed, or replaced
 			continue
 		}
 		bounds, err := kafka.AwaitBounds(ctx, cluster, []*plan.Topic{at.topic})
@@ -121,7 +124,7 @@ func (s searches) run(ctx context.Context, cluster kafka.Cluster) error {
 // order tells a letter whether its table has had a newer change, and reports whether that is known.
 func (s searches) order(h *held) bool {
 	search := s[partitionOf{h.Node.Topic, h.Partition}]
-	if search == nil || search.end == 0 {
+	if search == nil || search.end == 0 || h.Topic != h.Node.Topic.Kafka {
 		return false
 	}
 	carrier := h.Node.Topic.Carrier
@@ -132,8 +135,8 @@ func (s searches) order(h *held) bool {
 		h.Action = letter.Superseded
 		return true
 	}
-	// If the input is carried, the key's newer change may be in a partition that was not searched.
-	return carrier == nil && search.from <= h.Offset+1 && (!rekeyed || search.lastOfAny <= h.Offset)
+	// If the input is carried or the key has moved, its newer change may be in a partition that was not searched.
+	return carrier == nil && h.Task == h.Partition && search.from <= h.Offset+1 && (!rekeyed || search.lastOfAny <= h.Offset)
 }
 
 type identity [sha256.Size]byte

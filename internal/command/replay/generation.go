@@ -76,6 +76,22 @@ func refuseSink(name string) error {
 		"or has not had all of its topic: empty the sinks' stores and give --sinks cleared, or give --sinks kept to write on top of them", name)
 }
 
+func refuseLetters(sink string, t *plan.Topic) error {
+	return refuse("the sink %q has gone past records of %s that are dead letters, and would never get them: "+
+		"resend them and run the app, or discard them, or empty its store and give --sinks cleared", sink, t.Kafka)
+}
+
+// entriesToSinks returns those by which letters come back to an input's sinks.
+func entriesToSinks(t *plan.Topic) []plan.Entry {
+	entries := []plan.Entry{t.Entry()}
+	for _, e := range t.Reader.Edges {
+		if e.To.Commits { // what its store has rejected
+			entries = append(entries, e.To.SinkEntry())
+		}
+	}
+	return entries
+}
+
 // checkSinks looks for records that a sink has gone past without getting them. It skips the
 // offsets that it has, so it never would.
 func (p *Plan) checkSinks(ctx context.Context, t *plan.Topic, positions map[string]map[int32]wire.Position) error {
@@ -84,20 +100,13 @@ func (p *Plan) checkSinks(ctx context.Context, t *plan.Topic, positions map[stri
 		return nil
 	}
 	sink := t.Reader.Edges[i].To.Label
-	if above(p.stored.Input(t).Start, p.starts[t]) && p.Sinks == "" {
+	if above(p.stored.Input(t).Beginning(), p.starts[t]) && p.Sinks == "" {
 		return refuseSink(sink)
 	}
-	entries := []plan.Entry{t.Entry()}
-	for _, e := range t.Reader.Edges {
-		if e.To.Commits { // what its store has rejected
-			entries = append(entries, e.To.SinkEntry())
-		}
-	}
-	for _, entry := range entries {
+	for _, entry := range entriesToSinks(t) {
 		open, err := deadletter.AnyOpen(ctx, p.cluster, p.graph, p.stored, entry, positions)
 		if open {
-			return refuse("the sink %q has gone past records of %s that are dead letters, and would never get them: "+
-				"resend them and run the app, or discard them, or empty its store and give --sinks cleared", cmp.Or(entry.Output, sink), t.Kafka)
+			return refuseLetters(cmp.Or(entry.Output, sink), t)
 		}
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-// Package replay rewinds a stopped app.
+// Package replay rewinds a stopped app: to no state, or with [Restore] to a savepoint's.
 //
 // State is cleared by switching the manifest to the next generation, and by nothing else.
 // That has internal topics of its own. Local copies and Redis checkpoints name their
@@ -108,7 +108,7 @@ func Prepare(ctx context.Context, cluster kafka.Cluster, settings *config.Settin
 		return nil, errors.New("--keep-state is refused, as the app uses event time: what it read again would be late; leave it out to rebuild the state")
 	}
 	p = &Plan{Options: options, cluster: cluster, settings: settings, graph: g}
-	if err := p.checkNamedOutputs(); err != nil {
+	if err := p.checkNamedOutputs(g); err != nil {
 		return nil, err
 	}
 	if p.stored, err = manifest.Locate(ctx, cluster, g, settings.Abandon); err != nil {
@@ -193,7 +193,7 @@ func (p *Plan) checkKeptState() error {
 	if p.stored.Replaying() {
 		return errors.New("--keep-state is refused, as an unfinished replay has cleared some of the state: run that replay again")
 	}
-	return nil
+	return p.stored.CheckFinished()
 }
 
 // Effects says in words what carrying out the plan does.

@@ -14,12 +14,12 @@ import (
 
 func isWritten(t *plan.Topic) bool { return !t.IsInternal() && len(t.Writers) > 0 }
 
-func (p *Plan) checkNamedOutputs() error {
+func (o Options) checkNamedOutputs(g *plan.Graph) error {
 	var outputs []string
-	for _, t := range p.graph.TopicsWhere(isWritten) {
+	for _, t := range g.TopicsWhere(isWritten) {
 		outputs = append(outputs, t.Name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Rows)) {
+	for _, name := range slices.Sorted(maps.Keys(o.Rows)) {
 		if !slices.Contains(outputs, name) {
 			return refuse("--rows names %q, but the app's outputs are %q", name, outputs)
 		}
@@ -28,8 +28,8 @@ func (p *Plan) checkNamedOutputs() error {
 }
 
 // withdraws reports whether a topic is to lose its old rows.
-func (p *Plan) withdraws(t *plan.Topic) bool {
-	answer := p.Rows[t.Name]
+func (o Options) withdraws(t *plan.Topic) bool {
+	answer := o.Rows[t.Name]
 	return answer == RowsWithdraw || answer == "" && t.MirrorsTable()
 }
 

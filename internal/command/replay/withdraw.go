@@ -26,9 +26,9 @@ const (
 )
 
 // fence returns the one producer that can write the app's tombstones from now on.
-func (p *Plan) fence(ctx context.Context) (kafka.Producer, error) {
-	options := kafka.ProducerOptions{Topics: p.mirrors, TransactionalID: p.graph.App.ID + "-replay.rows", TransactionTimeout: transactionTimeout}
-	producer, err := kafka.Retry(ctx, p.cluster, "start a producer", func() (kafka.Producer, error) { return p.cluster.Producer(ctx, options) })
+func fence(ctx context.Context, cluster kafka.Cluster, app plan.App, topics []*plan.Topic) (kafka.Producer, error) {
+	options := kafka.ProducerOptions{Topics: topics, TransactionalID: app.ID + "-replay.rows", TransactionTimeout: transactionTimeout}
+	producer, err := kafka.Retry(ctx, cluster, "start a producer", func() (kafka.Producer, error) { return cluster.Producer(ctx, options) })
 	if err != nil {
 		return nil, fmt.Errorf("transactional ID %s: %w", options.TransactionalID, err)
 	}
@@ -36,7 +36,7 @@ func (p *Plan) fence(ctx context.Context) (kafka.Producer, error) {
 }
 
 func (p *Plan) switchAndWithdraw(ctx context.Context) error {
-	producer, err := p.fence(ctx)
+	producer, err := fence(ctx, p.cluster, p.graph.App, p.mirrors)
 	if err != nil {
 		return err
 	}
@@ -117,23 +117,27 @@ func (p *Plan) writeTombstones(ctx context.Context, producer kafka.Producer, t *
 				batch[i].Time = rows.times[key]
 			}
 		}
-		if err := p.commit(ctx, producer, batch); err != nil {
+		if err := commitRows(ctx, p.cluster, producer, batch, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Plan) commit(ctx context.Context, producer kafka.Producer, batch []plan.Out) error {
+// commitRows calls check, unless that is nil, once the batch has its place in the logs.
+func commitRows(ctx context.Context, cluster kafka.Cluster, producer kafka.Producer, batch []plan.Out, check func(context.Context) error) error {
 	err := producer.Begin()
 	if err == nil {
 		err = producer.Write(ctx, [][]plan.Out{batch})
+	}
+	if err == nil && check != nil {
+		err = check(ctx)
 	}
 	if err == nil {
 		err = producer.Commit(ctx)
 	}
 	if err != nil {
-		tidying, cancel := p.cluster.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+		tidying, cancel := cluster.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 		defer cancel()
 		producer.Abort(tidying)
 	}

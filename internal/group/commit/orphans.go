@@ -76,6 +76,12 @@ func orphans(ctx context.Context, cluster kafka.Cluster, g *plan.Graph) (ids []s
 	return ids, err
 }
 
+// AnyOpen reports whether one of some members is seen to have a transaction open.
+func AnyOpen(ctx context.Context, cluster kafka.Cluster, appID string, members []group.Described) bool {
+	ids, _ := ongoing(ctx, cluster, transactionalID(appID, "")) // not every broker lists them
+	return slices.ContainsFunc(members, func(m group.Described) bool { return slices.Contains(ids, transactionalID(appID, m.Instance)) })
+}
+
 // ongoing returns what the brokers that answer have listed, even if some do not.
 func ongoing(ctx context.Context, cluster kafka.Cluster, prefix string) (ids []string, err error) {
 	request := kmsg.NewPtrListTransactionsRequest()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -19,7 +20,8 @@ type Cut struct {
 	At  time.Time
 	// Manifest is nil if the app has never run.
 	Manifest *manifest.Manifest
-	// Topics has the inputs and outputs that exist, by the topology's names.
+	// Topics has the inputs and outputs that exist, by the topology's names. It also has the
+	// manifest's topic and that of resent letters, as names.Manifest and names.Resent.
 	Topics map[string]Topic
 	// Positions has those that are not void, by Kafka's names.
 	Positions map[string]map[int32]wire.Position
@@ -33,6 +35,16 @@ type Topic struct {
 	Kafka string
 	ID    [16]byte
 	Ends  []int64
+}
+
+// EndsOf returns where a topic ended, and false if the cut does not know that very topic.
+func (c *Cut) EndsOf(t *plan.Topic) ([]int64, bool) {
+	for _, saved := range c.Topics {
+		if saved.ID == t.ID && t.ID != [16]byte{} {
+			return saved.Ends, true
+		}
+	}
+	return nil, false
 }
 
 // Records yields some, or an error and no more. Each is valid only until the next.

@@ -10,10 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/weirstream/weir/internal/group"
+	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/names"
 )
 
 // A look is one try at a cut.
@@ -87,6 +89,7 @@ func (l *look) findTopics(ctx context.Context) (external []*plan.Topic, _ error)
 	for _, t := range l.Graph.TopicsWhere(func(t *plan.Topic) bool { return !t.IsInternal() }) {
 		external = append(external, &plan.Topic{Name: t.Name, Kafka: t.Kafka})
 	}
+	external = append(external, &plan.Topic{Name: names.Manifest, Kafka: l.Graph.App.Manifest}, &plan.Topic{Name: names.Resent, Kafka: l.Graph.App.Resent()})
 	if err := cmp.Or(err, kafka.Find(ctx, l.Cluster, slices.Concat(own, external)...)); err != nil {
 		return nil, err
 	}
@@ -106,6 +109,9 @@ func (l *look) hold(ctx context.Context, external []*plan.Topic) (err error) {
 	var own []*plan.Topic
 	for _, name := range slices.Sorted(maps.Keys(l.own)) {
 		own = append(own, l.own[name])
+	}
+	if i := slices.IndexFunc(external, func(t *plan.Topic) bool { return t.Name == names.Resent }); i >= 0 { // a resend commits too
+		own = append(own, external[i])
 	}
 	unmoved := func(now kafka.Offsets, err error) error {
 		if err == nil && !maps.EqualFunc(now, l.bounds.Ends, slices.Equal) {
@@ -134,7 +140,29 @@ func (l *look) hold(ctx context.Context, external []*plan.Topic) (err error) {
 	for _, t := range external {
 		l.cut.Topics[t.Name] = Topic{t.Kafka, t.ID, ends[t]}
 	}
-	return cmp.Or(err, unmoved(kafka.Ends(ctx, l.Cluster, own)))
+	return cmp.Or(err, l.checkOutputs(ctx), unmoved(kafka.Ends(ctx, l.Cluster, own)))
+}
+
+// checkOutputs returns errBusy if the outputs' ends may count records of a later commit. One can
+// reach them before it reaches Weir's own topics, which an app with no state never writes.
+func (l *look) checkOutputs(ctx context.Context) error {
+	if !l.running {
+		return nil
+	}
+	if commit.AnyOpen(ctx, l.Cluster, l.Graph.App.ID, l.members) {
+		return errBusy
+	}
+	if l.Graph.Backups != nil {
+		return nil
+	}
+	sameOffsets := func(a, b map[int32]wire.Position) bool {
+		return maps.EqualFunc(a, b, func(p, q wire.Position) bool { return p.Offset == q.Offset && p.Index == q.Index })
+	}
+	positions, err := group.AllStable(ctx, l.Cluster, l.Graph.App.ID)
+	if err == nil && !maps.EqualFunc(positions, l.cut.Positions, sameOffsets) {
+		return errBusy
+	}
+	return err
 }
 
 // checkPositions leaves out those that are void.

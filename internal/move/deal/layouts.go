@@ -35,8 +35,17 @@ var owners = map[plan.Split]ownerFunc{
 }
 
 func layoutOf(s *plan.Store) layout {
+	l, timed := keysOf(s)
+	if timed {
+		return l.ofTimers()
+	}
+	return l
+}
+
+// keysOf returns, for a store that is timed, the layout of the keys that its timers are set with.
+func keysOf(s *plan.Store) (_ layout, timed bool) {
 	if main := served(s); main != s {
-		return layoutOf(main).ofTimers()
+		return layoutOf(main), true
 	}
 	l, at := layout{Dealing: s.Dealing, kind: s.Kind}, plan.Owners{At: s.Split, Keys: s.Keys}
 	if s.Owners != nil && s.Owners.At != "" {
@@ -50,10 +59,7 @@ func layoutOf(s *plan.Store) layout {
 		l.Keys = at.Keys
 	}
 	l.Copied = l.Copied || s.Kind == plan.Ticks || isSinks(s)
-	if s.Kind == plan.Timers || s.Kind == plan.Ticks || at.At == plan.ByTimer {
-		return l.ofTimers()
-	}
-	return l
+	return l, s.Kind == plan.Timers || s.Kind == plan.Ticks || at.At == plan.ByTimer
 }
 
 // served returns the store whose deadlines one has, or else that one itself.
