@@ -53,8 +53,7 @@ func (p *program) showProgress() func(step string, done int64) {
 // carryOut prints a plan with some more effects and, if it is told to, carries it out and says what is done.
 func (c *call) carryOut(ctx context.Context, planned *move.Plan, yes bool, done string, effects ...string) error {
 	if err := errors.Join(printRows(c.program, planned.Inputs...), printRows(c.program, planned.Copies...)); err != nil {
-		// Not wrapped: a closed pipe must not pass for a change that was made.
-		return errors.New("the plan could not be printed, so nothing has been changed: " + err.Error())
+		return unprinted(err)
 	}
 	for _, effect := range append(planned.Effects(), effects...) {
 		c.say("%s", effect)
@@ -76,6 +75,11 @@ func (c *call) carryOut(ctx context.Context, planned *move.Plan, yes bool, done 
 	}
 	c.say("%s", done)
 	return nil
+}
+
+// unprinted does not wrap, as a closed pipe must not pass for a change that was made.
+func unprinted(err error) error {
+	return errors.New("the plan could not be printed, so nothing has been changed: " + err.Error())
 }
 
 // moveFlags are those of the commands that can fit state to other topics.

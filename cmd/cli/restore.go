@@ -7,12 +7,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirstream/weir/internal/command/replay"
 	"github.com/weirstream/weir/internal/move"
 	"github.com/weirstream/weir/internal/move/savepoint"
 )
 
 func (p *program) restoreCommand() *cobra.Command {
-	var from string
+	var (
+		from    string
+		answers replay.Options
+	)
 	cmd := &cobra.Command{
 		Use:   "restore APP --from PLACE --brokers HOST:PORT",
 		Short: "Set a stopped or new app to a savepoint",
@@ -21,6 +25,7 @@ func (p *program) restoreCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&from, "from", "", "`PLACE` of the savepoint: a folder or s3://BUCKET/PREFIX (default that of --savepoints)")
 	flags := addMoveFlags(cmd.Flags())
+	addAnswerFlags(cmd.Flags(), &answers)
 	return p.onMove(appCommand{Command: cmd, run: func(ctx context.Context, c *call) error {
 		place, blobs, err := c.openPlace("--from", from)
 		if err != nil {
@@ -34,19 +39,23 @@ func (p *program) restoreCommand() *cobra.Command {
 		return c.withMover(ctx, func(ctx context.Context, mover move.Mover) error {
 			options := flags.options(c, mover.Cluster)
 			options.Cut = saved
-			return c.restore(ctx, mover, options, info, flags.yes)
+			return c.restore(ctx, mover, options, answers, info, flags.yes)
 		})
 	}})
 }
 
-func (c *call) restore(ctx context.Context, mover move.Mover, options move.Options, from savepoint.Info, yes bool) error {
-	planned, err := mover.Prepare(ctx, options)
+func (c *call) restore(ctx context.Context, mover move.Mover, options move.Options, answers replay.Options, from savepoint.Info, yes bool) error {
+	planned, err := replay.Restore(ctx, mover, options, answers)
 	if err != nil {
 		return err
 	}
-	effects := []string{fmt.Sprintf("%s will go on from the savepoint %s, which has the state of %s at %s.", c.AppID, from.Name, from.App, from.At.Format(time.RFC3339))}
+	effects := []string{fmt.Sprintf("%s will go on from the savepoint %s, which has the state of %s at %s, and process all that was unread then.",
+		c.AppID, from.Name, from.App, from.At.Format(time.RFC3339))}
 	if !planned.Stored.IsBlank() {
 		effects = append(effects, "The state that it has now will be deleted.")
 	}
-	return c.carryOut(ctx, planned, yes, c.AppID+" is restored: start it.", effects...)
+	if err := printRows(c.program, planned.Reverts...); err != nil {
+		return unprinted(err)
+	}
+	return c.carryOut(ctx, planned.Plan, yes, c.AppID+" is restored: start it.", append(effects, planned.Consequences()...)...)
 }

@@ -82,7 +82,7 @@ func (p *Plan) fitErasure(key wire.Erasure, under, next *manifest.Manifest) wire
 	key = maps.Clone(key)
 	for name := range p.Source.Stores {
 		was, is := under.Stores[name], next.Stores[name]
-		if is == nil || is.Dropped || is.Kind == plan.Shelf || was != nil && !was.Dropped && (was.Keys == is.Keys || is.Keys.Writes(was.Keys)) {
+		if is == nil || is.Dropped || is.Kind == plan.Shelf || was != nil && !was.Dropped && is.Keys.Writes(was.Keys) {
 			continue
 		}
 		delete(key, name)

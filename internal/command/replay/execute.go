@@ -22,7 +22,7 @@ func (p *Plan) Execute(ctx context.Context) error {
 	case err != nil:
 	case p.KeepState:
 		return p.retry(ctx, "move the group's offsets", p.move)
-	case len(p.mirrors) > 0, p.stored.Replaying() && !p.stored.Migrating(): // the unfinished one must be fenced
+	case len(p.mirrors) > 0, p.stored.CheckFinished() != nil && !p.stored.Migrating(): // the unfinished one must be fenced
 		err = p.switchAndWithdraw(ctx)
 	default:
 		_, err = p.switchTo(ctx, p.next)

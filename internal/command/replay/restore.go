@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/group"
@@ -133,6 +132,5 @@ func (r *Rollback) Consequences() []string {
 	if !r.isSameID() {
 		effects = []string{fmt.Sprintf("Dead letters of %s stay with that app, and this one never gets them: to keep them, resend them there and take a new savepoint.", r.Cut.App)}
 	}
-	first := fmt.Sprintf("The state is set to that of %s at %s, and the app processes all that was unread then.", r.Cut.App, r.Cut.At.UTC().Format(time.RFC3339))
-	return slices.Concat([]string{first}, effects, r.notes)
+	return append(effects, r.notes...)
 }

@@ -121,6 +121,13 @@ func readsReverts(t *plan.Topic) bool {
 }
 
 func (r *Rollback) revertAll(ctx context.Context) error {
+	if len(r.mirrors) > 0 && r.Stored.CheckFinished() != nil { // its open transaction would hold the reading up
+		producer, err := fence(ctx, r.Cluster, r.Graph.App, nil)
+		if err != nil {
+			return err
+		}
+		producer.Close()
+	}
 	var topics []*plan.Topic
 	for _, m := range r.mirrors {
 		if err := r.survey(ctx, m, kafka.Ends); err != nil {

@@ -1,0 +1,84 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/move/cut"
+	"github.com/weirstream/weir/internal/move/savepoint"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/storage"
+)
+
+const clearInstead = "give --clear-state to begin at that time with no state"
+
+// FindSavepoint returns the newest from no later than some time that is of the app's own past. It
+// looks in a place or, if none is given, where the app has saved. The cut is nil if the app has no
+// savepoints at all.
+func FindSavepoint(ctx context.Context, cluster kafka.Cluster, app plan.App, place config.Place, by time.Time) (savepoint.Info, *cut.Cut, error) {
+	var none savepoint.Info
+	stored, err := manifest.Read(ctx, cluster, app)
+	if err != nil || stored.IsBlank() || !place.Given() && stored.Savepoints == "" {
+		return none, nil, err
+	}
+	if !place.Given() && !plan.Opens(stored.Savepoints) {
+		return none, nil, refuse("%s saves its state to %s: give that place with --savepoints to go back to a savepoint, or %s", app.ID, stored.Savepoints, clearInstead)
+	}
+	name := app.Savepoints
+	if !place.Given() {
+		place.URL, name = stored.Savepoints, stored.Savepoints
+	}
+	blobs, all, err := listOwn(ctx, place, app)
+	if err != nil {
+		return none, nil, fmt.Errorf("the savepoints in %s cannot be read: give their place with --savepoints, or %s: %w", name, clearInstead, err)
+	}
+	log := &plan.Topic{Kafka: app.Manifest}
+	if err := kafka.Find(ctx, cluster, log); err != nil || len(all) == 0 && stored.Savepoints == "" {
+		return none, nil, err
+	}
+	passed := 0
+	for _, info := range slices.Backward(all) {
+		if info.At.After(by) {
+			continue
+		}
+		c, err := savepoint.Open(ctx, blobs, info.Name)
+		if err != nil {
+			return none, nil, fmt.Errorf("%s: %w", name, err)
+		}
+		// An app on another cluster, or one that has been deleted, may have had the same ID.
+		if _, same := c.EndsOf(log); same && stored.ComesFrom(c.Manifest.Generation, c.At) {
+			return info, c, nil
+		}
+		passed++
+	}
+	return none, nil, refuse("%s has no savepoint of %s from %s or earlier%s: give a later time, or their place with --savepoints, or %s",
+		name, app.ID, by.UTC().Format(time.RFC3339), others(all, passed), clearInstead)
+}
+
+// listOwn includes a savepoint that is too damaged to say whose it is.
+func listOwn(ctx context.Context, place config.Place, app plan.App) (config.Storage, []savepoint.Info, error) {
+	blobs, err := storage.Open(place)
+	if err != nil {
+		return nil, nil, err
+	}
+	blobs = storage.Bounded(blobs)
+	all, err := savepoint.List(ctx, blobs)
+	return blobs, slices.DeleteFunc(all, func(info savepoint.Info) bool { return cmp.Or(info.App, app.ID) != app.ID }), err
+}
+
+// others says what there is, given how many of the oldest were passed over.
+func others(all []savepoint.Info, passed int) (text string) {
+	if passed > 0 {
+		text = fmt.Sprintf(", but for %d that a replay or a restore has undone, or that another app with that ID has taken", passed)
+	}
+	if passed < len(all) {
+		text += "; the next is from " + all[passed].At.UTC().Format(time.RFC3339Nano)
+	}
+	return text
+}
