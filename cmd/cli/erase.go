@@ -45,6 +45,7 @@ func (c *call) erase(ctx context.Context, key string, except []string, yes bool)
 	c.say("Old values leave the changelogs, the disks and the checkpoints within %v of the erasure, if the app runs for that long.", c.EraseWithin)
 	c.say("It cannot reach state under other keys, even where it mentions this one; outputs and outside stores; or the disk of an instance that stays stopped. " +
 		"The key itself stays in the manifest's topic.")
+	c.say("Savepoints that were saved by hand keep the key until you delete them. Those that the app takes with --savepoints go within the same time.")
 	if !yes {
 		c.say("Nothing has been changed: add --yes to carry this out.")
 		return nil

@@ -47,6 +47,8 @@ type Config struct {
 	WatchInterval time.Duration
 	// URL is where the instance answers queries, if it does.
 	URL string
+	// Savepoints is nil if the app takes none.
+	Savepoints config.Storage
 }
 
 // ConfigOf returns the configuration that valid settings give.
@@ -57,7 +59,10 @@ func ConfigOf(s *config.Settings) Config {
 			Threads: s.Threads, MaxRate: s.MaxRate, CommitInterval: s.CommitInterval, BacklogCommitInterval: s.BacklogCommitInterval,
 			FlushInterval: s.CheckpointInterval, TidyInterval: 30 * time.Second, CopyLifetime: 10 * time.Minute,
 			TransactionTimeout: commit.TimeoutOf(identity), EraseWithin: s.EraseWithin,
+			SavepointInterval: s.SavepointInterval, KeepSavepoints: s.KeepSavepoints,
 		},
+		Savepoints: s.Savepoints.Storage,
+
 		Identity: identity, Policy: task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, Until: s.Until, Memory: s.Memory,
 		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleAdvance: s.IdleAdvance, Abandon: s.Abandon, WatchInterval: 2 * time.Second,
 	}
@@ -118,6 +123,7 @@ type Engine struct {
 	spawned       int
 	writer        *commit.Writer
 	cancelCommit  context.CancelFunc
+	cancelSave    context.CancelFunc
 	nextPublish   time.Time
 	commitTrouble commitTrouble
 }
@@ -146,6 +152,9 @@ func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 	}
 	e.member = group.New(e.Cluster, c.Identity, e.report, e.mailbox.filled.Send)
 	c.LastPurge = e.DB.LastPurge()
+	if c.Savepoints == nil {
+		c.SavepointInterval = 0
+	}
 	e.core = core.New(c.Config, e.Graph, shell{e}, e.Cluster.Now())
 	e.core.HearErasures(admitted.Erasures())
 	return e, nil

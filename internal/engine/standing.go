@@ -21,6 +21,8 @@ type Standing struct {
 	Tasks   []TaskStanding
 	// LastFlush has the name by which instances of any release report it to each other.
 	LastFlush time.Time `json:"LastCheckpoint"`
+	// Saving is nil unless the instance takes the savepoints.
+	Saving *core.Saving `json:"-"`
 }
 
 // A TaskStanding is one of its tasks.
@@ -41,7 +43,7 @@ func (e *Engine) publish(now time.Time, view group.View) {
 	e.backlog.Store(e.core.Backlog())
 	e.noteCommits(nil)
 	e.Cluster.Troubles().Lasting(now) // for its warnings
-	standing := &Standing{LastFlush: e.core.LastFlush()}
+	standing := &Standing{LastFlush: e.core.LastFlush(), Saving: e.core.Saving()}
 	for i, id := range slices.Concat(view.Active, view.Standby) {
 		t := TaskStanding{ID: id, Standby: i >= len(view.Active)}
 		t.Restoring = !e.core.Ready(id, t.Standby)

@@ -38,6 +38,9 @@ func (e *Engine) runToEnd(ctx context.Context) error {
 	if err == nil {
 		err = e.settle(ctx)
 	}
+	if err == nil {
+		err = e.awaitSavepoint(ctx)
+	}
 	if err == nil && e.config.Until == config.UntilDrained && e.Graph.UsesTime() {
 		err = e.drain(ctx)
 	}

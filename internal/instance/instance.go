@@ -68,6 +68,9 @@ func run(ctx context.Context, settings *config.Settings, graph *plan.Graph, conf
 	defer i.unlock()
 	settings.InstanceID = cmp.Or(settings.InstanceID, i.home.InstanceID)
 	i.config, i.meter = configure(settings), metrics.New(settings)
+	if err := i.openSavepoints(ctx); err != nil {
+		return err
+	}
 	if settings.HTTP.Addr != "" {
 		if i.server, err = web.Listen(settings, i.meter, i.home.Dir); err != nil {
 			return err

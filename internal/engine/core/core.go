@@ -29,6 +29,9 @@ type Config struct {
 	// EraseWithin is the setting, and LastPurge the disk's.
 	EraseWithin time.Duration
 	LastPurge   time.Time
+	// SavepointInterval is zero if the app takes none.
+	SavepointInterval time.Duration
+	KeepSavepoints    int
 }
 
 // A Shell carries out orders. None may block, or call the Core before it returns. Those
@@ -79,6 +82,15 @@ type Shell interface {
 	ListCopies()
 	// Wipe deletes a copy before it returns.
 	Wipe(id CopyID)
+
+	// ListSavepoints finds those that the app has taken on its schedule: SavepointsListed.
+	ListSavepoints()
+	// Save takes one, unless the app's state has a digest: Saved.
+	Save(unless string)
+	// PruneSavepoints deletes some, and what killed saves have left: SavepointsPruned.
+	PruneSavepoints(names []string)
+	// CancelSave ends any of those three early.
+	CancelSave()
 }
 
 // A Core is used by one goroutine.
@@ -97,6 +109,7 @@ type Core struct {
 	flusher   flusher
 	janitor   janitor
 	purger    purger
+	saver     saver
 	shutdown  shutdown
 	draining  bool
 	placing   bool
@@ -113,6 +126,7 @@ func New(config Config, graph *plan.Graph, shell Shell, now time.Time) *Core {
 		flusher:   flusher{period: period{config.FlushInterval, now.Add(config.FlushInterval)}},
 		janitor:   janitor{period: period{config.TidyInterval, now.Add(config.TidyInterval)}, lifetime: config.CopyLifetime},
 		purger:    purger{always: graph.Erases(), within: config.EraseWithin, last: config.LastPurge},
+		saver:     newSaver(config, graph),
 	}
 }
 
@@ -128,6 +142,7 @@ func (c *Core) Decide(view group.View) (next time.Time, stopped error) {
 	c.flush()
 	c.tidy()
 	c.purge()
+	c.save()
 	c.schedule()
 	return c.alarm.next, c.shutdown.over(&c.alarm, len(c.roster.entries) == 0 && !c.committer.busy())
 }

@@ -52,6 +52,7 @@ func all(committed grouptime.Snapshot, holds func(wire.Position) bool) bool {
 // HearErasures says what the manifest now has.
 func (c *Core) HearErasures(e *plan.Erasures) {
 	c.purger.hear(e)
+	c.saver.hear(e)
 	for _, entry := range c.roster.entries {
 		entry.woken = entry.open
 	}

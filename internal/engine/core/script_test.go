@@ -166,4 +166,9 @@ func (r recorder) Commit(epochs []*task.Epoch) {
 	r.note("commit", ids)
 }
 
+func (r recorder) ListSavepoints()                { r.note("list savepoints") }
+func (r recorder) Save(unless string)             { r.note("save unless", unless) }
+func (r recorder) PruneSavepoints(names []string) { r.note("prune", names) }
+func (r recorder) CancelSave()                    { r.note("cancel the save") }
+
 func (r recorder) Place(stray *plan.Stray) { r.note("place", stray.Topic.Name) }

@@ -2,10 +2,12 @@ package core
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/move/cut"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -144,6 +146,9 @@ func LastCuts(g *plan.Graph, committed grouptime.Snapshot) (cuts []kafka.Cut) {
 // CopiesListed gives the copies that are on the disk.
 func (c *Core) CopiesListed(copies []CopyID, err error) {
 	unused := slices.DeleteFunc(copies, func(id CopyID) bool {
+		if strings.HasPrefix(id.Store, cut.ScratchPrefix) { // a crash may have left it
+			return c.saver.phase == takingSavepoint
+		}
 		if owner, ok := id.Task(c.graph); ok {
 			return c.roster.byID[owner] != nil
 		}

@@ -98,11 +98,6 @@ func List(ctx context.Context, in config.Storage) ([]Info, error) {
 	return list(ctx, in, root, "", func(Info) bool { return true })
 }
 
-// ListScheduled is List for those that one app has taken by itself. It reads no other's header.
-func ListScheduled(ctx context.Context, in config.Storage, app string) ([]Info, error) {
-	return list(ctx, in, root, "", func(named Info) bool { return named.Scheduled && named.App == shown(app) })
-}
-
 func list(ctx context.Context, in config.Storage, parent, prefix string, wanted func(named Info) bool) (all []Info, _ error) {
 	folders, err := survey(ctx, in, parent, prefix)
 	if err != nil {

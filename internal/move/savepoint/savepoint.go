@@ -12,6 +12,7 @@ package savepoint
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"time"
 
@@ -46,16 +47,17 @@ func partFile(number int) string { return fmt.Sprintf("%s%06d", partPrefix, numb
 // Folder returns where in its place a savepoint lies.
 func Folder(name string) string { return root + name }
 
-const timeLayout = "20060102T150405.000Z"
+// A name ends in a salt, which keeps apart two that are taken at once.
+const timeLayout, saltDigits = "20060102T150405.000Z", 12
 
-var givenName = regexp.MustCompile(`^(\d{8}T\d{6}\.\d{3}Z)-(.+)-(saved|scheduled)-[0-9a-f]{8}$`)
+var givenName = regexp.MustCompile(`^(\d{8}T\d{6}\.\d{3}Z)-(.+)-(saved|scheduled)-[0-9a-f]{12}$`)
 
-func nameOf(at time.Time, app string, scheduled bool, salt uint32) string {
-	kind := "saved"
-	if scheduled {
-		kind = "scheduled"
+func nameOf(at time.Time, app string, schedule *Schedule) string {
+	start := at.UTC().Format(timeLayout) + "-" + shown(app)
+	if schedule != nil {
+		return start + "-scheduled-" + schedule.salt()
 	}
-	return fmt.Sprintf("%s-%s-%s-%08x", at.UTC().Format(timeLayout), shown(app), kind, salt)
+	return fmt.Sprintf("%s-saved-%0*x", start, saltDigits, rand.Uint64()>>(64-4*saltDigits))
 }
 
 // shown returns an app's ID as a name has it, which must fit in a file system's 255 bytes.

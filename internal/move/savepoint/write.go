@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/move/cut"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -28,20 +28,20 @@ const (
 
 // A Saver writes savepoints to one place.
 type Saver struct {
+	Host    host.Host
 	To      config.Storage
 	Scratch *cut.Scratch
-	Now     func() time.Time
-	// Scheduler is the instance that takes them on a schedule, unless a user asks for them.
-	Scheduler string
+	// Schedule is nil if a user asks for them.
+	Schedule *Schedule
+	// MaxPartBytes, unless zero, makes the parts smaller.
+	MaxPartBytes int64
 	// Progress, if set, is told how many records a step has read so far.
 	Progress func(step string, done int64)
-
-	partBytes int64 // zero but in tests
 }
 
 // Write saves a cut for a user.
 func Write(ctx context.Context, to config.Storage, c *cut.Cut, scratch *cut.Scratch, progress func(step string, done int64)) (Info, error) {
-	return Saver{To: to, Scratch: scratch, Now: time.Now, Progress: progress}.Write(ctx, c)
+	return Saver{Host: host.Real, To: to, Scratch: scratch, Progress: progress}.Write(ctx, c)
 }
 
 // Write saves a cut, and first clears away what killed saves of its app have left.
@@ -49,19 +49,15 @@ func (s Saver) Write(ctx context.Context, c *cut.Cut) (Info, error) {
 	if c.Manifest == nil {
 		return Info{}, refuse("%s has never run, so it has no state to save", c.App)
 	}
-	salt := rand.Uint32()
-	if s.Scheduler != "" { // as a simulation must repeat itself
-		salt = checksum(s.Scheduler, nil)
-	}
-	name := nameOf(c.At, c.App, s.Scheduler != "", salt)
-	_ = Sweep(ctx, s.To, c.App, s.Now()) // one who may only write can still save
-	w := &writer{Saver: s, header: headerOf(name, c), lease: lease{in: s.To, name: name, now: s.Now}}
-	w.PartBytes = cmp.Or(s.partBytes, partBytes)
+	name := nameOf(c.At, c.App, s.Schedule)
+	_ = Sweep(ctx, s.To, c.App, s.Host.Now()) // one who may only write can still save
+	w := &writer{Saver: s, header: headerOf(name, c), lease: lease{in: s.To, name: name, now: s.Host.Now}}
+	w.PartBytes = min(cmp.Or(s.MaxPartBytes, partBytes), partBytes)
 	if err := w.lease.renew(ctx); err != nil {
 		return Info{}, fmt.Errorf("no savepoint can be written there: %w", err)
 	}
 	if err := w.write(ctx, c); err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+		ctx, cancel := s.Host.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = remove(ctx, s.To, name) // else a sweep will
 		return Info{}, fmt.Errorf("no savepoint has been made: %w", err)

@@ -43,17 +43,19 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	ready         = gauge("weir_ready", "Whether the instance is in the group, with no restore or warm-up pending, and nothing failing.")
-	failures      = gauge("weir_failures", "Things that have been failing for 10 seconds or more, and are tried again.")
-	failing       = gauge("weir_failing_seconds", "How long something has been failing that is tried again, from 10 seconds on.", "action", "topic", "partition")
-	tasks         = gauge("weir_tasks", "Tasks on the instance.", "role")
-	lag           = gauge("weir_lag_records", "Offsets after the committed one, in each partition that the instance reads.", "topic", "partition")
-	watermark     = gauge("weir_watermark_timestamp_seconds", "The committed watermark of each partition that the instance reads.", "topic", "partition")
-	restoreLeft   = gauge("weir_restore_remaining_records", "Changelog offsets that the instance's tasks have still to replay.", "role")
-	storeBytes    = gauge("weir_store_bytes", "A store's size on the instance's disk.", "store")
-	checkpointAge = gauge("weir_checkpoint_age_seconds", "Time since the last local checkpoint.")
-	redisCalls    = gauge("weir_redis_checkpoints_total", "Uploads to Redis and restores from it.", "operation", "result")
-	redisBytes    = gauge("weir_redis_bytes_total", "Bytes of checkpoints sent to Redis and read from it.", "operation")
+	ready             = gauge("weir_ready", "Whether the instance is in the group, with no restore or warm-up pending, and nothing failing.")
+	failures          = gauge("weir_failures", "Things that have been failing for 10 seconds or more, and are tried again.")
+	failing           = gauge("weir_failing_seconds", "How long something has been failing that is tried again, from 10 seconds on.", "action", "topic", "partition")
+	tasks             = gauge("weir_tasks", "Tasks on the instance.", "role")
+	lag               = gauge("weir_lag_records", "Offsets after the committed one, in each partition that the instance reads.", "topic", "partition")
+	watermark         = gauge("weir_watermark_timestamp_seconds", "The committed watermark of each partition that the instance reads.", "topic", "partition")
+	restoreLeft       = gauge("weir_restore_remaining_records", "Changelog offsets that the instance's tasks have still to replay.", "role")
+	storeBytes        = gauge("weir_store_bytes", "A store's size on the instance's disk.", "store")
+	checkpointAge     = gauge("weir_checkpoint_age_seconds", "Time since the last local checkpoint.")
+	savepointAt       = gauge("weir_savepoint_timestamp_seconds", "When the newest scheduled savepoint was taken, or 0. Only the instance that takes them has it.")
+	savepointFailures = gauge("weir_savepoint_failures", "Tries in a row to take or prune savepoints that have failed.")
+	redisCalls        = gauge("weir_redis_checkpoints_total", "Uploads to Redis and restores from it.", "operation", "result")
+	redisBytes        = gauge("weir_redis_bytes_total", "Bytes of checkpoints sent to Redis and read from it.", "operation")
 )
 
 // gauges describes nothing in advance, as its series come and go with the tasks.
@@ -100,6 +102,10 @@ func (m gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	if !s.LastFlush.IsZero() {
 		set(checkpointAge, time.Since(s.LastFlush).Seconds())
+	}
+	if s.Saving != nil {
+		set(savepointAt, float64(max(s.Saving.Newest.UnixMilli(), 0))/1000)
+		set(savepointFailures, float64(s.Saving.Failures))
 	}
 	for store, bytes := range survey.StoreBytes {
 		set(storeBytes, float64(bytes), store)
