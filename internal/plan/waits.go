@@ -26,6 +26,9 @@ func (n *Node) findAwaited() (awaited []*Node) {
 }
 
 func (n *Node) meets(other *Node) bool {
+	if n == other && n.Kind == Source && n.Topic.ordered {
+		return true
+	}
 	theirs := other.sameStep()
 	return slices.ContainsFunc(n.sameStep(), func(a *Node) bool {
 		return slices.ContainsFunc(theirs, func(b *Node) bool {
@@ -57,6 +60,12 @@ func (n *Node) outruns(other *Node) bool {
 // have had itself, but for a repartition.
 func (n *Node) RunsAhead() bool {
 	return !n.Declares && slices.ContainsFunc(n.Stage.Inputs, func(t *Topic) bool { return t.HasOneSource() && t.Reader.Reaches(n) })
+}
+
+// RunsAheadOfMovedCalls is RunsAhead for pending calls that have come from other tasks. Those hold
+// the watermark back altogether, and each has only its own.
+func (n *Node) RunsAheadOfMovedCalls() bool {
+	return !n.Declares && slices.ContainsFunc(n.Stage.Nodes, func(above *Node) bool { return above.isAsync() && above.Reaches(n) })
 }
 
 // HasOneSource reports whether the topic is a repartition that is read in order, and whose

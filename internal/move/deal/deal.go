@@ -3,6 +3,7 @@
 package deal
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -32,10 +33,11 @@ type Change struct {
 // Moves reports whether the records of an input or a repartition go to other tasks than they did.
 func (c Change) Moves(t *plan.Topic) bool {
 	t = t.Carried()
-	was, width, rules := c.Was[t], t.Partitions, c.Was[t].Rules
-	if t.Home != nil {
-		width, rules = t.Home.Width, t.Home.Rules()
+	was := c.Was[t]
+	if t.Home == nil {
+		return was.Width != t.Partitions
 	}
+	width, rules := t.Home.Width, t.Home.Rules()
 	return was.Width != width || width > 1 && (was.Rules == 0 || rules&^was.Rules != 0)
 }
 
@@ -56,21 +58,29 @@ type Dealer interface {
 	Gather(task int32, dealt iter.Seq[Entry], put func(key, value []byte)) error
 }
 
+// Compare sorts stores as they must be dealt: all the entries of each before any of the next. Nil
+// is a store that the graph lacks.
+func Compare(a, b *plan.Store) int { return cmp.Compare(turnOf(a), turnOf(b)) }
+
+func turnOf(s *plan.Store) int {
+	if s == nil || s.Dealing.After == nil {
+		return 0
+	}
+	return turnOf(s.Dealing.After) + 1
+}
+
 // Store returns the dealer of a store that had that many partitions. It is nil if each entry stays
 // where it is, which none does that is from Nowhere: loose says that there are such.
 func (c Change) Store(s *plan.Store, partitions int32, loose bool) Dealer {
-	return byKey(c, s, partitions, loose)
-}
-
-// A Router says which task gets a record that waited in a repartition's partition.
-type Router func(from int32, key []byte) (to int32, _ error)
-
-// Repartition returns the router of one whose records move, which may be a carrier's.
-func (c Change) Repartition(t *plan.Topic) Router {
-	return func(from int32, key []byte) (int32, error) {
-		if t.Home == nil || key == nil {
-			return from % t.Partitions, nil
-		}
-		return t.Home.Of(key), nil
+	if s.Stage == nil || s.Kind == plan.Shelf {
+		return nil
 	}
+	seats := c.seatingOf(s)
+	switch {
+	case !seats.moves && !loose && partitions <= seats.tasks:
+		return nil
+	case s.Kind == plan.Calls:
+		return newCalls(s, seats)
+	}
+	return newEntries(layoutOf(s), seats)
 }
