@@ -158,7 +158,7 @@ func sample(id, name string, minutes int) *cut.Cut {
 			"in":  {0: {Offset: 7, Watermark: 1234, Leaders: 3, Taken: 7, Dead: 1, Current: 5, Erased: 1, Writer: "a", Generation: 2}, 1: {Watermark: record.NoTime, Bare: true}},
 			"hop": {0: {Offset: 40, Index: 2, Watermark: 10, Upstream: []int64{10, 30}, Generation: 2}},
 		},
-		Stores: map[string]*cut.Log{"counts": logOf([]record.Raw{put("pear", "\x01two"), put("apple", "\x01one")}, []record.Raw{put("fig", "\x01three")})},
+		Stores: map[string]*cut.Log{"counts": logOf([]record.Raw{put("pear", "\x01two"), put("apple", "\x01one")}, []record.Raw{put("fig", fmt.Sprint("\x01minute ", minutes))})},
 		Queues: map[string]*cut.Log{"hop": logOf([]record.Raw{{Offset: 40, Value: []byte("first pack")}, {Offset: 300, Value: []byte("second")}})},
 	}
 }

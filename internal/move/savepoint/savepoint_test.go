@@ -140,7 +140,7 @@ func TestAHeaderThatWeirDidNotWriteIsRefused(t *testing.T) {
 		{`"parts":[`, `"parts":[1,`, "number of parts"},
 		{`"ends":[2,1]`, `"ends":[2,1,1]`, `log "counts"`},
 		{`"sizes":[`, `"sizes":[-`, `log "counts"`},
-		{`"sizes":[`, `"sizes":[92233720368547758`, `log "counts"`},
+		{`"sizes":[`, `"sizes":[9223372036854775`, `log "counts"`},
 		{`"name":"counts"`, `"name":"other"`, `store "other"`},
 		{`"name":"hop","ends"`, `"name":"in","ends"`, `repartition "in"`},
 		{`"partitions":2`, `"partitions":2000000000`, `input "in"`},
