@@ -12,8 +12,10 @@ import (
 
 	"github.com/weirstream/weir/internal/command/replay"
 	"github.com/weirstream/weir/internal/command/tail"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/kafka/franz"
 	"github.com/weirstream/weir/internal/move"
+	"github.com/weirstream/weir/internal/plan"
 )
 
 func (p *program) replayCommand() *cobra.Command {
@@ -73,6 +75,11 @@ func oneOf(field *string, choices ...string) func(string) error {
 	}
 }
 
+func refuseOtherInput(_ context.Context, t *plan.Topic, _ []int64) ([]int64, error) {
+	return nil, kafka.Permanent{Err: fmt.Errorf("the savepoint was made from another topic than %s, so nothing says which of its records the state holds: "+
+		"use `state restore` with --offsets, or give --clear-state", t.Kafka)}
+}
+
 func (c *call) replay(ctx context.Context, options replay.Options, afresh, yes bool) error {
 	client, err := franz.Connect(ctx, &c.Settings)
 	if err != nil {
@@ -86,7 +93,7 @@ func (c *call) replay(ctx context.Context, options replay.Options, afresh, yes b
 			return err
 		case saved != nil:
 			return c.withMover(ctx, func(ctx context.Context, mover move.Mover) error {
-				return c.restore(ctx, mover, move.Options{Cut: saved}, options, info, yes)
+				return c.restore(ctx, mover, move.Options{Cut: saved, Starts: refuseOtherInput}, options, info, yes)
 			})
 		case c.Savepoints.Given():
 			c.say("%s has no savepoint there, so it begins with no state.", c.AppID)

@@ -14,6 +14,9 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/command/deadletter"
+	"github.com/weirstream/weir/internal/command/scratch"
+	"github.com/weirstream/weir/internal/move"
+	"github.com/weirstream/weir/internal/move/cut"
 	"github.com/weirstream/weir/internal/testing/livetest"
 	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/kstore"
@@ -75,6 +78,21 @@ func relay(t *processor.Topology) { text("input").Read(t).To(text("output")) }
 
 func TestLettersOfVersion1AreResentBeforeTheAppIsUpgraded(t *testing.T) {
 	a := leftByVersion1(t, relay, []*kgo.Record{row("k", "a"), row("k", "b")}, map[int]string{1: "map-values: no"})
+	a.expect(resend, "b resent")
+	a.expectOutput("b")
+	a.expect(resend)
+}
+
+func TestLettersOfVersion1OutliveAMove(t *testing.T) {
+	a := leftByVersion1(t, relay, []*kgo.Record{row("k", "a"), row("k", "b")}, map[int]string{1: "map-values: no"})
+	a.Check(scratch.With(a.Context(), &a.Settings, func(ctx context.Context, s *cut.Scratch) error {
+		unchanged := func(context.Context, *cut.Cut) error { return nil }
+		planned, err := move.Mover{Cluster: a.Client(), Graph: a.Graph(), Scratch: s}.Prepare(ctx, move.Options{Edit: unchanged})
+		if err != nil {
+			return err
+		}
+		return planned.Execute(ctx)
+	}))
 	a.expect(resend, "b resent")
 	a.expectOutput("b")
 	a.expect(resend)

@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/command/deadletter"
+	"github.com/weirstream/weir/internal/move"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/windows"
 )
 
 // A gate fails the values with a "!" while it is shut.
@@ -89,6 +94,62 @@ func TestALetterFindsItsKeyAfterARescale(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAWindowsLetterOutlivesItsTask(t *testing.T) {
+	g, keys := new(gate), windows.KeyCodec(codec.String)
+	s := newSite(t, func(t *processor.Topology) {
+		in := text("input").Read(t).Repartition("hop", codec.String, codec.String)
+		counts, _ := windows.Count(in, kstore.Define("counts", codec.String, codec.Int64), windows.Tumbling{Size: time.Hour})
+		passed := processor.MapValues(counts, func(_ windows.Key[string], n int64) (string, error) { return g.pass("", fmt.Sprint(n, "!")) })
+		rows := passed.ToTable(kstore.Define("rows", keys, codec.String)).Changes()
+		processor.KeyBy(rows, func(w windows.Key[string], _ string) string { return w.Key }).To(text("output"))
+	})
+	s.Settings.OnError = config.DeadLetter
+	s.write("app-input", forKeys("%c=x")...)
+	s.Check(s.RunApp(s.app, config.UntilDrained))
+	s.wantRows("app-output")
+	s.rescale(1)
+	g.open = true
+	s.resend()
+	s.wantRows("app-output", forKeys("%c=1!")...)
+}
+
+func TestAResendStopsAMoveThatWouldLeaveItBehind(t *testing.T) {
+	g := new(gate)
+	s := newSite(t, func(t *processor.Topology) {
+		joining(processor.MapValues(text("input").Read(t), g.pass), "all").To(text("output"))
+	})
+	s.Settings.OnError = config.DeadLetter
+	s.feed("a=1", "a=!")
+	s.resend() // so the way back is there, and a second letter
+	s.Kafka.Grow("app-input", 3)
+	var (
+		once   sync.Once
+		resent error
+	)
+	client, mover := s.Mover(s.app)
+	mover.Progress = func(step string, _ int64) {
+		if strings.HasPrefix(step, "writing") {
+			once.Do(func() {
+				resent = deadletter.Repair{}.Do(t.Context(), client, s.Graph(s.app), func([]deadletter.Letter) error { return nil })
+			})
+		}
+	}
+	err := s.Do(client, func(ctx context.Context) error {
+		planned, err := mover.Prepare(ctx, move.Options{Rescale: true})
+		if err != nil {
+			return err
+		}
+		return planned.Execute(ctx)
+	})
+	s.Check(resent)
+	if !errors.Is(err, move.ErrOvertaken) {
+		t.Fatalf("the move has ended with %v", err)
+	}
+	g.open = true
+	s.feed()
+	s.wantRows("app-output", "a=1!")
 }
 
 func TestACarriedRecordsLetterComesBackOnceItsInputIsDirect(t *testing.T) {

@@ -213,6 +213,9 @@ func (p *Plan) Effects() []string {
 	if p.stored.Manifest != nil && p.stored.Erasures.Any() {
 		effects = append(effects, "Keys that were given to erase come back if their records are read again: erase them again afterwards.")
 	}
+	if !p.KeepState && p.next.Savepoints != "" {
+		effects = append(effects, "A replay will no longer go back to the savepoints that there are now; `state restore` can.")
+	}
 	if p.graph.MissesRequests() {
 		effects = append(effects, "A table is loaded from its start, and the requests to erase only from --from: rows that were erased before that come back.")
 	}

@@ -151,6 +151,60 @@ func TestARollbackPassesOverItsOwnLaterRecords(t *testing.T) {
 	s.wantRows("app-output", "a=1234", "b=theirs")
 }
 
+func TestARollbackAsksWhoseTheLaterUnmarkedRecordsAre(t *testing.T) {
+	writing := func(t *processor.Topology) { text("input").Read(t).To(text("loop")) }
+	reading := func(t *processor.Topology) {
+		writing(t)
+		joining(text("loop").Read(t), "all").To(text("output"))
+	}
+	s := newSite(t, reading)
+	s.feed("a=1")
+	s.write("app-loop", "a=+")
+	saved := s.save()
+	s.app = writing
+	s.feed("a=2")
+	s.app = reading
+	s.wantAsked(saved, "app-loop", "--unmarked own", "--unmarked others")
+	_, err := s.tryRestore(saved, replay.Options{Unmarked: replay.UnmarkedOwn})
+	s.Check(err)
+	s.feed()
+	s.write("app-loop", "a=3")
+	s.feed()
+	s.wantRows("app-output", "a=1+23")
+}
+
+// A rowStore is an outside store whose writes replace.
+type rowStore struct {
+	till
+	rows map[string]string
+}
+
+func (s *rowStore) Commit(_ context.Context, batch processor.Batch[processor.Record[string, string]]) error {
+	s.offsets[batch.Cursor] = batch.To
+	for _, r := range batch.Writes {
+		if s.rows[r.Key] = r.Value; r.Value == "" {
+			delete(s.rows, r.Key)
+		}
+	}
+	return nil
+}
+
+func TestASinkThatMirrorsATableGetsItsRowsBack(t *testing.T) {
+	bad, store := new(bool), &rowStore{till{offsets: map[processor.Cursor]int64{}}, map[string]string{}}
+	s := newSite(t, func(t *processor.Topology) {
+		spoiling(bad)(t)
+		processor.Commit(text("output").Read(t), "table", store, func(r processor.Record[string, string]) (processor.Record[string, string], error) { return r, nil })
+	})
+	saved := s.spoil(bad)
+	s.wantAsked(saved, `the sink "table"`, "the app's own results")
+	_, err := s.tryRestore(saved, replay.Options{Sinks: replay.SinksKept})
+	s.Check(err)
+	s.feed()
+	if got, want := fmt.Sprint(store.rows), "map[a:old b:old d:old f:new]"; got != want {
+		t.Errorf("the store has %s, want %s", got, want)
+	}
+}
+
 func TestErasedKeysDoNotComeBackWithASavepoint(t *testing.T) {
 	s := newSite(t, func(t *processor.Topology) { joining(text("input").Read(t), "all").To(text("output")) })
 	s.feed("ann=1", "bob=1")
