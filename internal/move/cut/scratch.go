@@ -83,26 +83,6 @@ func (t *Table) Under(ctx context.Context, prefix []byte) Records {
 // Drop gives the table's room back.
 func (t *Table) Drop() error { return errors.Join(t.seal(), t.copy.Wipe()) }
 
-// Collapse yields each key's last value among some changes, in order, unless that is a deletion.
-func (s *Scratch) Collapse(ctx context.Context, changes Records) Records {
-	return func(yield func(*record.Raw, error) bool) {
-		table, err := s.Table()
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer func() { _ = table.Drop() }() // else Clear will
-		for raw, err := range changes {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			table.Set(raw.Key, raw.Value)
-		}
-		table.Under(ctx, nil)(yield)
-	}
-}
-
 // Entries yields what one partition of a store holds, in order.
 func (s *Scratch) Entries(ctx context.Context, changelog *Log, partition int32) Records {
 	if changelog.Collapsed {
