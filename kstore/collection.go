@@ -30,7 +30,7 @@ import (
 // to be changed in place, and it cannot be written during a scan.
 
 const (
-	itemsSuffix  = "-items"
+	itemsSuffix  = plan.ItemsSuffix
 	sweepsSuffix = "-sweeps"
 )
 
@@ -45,7 +45,10 @@ type collectionDefinition[K, V any] struct {
 // defineCollection takes the codec of what tells a collection's items apart as members.
 func defineCollection[K, M, V any](kind, name string, keys codec.Codec[K], members codec.Codec[M], values codec.Codec[V], options []Option) collectionDefinition[K, V] {
 	var d *declaration
-	d = plan.Declare(func(g *plan.Graph, n *plan.Node) {
+	history := func(g *plan.Graph) *plan.History {
+		return historyOf(g, plan.Form{Name: name, Keys: plan.CodecOf(keys), Values: plan.CodecOf(values), Collection: kind, Members: plan.CodecOf(members)}, options)
+	}
+	d = plan.DeclareStore(history, func(g *plan.Graph, n *plan.Node) {
 		if keys == nil || members == nil || values == nil {
 			g.Refuse("the %s %q lacks a codec", kind, name)
 			return
@@ -58,9 +61,7 @@ func defineCollection[K, M, V any](kind, name string, keys codec.Codec[K], membe
 		heads.Keys, heads.Values = owner, plan.CodecOf(headCodec)
 		heads.Values.Encoding, heads.Values.Decode = encoding.Compose(kind), summarize
 		heads.Owners = &plan.Owners{At: plan.ByKey, Keys: owner}
-		for _, option := range options {
-			option.apply(g, n, heads)
-		}
+		apply(g, n, heads, d, options)
 
 		items := g.UseStore(n, name+itemsSuffix, d)
 		items.Kind, items.Settings, items.Keys, items.Values = plan.Upkeep, "items of a "+kind, owner, plan.CodecOf(values)

@@ -28,16 +28,17 @@ type Definition[K, V any] struct {
 // how the state is found again, however the topology around it changes.
 func Define[K, V any](name string, keys codec.Codec[K], values codec.Codec[V], options ...Option) *Definition[K, V] {
 	d := &Definition[K, V]{name: name, keys: keys, values: values}
-	d.declaration = plan.Declare(func(g *plan.Graph, n *plan.Node) {
+	history := func(g *plan.Graph) *plan.History {
+		return historyOf(g, plan.Form{Name: name, Keys: plan.CodecOf(keys), Values: plan.CodecOf(values)}, options)
+	}
+	d.declaration = plan.DeclareStore(history, func(g *plan.Graph, n *plan.Node) {
 		if keys == nil || values == nil {
 			g.Refuse("store %q needs a codec for its keys and one for its values", name)
 		}
 		store := g.UseStore(n, name, d)
 		store.Keys, store.Values = plan.CodecOf(keys), plan.CodecOf(values)
 		store.Open = func(s *state.Store) { open(s, keys, values) }
-		for _, option := range options {
-			option.apply(g, n, store)
-		}
+		apply(g, n, store, d, options)
 	})
 	return d
 }
@@ -62,13 +63,27 @@ func (d *Definition[K, V]) Open(scope Scope) *Store[K, V] {
 
 // An Option changes how a store is kept.
 type Option struct {
-	apply func(*plan.Graph, *plan.Node, *plan.Store)
+	apply   func(*plan.Graph, *plan.Node, *plan.Store)
+	layout  *string
+	earlier func(g *plan.Graph, to plan.Form) []plan.Migration
+}
+
+func apply(g *plan.Graph, n *plan.Node, s *plan.Store, definition plan.Resource, options []Option) {
+	if s.History == nil {
+		s.History = g.HistoryOf(definition)
+	}
+	for _, option := range options {
+		if option.apply != nil {
+			option.apply(g, n, s)
+		}
+	}
 }
 
 // Layout records the settings that give the stored data its meaning, such as a
-// window's size. An app refuses to start over state that has another layout.
+// window's size. An app refuses to start over state that has another layout, unless it
+// declares a migration from that.
 func Layout(settings string) Option {
-	return Option{func(_ *plan.Graph, _ *plan.Node, s *plan.Store) { s.Settings = settings }}
+	return Option{layout: &settings, apply: func(_ *plan.Graph, _ *plan.Node, s *plan.Store) { s.Settings = settings }}
 }
 
 // TTL deletes each key once that long has passed on the wall clock since it was
@@ -80,7 +95,7 @@ func TTL(d time.Duration) Option { return expiry(d, false) }
 func EventTTL(d time.Duration) Option { return expiry(d, true) }
 
 func expiry(ttl time.Duration, onEvents bool) Option {
-	return Option{func(g *plan.Graph, n *plan.Node, s *plan.Store) {
+	return Option{apply: func(g *plan.Graph, n *plan.Node, s *plan.Store) {
 		if ttl < time.Millisecond {
 			g.Refuse("store %q has a TTL of %v: it must be at least 1ms", s.Name, ttl)
 		}

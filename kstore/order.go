@@ -12,7 +12,7 @@ import (
 // of zero, and a varint's not at all. A scan between two such numbers would miss keys.
 
 var errUnordered = task.Stop("the keys' codec does not sort as these bounds do, so the scan would miss keys: " +
-	"use codec.OrderedInt64, in a store with a new name, or scan All")
+	"use codec.OrderedInt64, with kstore.MigrateFrom for the keys that are stored, or scan All")
 
 // firstNegative is below the bytes of every negative number, and above all others.
 var firstNegative = []byte{0x80}

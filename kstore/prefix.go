@@ -12,9 +12,9 @@ import (
 
 var (
 	errNoPrefixes = task.Stop("under the keys' codec, a key's bytes need not begin with its prefix's, so the scan would miss keys: " +
-		"use codec.String or codec.Bytes, in a store with a new name; or kstore.WithFirst, for pairs; or scan All")
+		"use codec.String or codec.Bytes, with kstore.MigrateFrom for the keys that are stored; or kstore.WithFirst, for pairs; or scan All")
 	errNoFirst = task.Stop("the keys' codec is not one that codec.PairOf returned, so the scan would miss keys: " +
-		"use that, in a store with a new name, or scan All")
+		"use that, with kstore.MigrateFrom for the keys that are stored, or scan All")
 )
 
 // Prefix scans the keys that begin with another. Their codec must be [codec.String] or

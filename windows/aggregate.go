@@ -2,6 +2,7 @@ package windows
 
 import (
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/plan/shown"
 	"github.com/weirstream/weir/internal/value"
 	"github.com/weirstream/weir/kstore"
@@ -107,6 +108,7 @@ func newAggregation[K, V, A any](t *processor.Topology, store *kstore.Definition
 	c := checker{t, a.name}
 	c.codecs(a.keys != nil && a.values != nil)
 	a.check(c)
+	plan.GraphOf(t).Wrap(store, recoderOf(a.shape))
 	return a
 }
 

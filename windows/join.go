@@ -162,7 +162,9 @@ func pairUp[K, L, R any](
 	return pairs, processor.OutputOf(pairs, late)
 }
 
+// byKey brings a stream to a store that an operator keeps in a layout of its own.
 func byKey[K, V any](s processor.Stream[K, V], store *kstore.Definition[K, V]) processor.Stream[K, V] {
+	plan.GraphOf(s.Topology()).Wrap(store, nil)
 	if s.Partitioned() {
 		return s
 	}

@@ -93,6 +93,7 @@ func defineJournal[K, V any](check checker, store *kstore.Definition[K, V], cloc
 
 func (s journalStores[K, V]) resources(others []processor.Resource) []processor.Resource {
 	return append([]processor.Resource{
+		plan.Wrapper(s.source),
 		s.entries, holding(s.entries.Name(), plan.ByTask, false, s.source.Keys(), s.source.Values()),
 		s.cursor, noting(s.cursor.Name(), plan.ByTask, codec.None),
 		s.timers, plan.Ownerless(s.source.Name() + "-timers"),

@@ -24,6 +24,7 @@ import (
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/move"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/restore"
 	"github.com/weirstream/weir/internal/state"
@@ -125,7 +126,7 @@ type Engine struct {
 // New readies the cluster for the graph, and returns an engine that must be run.
 func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 	applicant := manifest.Applicant{InstanceID: c.Identity.InstanceID, Start: c.Start, OnGap: c.Policy.OnGap, Abandon: c.Abandon}
-	admitted, err := manifest.Admit(ctx, parts.Cluster, parts.Graph, applicant)
+	admitted, err := move.Admit(ctx, parts.Cluster, parts.Graph, parts.DB, applicant)
 	if err != nil {
 		return nil, err
 	}

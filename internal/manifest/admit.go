@@ -51,8 +51,11 @@ func checkCurrent(ctx context.Context, cluster kafka.Cluster, app plan.App, s *S
 
 func (a *Admission) admit(ctx context.Context, stored *Snapshot) error {
 	g := a.graph
+	if err := stored.CheckNoneUnderWay(a.applicant); err != nil {
+		return err
+	}
 	m, err := Review(stored.Manifest, g, clusterLogs{ctx, a.cluster, g.App.ID}, a.applicant)
-	if err != nil && !kafka.Refused(err) {
+	if err != nil && !kafka.Refused(err) || errors.Is(err, ErrMigrationDue) {
 		return err
 	}
 	claimed := newlyClaimed(stored.Manifest, g)

@@ -17,6 +17,9 @@ func describeStore(g *plan.Graph, s *plan.Store) *Store {
 		Kind: s.Kind, Split: s.Split, Keys: s.Keys.Encoding, Values: s.Values.Encoding, Settings: s.Settings, Emits: s.Emits, TTL: s.TTL,
 		Inputs: map[string]Placement{}, Way: wayOf(g, usersOf(s)),
 	}
+	if h := s.History; h != nil && h.Recode != nil {
+		described.Layout = h.Layout
+	}
 	for _, t := range inputsOf(usersOf(s)) {
 		var placement Placement
 		switch follows := s.Follows(t) || t.Carried().Role == plan.Repartition && s.Kind != plan.Ticks && s.Kind != plan.Shelf; {

@@ -21,8 +21,11 @@ type Dialect struct {
 	Name   string `json:"name"`
 }
 
-// These begin the places that go by Kafka's names.
-const topicPlace, homePlace = "topic ", "home of "
+// These begin the places that go by Kafka's names, and by the topology's.
+const (
+	topicPlace, homePlace        = "topic ", "home of "
+	storePlace, repartitionPlace = "store ", "repartition "
+)
 
 // A speaker is a store or a topic whose keys have dialects.
 type speaker struct {
@@ -40,12 +43,12 @@ func speakersOf(g *plan.Graph) (all []speaker) {
 		}
 	}
 	for _, s := range g.Stores {
-		add("store "+s.Name, s.Keys, s.Values, s, nil)
+		add(storePlace+s.Name, s.Keys, s.Values, s, nil)
 	}
 	for _, t := range g.Topics {
 		switch {
 		case t.Role == plan.Repartition && t.Carries == nil:
-			add("repartition "+t.Name, t.Keys, t.Values, nil, nil)
+			add(repartitionPlace+t.Name, t.Keys, t.Values, nil, nil)
 		case t.Role == plan.External && (t.Home != nil || t.Feeds != nil || len(t.Writers) > 0):
 			add(topicPlace+t.Kafka, t.Keys, plan.Codec{}, nil, t)
 		}

@@ -120,7 +120,7 @@ func (m *Manifest) formOf(name string, s *plan.Store) (f plan.Form) {
 // migrationFrom returns nil if the store has the graph's own form, or one that the review will refuse.
 func (m *Manifest) migrationFrom(name string, s *plan.Store) (*plan.Migration, error) {
 	h, stored, past := s.History, m.formOf(name, s), m.Stores[name].Past
-	XX
+	unrecorded := stored.Keys.Encoding.Format == ""
 	var fitting []*plan.Migration
 	untried := false
 	for _, candidate := range append([]plan.Migration{{From: h.Form}}, h.Earlier...) {

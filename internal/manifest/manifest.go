@@ -152,6 +152,10 @@ type Store struct {
 	Values      encoding.Name  `json:"values,omitzero"`
 	Settings    string         `json:"settings,omitempty"`
 	Emits       string         `json:"emits,omitempty"`
+	// Layout is the user's for windows, whose Settings are their operator's.
+	Layout string `json:"layout,omitempty"`
+	// Past has the ID of each plan.Form that is known to be earlier than its own.
+	Past []string `json:"past,omitempty"`
 	// TTL is the one that its deadlines are reckoned by, or zero if its keys have none.
 	TTL time.Duration `json:"ttl,omitempty"`
 	// Nullable has the fields that a captured table's rows may be without.

@@ -84,7 +84,7 @@ func (r *review) checkDropped() {
 		r.needSolitude("has the store %q in place of %q", successor, name)
 		if was.Kind == plan.Values && !is.Abandoned && r.holds(r.changelog(name), everyEntry) {
 			r.refuse("this version has the store %q in place of %q, so its results would begin again from nothing: "+
-				"keep the name, or start with --abandon %s if that is meant, or %s", successor, name, name, rebuild)
+				"give it kstore.RenamedFrom(%q), or keep the name, or start with --abandon %s if that is meant, or %s", successor, name, name, name, rebuild)
 		}
 	}
 }
@@ -152,6 +152,9 @@ func (r *review) checkOwed() {
 			work, finish = "timers set", "let the version that has it run until they have fired"
 		}
 		main := r.mainStore(name)
+		if r.was.Stores[main] != nil && r.was.Stores[main].Kind == plan.Windows {
+			finish = fmt.Sprintf("give its store kstore.RenamedFrom(%q) if it has been renamed, or %s", main, finish)
+		}
 		r.refuse("this version lacks %q, which has %s: %s, or start with --abandon %s to do without them, or %s", main, work, finish, main, rebuild)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/kafka"
@@ -24,6 +25,8 @@ type Applicant struct {
 	OnGap config.GapPolicy
 	// Abandon names the stores and repartitions that it means to leave behind.
 	Abandon []string
+	// Outlasted is the sign of life of an UnderWay that it has waited long enough after.
+	Outlasted time.Time
 }
 
 func refuse(format string, args ...any) error {
@@ -60,6 +63,9 @@ func reviewWith(stored *Manifest, g *plan.Graph, logs Logs, applicant Applicant,
 		return nil, err
 	}
 	if err := r.was.CheckName(g, applicant.Abandon); err != nil {
+		return nil, err
+	}
+	if err := r.checkNoneDue(); err != nil {
 		return nil, err
 	}
 	if err := r.checkQueries(); err != nil { // the other checks would speak of an edit in the engine's terms

@@ -17,6 +17,7 @@ func (r *review) checkStores() {
 		was, is := r.was.Stores[s.Name], describeStore(r.graph, s)
 		r.is.Stores[s.Name], is.Whereabouts = is, r.whereabouts(s, was)
 		is.Nullable = nullableOf(s)
+		r.notePast(s, was, is)
 		if was == nil {
 			continue
 		}
@@ -40,6 +41,10 @@ func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
 	if main := r.graph.Store(r.mainStore(s.Name)); s.HoldsRows() || s.Whole || main != nil && main.HoldsRows() { // under a new name, it would lack rows
 		fix = "go back to how it was, or " + rebuild
 	}
+	convert := fix
+	if main := r.graph.Store(r.mainStore(s.Name)); main != nil && main.History != nil && !main.History.IsOpaque() && !s.Whole && !s.Mirrors && s.MadeFrom == nil {
+		convert = migrateFirst + "; or " + fix
+	}
 	changed := func(from, to string, stored func(string) bool, fix string) {
 		r.needSolitude("has %s in the store %q, in place of %s", to, s.Name, from)
 		if stored(s.Changelog.Kafka) {
@@ -54,14 +59,18 @@ func (r *review) checkMeaning(s *plan.Store, was, is *Store) {
 	case was.Settings != is.Settings && was.Kind == plan.Windows && was.Emits == is.Emits:
 		// Windows of another size would overlap those that have closed.
 		changed(layout(was), layout(is), func(changelog string) bool { return r.written(changelog) || r.awaited(was) }, fix)
+	case was.Settings != is.Settings && is.Kind == plan.Windows:
+		changed(layout(was), layout(is), func(changelog string) bool { return holds(changelog) || r.awaited(was) }, fix)
 	case was.Settings != is.Settings:
-		changed(layout(was), layout(is), func(changelog string) bool { return holds(changelog) || is.Kind == plan.Windows && r.awaited(was) }, fix)
+		changed(layout(was), layout(is), holds, convert)
+	case was.Layout != is.Layout && was.Keys.Format != "":
+		changed(fmt.Sprintf("state for %q", was.Layout), fmt.Sprintf("state for %q", is.Layout), holds, convert)
 	case was.Emits != "" && was.Emits != is.Emits:
 		r.needSolitude("has the windows of %q emit %s", s.Name, is.Emits)
 	case !is.Keys.Writes(was.Keys):
-		changed("keys encoded as "+was.Keys.String(), is.Keys.String(), holds, fix)
+		changed("keys encoded as "+was.Keys.String(), is.Keys.String(), holds, convert)
 	case !is.Values.Reads(was.Values):
-		changed("values encoded as "+was.Values.String(), is.Values.String(), holds, fix)
+		changed("values encoded as "+was.Values.String(), is.Values.String(), holds, convert)
 	case s.Mirrors && is.Values.Requires(was.Values) != "":
 		field := is.Values.Requires(was.Values)
 		changed("rows without "+field, "that field, which would read as zero", holds, "make it a pointer, which is nil until its row next changes, or "+rebuild)

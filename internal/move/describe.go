@@ -32,7 +32,7 @@ type Copy struct {
 
 // describeInputs also finds whether a rescale has anything to do.
 func (p *Plan) describeInputs(was *layout) {
-	p.Inputs, p.Idle = nil, p.own != nil && p.Edit == nil && len(p.replaced) == 0
+	p.Inputs, p.Idle = nil, p.own != nil && p.Edit == nil && len(p.migrated) == 0 && len(p.replaced) == 0
 	for _, t := range p.Graph.TopicsWhere(isRead) {
 		before, after := p.Source.Manifest.Input(t), p.Next.Input(t)
 		straightens := before.Carried != "" && (after.Carried == "" || after.Lapses && !before.Lapses)
@@ -52,6 +52,9 @@ func (p *Plan) describeInputs(was *layout) {
 
 // Effects says in words what the rows of the plan do not.
 func (p *Plan) Effects() (effects []string) {
+	for _, migration := range p.migrated {
+		effects = append(effects, migration.String())
+	}
 	for _, t := range p.Graph.TopicsWhere(func(t *plan.Topic) bool { return p.replaced[t] }) {
 		effects = append(effects, fmt.Sprintf("The state was made from another topic than %s: all that is read there is added to it, and what was unread in %s is not.",
 			t.Kafka, p.Source.Topics[t.Name].Kafka))
@@ -70,7 +73,7 @@ func (p *Plan) fixFor(pc *parcel) string {
 	switch {
 	case s == nil:
 		return replay
-	case pc.log.Loose != nil:
+	case pc.log.IsLoose():
 		return "nothing has been changed"
 	case p.Rescale && !slices.ContainsFunc(s.Stage.Inputs, func(t *plan.Topic) bool { return t.Carried().IsInput() || t.Width > 0 }):
 		return fmt.Sprintf("give --partitions %d to keep the width behind repartitions, or %s", cmp.Or(pc.log.Partitions(), 1), replay)

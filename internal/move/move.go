@@ -20,6 +20,7 @@ import (
 	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/move/cut"
 	"github.com/weirstream/weir/internal/move/deal"
+	"github.com/weirstream/weir/internal/move/migrate"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -49,6 +50,8 @@ type Options struct {
 	// Starts says where to read an input that is not the topic which the cut had, given its offsets in
 	// that. If it is nil, only an empty one is taken.
 	Starts func(ctx context.Context, input *plan.Topic, saved []int64) ([]int64, error)
+
+	starting bool // it is an instance's migration, and the graph may have inputs that are yet to be made
 }
 
 // A Plan is a move that has been worked out, and has changed nothing yet.
@@ -76,6 +79,7 @@ type Plan struct {
 	change   deal.Change
 	parcels  []*parcel
 	setup    *kafka.Setup
+	migrated []manifest.Due
 }
 
 func refuse(format string, args ...any) error {
@@ -124,12 +128,12 @@ func (p *Plan) findSource(ctx context.Context) (_ *cut.Cut, err error) {
 		return p.Cut, p.Stored.CheckSameApp(g, p.Applicant.Abandon)
 	case p.Stored.IsBlank() && p.Edit != nil:
 		return &cut.Cut{App: g.App.ID, At: p.Cluster.Now()}, nil
-	case !p.Stored.IsBlank():
+	case !p.Stored.IsBlank() && !p.starting:
 		if _, err := manifest.Locate(ctx, p.Cluster, g, p.Applicant.Abandon); err != nil {
 			return nil, err
 		}
 	}
-	p.taker = cut.Taker{Cluster: p.Cluster, Graph: g, Scratch: p.Scratch, Abandon: p.Applicant.Abandon}
+	p.taker = cut.Taker{Cluster: p.Cluster, Graph: g, Scratch: p.Scratch, Abandon: p.Applicant.Abandon, Upgrades: p.starting}
 	p.own, p.Stored, err = p.taker.Take(ctx)
 	return p.own, err
 }
@@ -142,6 +146,12 @@ func (p *Plan) planGeneration(ctx context.Context, source *cut.Cut) error {
 	if err := p.adopt(ctx, source); err != nil {
 		return err
 	}
+	migrator := migrate.Migrator{Graph: g, Cut: p.Source, Scratch: p.Scratch, Counter: func(step string) func() { return p.counter(step).add }}
+	migrated, err := migrator.Apply(ctx)
+	if err != nil {
+		return err
+	}
+	p.migrated = migrated
 	if p.Edit != nil {
 		if err := p.Edit(ctx, p.Source); err != nil {
 			return err

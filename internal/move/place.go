@@ -74,7 +74,7 @@ func (p *Plan) placeHome(ctx context.Context, h *plan.Home, next *manifest.Manif
 		pin.Width = cmp.Or(t.Width, pin.Width)
 	}
 	loose := slices.ContainsFunc(h.Stores, func(s *plan.Store) bool {
-		return p.Source.Stores[s.Name] != nil && p.Source.Stores[s.Name].Loose != nil
+		return p.Source.Stores[s.Name] != nil && p.Source.Stores[s.Name].IsLoose()
 	})
 	replaced := slices.ContainsFunc(inputs, func(t *plan.Topic) bool { return p.replaced[t] })
 	if len(inputs) == 0 || !afresh && !loose && !replaced && pin.Width == h.Width {

@@ -35,7 +35,10 @@ func (p *Plan) eachUnread(ctx context.Context, name string, visit func(waiting) 
 		var u wire.Unpacker
 		err := u.Reset(pack)
 		for ; err == nil && more && u.More(); taken-- {
-			if err = u.Next(); err == nil && taken <= 0 {
+			if err = u.Next(); err == nil && taken <= 0 && log.Recode != nil && !u.IsAnnouncement {
+				err = log.Recode(&u.Entry)
+			}
+			if err == nil && taken <= 0 {
 				lane := u.Lane
 				if lane == wire.ManyLanes {
 					lane = u.Announcement.Task
@@ -116,7 +119,7 @@ type progress struct {
 func (p *Plan) dealQueue(ctx context.Context, pc *parcel) (copied Copy, err error) {
 	copied.Action = "copy"
 	route := func(w waiting) (int32, error) { return w.from, nil }
-	if pc.to.Reader != nil && p.change.Moves(pc.to) {
+	if pc.to.Reader != nil && (p.change.Moves(pc.to) || pc.log.Rekeyed) {
 		copied.Action, route = "move", p.routerOf(pc.to)
 	}
 	sorted, err := p.Scratch.Table()

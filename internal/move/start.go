@@ -1,7 +1,6 @@
 package move
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,33 +86,34 @@ func (m Mover) migrate(ctx context.Context, db *state.DB) (err error) {
 		}
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case !errors.Is(err, ErrOvertaken):
+	case !errors.Is(err, ErrOvertaken) && !m.isOvertaken(ctx, before):
 		return fmt.Errorf("this version must first migrate the store %q: %w", due[0].From.Name, err)
 	}
 	return nil
 }
 
-// prepareUnlessChanged gives up as soon as the manifest has changed: the topics that it reads may soon be deleted.
+// isOvertaken reports whether the manifest has changed, and not for a move of this instance's.
+func (m Mover) isOvertaken(ctx context.Context, before *manifest.Snapshot) bool {
+	latest, err := manifest.Read(ctx, m.Cluster, plan.App{Manifest: m.Graph.App.Manifest})
+	return err == nil && (latest.Manifest == nil || latest.At != before.At && (latest.Move == nil || latest.Move.By != m.Applicant.InstanceID))
+}
+
+// prepareUnlessChanged gives up as soon as it is overtaken, as the topics that it reads may soon be deleted.
 func (m Mover) prepareUnlessChanged(ctx context.Context, before *manifest.Snapshot) (*Plan, error) {
-	app := m.Graph.App
-	hasChanged := func(ctx context.Context) bool {
-		latest, err := manifest.Read(ctx, m.Cluster, app)
-		return err == nil && (latest.Manifest == nil || latest.At != before.At)
-	}
 	preparing, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.Cluster.Go(func() {
 		for m.Cluster.Sleep(preparing, lookInterval) == nil {
-			if hasChanged(preparing) {
+			if m.isOvertaken(preparing, before) {
 				cancel()
 			}
 		}
 	})
 	p, err := m.Prepare(preparing, Options{starting: true})
-	if hasChanged(ctx) {
+	if m.isOvertaken(ctx, before) {
 		return nil, ErrOvertaken
 	}
-	return p, cmp.Or(err, ctx.Err())
+	return p, err
 }
 
 // logProgress tells of each step, and of a long one every few seconds.

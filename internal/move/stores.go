@@ -123,7 +123,7 @@ func (p *Plan) heapUp(ctx context.Context, pc *parcel) (copied Copy, err error) 
 	h := &heap{dealer: keep{}, tasks: pc.to.Partitions}
 	copied = Copy{Action: "copy", Store: pc.store}
 	if s := pc.to.Backs; s != nil {
-		if dealer := p.change.Store(s, pc.log.Partitions(), pc.log.Loose != nil); dealer != nil {
+		if dealer := p.change.Store(s, pc.log.Partitions(), pc.log.IsLoose()); dealer != nil {
 			h.dealer, copied.Action = dealer, "move"
 		}
 	}
@@ -132,7 +132,7 @@ func (p *Plan) heapUp(ctx context.Context, pc *parcel) (copied Copy, err error) 
 	}
 	progress := p.counter("reading " + pc.store)
 	for from := range pc.log.Partitions() {
-		if err := h.deal(from, p.Scratch.Entries(ctx, pc.log, from), progress); err != nil {
+		if err := h.deal(pc.log.Origin(from), p.Scratch.Entries(ctx, pc.log, from), progress); err != nil {
 			return copied, err
 		}
 	}

@@ -50,6 +50,7 @@ func Build[T any, P interface {
 	g.checkFunctions()
 	g.checkCodecs()
 	g.checkReserved()
+	g.checkHistories()
 	for _, n := range g.Nodes {
 		if n.Complete != nil {
 			n.Complete()
@@ -145,7 +146,8 @@ type Resource interface{ declaration() *Declaration }
 // A Declaration adds a resource to the node that uses it. Its address is the
 // resource's identity.
 type Declaration struct {
-	add func(*Graph, *Node)
+	add     func(*Graph, *Node)
+	history func(*Graph) *History
 }
 
 // Declare returns the declaration of a resource.

@@ -32,6 +32,7 @@ type Graph struct {
 	Unpaused bool
 
 	problems []error
+	wrapped  []*History // see Wrap
 }
 
 // An App is where a graph lives in a cluster.

@@ -94,6 +94,11 @@ func (g *Graph) Wrap(definition Resource, recode Recoder) {
 	g.wrapped = append(g.wrapped, h)
 }
 
+// Wrapper is Wrap as a resource, for a store that can only be renamed.
+func Wrapper(definition Resource) Resource {
+	return Declare(func(g *Graph, _ *Node) { g.Wrap(definition, nil) })
+}
+
 func (g *Graph) checkHistories() {
 	for _, h := range g.wrapped {
 		if s := g.Store(h.Name); s != nil {

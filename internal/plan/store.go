@@ -58,6 +58,8 @@ type Store struct {
 
 	// Definition is the typed definition that the store was declared with.
 	Definition Resource
+	// History is nil unless it has been defined as a user would define one.
+	History *History
 	// Open, if set, gives a task's store its types, as a processor that opens it does.
 	Open func(*state.Store)
 

@@ -58,6 +58,7 @@ func describe[K, V any](name string, kind plan.StoreKind, user *kstore.Definitio
 			shown.As(&s.Values, show)
 			shown.OnlyListed(s)
 		}),
+		plan.Wrapper(user),
 		plan.KeyedAt(name, plan.ByGroup, plan.CodecOf(user.Keys())),
 	}
 }

@@ -156,7 +156,7 @@ func (d *Driver) Restart() {
 }
 
 // Upgrade restarts with another topology, over the same topics and disk. It fails the test
-// if the app would be refused; the options may change its settings.
+// if the app would be refused; the options may change its settings. Any migration that is due is applied.
 func (d *Driver) Upgrade(define func(*processor.Topology), with ...Option) {
 	d.t.Helper()
 	d.check(d.TryUpgrade(define, with...))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/move/deal"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -49,6 +50,21 @@ type Log struct {
 	Collapsed bool
 	// Loose, if set, gives changes to a store that have lain in no partition.
 	Loose func(ctx context.Context) Records
+	// Rekeyed says that its keys have changed, so each goes to its home wherever it lies.
+	Rekeyed bool
+	// Recode, if set, changes each of a repartition's records that is unread.
+	Recode func(*wire.Entry) error
+}
+
+// IsLoose reports whether it has entries that go by their keys alone.
+func (l *Log) IsLoose() bool { return l.Loose != nil || l.Rekeyed }
+
+// Origin returns the task that a partition's entries count as coming from.
+func (l *Log) Origin(partition int32) int32 {
+	if l.Rekeyed {
+		return deal.Nowhere
+	}
+	return partition
 }
 
 // Partitions returns how many it has.

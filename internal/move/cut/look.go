@@ -67,7 +67,7 @@ func (l *look) checkInputs() error {
 	unknown := l.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && l.stored.Inputs[t.Kafka] == nil })
 	for _, name := range slices.Sorted(maps.Keys(l.stored.Inputs)) {
 		input, bound := l.stored.Inputs[name], slices.ContainsFunc(l.Graph.Topics, func(t *plan.Topic) bool { return t.Kafka == name })
-		if len(unknown) > 0 && input.Queue == nil && input.Stage != "" && !input.Dropped && !bound {
+		if len(unknown) > 0 && !l.Upgrades && input.Queue == nil && input.Stage != "" && !input.Dropped && !bound {
 			return refuse("%s has run on %s, and this command would read %s instead: give it the --topics and the version that the app runs with",
 				l.Graph.App.ID, name, unknown[0].Kafka)
 		}

@@ -42,6 +42,8 @@ type Taker struct {
 	Scratch *Scratch
 	// Abandon names the stores whose changelogs may have lost their starts.
 	Abandon []string
+	// Upgrades means that the graph is a new version, which may read other inputs.
+	Upgrades bool
 }
 
 var errBusy = errors.New("the app kept committing, or has a transaction open")

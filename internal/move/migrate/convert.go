@@ -58,7 +58,9 @@ func (c conversion) show(key []byte) (shown string) {
 
 // isReviewed reports whether the review can judge what else has the store's bytes: nothing changes
 // but the codec of the values, and it would see that.
-func (c conversion) isReviewed() bool { return c.Keys == nil && !c.NewValues && c.From.Values.IsNamed() }
+func (c conversion) isReviewed() bool {
+	return c.Keys == nil && !c.NewValues && c.From.Values.IsNamed()
+}
 
 // checkDependents refuses to change rows under a table that is made of them. That would be asked to
 // withdraw rows which it never had.

@@ -17,7 +17,9 @@ type edit func(task int32, key, value []byte) (newKey, newValue []byte, _ error)
 
 const taskBytes = 4
 
-func appendTask(dst []byte, task int32) []byte { return binary.BigEndian.AppendUint32(dst, uint32(task)) }
+func appendTask(dst []byte, task int32) []byte {
+	return binary.BigEndian.AppendUint32(dst, uint32(task))
+}
 
 // rewrite replaces a store's log with one on the scratch disk.
 func (c conversion) rewrite(ctx context.Context, s *plan.Store, edit edit) error {
@@ -96,7 +98,7 @@ func (c conversion) goesHome(placed bool) (bool, error) {
 	switch {
 	case topic == nil, topic.Home == nil, topic.Home.Speller(s.Keys) == nil:
 		return false, nil
-	case s.Split == plan.ByKey && s.History.Collection == "", placed, c.Cut.Manifest.KeysAtHome(s):
+	case s.Split == plan.ByKey, placed, c.Cut.Manifest.KeysAtHome(s):
 		return true, nil
 	case c.NewKeys:
 		return false, refuse(c.Due, "its keys have the type of its records' keys, but some are in tasks that get no such records, so nothing says which task is to have a new key: %s", orReplay)

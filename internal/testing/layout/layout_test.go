@@ -97,7 +97,7 @@ var (
 	// simulated packages wait, and read the clock, only through a host.Host.
 	simulated = []string{
 		"internal/engine", "internal/group", "internal/group/commit", "internal/kafka", "internal/manifest", "internal/restore", "internal/task/async",
-		"internal/task/memo", "internal/move", "internal/move/cut",
+		"internal/task/memo", "internal/move", "internal/move/cut", "internal/move/migrate",
 	}
 	// pure ones do not even that.
 	pure = []string{"internal/engine/core", "internal/group/assign", "internal/group/grouptime", "internal/task"}

@@ -3,6 +3,7 @@ package memkafka
 import (
 	"cmp"
 	"crypto/md5"
+	"errors"
 	"iter"
 	"math"
 	"slices"
@@ -27,7 +28,23 @@ func (c *Cluster) Admit(g *plan.Graph, settings *config.Settings, partitions map
 		t.Partitions = int32(cmp.Or(partitions[t.Name], settings.Partitions))
 		c.Create(t)
 	}
-	m, err := manifest.Review(c.Manifest, g, logs{c}, manifest.Applicant{OnGap: settings.OnGap, Abandon: settings.Abandon})
+	applicant := manifest.Applicant{OnGap: settings.OnGap, Abandon: settings.Abandon}
+	err := c.admit(g, applicant)
+	if !errors.Is(err, manifest.ErrMigrationDue) {
+		return err
+	}
+	next, err := c.migrated(g, applicant)
+	if err == nil {
+		err = next.admit(g, applicant)
+	}
+	if err == nil {
+		*c = *next
+	}
+	return err
+}
+
+func (c *Cluster) admit(g *plan.Graph, applicant manifest.Applicant) error {
+	m, err := manifest.Review(c.Manifest, g, logs{c}, applicant)
 	if err != nil {
 		return err
 	}
@@ -63,6 +80,9 @@ func (c *Cluster) noteHandovers(g *plan.Graph) error {
 // Create makes a topic of its size, and gives it the facts that a real cluster would.
 func (c *Cluster) Create(t *plan.Topic) {
 	t.ID, t.MaxRecordBytes, t.DeleteRetention = md5.Sum([]byte(t.Kafka)), 1<<20, 24*time.Hour
+	if t.IsInternal() {
+		t.ID[0] += byte(c.migrations)
+	}
 	c.topics[t.Kafka] = &plan.Topic{Kafka: t.Kafka, ID: t.ID, Partitions: t.Partitions}
 }
 

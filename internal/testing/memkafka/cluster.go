@@ -29,6 +29,8 @@ type Cluster struct {
 	topics  map[string]*plan.Topic
 	logs    map[place]*[]record.Raw
 	offsets map[place]committed
+	// migrations counts those that have made Weir's own topics anew.
+	migrations int
 }
 
 type place struct {

@@ -47,7 +47,7 @@ func (c *Cluster) migrated(g *plan.Graph, applicant manifest.Applicant) (*Cluste
 	}
 	next.Manifest = reviewed
 	change := next.pinHomes(g, source, unplaced)
-	for _, s := range deal.InOrder(g.Stores) {
+	for _, s := range slices.SortedStableFunc(slices.Values(g.Stores), deal.Compare) {
 		if log := source.Stores[s.Name]; log != nil && s.Changelog != nil {
 			if err := next.deal(change.Store(s, log.Partitions(), log.Rekeyed), s, log, scratch); err != nil {
 				return nil, err
@@ -92,7 +92,8 @@ func (c *Cluster) write(app plan.App, source *cut.Cut) error {
 	}
 	for name, log := range source.Queues {
 		input := source.Manifest.Inputs[name]
-		if input.ID = ""; log.Recode != nil { // the review will refuse any that is unread
+		input.ID = ""
+		if log.Recode != nil { // the review will refuse any that is unread
 			input.Queue.Values = encoding.Compose("those from before the migration")
 		}
 		for partition, position := range source.Positions[name] {
