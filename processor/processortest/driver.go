@@ -152,7 +152,9 @@ func (d *Driver) close() {
 // Restart checkpoints, stops, and starts again on the same disk.
 func (d *Driver) Restart() {
 	d.t.Helper()
-	d.reopen(d.env.Graph)
+	graph := d.env.Graph
+	d.stop()
+	d.open(graph)
 }
 
 // Upgrade restarts with another topology, over the same topics and disk. It fails the test
@@ -166,7 +168,7 @@ func (d *Driver) Upgrade(define func(*processor.Topology), with ...Option) {
 // goes on.
 func (d *Driver) TryUpgrade(define func(*processor.Topology), with ...Option) error {
 	d.t.Helper()
-	options := d.options
+	options, migrations := d.options, d.cluster.Migrations
 	for _, option := range with {
 		option.apply(&options)
 	}
@@ -174,17 +176,16 @@ func (d *Driver) TryUpgrade(define func(*processor.Topology), with ...Option) er
 	if err == nil {
 		err = d.cluster.Admit(graph, &options.settings, options.partitions)
 	}
-	if err == nil {
-		d.options = options
-		d.reopen(graph)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (d *Driver) reopen(graph *plan.Graph) {
-	d.t.Helper()
+	d.options = options
 	d.stop()
+	if d.cluster.Migrations > migrations { // no copy is of any use
+		d.disk = vfs.NewMem()
+	}
 	d.open(graph)
+	return nil
 }
 
 func (d *Driver) stop() {

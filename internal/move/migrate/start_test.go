@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -169,14 +170,16 @@ func (s *site) cutShort(events int) (_ *simrig.Instance, finished bool) {
 }
 
 func TestAKillOrAStopLeavesOneFormWhole(t *testing.T) {
-	for events, finished := 0, false; !finished; events += 23 {
+	for events, finished := 0, false; !finished; events += 7 {
 		s := newSite(t, before)
 		var first *simrig.Instance
 		if first, finished = s.cutShort(events); events%2 == 0 {
 			first.Client.Kill()
 		} else {
 			first.Stop()
-			s.Check(s.Exit(first))
+			if err := s.Exit(first); !errors.Is(err, context.Canceled) {
+				s.Check(err)
+			}
 		}
 		if events%3 == 0 { // a rollback
 			s.send(1)

@@ -52,7 +52,7 @@ func (c *Cluster) admit(g *plan.Graph, applicant manifest.Applicant) error {
 		c.Create(t)
 	}
 	m.NoteIDs(g)
-	c.Manifest, c.Stale, c.watcher.Graph = m, false, nil
+	c.Manifest, c.Stale, c.watcher.Graph, c.admitted = m, false, nil, g
 	return c.noteHandovers(g)
 }
 
@@ -81,7 +81,7 @@ func (c *Cluster) noteHandovers(g *plan.Graph) error {
 func (c *Cluster) Create(t *plan.Topic) {
 	t.ID, t.MaxRecordBytes, t.DeleteRetention = md5.Sum([]byte(t.Kafka)), 1<<20, 24*time.Hour
 	if t.IsInternal() {
-		t.ID[0] += byte(c.migrations)
+		t.ID[0] += byte(c.Migrations)
 	}
 	c.topics[t.Kafka] = &plan.Topic{Kafka: t.Kafka, ID: t.ID, Partitions: t.Partitions}
 }

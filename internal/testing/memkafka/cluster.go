@@ -24,13 +24,14 @@ type Cluster struct {
 	Manifest *manifest.Manifest
 	// Stale means that the graph must be admitted again, as an input is to be carried.
 	Stale bool
+	// Migrations counts those that have made Weir's own topics anew.
+	Migrations int
 
-	watcher clearance.Watcher
-	topics  map[string]*plan.Topic
-	logs    map[place]*[]record.Raw
-	offsets map[place]committed
-	// migrations counts those that have made Weir's own topics anew.
-	migrations int
+	watcher  clearance.Watcher
+	topics   map[string]*plan.Topic
+	logs     map[place]*[]record.Raw
+	offsets  map[place]committed
+	admitted *plan.Graph
 }
 
 type place struct {

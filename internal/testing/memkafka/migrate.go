@@ -34,7 +34,7 @@ func (c *Cluster) migrated(g *plan.Graph, applicant manifest.Applicant) (*Cluste
 	if _, err := (migrate.Migrator{Graph: g, Cut: source, Scratch: scratch}).Apply(context.Background()); err != nil {
 		return nil, err
 	}
-	next := &Cluster{Now: c.Now, migrations: c.migrations + 1, topics: maps.Clone(c.topics), logs: maps.Clone(c.logs), offsets: maps.Clone(c.offsets)}
+	next := &Cluster{Now: c.Now, Migrations: c.Migrations + 1, topics: maps.Clone(c.topics), logs: maps.Clone(c.logs), offsets: maps.Clone(c.offsets)}
 	for _, topic := range c.Manifest.InternalTopics(g.App.ID) {
 		next.delete(topic)
 	}
@@ -75,7 +75,23 @@ func (c *Cluster) cut(app plan.App) *cut.Cut {
 			taken.Queues[name] = logOf(name)
 		}
 	}
+	for _, s := range c.admitted.Stores {
+		if taken.Manifest.KeysAtHome(s) && !c.keepsKeysHome(s) { // an engine notes that as it commits
+			taken.Manifest.Stores[s.Name].Whereabouts = ""
+		}
+	}
 	return taken
+}
+
+func (c *Cluster) keepsKeysHome(s *plan.Store) bool {
+	locator := c.admitted.Locator(s)
+	for task := range s.Partitions() {
+		isAway := func(raw record.Raw) bool { return raw.Value != nil && !locator.IsHome(raw.Key, task) }
+		if !s.KeepsKeysHome() && slices.ContainsFunc(*c.log(place{s.Changelog.Kafka, task}), isAway) {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *Cluster) delete(topic string) {
