@@ -13,12 +13,12 @@ import (
 // of the open windows, and answers a query with their results.
 //
 // If the key has changed, values are added to partial states where they are read, and only
-// those cross the repartition.
-func Accumulate[K, V, A, R any](s processor.Stream[K, V], name string, keys codec.Codec[K], w Windows, with processor.Accumulator[V, A, R]) (results processor.Stream[Key[K], R], late processor.Stream[K, V]) {
+// those cross the repartition. Of a store's options it takes migrations, and a Layout to tell them by.
+func Accumulate[K, V, A, R any](s processor.Stream[K, V], name string, keys codec.Codec[K], w Windows, with processor.Accumulator[V, A, R], migrations ...kstore.Option) (results processor.Stream[Key[K], R], late processor.Stream[K, V]) {
 	if err := with.Check(); err != nil {
 		checker{s.Topology(), name}.refuse("%v", err)
 	}
-	a := newAggregation[K, addend[V, A]](s.Topology(), kstore.Define(name, keys, with.Codec), w)
+	a := newAggregation[K, addend[V, A]](s.Topology(), kstore.Define(name, keys, with.Codec, migrations...), w)
 	partials := ofAddends(with)
 	a.merge, a.inputs, a.accumulates = with.Merge, partials.Codec, true
 	a.add = func(c *copier[A]) func(A, bool, addend[V, A]) (A, error) { return addendAdder(with, c) }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
@@ -175,6 +174,15 @@ func (m *Manifest) NoteMigrated(d Due) {
 	stored.Values = h.Values.Encoding
 }
 
+// CheckMigrated is for a command that takes the state as it is stored. The manifest may be nil.
+func (m *Manifest) CheckMigrated(g *plan.Graph) error {
+	due, err := m.Due(g)
+	if len(due) > 0 {
+		return refuse("this version has yet to migrate the store %q: start it first, or use the version before", due[0].From.Name)
+	}
+	return err
+}
+
 func (r *review) checkNoneDue() error {
 	due, err := r.was.Due(r.graph)
 	if len(due) > 0 {
@@ -203,11 +211,8 @@ func (r *review) notePast(s *plan.Store, was, is *Store) {
 			r.refuse("the store %q has a later form than this version's: %s", s.Name, wayBack)
 		}
 	}
-	for _, name := range sortedKeys(r.was.Stores) {
-		later := r.was.Stores[name]
-		if was == nil && r.graph.Store(name) == nil && later.wasNamed(s.Name) && !later.Abandoned && !r.Abandons(name) && r.holds(r.changelog(name), everyEntry) {
-			r.refuse("the store %q has been renamed %q, so this version's would begin again from nothing: %s", s.Name, name, wayBack)
-		}
+	if was == nil {
+		r.checkNotRenamed(s)
 	}
 	is.Past = slices.DeleteFunc(is.Past, func(id string) bool { return id == h.ID() })
 	for _, migration := range h.Earlier {
@@ -217,19 +222,11 @@ func (r *review) notePast(s *plan.Store, was, is *Store) {
 	is.Past = slices.Compact(is.Past)
 }
 
-// An UnderWay is the refusal of an instance while another migrates the state.
-type UnderWay struct {
-	By string
-	// At is its last sign of life.
-	At time.Time
-}
-
-func (u UnderWay) Error() string { return "the instance " + u.By + " is migrating the state" }
-
-// CheckNoneUnderWay returns an UnderWay, unless the applicant has outlasted that. The manifest may be nil.
-func (m *Manifest) CheckNoneUnderWay(a Applicant) error {
-	if m == nil || m.Move == nil || m.Move.By == "" || m.Move.By == a.InstanceID || m.Move.At.Equal(a.Outlasted) {
-		return nil
+func (r *review) checkNotRenamed(s *plan.Store) {
+	for _, name := range sortedKeys(r.was.Stores) {
+		later := r.was.Stores[name]
+		if later.wasNamed(s.Name) && r.graph.Store(name) == nil && !later.Abandoned && !r.Abandons(name) && r.holds(r.changelog(name), everyEntry) {
+			r.refuse("the store %q has been renamed %q, so this version's would begin again from nothing: %s", s.Name, name, wayBack)
+		}
 	}
-	return kafka.Permanent{Err: UnderWay{m.Move.By, m.Move.At}}
 }

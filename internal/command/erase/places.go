@@ -27,6 +27,9 @@ const (
 
 // survey encodes the key for each place that can have it, and lists them all.
 func (p *Plan) survey(text string) error {
+	if err := p.stored.CheckMigrated(p.graph); err != nil {
+		return err
+	}
 	var unfit error
 	for _, store := range p.graph.Stores {
 		if store.Changelog != nil && p.stored.Stores[store.Name] == nil {

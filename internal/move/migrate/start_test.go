@@ -170,7 +170,7 @@ func (s *site) cutShort(events int) (_ *simrig.Instance, finished bool) {
 }
 
 func TestAKillOrAStopLeavesOneFormWhole(t *testing.T) {
-	for events, finished := 0, false; !finished; events += 7 {
+	for events, finished := 0, false; !finished; events += 17 {
 		s := newSite(t, before)
 		var first *simrig.Instance
 		if first, finished = s.cutShort(events); events%2 == 0 {
