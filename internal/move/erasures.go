@@ -82,7 +82,10 @@ func (p *Plan) fitErasure(key wire.Erasure, under, next *manifest.Manifest) wire
 	key = maps.Clone(key)
 	for name := range p.Source.Stores {
 		was, is := under.Stores[name], next.Stores[name]
-		if is == nil || is.Dropped || is.Kind == plan.Shelf || was != nil && !was.Dropped && is.Keys.Writes(was.Keys) {
+		rekeys := func(d manifest.Due) bool {
+			return d.NewKeys && d.Store.Name == name && !slices.Contains(was.Past, d.From.ID())
+		}
+		if is == nil || is.Dropped || is.Kind == plan.Shelf || was != nil && !was.Dropped && is.Keys.Writes(was.Keys) && !slices.ContainsFunc(p.migrated, rekeys) {
 			continue
 		}
 		delete(key, name)
