@@ -63,6 +63,9 @@ func Dump(ctx context.Context, m move.Mover, s *plan.Store, policy task.Policy, 
 	if d.stored, err = manifest.Locate(ctx, m.Cluster, m.Graph, m.Applicant.Abandon); err != nil {
 		return err
 	}
+	if err := d.stored.CheckMigrated(m.Graph); err != nil {
+		return err
+	}
 	if d.store, err = Find(m.Graph, s.Name); err != nil { // a shelf is made anew as the graph is fitted
 		return err
 	}

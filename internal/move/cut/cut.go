@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/manifest"
+	"github.com/weirstream/weir/internal/move/deal"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -64,6 +65,21 @@ type Log struct {
 	// Replaced, if set, says which of the partitions' keys the loose changes do away with. Like
 	// Loose, it is called only once the graph's codecs write keys as the app does.
 	Replaced func(ctx context.Context, key []byte) (bool, error)
+	// Rekeyed says that its keys have changed, so each goes to its home wherever it lies.
+	Rekeyed bool
+	// Recode, if set, changes each of a repartition's records that is unread.
+	Recode func(*wire.Entry) error
+}
+
+// IsLoose reports whether it has entries that go by their keys alone.
+func (l *Log) IsLoose() bool { return l.Loose != nil || l.Rekeyed }
+
+// Origin returns the task that a partition's entries count as coming from.
+func (l *Log) Origin(partition int32) int32 {
+	if l.Rekeyed {
+		return deal.Nowhere
+	}
+	return partition
 }
 
 // Partitions returns how many it has.
