@@ -157,7 +157,8 @@ func (c *Core) SavepointsListed(listed []Savepoint, err error) {
 			current, unless = p, p.Digest
 		}
 	}
-	if s.known = listed; current != s.current {
+	s.known = listed
+	if current != s.current {
 		s.current, s.seen = current, current.At
 	}
 	if c.alarm.now.Before(s.due(&c.purger)) {
@@ -171,7 +172,8 @@ func (c *Core) SavepointsListed(listed []Savepoint, err error) {
 // Saved gives the savepoint that has been taken. It has only a time if the app had not moved.
 func (c *Core) Saved(p Savepoint, err error) {
 	s := &c.saver
-	if s.failed = err != nil; !s.failed {
+	s.failed = err != nil
+	if !s.failed {
 		s.seen = p.At
 	}
 	if !s.failed && p.Name != "" {
@@ -192,7 +194,8 @@ func (c *Core) pruneSavepoints() {
 // SavepointsPruned ends a round.
 func (c *Core) SavepointsPruned(err error) {
 	s := &c.saver
-	switch s.phase = notSaving; {
+	s.phase = notSaving
+	switch {
 	case s.cancelled:
 		s.next = time.Time{}
 	case s.failed || err != nil:

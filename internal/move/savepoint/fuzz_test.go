@@ -25,7 +25,8 @@ func FuzzSavepoint(f *testing.F) {
 
 	f.Fuzz(func(t *testing.T, body, stream []byte) {
 		p, part := newPlace(t), encoder.EncodeAll(stream, nil)
-		if h := new(header); json.Unmarshal(body, h) == nil {
+		h := new(header)
+		if err := json.Unmarshal(body, h); err == nil {
 			h.Parts = []uint32{h.partSum(0, part)}
 			body, _ = json.Marshal(h)
 		}

@@ -37,7 +37,8 @@ func TestACutComesBackAsItWas(t *testing.T) {
 	if log := got.Stores["counts"]; !log.Collapsed || !slices.Equal(log.Ends, []int64{2, 1}) || log.MaxRecordBytes != 1<<20 || Digest(got) != info.Digest {
 		t.Errorf("the changelog is %+v", log)
 	}
-	if got.Stores, got.Queues = want.Stores, want.Queues; !reflect.DeepEqual(got, want) {
+	got.Stores, got.Queues = want.Stores, want.Queues
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got\n%+v, want\n%+v", got, want)
 	}
 }

@@ -136,7 +136,8 @@ func (w *writer) watched(step string, log *cut.Log) *cut.Log {
 	watched.Read = func(ctx context.Context, partition int32) cut.Records {
 		return func(yield func(*record.Raw, error) bool) {
 			for raw, err := range log.Read(ctx, partition) {
-				if done++; err == nil && done%tickEntries == 1 {
+				done++
+				if err == nil && done%tickEntries == 1 {
 					if w.Progress != nil {
 						w.Progress(step, done)
 					}
