@@ -9,7 +9,7 @@ type Storage interface {
 	Put(ctx context.Context, name string, blob []byte) error
 	// Get returns a blob, or an error that is [io/fs.ErrNotExist].
 	Get(ctx context.Context, name string) ([]byte, error)
-	// List returns the names that begin with a prefix, in any order.
+	// List returns the names that begin with a prefix, in any order. It sees every Put that has returned.
 	List(ctx context.Context, prefix string) ([]string, error)
 	// Delete removes a blob, if it is there.
 	Delete(ctx context.Context, name string) error
@@ -17,7 +17,8 @@ type Storage interface {
 
 // A Place says where blobs are kept. The zero Place is none.
 type Place struct {
-	// URL is a folder or, in a program that imports kstore/s3, s3://BUCKET/PREFIX.
+	// URL is a folder or, in a program that imports kstore/s3 or kstore/hbase,
+	// s3://BUCKET/PREFIX or hbase://HOST:PORT/TABLE/PREFIX.
 	URL string
 	// Storage, if set, is used instead.
 	Storage Storage
@@ -25,12 +26,3 @@ type Place struct {
 
 // Given reports whether there is a place.
 func (p Place) Given() bool { return p.URL != "" || p.Storage != nil }
-
-// MarshalText returns the URL.
-func (p Place) MarshalText() ([]byte, error) { return []byte(p.URL), nil }
-
-// UnmarshalText sets the URL.
-func (p *Place) UnmarshalText(text []byte) error {
-	p.URL = string(text)
-	return nil
-}

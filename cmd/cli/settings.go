@@ -53,7 +53,7 @@ func (o *options) settings() []setting {
 		{"topics", everyCommand, pairs(o.setTopic), "existing topics in place of the default ones, as `input=orders,...`"},
 		{"set", everyCommand, pairs(o.params.Set), "a parameter of the app, as `KEY=VALUE`; repeats"},
 		{"erase-within", everyCommand, scalar(&o.EraseWithin), "`TIME` in which an erased key's old values leave the changelogs, the disks and the checkpoints"},
-		{"savepoints", everyCommand, scalar(&o.Savepoints.URL), "`PLACE` to which a running app saves its state, and from which a replay starts: a folder or s3://BUCKET/PREFIX"},
+		{"savepoints", everyCommand, unlessOff(&o.Savepoints.URL), "`PLACE` to which a running app saves its state, and from which a replay starts: a folder or s3://BUCKET/PREFIX"},
 		{"rack", everyCommand, scalar(&o.Rack), "`NAME` of this machine's rack or zone, to fetch from a replica there"},
 		{"log-level", everyCommand, choice(&o.logLevel), "least `LEVEL` to log: debug, info, warn or error"},
 		{"log-json", everyCommand, scalar(&o.logJSON), "log JSON Lines instead of text"},
@@ -92,7 +92,7 @@ func (o *options) settings() []setting {
 		{"instance-id", runOnly, scalar(&o.InstanceID), "`NAME` of this member (default one that is made once and kept with the state)"},
 		{"keep-place", runOnly, scalar(&o.KeepPlace), "on a graceful stop, stay in the group for a quick restart"},
 		{"redis", runOnly, choice(&o.Redis), "`URL` of a Redis for checkpoints, from which an empty disk is restored quickly"},
-		{"checkpoints", runOnly, scalar(&o.Checkpoints.URL), "`PLACE` for checkpoints instead: a folder or s3://BUCKET/PREFIX"},
+		{"checkpoints", runOnly, unlessOff(&o.Checkpoints.URL), "`PLACE` for checkpoints instead: a folder or s3://BUCKET/PREFIX"},
 		{"savepoint-interval", runOnly, scalar(&o.SavepointInterval), "`TIME` between the savepoints that go to --savepoints"},
 		{"keep-savepoints", runOnly, scalar(&o.KeepSavepoints), "`N` of those are kept"},
 		{"standbys", runOnly, scalar(&o.Standbys), "`N` other instances keep a copy of each task's state"},
@@ -102,7 +102,7 @@ func (o *options) settings() []setting {
 		{"idle-timeout", runOnly, idleTimeout(&o.IdleTimeout), "`TIME` that a silent partition holds event time back; 0 is for ever, and auto waits longer for a backfill"},
 		{"idle-advance", runOnly, scalar(&o.IdleAdvance), "when all input is idle, event time follows the wall clock"},
 		{"max-future", runOnly, scalar(&o.MaxFuture), "a record stamped more than this `TIME` ahead is a dead letter"},
-		{"http", runOnly, listenAddress(&o.HTTP.Addr), "`HOST:PORT` for the dashboard, metrics and queries, or off"},
+		{"http", runOnly, unlessOff(&o.HTTP.Addr), "`HOST:PORT` for the dashboard, metrics and queries, or off"},
 		{"advertise", runOnly, scalar(&o.HTTP.Advertise), "`URL` by which other instances reach this one"},
 		{"http-cert", runOnly, scalar(&o.HTTP.CertFile), "`FILE` of a certificate, to serve HTTPS"},
 		{"http-key", runOnly, scalar(&o.HTTP.KeyFile), "`FILE` of its key"},
@@ -196,7 +196,7 @@ func idleTimeout(field *time.Duration) value {
 	}}
 }
 
-func listenAddress(field *string) value {
+func unlessOff(field *string) value {
 	return value{initial: *field, set: func(text string) error {
 		if *field = strings.TrimSpace(text); strings.EqualFold(*field, "off") {
 			*field = ""

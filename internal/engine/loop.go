@@ -165,7 +165,7 @@ func (e *Engine) finish(reason error) error {
 	case len(hung) > 0:
 		failure = errors.Join(fmt.Errorf("a handler or the disk did not return, in the tasks %v", hung), failure)
 	case e.spawned > 0:
-		failure = errors.Join(errors.New("the disk, Redis or a broker did not answer"), failure)
+		failure = errors.Join(errors.New("the disk, a broker or the checkpoints' server did not answer"), failure)
 	}
 	return core.Verdict(reason, failure)
 }

@@ -1,7 +1,7 @@
 // Package replay rewinds a stopped app: to no state, or with [Restore] to a savepoint's.
 //
 // State is cleared by switching the manifest to the next generation, and by nothing else.
-// That has internal topics of its own. Local copies and Redis checkpoints name their
+// That has internal topics of its own. Local copies and checkpoints name their
 // changelog by its topic ID, so they are void wherever they are, even on a machine that is
 // off. The group's offsets, with the watermarks, and the dead letters name their generation.
 package replay
@@ -199,7 +199,7 @@ func (p *Plan) checkKeptState() error {
 // Effects says in words what carrying out the plan does.
 func (p *Plan) Effects() []string {
 	effects := []string{
-		"All state is cleared: changelogs, repartitions, watermarks, and every copy on a disk or in Redis.",
+		"All state is cleared: changelogs, repartitions, watermarks, and every copy on a disk or in a checkpoint.",
 		"Dead letters from before the replay can no longer be resent; a record that fails again gets a new one.",
 	}
 	if p.Sinks == SinksCleared {

@@ -54,8 +54,8 @@ var (
 	checkpointAge     = gauge("weir_checkpoint_age_seconds", "Time since the last local checkpoint.")
 	savepointAt       = gauge("weir_savepoint_timestamp_seconds", "When the newest scheduled savepoint was taken, or 0. Only the instance that takes them has it.")
 	savepointFailures = gauge("weir_savepoint_failures", "Tries in a row to take or prune savepoints that have failed.")
-	redisCalls        = gauge("weir_redis_checkpoints_total", "Uploads to Redis and restores from it.", "operation", "result")
-	redisBytes        = gauge("weir_redis_bytes_total", "Bytes of checkpoints sent to Redis and read from it.", "operation")
+	redisCalls        = gauge("weir_redis_checkpoints_total", "Uploads of checkpoints, to Redis or another storage, and restores from them.", "operation", "result")
+	redisBytes        = gauge("weir_redis_bytes_total", "Bytes of checkpoints sent and read.", "operation")
 )
 
 // gauges describes nothing in advance, as its series come and go with the tasks.
@@ -110,7 +110,7 @@ func (m gauges) Collect(out chan<- prometheus.Metric) {
 	for store, bytes := range survey.StoreBytes {
 		set(storeBytes, float64(bytes), store)
 	}
-	if m.settings.Redis.Given() {
+	if m.settings.Redis.Given() || m.settings.Checkpoints.Given() {
 		m.collectRedis(out)
 	}
 }
