@@ -202,7 +202,11 @@ func (p *Plan) planCarriage(ctx context.Context, t *plan.Topic, input *manifest.
 		return nil
 	}
 	input.Lapses, err = p.hasUnread(ctx, was.app.TopicName(plan.Repartition, t.CarrierName()))
-	if err == nil && !input.Lapses && t.Home != nil && seen.width > 1 {
+	placed := t.Home != nil && seen.width > 1
+	if err == nil && !input.Lapses && placed && (was.placements[t].Width != seen.width || was.manifest.Input(t).Carried != "") {
+		input.Lapses, err = p.hidesRecords(ctx, t)
+	}
+	if err == nil && !input.Lapses && placed {
 		err = p.eachKey(ctx, t, func(in int32, _ int64) int64 { return input.First(in, math.MinInt64).Offset }, func(in int32, _ *record.Raw, key []byte) bool {
 			input.Lapses = partition.Of(seen.rule, key, seen.width) != in
 			return !input.Lapses
@@ -214,7 +218,21 @@ func (p *Plan) planCarriage(ctx context.Context, t *plan.Topic, input *manifest.
 	return err
 }
 
-// holdInputs notes where the inputs end, if a carriage is to lapse there.
+// hidesRecords reports whether a producer's open transaction keeps some of an input from being read.
+func (p *Plan) hidesRecords(ctx context.Context, t *plan.Topic) (bool, error) {
+	if t.ID == [16]byte{} {
+		return false, nil
+	}
+	ends, err := kafka.Ends(ctx, p.Cluster, []*plan.Topic{t})
+	if err != nil {
+		return false, err
+	}
+	stable, err := kafka.StableEnds(ctx, p.Cluster, []*plan.Topic{t})
+	return !slices.EqualFunc(stable[t], ends[t], func(stable, end int64) bool { return stable >= end }), err
+}
+
+// holdInputs notes where the inputs end, if a carriage is to lapse there. That is past any open
+// transaction, as the records behind one are as old as those in other partitions.
 func (p *Plan) holdInputs(ctx context.Context, next *manifest.Manifest) error {
 	lapses := func(t *plan.Topic) bool { return next.Input(t).Lapses }
 	if !slices.ContainsFunc(p.Graph.Topics, lapses) {
@@ -224,7 +242,7 @@ func (p *Plan) holdInputs(ctx context.Context, next *manifest.Manifest) error {
 		return nil
 	}
 	held := p.Graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && (lapses(t) || !t.IsReadBack() && t.Feeds == nil) })
-	ends, err := kafka.StableEnds(ctx, p.Cluster, slices.DeleteFunc(slices.Clone(held), func(t *plan.Topic) bool { return t.ID == [16]byte{} }))
+	ends, err := kafka.Ends(ctx, p.Cluster, slices.DeleteFunc(slices.Clone(held), func(t *plan.Topic) bool { return t.ID == [16]byte{} }))
 	for _, t := range held {
 		next.Inputs[t.Kafka].Until = make([]int64, t.Partitions)
 		copy(next.Inputs[t.Kafka].Until, ends[t])
