@@ -131,7 +131,16 @@ func (in *input) lookAtShelf() (filled, known bool, err error) {
 func (s *inputs) hear(in *input) {
 	s.applyAnnouncement(in, in.shelf.first.unpacker.Announcement)
 	s.stamps.note(in.sentAt)
+	s.advance(in)
+}
+
+// advance goes past an entry. After the last that was moved, the writers' watermarks count.
+func (s *inputs) advance(in *input) {
+	held := in.shelf.hasMoved()
 	in.advance()
+	if held && !in.shelf.hasMoved() && len(in.position.Upstream) > 0 {
+		s.clock.raise(in, slices.Min(in.position.Upstream))
+	}
 }
 
 // load reads until there is a head or nothing more has arrived. An error is the
@@ -176,7 +185,9 @@ func (s *inputs) applyAnnouncement(in *input, announcement wire.Announcement) {
 	switch upstream := in.position.Upstream; {
 	case int(announcement.Task) < len(upstream):
 		upstream[announcement.Task] = max(upstream[announcement.Task], announcement.Watermark)
-		s.clock.raise(in, slices.Min(upstream))
+		if !in.shelf.hasMoved() { // else the writer's own earlier records may be among those
+			s.clock.raise(in, slices.Min(upstream))
+		}
 	case announcement.Task == wire.EveryTask && len(upstream) > 0:
 		s.clock.raise(in, announcement.Watermark)
 		in.position.Raise(announcement.Watermark)
@@ -192,7 +203,7 @@ func (s *inputs) take(in *input) {
 		in.op.Source.Forget()
 		in.kept, in.entry = nil, record.Raw{}
 	}
-	in.advance()
+	s.advance(in)
 	s.stamps.note(in.sentAt)
 	in.taken++
 	in.position.Taken++

@@ -101,6 +101,11 @@ func (s *shelf) lane(task int32) *lane {
 	return s.lanes[task+1]
 }
 
+// hasMoved reports whether entries from the generation before are still to be taken.
+func (s *shelf) hasMoved() bool {
+	return s != nil && s.lanes[0].pack != nil && s.lanes[0].unpacker.Lane == wire.MovedLane
+}
+
 func (l *lane) key(offset int64) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(make([]byte, 0, packKeyBytes+1), l.number), uint64(offset))
 }
