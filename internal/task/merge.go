@@ -30,6 +30,8 @@ type Ticket struct {
 	offset int64
 	// rank is that of the node where it waits.
 	rank int
+	// Moved says that it has come from another task, so that this one may yet read older records.
+	Moved bool
 }
 
 const unknownOffset = -1
@@ -45,7 +47,8 @@ type feed struct {
 	op *Op
 	in *input // nil for an asynchronous step
 	// awaits has the feeds that it meets, and paces the steps that pause it when they are full.
-	awaits, paces []*feed
+	// Sources has those that it paces.
+	awaits, paces, sources []*feed
 
 	head      Ticket
 	filled    bool
@@ -91,7 +94,7 @@ func (m *merge) watch(ops []*Op) {
 		}
 		for _, other := range m.feeds {
 			if other != f && other.in == nil && f.op.node.Reaches(other.op.node) {
-				f.paces = append(f.paces, other)
+				f.paces, other.sources = append(f.paces, other), append(other.sources, f)
 			}
 		}
 	}
@@ -205,12 +208,16 @@ func (t *Task) isFree(f *feed) (bool, error) {
 	if f.place.Time == record.NoTime {
 		return true, nil
 	}
-	for _, other := range f.awaits {
+	awaits := f.awaits
+	if f.head.Moved {
+		awaits = slices.Concat(awaits, f.sources)
+	}
+	for _, other := range awaits {
 		if other != f && other.filled && other.compare(f) < 0 {
 			return false, nil
 		}
 	}
-	for _, other := range f.awaits {
+	for _, other := range awaits {
 		if in := other.in; other.isSorted() && in.shelf.mayPrecede(f.head, in) {
 			shelved, err := in.shelve()
 			if shelved || err != nil || in.shelf.mayPrecede(f.head, in) {

@@ -102,7 +102,7 @@ func (f *feed) next(sink *Op, p *probe) (_ wire.Cause, more bool) {
 	}
 	first := in.shelf.first
 	switch {
-	case first != nil && !in.shelf.mayPrecede(Ticket{first.cause(), in.ticket.input, first.pack.Offset, in.op.node.Rank + first.bias()}, in):
+	case first != nil && !in.shelf.mayPrecede(Ticket{Cause: first.cause(), input: in.ticket.input, offset: first.pack.Offset, rank: in.op.node.Rank + first.bias()}, in):
 		return first.cause(), true
 	case p == nil || in.shelf.mayPrecede(p.head, in):
 		return f.lastTaken, true

@@ -30,6 +30,7 @@ type calls struct {
 	revised bool
 
 	from  int32
+	moved bool
 	cause wire.Cause // the highest that this task has had, so that none of its records overtakes another
 	count uint64
 	key   []byte
@@ -57,8 +58,8 @@ func (d *calls) Deal(e Entry, give func(to int32, key, value []byte)) error {
 	if err != nil {
 		return err
 	}
-	if d.count == 0 || e.From != d.from || d.cause.Before(r.Cause()) {
-		d.from, d.cause = e.From, r.Cause()
+	if d.count == 0 || e.From != d.from || r.WasMoved() != d.moved || d.cause.Before(r.Cause()) {
+		d.from, d.moved, d.cause = e.From, r.WasMoved(), r.Cause()
 	}
 	d.key, d.count = d.key[:0], d.count+1
 	for _, n := range [...]int64{d.cause.Time, d.cause.Source, d.cause.Offset, int64(d.count)} {

@@ -35,8 +35,7 @@ func (s *Step[O]) callsOf(key []byte) (calls []*call[O]) {
 }
 
 func (s *Step[O]) giveUp(c *call[O]) {
-	s.pending.Remove(c.place)
-	s.pendingBytes -= int64(c.size())
+	s.remove(c)
 	s.store.Delete(c.storeKey[:])
 	for _, queue := range []*[]*call[O]{&s.startable, &s.resting, &s.finished} {
 		*queue = slices.DeleteFunc(*queue, func(other *call[O]) bool { return other == c })

@@ -26,6 +26,7 @@ func newRecord(op *task.Op, raw *record.Raw) *Record {
 	r := &Record{Read: op.AsRead(), origin: op.RecordWatermark(), watermark: op.Watermark()}
 	if op.Node().KeepsOrder() {
 		r.ticket = op.Ticket()
+		r.ticket.Moved = false // though it may be the result of one that is
 	}
 	r.Read.Index = op.CallIndex(r.Read.Index)
 	r.Raw = record.Raw{Key: bytes.Clone(raw.Key), Value: r.Read.Value, Headers: record.CloneHeaders(raw.Headers), Time: raw.Time}
@@ -60,12 +61,18 @@ func (r *Record) identity() identity {
 // is the first's, so that a record near the size limit can still be pending.
 type recordCodec struct{}
 
+// The flags among those numbers.
+const sharesValue, wasMoved = 1, 2
+
 func (recordCodec) Append(dst []byte, r *Record) ([]byte, error) {
-	read, shared := r.Read.Raw, int64(0)
+	read, flags := r.Read.Raw, int64(0)
 	if same(read.Value, r.Value) {
-		read.Value, shared = nil, 1
+		read.Value, flags = nil, sharesValue
 	}
-	source := record.Raw{Key: []byte(r.Read.Topic), Value: wire.AppendVarints(nil, int64(r.Read.Partition), r.Read.Offset, int64(r.Read.Index), shared)}
+	if r.ticket.Moved {
+		flags |= wasMoved
+	}
+	source := record.Raw{Key: []byte(r.Read.Topic), Value: wire.AppendVarints(nil, int64(r.Read.Partition), r.Read.Offset, int64(r.Read.Index), flags)}
 	if cause := r.ticket.Cause; cause != (wire.Cause{}) {
 		source.Value = wire.AppendVarints(source.Value, cause.Time, cause.Source, cause.Offset)
 	}
@@ -90,10 +97,10 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 		entries[i].Headers = record.CloneHeaders(u.Headers)
 	}
 	var (
-		partition, offset, index, shared int64
-		cause                            wire.Cause
+		partition, offset, index, flags int64
+		cause                           wire.Cause
 	)
-	rest, err := wire.CutVarints(entries[2].Value, &partition, &offset, &index, &shared)
+	rest, err := wire.CutVarints(entries[2].Value, &partition, &offset, &index, &flags)
 	if len(rest) > 0 {
 		_, err = wire.CutVarints(rest, &cause.Time, &cause.Source, &cause.Offset)
 	}
@@ -103,7 +110,8 @@ func (recordCodec) Decode(src []byte) (*Record, error) {
 	r := &Record{Raw: entries[0].Raw, origin: entries[0].Origin, watermark: entries[1].Origin}
 	r.Read = letter.Letter{Raw: entries[1].Raw, Topic: string(entries[2].Key), Partition: int32(partition), Index: int(index)}
 	r.Read.Offset, r.ticket = offset, task.TicketOf(cause)
-	if shared == 1 {
+	r.ticket.Moved = flags&wasMoved != 0
+	if flags&sharesValue != 0 {
 		r.Read.Value = r.Value
 	}
 	return r, nil

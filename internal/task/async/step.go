@@ -68,7 +68,8 @@ type queue[O any] struct {
 	store   state.Cache[*Record]
 	deliver func(*record.Raw, O)
 
-	pending      list.List // of calls, as the store has them
+	pending      list.List // of calls, as the store has them, but see insert
+	moved        int       // of those, which pendingBytes leaves out
 	pendingBytes int64
 	lastOfKey    map[string]*call[O]
 
@@ -170,8 +171,7 @@ func (s *Step[O]) enqueue(r *Record, serial uint64) *call[O] {
 	c := s.callFor(r)
 	binary.BigEndian.PutUint64(c.storeKey[:], serial)
 	s.serial = max(s.serial, serial+1)
-	c.place = s.pending.PushBack(c)
-	s.pendingBytes += int64(r.size())
+	c.place = s.insert(c)
 	s.follow(c)
 	return c
 }
@@ -190,8 +190,7 @@ func (s *Step[O]) follow(c *call[O]) {
 }
 
 func (s *Step[O]) dequeue(c *call[O]) {
-	s.pending.Remove(c.place)
-	s.pendingBytes -= int64(c.size())
+	s.remove(c)
 	if c.follower != nil {
 		s.giveTurn(c.follower)
 	} else if c.Key != nil {
@@ -200,6 +199,9 @@ func (s *Step[O]) dequeue(c *call[O]) {
 }
 
 func (s *Step[O]) hold(watermark int64) int64 {
+	if s.moved > 0 {
+		return record.NoTime
+	}
 	if s.pending.Len() > 0 {
 		return s.oldest().watermark
 	}
@@ -273,7 +275,7 @@ func (s *Step[O]) Discard() { s.store.Delete(s.lastRun().storeKey[:]) }
 
 // Full reports whether max pending is reached, or the records fill the task's buffer.
 func (s *Step[O]) Full() bool {
-	return s.pending.Len() >= s.MaxPending || s.pendingBytes > s.op.BufferBytes()
+	return s.pending.Len()-s.moved >= s.MaxPending || s.pendingBytes > s.op.BufferBytes()
 }
 
 // Progress says what the step is waiting for.
