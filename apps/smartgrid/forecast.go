@@ -73,7 +73,9 @@ func (s *settings) forecasts(loads processor.Stream[uint64, reading]) processor.
 			}
 			return nil
 		}, nil
-	}, totals, averages, closings)
+	}, closings,
+		processor.Owned(totals, houseKeys, func(key plugSlice) uint64 { return key.house }),
+		processor.Owned(averages, houseKeys, func(key meterSlot) uint64 { return key.house }))
 }
 
 func (f *forecaster) closeSlice(house uint64, at int64) error {

@@ -76,7 +76,9 @@ func (s *settings) outliers(loads processor.Stream[uint64, reading]) processor.S
 		c.Hold(func(watermark int64) int64 { return watermark - w.grace })
 		c.OnFlush(w.sendBands)
 		return w.add, nil
-	}, pages, closings, newBands)
+	}, newBands,
+		processor.Owned(pages, houseKeys, func(key pageKey) uint64 { return key.house }),
+		processor.OwnedTimers(closings, houseKeys, func(s strip) uint64 { return s.house }))
 
 	return merge(s.window, layout, processor.Connect(
 		medians.Route("medians", spans, medianValues).Global(),

@@ -14,6 +14,8 @@ type Dealing struct {
 	Owner func(key []byte) (owner []byte, owned bool, _ error)
 	// Keys, if set, is the codec of those record keys.
 	Keys Codec
+	// Chosen says that Owner is a user's, and so must be checked against where the entries lie.
+	Chosen bool
 	// Copied says that no entry does harm in a task that never gets its records. So if the store
 	// belongs to a task, all that take over from that one get a copy.
 	Copied bool

@@ -15,7 +15,7 @@ var (
 	errNoLayout  = errors.New("nothing says which key each of its entries belongs to")
 	errPaused    = errors.New("a record is half processed, and " + finishFirst + " it")
 	errTasksOwn  = errors.New("its entries belong to a task and not to a key, as those of Storm's windows do, and all after Local or a grouping that is not by key")
-	errOtherKeys = errors.New("its keys are not of the type of its records' keys, so its entries belong to a task and not to a key")
+	errOtherKeys = errors.New("its keys are not of the type of its records' keys, so its entries belong to a task and not to a key, unless processor.Owned says to which")
 	errLoose     = errors.New("its entries mean nothing apart from the task that made them, so they can be neither loaded nor given new keys")
 )
 

@@ -47,7 +47,7 @@ func keysOf(s *plan.Store) (_ layout, timed bool) {
 	if main := served(s); main != s {
 		return layoutOf(main), true
 	}
-	l, at := layout{Dealing: s.Dealing, kind: s.Kind}, plan.Owners{At: s.Split, Keys: s.Keys}
+	l, at := layout{Dealing: s.Dealing, kind: s.Kind, chosen: s.Dealing.Chosen}, plan.Owners{At: s.Split, Keys: s.Keys}
 	if s.Owners != nil && s.Owners.At != "" {
 		at = *s.Owners
 	}

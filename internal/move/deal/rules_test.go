@@ -120,6 +120,16 @@ func keeping[K any](keys codec.Codec[K], keyOf func(string) K) func(stream) {
 	}
 }
 
+func owning(owner func(int64) string) func(stream) {
+	return func(in stream) {
+		store := kstore.Define("state", codec.Int64, codec.Int64)
+		processor.Process(in, "keep", func(c *processor.Context, _ processor.Emit[string, int64]) (processor.Handler[string, int64], error) {
+			kept := store.Open(c)
+			return func(r processor.Record[string, int64]) error { kept.Put(r.Value, r.Value); return nil }, nil
+		}, processor.Owned(store, codec.String, owner))
+	}
+}
+
 func counting(in stream) { processor.Count(in, numbers("state")) }
 
 func TestStateOfATaskIsRefusedOnlyIfItsRecordsMove(t *testing.T) {
@@ -137,6 +147,7 @@ func TestStateOfATaskIsRefusedOnlyIfItsRecordsMove(t *testing.T) {
 		"All":                                    {func(in stream) { counting(in.Route("all", codec.String, codec.Int64).All()) }, "belong to a task"},
 		"one key for all":                        {keeping(codec.String, func(string) string { return "total" }), `has the key "total" and gets no records with`},
 		"keys of another type":                   {keeping(codec.Int64, func(key string) int64 { return int64(len(key)) }), "not of the type"},
+		"an owner that is not the record's":      {owning(func(int64) string { return "total" }), `has the key "total" and gets no records with`},
 		"batches": {beside(func(in stream) {
 			windows.Batch(in, numbers("state"), windows.Batches{Size: 1000}, windows.Each(func(*windows.Window[string, int64], func(int64, int64)) error { return nil }))
 		}), "Storm's windows"},
