@@ -63,6 +63,14 @@ func (p *Plan) Effects() (effects []string) {
 	return append(effects, p.erasureEffects()...)
 }
 
+// finishFirst says what to do about work that is half done. No run can change a savepoint.
+func (p *Plan) finishFirst() string {
+	if p.Cut != nil {
+		return "restore the savepoint without --partitions, run the app with --until-end, and then rescale it"
+	}
+	return "run the app with --until-end first"
+}
+
 // fixFor says what to do about a store that cannot be moved.
 func (p *Plan) fixFor(pc *parcel) string {
 	const replay = "run `replay --from earliest` to rebuild the state"
@@ -70,6 +78,8 @@ func (p *Plan) fixFor(pc *parcel) string {
 	switch {
 	case s == nil:
 		return replay
+	case s.Kind == plan.Paused && pc.log.Loose == nil:
+		return p.finishFirst()
 	case pc.log.Loose != nil:
 		return "nothing has been changed"
 	case p.Rescale && !slices.ContainsFunc(s.Stage.Inputs, func(t *plan.Topic) bool { return t.Carried().IsInput() || t.Width > 0 }):

@@ -154,7 +154,7 @@ func (p *Plan) dealQueue(ctx context.Context, pc *parcel) (copied Copy, err erro
 		return refusal == nil
 	})
 	if refusal != nil {
-		return copied, refuse("what is unread in %s cannot be moved, as %w: run the app with --until-end first", pc.source, refusal)
+		return copied, refuse("what is unread in %s cannot be moved, as %w: %s", pc.source, refusal, p.finishFirst())
 	}
 	if err != nil {
 		return copied, fmt.Errorf("%s: %w", pc.source, err)
