@@ -7,10 +7,14 @@ import (
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/internal/testing/sim/batch"
+	"github.com/weirstream/weir/internal/wire/record"
 )
 
+// records leaves out those that a restore has undone, so that the rest must be an unbroken run's.
+func (r *run) records(name string) []record.Raw { return r.kafka.Records(topic(name), r.undone...) }
+
 func (r *run) results(name string) (results []number) {
-	for _, raw := range r.kafka.Records(topic(name)) {
+	for _, raw := range r.records(name) {
 		value, err := codec.Int64.Decode(raw.Value)
 		if err != nil {
 			r.fail("%s has the value %q", name, raw.Value)
@@ -91,7 +95,25 @@ func (r *run) expectJournal(name string) {
 		}
 		return values
 	}
-	if got, want := byKey(r.journal.entries), byKey(r.results(name)); !maps.EqualFunc(got, want, slices.Equal) {
+	got, want := byKey(r.journaled()), byKey(r.results(name))
+	if len(r.undone) > 0 { // it has kept the order of the first time, and the topic shows that of the second
+		for _, values := range slices.Concat(slices.Collect(maps.Values(got)), slices.Collect(maps.Values(want))) {
+			slices.Sort(values)
+		}
+		for key := range want {
+			want[key] = slices.Compact(want[key])
+		}
+	}
+	if !maps.EqualFunc(got, want, slices.Equal) {
 		r.fail("the journal has %v, want %v", got, want)
 	}
+}
+
+// journaled returns the sink's entries. After a restore it may have been given some again.
+func (r *run) journaled() []number {
+	seen := map[int64]bool{}
+	return slices.DeleteFunc(slices.Clone(r.journal.entries), func(entry number) (repeats bool) {
+		repeats, seen[entry.Value] = seen[entry.Value], true
+		return repeats && len(r.undone) > 0
+	})
 }

@@ -46,7 +46,7 @@ func (r *run) start(n *node) {
 	r.Note(n.name, "starts")
 	client := r.kafka.Client(r.Start(n.name))
 	ctx, stop := context.WithCancel(context.Background())
-	n.client, n.stop = client, stop
+	n.client, n.stop, r.started = client, stop, r.id
 	db := n.disk.Open()
 	client.Go(func() {
 		reason := r.runEngine(ctx, n, db)
@@ -88,6 +88,12 @@ func (r *run) build(define func(*processor.Topology, surroundings), settings *co
 	if err != nil {
 		return nil, err
 	}
+	if settings.AppID != appID { // it takes the first one's place
+		settings.Topics = map[string]string{}
+		for _, t := range graph.TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External }) {
+			settings.Topics[t.Name] = topic(t.Name)
+		}
+	}
 	return graph, graph.Bind(settings)
 }
 
@@ -104,6 +110,7 @@ func (r *run) judgeExit(n *node, reason error, told bool) {
 	case told && errors.Is(reason, context.Canceled): // before it had been admitted
 	case told && r.restarts && (says("as after a crash") || says("could not leave")):
 	case told && says("as after a crash") && errors.As(reason, new(kafka.Rejected)):
+	case r.halted && says("did not finish: run it again"): // it has raced with a restore
 	case errors.Is(reason, kerr.FencedInstanceID) && r.kafka.StrayJoins > 0:
 	default:
 		r.fail("%s stopped: %v", n.name, reason)
@@ -123,7 +130,11 @@ func (r *run) end(n *node) {
 	n.joined, n.ready = false, false
 	n.disk.Crash(func(batches int) int { return r.Random.IntN(batches + 1) })
 	if r.restarts {
-		r.After(r.Within(oneOf(r.World, sessionTimeout/4, 3*sessionTimeout)), func() { r.start(n) })
+		r.After(r.Within(oneOf(r.World, sessionTimeout/4, 3*sessionTimeout)), func() {
+			if r.restarts && !r.halted && !n.running() {
+				r.start(n)
+			}
+		})
 	}
 }
 

@@ -44,7 +44,7 @@ var pausedChains = &app{
 		r.expectRows("out", batch.Chains(pairs))
 		r.expectRows("buckets", batch.Chains(batch.InBuckets(pairs)))
 		failed := slices.DeleteFunc(pairs, func(e batch.Event) bool { return !poisoned(e) })
-		r.expect("dlq", "its records", int64(len(r.kafka.Records(topic("dlq")))), int64(len(failed)))
+		r.expect("dlq", "its records", int64(len(r.records("dlq"))), int64(len(failed)))
 	},
 }
 

@@ -111,7 +111,7 @@ func (r *run) unsettle() {
 // expectJournalHolds has the sink hold each event once, in any order.
 func (r *run) expectJournalHolds(events []batch.Event) {
 	got := batch.Rows{}
-	for _, entry := range r.journal.entries {
+	for _, entry := range r.journaled() {
 		got.Add(entry.Key, entry.Value)
 	}
 	if want := batch.Each(events, func(batch.Event) bool { return true }, keyOf); !maps.Equal(got, want) {

@@ -16,6 +16,10 @@ var rejectingSink = &app{
 		processor.Commit(simrig.Numbers("left").Read(t), "journal", pickyJournal{&s.run.journal, s}, func(r number) (number, error) { return r, nil })
 	},
 	check: func(r *run) {
+		if len(r.undone) > 0 {
+			r.expectStoredOrRejected()
+			return
+		}
 		stored := batch.Rows{}
 		for _, entry := range r.journal.entries {
 			stored.Add(entry.Key, entry.Value)
@@ -32,6 +36,18 @@ var rejectingSink = &app{
 		}
 		r.expectRows("dlq", missing)
 	},
+}
+
+// expectStoredOrRejected is for a sink that a restore has given some records again. It may have
+// decided otherwise the second time.
+func (r *run) expectStoredOrRejected() {
+	r.undone = nil
+	settled := slices.Concat(r.journal.entries, r.results("dlq"))
+	for _, e := range r.sent {
+		if r.guarantee != config.AtMostOnce && !slices.ContainsFunc(settled, func(n number) bool { return n.Value == e.ID }) {
+			r.fail("%d is neither in the journal nor a letter", e.ID)
+		}
+	}
 }
 
 // A pickyJournal is slow, so that its callers may be replaced meanwhile, and may take a record

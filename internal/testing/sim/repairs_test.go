@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
-	"time"
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/command/deadletter"
@@ -91,11 +90,12 @@ func (s surroundings) held(in numbers) numbers {
 	}, waiting, alarms, processor.KeepsKey)
 }
 
-// signed keys each result by the generation that gave it.
+// signed keys each result by the generation in which its state began.
 func (s surroundings) signed(in numbers) numbers {
 	return processor.Process(in, "sign", func(c *processor.Context, emit processor.Emit[string, int64]) (processor.Handler[string, int64], error) {
 		return func(r number) error {
-			emit(number{Key: fmt.Sprint(task.OpOf(c).App().Generation), Value: r.Value})
+			app := task.OpOf(c).App()
+			emit(number{Key: fmt.Sprint(app.Generation - app.Moved), Value: r.Value})
 			return s.fault("sign", r.Value)
 		}, nil
 	})
@@ -105,41 +105,12 @@ func (r *run) generation() (generation int) {
 	r.operate("status", func(ctx context.Context, client *simkafka.Client, g *plan.Graph) error {
 		stored, err := manifest.Read(ctx, client, g.App)
 		if err == nil {
-			generation = stored.Generation
+			generation = stored.Generation - stored.Moved
 		}
 		return err
 	})
 	r.await("the command to end", func() bool { return r.commands == 0 })
 	return generation
-}
-
-// operate starts a command. During the storm it may be killed, and may fail.
-func (r *run) operate(name string, command func(context.Context, *simkafka.Client, *plan.Graph) error) {
-	client := r.kafka.Client(r.Start(name))
-	r.Note(name, "starts")
-	r.commands++
-	stormy, ended := r.stormy, false
-	end := func() {
-		if !ended {
-			ended = true
-			r.commands--
-			client.Kill()
-		}
-	}
-	if stormy {
-		r.After(r.Within(oneOf(r.World, 100*ms, 5*time.Second)), end)
-	}
-	client.Go(func() {
-		g, err := r.build(r.app.define, r.settings(""), client)
-		if err == nil {
-			err = command(context.Background(), client, g)
-		}
-		r.Note(name, "exits: %v", err)
-		if err != nil && !stormy {
-			r.fail("%s failed: %v", name, err)
-		}
-		r.After(0, end)
-	})
 }
 
 func (r *run) resend() {

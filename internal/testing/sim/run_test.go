@@ -32,22 +32,38 @@ type run struct {
 	// until is given to each instance that starts; with restarts, one that ends is replaced.
 	until    config.Until
 	restarts bool
+	started  string // the ID of the last instance
+	halted   bool   // for a move: only that starts or strikes an instance
 	stormy   bool
 	absences int // instances that are frozen or cut off
 	// commands are running, and repairs counts the resends.
 	commands, repairs int
+	launched          []*command
 	erasedAfter       int // events
 
-	rule     config.Partitioner // the producers'
-	sent     []batch.Event
+	rule config.Partitioner // the producers'
+	sent []batch.Event
+	leap int64 // is added to their times
+	// undone has the times from each cut to its restore. What was committed then is given again.
+	undone   []simkafka.Period
 	journal  journal
 	problems []string
 }
 
-func simulate(seed uint64, recording bool) (r *run) {
+func simulate(seed uint64, recording bool) *run {
 	w := simhost.New(seed)
 	w.Recording = recording
-	r = &run{World: w, scenario: chooseScenario(w), kafka: simkafka.New(w), restarts: true}
+	s := chooseScenario(w)
+	if seed%*moveEvery == 0 {
+		s.moves = oneOf(w, 1, 1, 2)
+	}
+	w.Note("seed", "%d: %s", seed, s)
+	return play(w, s, (*run).weatherStorm)
+}
+
+// play has an app go through something, and then checks all that it has written.
+func play(w *simhost.World, s *scenario, ordeal func(*run)) (r *run) {
+	r = &run{World: w, scenario: s, kafka: simkafka.New(w), restarts: true}
 	r.journal = journal{
 		offsets: map[processor.Cursor]int64{}, rejected: map[processor.Cursor][]processor.Rejection{},
 		fails: func() bool { return r.stormy && r.Chance(0.05) },
@@ -58,14 +74,13 @@ func simulate(seed uint64, recording bool) (r *run) {
 			r.fail("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	r.Note("seed", "%d: %s", seed, r.scenario)
 	r.rule = oneOf(w, config.Murmur2, config.Murmur2, config.CRC32, config.FNV)
 	r.kafka.EpochPerTransaction, r.kafka.DeleteRetention = r.epochPerTransaction, r.deleteRetention
 	r.kafka.Refuses = r.app.refused
 	for _, input := range r.app.inputs {
 		r.kafka.Create(topic(input), int32(r.partitions), false)
 	}
-	for _, phase := range []func(){r.weatherStorm, r.catchUp, r.rest, r.stopAll, r.repair, r.drain, func() { r.app.check(r) }} {
+	for _, phase := range []func(){func() { ordeal(r) }, r.catchUp, r.rest, r.stopAll, r.repair, r.drain, func() { r.app.check(r) }} {
 		phase()
 		r.problems = append(r.problems, r.kafka.Violations...)
 		if len(r.problems) > 0 {
@@ -97,6 +112,7 @@ func (r *run) send(n int) {
 		if r.app.rising {
 			e.Time = 1000 + 4*id
 		}
+		e.Time += r.leap
 		if r.app.straggles && r.Chance(0.1) {
 			e.Time -= 3 * lag
 		}
@@ -164,7 +180,12 @@ func (r *run) weatherStorm() {
 	for range r.compactions {
 		r.After(r.Within(storm), r.kafka.Compact)
 	}
-	r.Run(storm)
+	over := r.Now().Add(storm)
+	for range r.moves {
+		r.Run(r.Within(storm / 2))
+		oneOf(r.World, (*run).rescaleAmidStorm, (*run).restoreAmidStorm)(r)
+	}
+	r.Run(over.Sub(r.Now()))
 	r.stormy, r.Stalls, r.kafka.Faults = false, 0, simkafka.Faults{}
 	r.Note("seed", "the storm is over")
 }
@@ -172,7 +193,7 @@ func (r *run) weatherStorm() {
 // strike often waits for the middle of a commit, where faults do the most harm.
 func (r *run) strike(mishap func(*run, *node)) {
 	befall := func() {
-		if n := oneOf(r.World, r.nodes...); n.running() && r.stormy {
+		if n := oneOf(r.World, r.nodes...); n.running() && r.stormy && !r.halted {
 			mishap(r, n)
 		}
 	}

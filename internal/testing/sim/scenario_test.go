@@ -18,6 +18,7 @@ const (
 // fault, since many at once tend to hide each other.
 type scenario struct {
 	app        *app
+	id         string // the app's, which a restore may change
 	guarantee  config.Guarantee
 	partitions int
 	instances  int
@@ -31,6 +32,7 @@ type scenario struct {
 	deleteRetention      time.Duration
 	compactions, resends int
 	changes              int // to how the producers place keys
+	moves                int // of the state
 	network              simkafka.Faults
 	stalls, slowHandler  float64
 	mishaps              []func(*run, *node)
@@ -41,7 +43,7 @@ func oneOf[T any](w *simhost.World, choices ...T) T { return choices[w.Random.In
 func chooseScenario(w *simhost.World) *scenario {
 	chance := func(of ...float64) float64 { return oneOf(w, append(of, 0, 0)...) }
 	s := &scenario{
-		app: oneOf(w, apps...), guarantee: oneOf(w, config.ExactlyOnce, config.ExactlyOnce, config.AtLeastOnce, config.AtMostOnce),
+		id: appID, app: oneOf(w, apps...), guarantee: oneOf(w, config.ExactlyOnce, config.ExactlyOnce, config.AtLeastOnce, config.AtMostOnce),
 		partitions: oneOf(w, 1, 2, 3), instances: oneOf(w, 1, 2, 2, 3), standbys: oneOf(w, 0, 1), threads: oneOf(w, 1, 2),
 		memory: oneOf(w, smallBudget, 64<<20), maxRate: chance(0, 200), keepPlace: w.Chance(0.2),
 
@@ -76,7 +78,7 @@ func (s *scenario) String() string {
 }
 
 func (s *scenario) settings(instanceID string) *config.Settings {
-	settings := config.Default(appID)
+	settings := config.Default(s.id)
 	settings.InstanceID, settings.Guarantee, settings.Partitions, settings.Standbys = instanceID, s.guarantee, s.partitions, s.standbys
 	settings.Threads, settings.Memory, settings.MaxRate, settings.KeepPlace = s.threads, s.memory, s.maxRate, s.keepPlace
 	settings.SessionTimeout, settings.CheckpointInterval, settings.IdleTimeout = sessionTimeout, 700*time.Millisecond, s.app.idleTimeout
@@ -105,7 +107,10 @@ var mishaps = []func(*run, *node){
 
 // absence returns how long a node is to be away, which may or may not end its session.
 func (r *run) absence(n *node, how string) time.Duration {
-	d := r.Within(3 * sessionTimeout)
+	return r.absenceFor(n, how, r.Within(3*sessionTimeout))
+}
+
+func (r *run) absenceFor(n *node, how string, d time.Duration) time.Duration {
 	r.Note(n.name, "%s for %v", how, d.Round(time.Millisecond))
 	r.absences++
 	r.After(d, func() { r.absences-- })

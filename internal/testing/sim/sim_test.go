@@ -20,8 +20,9 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 1000, "how many seeds to run")
-	onlySeed = flag.Uint64("seed", 0, "run this seed alone, and print its transcript")
+	seeds     = flag.Uint64("seeds", 1000, "how many seeds to run")
+	moveEvery = flag.Uint64("moves", 5, "one seed in so many rescales or restores its app")
+	onlySeed  = flag.Uint64("seed", 0, "run this seed alone, and print its transcript")
 )
 
 func TestSeeds(t *testing.T) {
@@ -46,7 +47,7 @@ func TestSeeds(t *testing.T) {
 	workers.Wait()
 	if seed := failed.Load(); seed != 0 {
 		report(t, seed)
-		t.Errorf("to replay it: go test ./internal/testing/sim -run 'TestSeeds$' -seed %d", seed)
+		t.Errorf("to replay it: go test ./internal/testing/sim -run 'TestSeeds$' -moves %d -seed %d", *moveEvery, seed)
 	}
 }
 
@@ -82,6 +83,7 @@ func TestSeedsReachTheHardPlaces(t *testing.T) {
 		"input:left is resent", "repartition:items is resent", "async:calls is resent", "timer:alarms is resent", "result:alarms is resent",
 		"has switched the generation", "starts again", "gains a partition", "is not where", "and the state that it meets has",
 		"the keys are erased", "purging the old values", "that is a tombstone", "that is a truncate", "sim-sales-paused-changelog/0 ×",
+		"has rescaled", "has saved a running app", "has restored sim ", "has restored simx", "has moved records in flight", "is killed at", "is frozen at", "races with", "has been started or changed",
 	}
 	for seed := uint64(1); seed <= 1000 && len(unseen) > 0; seed++ {
 		transcript := strings.Join(simulate(seed, true).Transcript, "\n")

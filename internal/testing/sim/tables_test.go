@@ -99,13 +99,13 @@ func (r *run) expectViews(written bool) {
 		}
 		expectTable(r, "pairs", saleIDs, codec.Int64, pairs, func(a, b int64) bool { return a == b })
 	}
-	r.expect("dlq", "its records", int64(len(r.kafka.Records(topic("dlq")))), 0)
+	r.expect("dlq", "its records", int64(len(r.records("dlq"))), 0)
 }
 
 // expectTable has a topic end with those rows, and each of its records change one.
 func expectTable[K comparable, V any](r *run, name string, keys codec.Codec[K], values codec.Codec[V], want map[K]V, equal func(V, V) bool) {
 	got := map[K]V{}
-	for _, raw := range r.kafka.Records(topic(name)) {
+	for _, raw := range r.records(name) {
 		key, err := keys.Decode(raw.Key)
 		if err != nil {
 			r.fail("%s has the key %q", name, raw.Key)

@@ -46,13 +46,20 @@ const (
 // A Client is a kafka.Cluster for one process.
 type Client struct {
 	*simhost.Process
+	// Served, if set, is called by the world when a request that the process is waiting for takes effect.
+	Served func(kmsg.Key)
+
 	cluster                   *Cluster
+	inFlight                  int
 	stalled                   int32
 	cutOffUntil, stalledUntil time.Time
 }
 
 // Client connects a process.
 func (c *Cluster) Client(p *simhost.Process) *Client { return &Client{Process: p, cluster: c} }
+
+// Gone reports whether the process is dead, with no request on its way.
+func (c *Client) Gone() bool { return c.Dead() && c.inFlight == 0 }
 
 // CutOff loses all of the process's requests for a while.
 func (c *Client) CutOff(d time.Duration) { c.cutOffUntil = c.Now().Add(d) }
@@ -148,8 +155,10 @@ func try[T any](ctx context.Context, c *Client, key kmsg.Key, serve func(abandon
 	}
 	if delivery != LostRequest {
 		c.cluster.inFlight++
+		c.inFlight++
 		w.After(travel, func() {
 			c.cluster.inFlight--
+			c.inFlight--
 			if delivery == Delayed {
 				c.cluster.note("gets %s's delayed %s", c.Name, key.Name())
 			}
@@ -159,6 +168,9 @@ func try[T any](ctx context.Context, c *Client, key kmsg.Key, serve func(abandon
 					w.After(c.latency(), answered.Send)
 				}
 			})
+			if c.Served != nil && !abandoned {
+				c.Served(key)
+			}
 		})
 	}
 	switch err := c.Wait(ctx, answered, patience); {

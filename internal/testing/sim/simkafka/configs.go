@@ -13,7 +13,7 @@ import (
 // The cluster has three brokers, and its default is three replicas.
 const brokers = 3
 
-// Configure sets a config on a topic. Only cleanup.policy changes what the model does.
+// Configure sets a config on a topic. Only cleanup.policy and min.compaction.lag.ms change what the model does.
 func (c *Cluster) Configure(topic, name, value string) { c.topics[topic].configs[name] = value }
 
 // Config returns what is set on a topic, or "".

@@ -11,6 +11,7 @@ import (
 // A log is one partition.
 type log struct {
 	place      place
+	now        func() time.Time
 	start, end int64
 	entries    []entry
 	open       []opening // oldest first
@@ -19,6 +20,7 @@ type log struct {
 
 type entry struct {
 	record.Raw
+	appendedAt  time.Time
 	cleanedAt   time.Time    // when compaction first passed over it
 	transaction *transaction // nil if it was written outside one
 	marker      bool
@@ -49,7 +51,7 @@ func (l *log) append(e entry) {
 	if t := e.transaction; t != nil && !slices.ContainsFunc(l.open, func(o opening) bool { return o.transaction == t }) {
 		l.open = append(l.open, opening{t, l.end})
 	}
-	e.Offset = l.end
+	e.Offset, e.appendedAt = l.end, l.now()
 	l.entries, l.end = append(l.entries, e), l.end+1
 	for _, s := range l.streams {
 		s.poll()
@@ -59,6 +61,14 @@ func (l *log) append(e entry) {
 func (l *log) mark(t *transaction) {
 	l.open = slices.DeleteFunc(l.open, func(o opening) bool { return o.transaction == t })
 	l.append(entry{marker: true})
+}
+
+// cleanable returns the offset from which the log is too young to compact, or is not stable.
+func (l *log) cleanable(delay time.Duration) int64 {
+	if i := slices.IndexFunc(l.entries, func(e entry) bool { return l.now().Sub(e.appendedAt) < delay }); i >= 0 {
+		return min(l.entries[i].Offset, l.stable())
+	}
+	return l.stable()
 }
 
 // compact keeps each key's last record, of those before an offset. A tombstone goes once

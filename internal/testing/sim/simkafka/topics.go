@@ -41,7 +41,7 @@ func (c *Cluster) Create(name string, partitions int32, compacted bool) {
 // Grow gives a topic that many partitions, unless it has them.
 func (c *Cluster) Grow(name string, partitions int32) {
 	for t := c.topics[name]; int32(len(t.partitions)) < partitions; {
-		t.partitions = append(t.partitions, &log{place: place{name, int32(len(t.partitions))}})
+		t.partitions = append(t.partitions, &log{place: place{name, int32(len(t.partitions))}, now: c.world.Now})
 	}
 }
 
@@ -92,20 +92,6 @@ func (c *Cluster) AppendHeld(topic string, partition int32, r record.Raw, held t
 	})
 }
 
-// Records returns what a read_committed consumer finds in a topic, partition by partition.
-func (c *Cluster) Records(topic string) (records []record.Raw) {
-	if t := c.topics[topic]; t != nil {
-		for _, l := range t.partitions {
-			for _, e := range l.entries {
-				if e.Offset < l.stable() && e.visible() {
-					records = append(records, e.Raw)
-				}
-			}
-		}
-	}
-	return records
-}
-
 // Lag returns how many records of a topic lie after the group's offsets.
 func (c *Cluster) Lag(topic string) (lag int) {
 	for _, l := range c.topics[topic].partitions {
@@ -124,7 +110,8 @@ func (c *Cluster) Compact() {
 	for _, name := range c.names {
 		for _, l := range c.topics[name].partitions {
 			if strings.Contains(c.topics[name].configs["cleanup.policy"], "compact") {
-				l.compact(l.stable()-int64(c.world.Random.IntN(4)), c.world.Now(), c.DeleteRetention)
+				delay, _ := time.ParseDuration(c.Config(name, "min.compaction.lag.ms") + "ms")
+				l.compact(l.cleanable(delay)-int64(c.world.Random.IntN(4)), c.world.Now(), c.DeleteRetention)
 			}
 		}
 	}

@@ -31,6 +31,7 @@ type transaction struct {
 	logs           []*log
 	hasGroup       bool
 	ended, aborted bool
+	endedAt        time.Time
 }
 
 func (p *producerState) String() string {
@@ -164,7 +165,7 @@ func (c *Cluster) endTransaction(r *kmsg.EndTxnRequest) kmsg.Response {
 // end decides a transaction at once. Each log, and the group, hears of it in its own time.
 func (c *Cluster) end(p *producerState, commit bool) {
 	t := p.current
-	t.ended, t.aborted = true, !commit
+	t.ended, t.aborted, t.endedAt = true, !commit, c.world.Now()
 	if commit {
 		c.note("commits for %s", p)
 	} else {
