@@ -48,6 +48,21 @@ func CreateTopic(t testing.TB, brokers []string, topic string, partitions int32,
 	awaitOffsets(t, topic, admin.ListEndOffsets)
 }
 
+// GrowTopic gives a topic that many partitions, and waits for their leaders.
+func GrowTopic(t testing.TB, brokers []string, topic string, partitions int) {
+	t.Helper()
+	admin := Admin(t, brokers)
+	defer admin.Close()
+	grown, err := admin.UpdatePartitions(t.Context(), partitions, topic)
+	check(t, "grow "+topic, cmp.Or(err, grown.Error()))
+	Eventually(t, patience/4, func() error {
+		if n := len(awaitOffsets(t, topic, admin.ListEndOffsets)); n < partitions {
+			return fmt.Errorf("%s has %d partitions", topic, n)
+		}
+		return nil
+	})
+}
+
 // Produce writes records to topic, placed by key as Java's client places them,
 // and waits until all are acknowledged. It fills in their partitions and offsets.
 func Produce(t testing.TB, brokers []string, topic string, records ...*kgo.Record) {
