@@ -22,16 +22,16 @@ func BenchmarkMoves(b *testing.B) {
 			w.finish(w.start("run", "--state-dir", b.TempDir(), "--until-end"))
 
 			b.ReportMetric(0, "ns/op")
-			w.measure("state save", "--to", place)
-			w.expectEntries(w.measure("state restore", "--from", place, "--yes"), "copy", keys)
+			w.timeMove("state save", "--to", place)
+			w.expectEntries(w.timeMove("state restore", "--from", place, "--yes"), "copy", keys)
 			testrig.GrowTopic(b, w.brokers, w.id+"-input", 2*partitions)
-			w.expectEntries(w.measure("rescale", "--yes"), "move", keys)
+			w.expectEntries(w.timeMove("rescale", "--yes"), "move", keys)
 		})
 	}
 }
 
-// measure reports what a command takes, and returns its output.
-func (w *workload) measure(command string, args ...string) string {
+// timeMove reports what a command takes, and returns its output.
+func (w *workload) timeMove(command string, args ...string) string {
 	words, began := strings.Fields(command), time.Now()
 	name := words[len(words)-1]
 	words = append(words, w.app, "--brokers", strings.Join(w.brokers, ","), "--app-id", w.id, "--state-dir", w.b.TempDir())
