@@ -23,6 +23,8 @@ const compactionDelay = 10 * time.Minute
 
 const rebuild = "run `replay --from earliest` to rebuild the state, or restore a savepoint"
 
+var errStarted = refuse("the app has been started while its state was being read: run this again")
+
 func (l *look) findLogs(ctx context.Context) error {
 	l.cut.Stores, l.cut.Queues = map[string]*Log{}, map[string]*Log{}
 	for _, name := range slices.Sorted(maps.Keys(l.stored.Stores)) {
@@ -87,7 +89,7 @@ func (l *look) checkUncompacted(ctx context.Context, t *plan.Topic, partition in
 	case err != nil || l.Cluster.Now().Sub(l.cut.At) < delay*4/5:
 		return err
 	case !l.running:
-		return refuse("the app has been started while its state was being read: run this again")
+		return errStarted
 	}
 	return refuse("reading the state took so long that compaction may have changed %s: raise its min.compaction.lag.ms from %d, or stop the app", t.Kafka, delay.Milliseconds())
 }
@@ -105,7 +107,16 @@ func (l *look) findQueue(ctx context.Context, name string, input *manifest.Input
 		if p, committed := l.cut.Positions[name][partition]; committed {
 			from = p.Offset
 		}
-		return kafka.Records(ctx, l.Cluster, t, partition, from, l.bounds.Ends[t][partition])
+		return func(yield func(*record.Raw, error) bool) {
+			for raw, err := range kafka.Records(ctx, l.Cluster, t, partition, from, l.bounds.Ends[t][partition]) {
+				if !l.running && kafka.IsOutOfRange(err) { // it has been trimmed
+					err = errStarted
+				}
+				if !yield(raw, err) {
+					return
+				}
+			}
+		}
 	}}
 	if !isReturn {
 		l.cut.Queues[name] = log

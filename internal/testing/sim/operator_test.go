@@ -133,7 +133,6 @@ const unluckyTries, stormyTries, maxTries = 2, 4, 12
 // setbacks are the failures that say nothing against the command, given what else goes on.
 var setbacks = []string{
 	errKilled.Error(), simkafka.ErrConnection.Error(), "is running", "has been started",
-	"OFFSET_OUT_OF_RANGE",         // an instance has started, and trimmed a repartition
 	"compaction may have changed", // an erasure has set max.compaction.lag.ms to a second
 }
 
