@@ -61,6 +61,13 @@ func (m Migrator) Apply(ctx context.Context) ([]manifest.Due, error) {
 		}
 		m.Cut.Manifest.NoteMigrated(due)
 	}
+	for _, due := range all { // now that it is known which timers go with a store
+		if log := m.Cut.Stores[due.Store.Name]; due.NewKeys && log != nil && log.Rekeyed {
+			if err := (conversion{m, due, rekeyedTimers}).checkHeld(ctx); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return all, nil
 }
 

@@ -50,10 +50,14 @@ func (m Migrator) checkErasures(due manifest.Due) error {
 
 // convertQueues deals with the repartitions that lead to the store.
 func (c conversion) convertQueues(rekeyed bool) {
+	above := c.Store.Above()
+	if c.NewKeys && rekeyed {
+		above = append(above, c.keyedAlike()...)
+	}
 	for _, t := range c.repartitions() {
 		topic := c.topicOf(t.Name)
 		switch {
-		case c.Cut.Queues[topic] == nil, !slices.Contains(c.Store.Above(), t.Reader):
+		case c.Cut.Queues[topic] == nil, !slices.Contains(above, t.Reader):
 		case c.isOperators(t):
 			c.recode(topic, func(e *wire.Entry) error { return c.convertRecord(t, e) }).Rekeyed = rekeyed
 			queue := c.Cut.Manifest.Inputs[topic].Queue
