@@ -128,6 +128,9 @@ func (c conversion) convertCompanion(ctx context.Context, s *plan.Store, rekeyed
 		if c.Keys == nil || c.rekeyedTimers[s] || !s.Keys.Equals(c.Store.Keys) || !c.From.Keys.Encoding.Writes(stored.Keys) {
 			return nil
 		}
+		if rekeyed && c.Store.Dealing.Chosen && !s.Dealing.Chosen {
+			return refuse(c.Due, "its entries go to their owners, and the timers %q have none: list them with processor.OwnedTimers", s.Name)
+		}
 		c.rekeyedTimers[s], edit = true, c.editTimer
 	case s.Kind != plan.Upkeep && s.Kind != plan.Paused, c.namesake(s.Name) != c.Store:
 		return nil

@@ -91,17 +91,22 @@ func (c conversion) rekeyOwn(ctx context.Context, convert func(key, value []byte
 	return rekeyed, c.checkDistinct(origins.Under(ctx, nil), rekeyed)
 }
 
-// goesHome reports whether the store's keys are its records'. A processor may have chosen others, which
+// goesHome reports whether the store's keys are its records', or have owners. A processor's other keys
 // stay with their tasks. Placed says that they lie by some rule, as they were or as they will be.
 func (c conversion) goesHome(placed bool) (bool, error) {
 	s, topic := c.Store, c.Store.PlacedBy()
 	switch {
-	case topic == nil, topic.Home == nil, topic.Home.Speller(s.Keys) == nil:
+	case topic == nil, topic.Home == nil:
+		return false, nil
+	case s.Dealing.Chosen:
+		return topic.Home.Speller(s.Dealing.Keys) != nil, nil
+	case topic.Home.Speller(s.Keys) == nil:
 		return false, nil
 	case s.Split == plan.ByKey, placed, c.Cut.Manifest.KeysAtHome(s):
 		return true, nil
 	case c.NewKeys:
-		return false, refuse(c.Due, "its keys have the type of its records' keys, but some are in tasks that get no such records, so nothing says which task is to have a new key: %s", orReplay)
+		return false, refuse(c.Due, "its keys have the type of its records' keys, but some are in tasks that get no such records, so nothing says which task is to have a new key: "+
+			"list the store with processor.Owned; or else %s", orReplay)
 	}
 	return false, nil
 }
