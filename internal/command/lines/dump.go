@@ -223,8 +223,6 @@ func (d *dump) ownership(partition int32) func(key []byte) bool {
 	if s.Kind == plan.Shelf || s.PlacedBy() == nil {
 		return func([]byte) bool { return true }
 	}
-	locator, chosen := d.Graph.Locator(s), s.Split == plan.ByOwnKey && s.Queryable() && !d.stored.KeysAtHome(s)
-	return func(key []byte) bool {
-		return chosen && (locator == nil || !slices.Contains(locator.Homes(key), partition))
-	}
+	isHome, chosen := homeTest(d.Graph, s), s.Split == plan.ByOwnKey && s.Queryable() && !d.stored.KeysAtHome(s)
+	return func(key []byte) bool { return chosen && (isHome == nil || !isHome(key, partition)) }
 }

@@ -54,11 +54,35 @@ func hasFollowers(g *plan.Graph, s *plan.Store) bool {
 	})
 }
 
+// homeTest returns what reports whether a task gets the records of a key, or of its owner. It is nil
+// if nothing says.
+func homeTest(g *plan.Graph, s *plan.Store) func(key []byte, in int32) bool {
+	if !s.Dealing.Chosen {
+		locator := g.Locator(s)
+		if locator == nil {
+			return nil
+		}
+		return func(key []byte, in int32) bool { return slices.Contains(locator.Homes(key), in) }
+	}
+	t := s.PlacedBy()
+	if t == nil || t.Home == nil || t.Home.Speller(s.Dealing.Keys) == nil {
+		return nil
+	}
+	spell := t.Home.Speller(s.Dealing.Keys)
+	return func(key []byte, in int32) bool {
+		owner, _, err := s.Dealing.Owner(key)
+		if err == nil {
+			owner, err = spell(owner)
+		}
+		return err == nil && t.Home.Rules().Placing(owner, in, t.Home.Width) != 0
+	}
+}
+
 // checkHomes refuses a store whose processor has put keys where their records do not come. The
 // graph must be fitted to a next generation. One that moves the entries has checked them itself.
 func (l *load) checkHomes(ctx context.Context) error {
-	s, locator := l.store, l.Graph.Locator(l.store)
-	if s.Split != plan.ByOwnKey || locator == nil || l.before.Partitions() != s.Partitions() || s.Partitions() == 1 {
+	s, isHome := l.store, homeTest(l.Graph, l.store)
+	if s.Split != plan.ByOwnKey || isHome == nil || l.before.Rekeyed || l.before.Partitions() != s.Partitions() || s.Partitions() == 1 {
 		return nil
 	}
 	for partition := range l.before.Partitions() {
@@ -66,9 +90,9 @@ func (l *load) checkHomes(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if !slices.Contains(locator.Homes(raw.Key), partition) {
+			if !isHome(raw.Key, partition) {
 				key, _ := keysOf(s.Keys).show(raw.Key) // else the message does without
-				return fmt.Errorf("the store %q cannot be loaded, as task %d has the key %.200s and gets no records with that key, so nothing says which task needs an entry: %s",
+				return fmt.Errorf("the store %q cannot be loaded, as task %d has the key %.200s and gets no records with that key, so nothing says which task needs an entry: say so with processor.Owned, or %s",
 					s.Name, partition, key, asInput)
 			}
 		}
@@ -79,8 +103,12 @@ func (l *load) checkHomes(ctx context.Context) error {
 // Effects says what a load does to a store besides setting its keys.
 func Effects(s *plan.Store) []string {
 	effects := []string{"Nothing is written to the outputs for these entries, and no timer of the app's own is set for them."}
-	if s.Split == plan.ByOwnKey && s.Partitions() > 1 {
-		effects = append(effects, "Each goes to the task that gets the records with its key.")
+	switch {
+	case s.Split != plan.ByOwnKey, s.Partitions() == 1:
+	case s.Dealing.Chosen:
+		effects = append(effects, "Each goes to the task that gets the records of its owner.")
+	default:
+		effects = append(effects, "Each goes to the task that gets the records with its key. If the processor keeps it under another, list the store with processor.Owned.")
 	}
 	if s.TTL > 0 && !s.ExpiresOnEvents {
 		effects = append(effects, fmt.Sprintf("Their TTL of %v begins now.", s.TTL))
