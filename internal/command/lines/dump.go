@@ -60,6 +60,7 @@ type dump struct {
 // how it treats the records of a global store.
 func Dump(ctx context.Context, m move.Mover, s *plan.Store, policy task.Policy, out io.Writer) (err error) {
 	d := &dump{Mover: m, out: bufio.NewWriterSize(out, 64<<10), starts: map[*plan.Store][]int64{}}
+	defer lookOnly(m.Graph)()
 	if d.stored, err = manifest.Locate(ctx, m.Cluster, m.Graph, m.Applicant.Abandon); err != nil {
 		return err
 	}

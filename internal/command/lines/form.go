@@ -32,6 +32,8 @@ type form struct {
 	auditor *value.Auditor[any]
 	// isKey means that bytes are spelt anew, as the app may have another dialect than their writer.
 	isKey bool
+	// waits means that the codec has lacked a schema's ID, which is not asked for again for each entry.
+	waits bool
 }
 
 func valuesOf(c plan.Codec) *form {
@@ -142,10 +144,11 @@ func isText(t reflect.Type) bool {
 // write returns what show does, and whether a load needs no more.
 func (f *form) write(data []byte) (text json.RawMessage, exact bool, _ error) {
 	text, err := f.show(data)
-	if err != nil || isNull(text) {
+	if err != nil || isNull(text) || f.waits {
 		return text, false, err
 	}
 	back, _, unread := f.encode(text)
+	f.waits = errors.As(unread, new(retryable.Error))
 	exact = unread == nil && bytes.Equal(back, data)
 	if f.isKey && unread == nil && !exact {
 		spelt, unspelt := f.fromBytes(data)

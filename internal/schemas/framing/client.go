@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -65,6 +66,8 @@ type Client struct {
 	patience time.Duration
 	flights  singleflight.Group
 	memory   memory
+	// lookers counts those who have asked that nothing be registered.
+	lookers atomic.Int32
 }
 
 // NewClient checks the options, and makes no request.

@@ -24,6 +24,12 @@ func (c *Client) idOf(format Type, subject, text string, references []Reference)
 	return *found.ID, nil
 }
 
+// LookOnly has no codec of this one's registry register a schema, until the result is called.
+func (c *Codec[T]) LookOnly() (end func()) {
+	c.client.lookers.Add(1)
+	return func() { c.client.lookers.Add(-1) }
+}
+
 func (r registration) enter(subject, text string, references []Reference, needsVersion bool) (document, error) {
 	schema := document{Schema: text}
 	if r.format != Avro { // the oldest registries know no other, nor the field
@@ -38,7 +44,7 @@ func (r registration) enter(subject, text string, references []Reference, needsV
 	}
 	found, err := r.client.post(subjectPath(subject), schema)
 	// A user who may write to a subject need not be allowed to read it.
-	if !r.client.options.ReadOnly && (isAbsence(err) || refusalIn(err).isDenial()) {
+	if !r.client.options.ReadOnly && r.client.lookers.Load() == 0 && (isAbsence(err) || refusalIn(err).isDenial()) {
 		found, err = r.client.post(subjectPath(subject)+"/versions", schema)
 		if err == nil && needsVersion && found.Version == 0 {
 			found, err = r.client.post(subjectPath(subject), schema)
