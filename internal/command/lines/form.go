@@ -226,8 +226,15 @@ func (f *form) encode(text json.RawMessage) (encoded []byte, typed any, err erro
 
 // fromText returns the JSON for what a tool that prints all as text has put in a string.
 func (f *form) fromText(text json.RawMessage) json.RawMessage {
-	if inner := []byte(unquoted(text)); !isText(f.typed.kind()) && json.Valid(inner) {
+	inner := []byte(unquoted(text))
+	switch {
+	case !json.Valid(inner):
+		return text
+	case !isText(f.typed.kind()):
 		return inner
+	case f.Encoding.Format == "json" && inner[0] == '"': // the quotes are the codec's
+		shown, _ := f.show(inner) // JSON waits for nothing
+		return shown
 	}
 	return text
 }
