@@ -62,3 +62,26 @@ func TestNewKeysGoToTheirOwners(t *testing.T) {
 		expectWithOwners(t, codec.String, func(key string) string { return "mon/" + key }, func(key string) string { return key[4:] })
 	})
 }
+
+func TestTimersGoOnIfTheOwnersAreTheSame(t *testing.T) {
+	alarms := processor.NewTimerSet("alarms", codec.JSON[string](), processor.WallClock)
+	version := func(days store, prefix string) app {
+		return func(t *processor.Topology) {
+			processor.Process(in.Read(t), "daily", func(c *processor.Context, _ processor.Emit[string, int64]) (processor.Handler[string, int64], error) {
+				sums := days.Open(c)
+				timers := alarms.Open(c, func(key string, _ int64) error { sums.Delete(prefix + key); return nil })
+				return func(r number) error {
+					sums.Put(prefix+r.Key, r.Value)
+					timers.Set(r.Key, c.Now()+time.Hour.Milliseconds())
+					return nil
+				}, nil
+			}, processor.Owned(days, codec.String, func(key string) string { return key[len(prefix):] }), alarms)
+		}
+	}
+	longer := kstore.Define("sums", codec.String, codec.Int64, kstore.MigrateKeys(euros, func(key string) (string, error) { return "eu/" + key, nil }))
+	d := started(t, version(euros, "mon/"))
+	wantRefusal(t, d.TryUpgrade(version(capitals, "MON/")), `the timers "alarms"`)
+	d.Upgrade(version(longer, "eu/mon/"))
+	d.Advance(2 * time.Hour)
+	wantContents(t, d, longer, nil)
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/plan/partition"
 	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -25,6 +26,9 @@ func (c conversion) keyedAlike() []*plan.Node {
 // checkHeld is for a store whose records have new keys. It refuses work that would still bring it
 // an old one, under which a second entry would begin.
 func (c conversion) checkHeld(ctx context.Context) error {
+	if stay, err := c.ownersStay(ctx); stay || err != nil {
+		return err
+	}
 	for _, n := range c.keyedAlike() {
 		for _, s := range n.Stores {
 			if !s.Kind.IsWork() || c.Cut.Stores[s.Name] == nil || c.rekeyedTimers[s] {
@@ -38,10 +42,35 @@ func (c conversion) checkHeld(ctx context.Context) error {
 	return nil
 }
 
+// ownersStay reports whether the new keys have owners that lie by some rule, and so are as they were.
+func (c conversion) ownersStay(ctx context.Context) (bool, error) {
+	how, log, rules := c.Store.Dealing, c.Cut.Stores[c.Store.Name], partition.Any
+	if !how.Chosen {
+		return false, nil
+	}
+	spell := c.Store.PlacedBy().Home.Speller(how.Keys)
+	for from := range log.Partitions() {
+		for raw, err := range c.Scratch.Entries(ctx, log, from) {
+			if err != nil {
+				return false, err
+			}
+			owner, _, err := how.Owner(raw.Key)
+			if err == nil {
+				owner, err = spell(owner)
+			}
+			rules = rules.Placing(owner, from, log.Partitions())
+			if err != nil || rules == 0 { // the move will name a key that fails
+				return false, nil
+			}
+		}
+	}
+	return true, nil
+}
+
 func (c conversion) checkIdle(ctx context.Context, s *plan.Store) error {
 	log := c.Cut.Stores[s.Name]
-	for partition := range log.Partitions() {
-		for raw, err := range c.Scratch.Entries(ctx, log, partition) {
+	for from := range log.Partitions() {
+		for raw, err := range c.Scratch.Entries(ctx, log, from) {
 			switch {
 			case err != nil:
 				return err
