@@ -60,6 +60,7 @@ type dump struct {
 // how it treats the records of a global store.
 func Dump(ctx context.Context, m move.Mover, s *plan.Store, policy task.Policy, out io.Writer) (err error) {
 	d := &dump{Mover: m, out: bufio.NewWriterSize(out, 64<<10), starts: map[*plan.Store][]int64{}}
+	defer lookOnly(m.Graph)()
 	if d.stored, err = manifest.Locate(ctx, m.Cluster, m.Graph, m.Applicant.Abandon); err != nil {
 		return err
 	}
@@ -223,8 +224,6 @@ func (d *dump) ownership(partition int32) func(key []byte) bool {
 	if s.Kind == plan.Shelf || s.PlacedBy() == nil {
 		return func([]byte) bool { return true }
 	}
-	locator, chosen := d.Graph.Locator(s), s.Split == plan.ByOwnKey && s.Queryable() && !d.stored.KeysAtHome(s)
-	return func(key []byte) bool {
-		return chosen && (locator == nil || !slices.Contains(locator.Homes(key), partition))
-	}
+	isHome, chosen := homeTest(d.Graph, s), s.Split == plan.ByOwnKey && s.Queryable() && !d.stored.KeysAtHome(s)
+	return func(key []byte) bool { return chosen && (isHome == nil || !isHome(key, partition)) }
 }
