@@ -96,7 +96,11 @@ func (m Mover) Prepare(ctx context.Context, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.retry(ctx, "plan the next generation", func(ctx context.Context) error { return p.planGeneration(ctx, source) }); err != nil || p.Idle {
+	err = p.retry(ctx, "plan the next generation", func(ctx context.Context) error { return p.planGeneration(ctx, source) })
+	if p.Cut != nil {
+		err = manifest.OfSavepoint(err)
+	}
+	if err != nil || p.Idle {
 		return p, err
 	}
 	if err := p.dealAll(ctx); err != nil {
