@@ -62,6 +62,17 @@ func (p *Plan) adopt(ctx context.Context, from *cut.Cut) error {
 	return nil
 }
 
+// isForeign reports whether a savepoint has nothing for the graph. Its app's name cannot tell, as
+// all SQL files have the same, and a review would take it for a version whose queries are all removed.
+func (p *Plan) isForeign() bool {
+	m := p.Source.Manifest
+	if p.Cut == nil || m == nil || len(p.migrated) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(p.Graph.Stores, func(s *plan.Store) bool { return m.Stores[s.Name] != nil }) &&
+		!slices.ContainsFunc(p.Graph.Topics, func(t *plan.Topic) bool { return t.IsInput() && m.Inputs[t.Kafka] != nil })
+}
+
 // findExternal has an input that is missing made as wide as the one in the cut.
 func (p *Plan) findExternal(ctx context.Context, from *cut.Cut) error {
 	if err := kafka.FindExternal(ctx, p.Cluster, p.Graph); err != nil {

@@ -159,6 +159,10 @@ func (p *Plan) planGeneration(ctx context.Context, source *cut.Cut) error {
 		return err
 	}
 	p.migrated = migrated
+	if p.isForeign() {
+		return refuse("the savepoint is of %s, and this app has none of its stores or inputs, so it would begin from nothing: "+
+			"check the app, or give the folder of one of its own savepoints", source.App)
+	}
 	if p.Edit != nil {
 		if err := p.Edit(ctx, p.Source); err != nil {
 			return err

@@ -63,3 +63,13 @@ func TestASavepointWithAnotherCodecIsNotToBeReplayed(t *testing.T) {
 	}
 	s.wantMisfit(saved, "declare a migration")
 }
+
+func TestASavepointOfAnotherFileIsRefused(t *testing.T) {
+	s := newSite(t, nil)
+	s.sum("orders")
+	saved := s.save()
+	s.Settings.AppID = "other"
+	s.Kafka.Create("clicks", 2, false)
+	s.query("clicks", "SUM")
+	s.wantAsked(saved, "the savepoint is of app,", "none of its stores or inputs")
+}
