@@ -73,3 +73,16 @@ func TestASavepointOfAnotherFileIsRefused(t *testing.T) {
 	s.query("clicks", "SUM")
 	s.wantAsked(saved, "the savepoint is of app,", "none of its stores or inputs")
 }
+
+func TestAPlanSaysThatTwoIDsShareAnOutput(t *testing.T) {
+	s := newSite(t, joinsAll)
+	s.feed("a=1")
+	saved := s.save()
+	for id, topics := range map[string]map[string]string{"app": nil, "apart": nil, "beside": {"output": "app-output"}} {
+		s.Settings.AppID, s.Settings.Topics = id, topics
+		says := s.restore(saved)
+		if strings.Contains(says, "app-output is also the output of app") != (topics != nil) {
+			t.Errorf("the plan for %s says: %s", id, says)
+		}
+	}
+}

@@ -36,6 +36,9 @@ func (r *Rollback) planRows(ctx context.Context) error {
 		if !same && r.Cut.Topics[t.Name].Kafka != "" {
 			r.note("%s is not the topic that had the results up to the savepoint, and the app does not write those again: it gets a table's row or a key's total only once that changes.", t.Kafka)
 		}
+		if same && !r.isSameID() {
+			r.note("%s is also the output of %s, so its readers get the results of both: to keep them apart, give --topics %s=TOPIC here and to the app.", t.Kafka, r.Cut.App, t.Name)
+		}
 		switch {
 		case t.ID == [16]byte{}, !same && !r.hasRun() && r.answers.Rows[t.Name] == "":
 		case r.answers.withdraws(t):
