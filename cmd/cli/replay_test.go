@@ -20,3 +20,13 @@ func TestAReplayGoesBackToASavepoint(t *testing.T) {
 	s.ok("run", "sums", "--until-end")
 	s.wantResults("sums", "1", "1001", "11")
 }
+
+func TestAReplayDoesNotPassOverTheSavepointsOfAnAppThatIsGone(t *testing.T) {
+	s, place := newShell(t).withBroker(), t.TempDir()
+	s.ok("load", "sums", s.file("first", "a 1"))
+	s.ok("run", "sums", "--savepoints", place, "--until-end")
+	s.withBroker().ok("load", "sums", s.file("second", "a 10"))
+	const late = "2100-01-01T00:00:00Z"
+	s.start("replay", "sums", "--from", late, "--savepoints", place, "--yes").exits(exitFailure, "`state restore`", "--clear-state")
+	s.start("replay", "sums", "--from", late, "--savepoints", t.TempDir()).exits(exitSuccess, "has no savepoint there")
+}

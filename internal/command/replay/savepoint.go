@@ -24,7 +24,7 @@ const clearInstead = "give --clear-state to begin at that time with no state"
 func FindSavepoint(ctx context.Context, cluster kafka.Cluster, app plan.App, place config.Place, by time.Time) (savepoint.Info, *cut.Cut, error) {
 	var none savepoint.Info
 	stored, err := manifest.Read(ctx, cluster, app)
-	if err != nil || stored.IsBlank() || !place.Given() && stored.Savepoints == "" {
+	if err != nil || !place.Given() && (stored.IsBlank() || stored.Savepoints == "") {
 		return none, nil, err
 	}
 	if !place.Given() && !plan.Opens(stored.Savepoints) {
@@ -37,6 +37,13 @@ func FindSavepoint(ctx context.Context, cluster kafka.Cluster, app plan.App, pla
 	blobs, all, err := listOwn(ctx, place, app)
 	if err != nil {
 		return none, nil, fmt.Errorf("the savepoints in %s cannot be read: give their place with --savepoints, or %s: %w", name, clearInstead, err)
+	}
+	switch {
+	case stored.IsBlank() && len(all) == 0:
+		return none, nil, nil
+	case stored.IsBlank():
+		return none, nil, refuse("%s has savepoints of %s, but no app with that ID has run on this cluster, or it has been deleted: "+
+			"use `state restore` to go on from one, or %s", name, app.ID, clearInstead)
 	}
 	log := &plan.Topic{Kafka: app.Manifest}
 	if err := kafka.Find(ctx, cluster, log); err != nil || len(all) == 0 && stored.Savepoints == "" {
