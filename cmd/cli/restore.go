@@ -49,8 +49,12 @@ func (c *call) restore(ctx context.Context, mover move.Mover, options move.Optio
 	if err != nil {
 		return err
 	}
-	effects := []string{fmt.Sprintf("%s will go on from the savepoint %s, which has the state of %s at %s, and process all that was unread then.",
-		c.AppID, from.Name, from.App, from.At.Format(time.RFC3339))}
+	unread := ", and process all that was unread then"
+	if planned.ReplacesInput() {
+		unread = ""
+	}
+	effects := []string{fmt.Sprintf("%s will go on from the savepoint %s, which has the state of %s at %s%s.",
+		c.AppID, from.Name, from.App, from.At.Format(time.RFC3339), unread)}
 	if !planned.Stored.IsBlank() {
 		effects = append(effects, "The state that it has now will be deleted.")
 	}

@@ -57,3 +57,14 @@ func TestARunRefusesAPlaceThatCannotWorkAndSavesToOneThatCan(t *testing.T) {
 	s.ok("run", "sums", "--savepoints", place, "--until-end")
 	s.start("state", "restore", "sums", "--from", place).exits(exitSuccess, "-sums-scheduled-")
 }
+
+func TestAPlanPromisesTheUnreadRecordsOnlyOnTheSameInput(t *testing.T) {
+	s, place := newShell(t).withBroker(), t.TempDir()
+	s.ok("load", "sums", s.file("first", "a 1"))
+	s.ok("run", "sums", "--savepoints", place, "--until-end")
+	fresh := s.start("state", "restore", "sums", "--from", place, "--app-id", "fresh")
+	fresh.exits(exitSuccess, "what was unread in sums-input is not")
+	if says := fresh.stderr.String(); strings.Contains(says, "all that was unread") {
+		t.Errorf("the plan says:\n%s", says)
+	}
+}

@@ -50,6 +50,9 @@ func (p *Plan) describeInputs(was *layout) {
 	}
 }
 
+// ReplacesInput reports whether the app will read another topic than its state was made from.
+func (p *Plan) ReplacesInput() bool { return len(p.replaced) > 0 }
+
 // Effects says in words what the rows of the plan do not.
 func (p *Plan) Effects() (effects []string) {
 	for _, migration := range p.migrated {
