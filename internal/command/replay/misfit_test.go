@@ -86,3 +86,11 @@ func TestAPlanSaysThatTwoIDsShareAnOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestAQuestionAboutRowsSaysThatTheyAreTheOtherIDs(t *testing.T) {
+	bad := new(bool)
+	s := newSite(t, spoiling(bad))
+	saved := s.spoil(bad)
+	s.Settings.AppID, s.Settings.Topics = "beside", map[string]string{"output": "app-output"}
+	s.wantAsked(saved, "app-output is also the output of app", "--topics output=TOPIC", "--rows output=withdraw", "--rows output=keep")
+}

@@ -90,11 +90,14 @@ func (r *Rollback) planRevert(ctx context.Context, m *mirror) error {
 func (r *Rollback) survey(ctx context.Context, m *mirror, endsOf listEnds) error {
 	t := m.topic
 	err := kafka.Persist(ctx, r.Cluster, "read "+t.Kafka, func() error { return m.read(ctx, r.Plan, endsOf) })
-	switch {
+	switch _, same := r.Cut.EndsOf(t); {
 	case err != nil:
 		return fmt.Errorf("reading the rows of %s: %w", t.Kafka, err)
 	case r.answers.Rows[t.Name] != "":
 		return nil
+	case m.rows > 0 && same && !r.isSameID():
+		return refuse("%[1]s is also the output of %[2]s, and has a table's rows from after the savepoint: give --topics %[3]s=TOPIC to write to another; "+
+			"or, once %[2]s has stopped, --rows %[3]s=withdraw to put them all back as they were; or --rows %[3]s=keep to leave them", t.Kafka, r.Cut.App, t.Name)
 	case m.rows > 0 && r.mayBeShared(t):
 		return refuse("%s has a table's rows from after the savepoint, and others may have written them: give --rows %s=withdraw "+
 			"to put them all back as they were, or --rows %[2]s=keep to leave them, even those that the app will not write again", t.Kafka, t.Name)
@@ -107,10 +110,8 @@ func (r *Rollback) survey(ctx context.Context, m *mirror, endsOf listEnds) error
 
 // mayBeShared reports whether a later record that passes for the app's might not be its to undo.
 func (r *Rollback) mayBeShared(t *plan.Topic) bool {
-	switch _, same := r.Cut.EndsOf(t); {
-	case same && !r.isSameID(): // the other app may be running
-		return true
-	case !same && r.isSameID() && (r.Cut.Topics[t.Name].Kafka != "" || slices.Contains(r.Source.Manifest.Outputs, t.Kafka)): // it may have earlier rows
+	_, same := r.Cut.EndsOf(t)
+	if !same && r.isSameID() && (r.Cut.Topics[t.Name].Kafka != "" || slices.Contains(r.Source.Manifest.Outputs, t.Kafka)) { // it may have earlier rows
 		return true
 	}
 	return t.Reader == nil && (t.UsersOwn || r.Next.Inputs[t.Kafka] != nil)
