@@ -96,7 +96,11 @@ func (m Mover) Prepare(ctx context.Context, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.retry(ctx, "plan the next generation", func(ctx context.Context) error { return p.planGeneration(ctx, source) }); err != nil || p.Idle {
+	err = p.retry(ctx, "plan the next generation", func(ctx context.Context) error { return p.planGeneration(ctx, source) })
+	if p.Cut != nil {
+		err = manifest.OfSavepoint(err)
+	}
+	if err != nil || p.Idle {
 		return p, err
 	}
 	if err := p.dealAll(ctx); err != nil {
@@ -155,6 +159,10 @@ func (p *Plan) planGeneration(ctx context.Context, source *cut.Cut) error {
 		return err
 	}
 	p.migrated = migrated
+	if p.isForeign() {
+		return refuse("the savepoint is of %s, and this app has none of its stores or inputs, so it would begin from nothing: "+
+			"check the app, or give the folder of one of its own savepoints", source.App)
+	}
 	if p.Edit != nil {
 		if err := p.Edit(ctx, p.Source); err != nil {
 			return err
