@@ -1,7 +1,6 @@
 package move
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -88,8 +87,10 @@ func (p *Plan) fixFor(pc *parcel) string {
 		return p.finishFirst()
 	case pc.log.IsLoose():
 		return "nothing has been changed"
+	case p.Cut != nil && p.Rescale:
+		return "restore it without --partitions"
 	case p.Rescale && !slices.ContainsFunc(s.Stage.Inputs, func(t *plan.Topic) bool { return t.Carried().IsInput() || t.Width > 0 }):
-		return fmt.Sprintf("give --partitions %d to keep the width behind repartitions, or %s", cmp.Or(pc.log.Partitions(), 1), replay)
+		return fmt.Sprintf("give --partitions %d to keep the width behind repartitions, or %s", pc.log.Partitions(), replay)
 	}
 	return "leave the app as it is, or " + replay
 }
