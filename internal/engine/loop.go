@@ -12,8 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/weirstream/weir/internal/engine/core"
+	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/host"
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -156,7 +158,7 @@ func (e *Engine) finish(reason error) error {
 	e.closeWriter(detached, reason)
 	var failure error
 	if core.Leaves(reason, e.config.KeepPlace) {
-		failure = e.leave(detached)
+		failure = leave(detached, e.Cluster, e.member.Leave)
 	}
 	if !core.Restarts(reason) {
 		e.tidyUp(detached)
@@ -187,10 +189,18 @@ func (e *Engine) closeWriter(ctx context.Context, reason error) {
 	}
 }
 
-func (e *Engine) leave(ctx context.Context) error {
-	ctx, cancel := e.Cluster.WithTimeout(ctx, leaveTimeout)
+// HasJoined reports whether a run that has ended came as far as the group.
+func (e *Engine) HasJoined() bool { return e.member.HasJoined() }
+
+// Vacate gives up the place that an engine has kept for a next one, which has not taken it.
+func Vacate(ctx context.Context, cluster kafka.Cluster, c Config) error {
+	return leave(ctx, cluster, func(ctx context.Context) error { return group.Vacate(ctx, cluster, c.Identity) })
+}
+
+func leave(ctx context.Context, h host.Host, send func(context.Context) error) error {
+	ctx, cancel := h.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
-	if err := e.member.Leave(ctx); err != nil {
+	if err := send(ctx); err != nil {
 		return fmt.Errorf("the instance could not leave its group, so its tasks move only after the session timeout: %w", err)
 	}
 	return nil

@@ -197,9 +197,21 @@ const strayJoinWait = 250 * time.Millisecond
 // Leave tells the group that the member is gone, so that its tasks move at once. It
 // tries until the context ends. Run must have returned.
 func (m *Member) Leave(ctx context.Context) error {
-	if m.joins == 0 {
+	if !m.HasJoined() {
 		return nil
 	}
+	return m.leave(ctx)
+}
+
+// HasJoined reports whether the member has ever tried to. Run must have returned.
+func (m *Member) HasJoined() bool { return m.joins > 0 }
+
+// Vacate is Leave for a place that an earlier member of this instance has kept.
+func Vacate(ctx context.Context, cluster kafka.Cluster, identity Identity) error {
+	return (&Member{Identity: identity, cluster: cluster}).leave(ctx)
+}
+
+func (m *Member) leave(ctx context.Context) error {
 	var last error
 	err := kafka.Persist(ctx, m.cluster, "leave the group", func() error {
 		err := m.sendLeave(ctx)

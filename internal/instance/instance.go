@@ -47,6 +47,8 @@ type instance struct {
 	server   *web.Server // nil if there is none
 	// closed is that of the last DB to be opened.
 	closed chan struct{}
+	// keptPlace means that an engine has stayed in the group for the next, and none has joined since.
+	keptPlace bool
 }
 
 // Run runs one instance until the context ends, settings.Until is met or it fails.
@@ -102,6 +104,9 @@ func (i *instance) keepRunning(ctx context.Context) error {
 	log := i.settings.Log()
 	for rebuilds := 0; ; {
 		err := i.withDB(func(db *state.DB) error { return i.runEngine(ctx, db) })
+		if i.keptPlace && core.Leaves(err, i.config.KeepPlace) {
+			err = core.Verdict(err, i.vacate(ctx))
+		}
 		switch {
 		case core.Restarts(err), errors.Is(err, restore.ErrReload):
 			log.Info("starting again", "reason", err)
@@ -126,6 +131,17 @@ func (i *instance) keepRunning(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// vacate is for an instance that is stopped, or fails, between two engines.
+func (i *instance) vacate(ctx context.Context) error {
+	i.keptPlace = false
+	client, err := franz.NewClient(i.settings)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return engine.Vacate(context.WithoutCancel(ctx), client, i.config)
 }
 
 // moveHome keeps the instance's ID, and so its place in the group.
@@ -197,5 +213,9 @@ func (i *instance) runEngine(ctx context.Context, db *state.DB) error {
 		serving.Go(func() { i.keepSurveying(lifetime, parts) })
 		serving.Go(func() { i.server.Serve(lifetime, client, &lookup.Router{Graph: i.graph, Log: client.Log(), Engine: e}) })
 	}
-	return e.Run(ctx)
+	err = e.Run(ctx)
+	if e.HasJoined() {
+		i.keptPlace = core.Restarts(err)
+	}
+	return err
 }

@@ -1,16 +1,20 @@
 package instance_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/testing/testrig"
 	"github.com/weirstream/weir/processor"
 )
@@ -112,4 +116,35 @@ func TestALeaveThatFailsIsReported(t *testing.T) {
 	a.awaitExact()
 	i.cancel()
 	expectPhrases(t, fmt.Sprint(i.wait()), "could not leave its group", "UNKNOWN_SERVER_ERROR")
+}
+
+// A cue is a log that calls a function when it is given a phrase.
+type cue struct {
+	phrase string
+	then   func()
+}
+
+func (c cue) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), c.phrase) {
+		c.then()
+	}
+	return len(line), nil
+}
+
+func TestAnInstanceThatIsStoppedAsItStartsAgainLeaves(t *testing.T) {
+	a := newApp(t)
+	a.define = func(t *processor.Topology) { processor.Count(input.Read(t), counts).To(output) }
+	a.run = func(ctx context.Context, settings config.Settings, define func(*processor.Topology)) error {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		settings.Logger = slog.New(slog.NewTextHandler(cue{"starting again", stop}, nil))
+		return processor.Run(ctx, settings, define)
+	}
+	i := a.start()
+	a.awaitBalance(1)
+	for partition := range int32(2) { // one is not at its home, so the input comes to be carried
+		testrig.ProduceTo(t, a.brokers, a.topic("input"), partition, kgo.KeyStringRecord("key", "line"))
+	}
+	a.check(i.wait())
+	a.check(group.CheckStopped(t.Context(), testrig.Client(t, a.brokers), a.settings.AppID))
 }
