@@ -206,6 +206,7 @@ func (e *Engine) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	e.trimLapsed(ctx)
 	e.logArrangement()
 	e.log.Info("joining the group", "app", e.Graph.App.ID, "instance", e.member.InstanceID)
 	e.serveChosen()

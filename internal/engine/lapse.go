@@ -36,3 +36,17 @@ func (e *Engine) lapseCarriage(ctx context.Context) error {
 	e.log.Info("the records from before the rescale are read, so the inputs need no longer be carried")
 	return kafka.Persist(ctx, e.Cluster, "make the inputs direct", func() error { return e.admission.Lapse(ctx, ends) })
 }
+
+// trimLapsed empties the repartitions that no task reads any more, and so none would trim. They
+// have no retention, and may have keys that are to be erased.
+func (e *Engine) trimLapsed(ctx context.Context) {
+	ends := e.admission.Latest().Lapsed(e.Graph)
+	if len(ends) == 0 {
+		return
+	}
+	ctx, cancel := e.Cluster.WithTimeout(ctx, abandonAfter)
+	defer cancel()
+	if err := kafka.Trim(ctx, e.Cluster, ends); err != nil {
+		e.log.Warn("could not trim a repartition that no longer carries its input; the next start will", "error", err)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -162,6 +163,17 @@ func (m *Manifest) Untils(g *plan.Graph) (untils map[*plan.Topic][]int64) {
 		copy(untils[t], m.Input(t).Until)
 	}
 	return untils
+}
+
+// Lapsed returns the ends of the repartitions by which a graph's inputs are no longer carried.
+func (m *Manifest) Lapsed(g *plan.Graph) (ends []kafka.Cut) {
+	for _, t := range g.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && t.Carrier == nil }) {
+		queue := &plan.Topic{Kafka: g.App.TopicName(plan.Repartition, t.CarrierName())}
+		for partition, end := range m.Input(queue).Start {
+			ends = append(ends, kafka.Cut{Topic: queue, Partition: int32(partition), Offset: end})
+		}
+	}
+	return ends
 }
 
 // lapse makes direct the inputs that were carried only for their old records. Their repartitions
