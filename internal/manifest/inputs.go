@@ -38,6 +38,9 @@ func (r *review) checkInternalTopics() {
 			what = fmt.Sprintf("%s, the changelog of the store %q, was deleted, and its state with it", t.Kafka, t.Name)
 			if stored := r.was.Stores[t.Name]; stored != nil {
 				id, known = stored.ChangelogID, true
+				if stored.Kind == plan.Shelf && stored.Dropped { // nothing waited there, and `erase` has the user delete it
+					id, r.is.Stores[t.Name].ChangelogID = "", ""
+				}
 			}
 		}
 		switch {

@@ -32,3 +32,11 @@ func TestALapsedCarriageKeepsNoRecords(t *testing.T) {
 	}
 	s.carryAgain()
 }
+
+func TestALapsedCarriagesShelfMayBeDeleted(t *testing.T) {
+	const shelf = "app-in-carried-waiting-changelog-g1"
+	s := lapsed(t)
+	s.Kafka.Forget(shelf)
+	s.Kafka.Identify(shelf, [16]byte{0xFF})
+	s.carryAgain()
+}
