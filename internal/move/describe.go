@@ -63,6 +63,10 @@ func (p *Plan) Effects() (effects []string) {
 		effects = append(effects, fmt.Sprintf("%s stays carried, as its producers do not all place keys by one rule that Weir knows. "+
 			"Once they do, and the app has read the older records, a rescale makes it direct.", t.Kafka))
 	}
+	for _, t := range p.Graph.TopicsWhere(func(t *plan.Topic) bool { return p.guessed[t] }) {
+		effects = append(effects, fmt.Sprintf("No record shows yet how the producers of %s place keys, so it is taken to be by %v. "+
+			"If it is not, give --partitioner %s=NAME (crc32 for librdkafka, fnv for Sarama), or the input will be carried again.", t.Kafka, t.Home.Rules(), t.Name))
+	}
 	return append(effects, p.erasureEffects()...)
 }
 

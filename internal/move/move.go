@@ -76,6 +76,7 @@ type Plan struct {
 	own      *cut.Cut // as it was taken, if it is the app's own
 	taker    cut.Taker
 	replaced map[*plan.Topic]bool
+	guessed  map[*plan.Topic]bool // the inputs whose rule nothing has shown
 	change   deal.Change
 	parcels  []*parcel
 	setup    *kafka.Setup

@@ -21,6 +21,7 @@ const newest = 1000
 // place pins the next generation's homes, and says which inputs are carried to them. The graph still
 // has the cut's names for its topics.
 func (p *Plan) place(ctx context.Context, next *manifest.Manifest, was *layout, app plan.App) error {
+	p.guessed = map[*plan.Topic]bool{}
 	inputOf := func(t *plan.Topic) *manifest.Input {
 		if t.IsInternal() {
 			return next.Inputs[app.TopicName(t.Role, t.Name)]
@@ -129,6 +130,7 @@ func (p *Plan) learnRule(ctx context.Context, inputs []*plan.Topic, pin manifest
 	// These have the Kafka timestamp of each rule's last record of a kind, from zero for none.
 	misplaced, strayed := map[config.Partitioner]int64{}, map[config.Partitioner]int64{}
 	sightings := map[*plan.Topic]sighting{}
+	spread := false // or else the records may all be from when there was one partition, which any rule fits
 	for _, t := range inputs {
 		if t.Told && slices.Contains(rules, t.Partitioner) {
 			rules = []config.Partitioner{t.Partitioner}
@@ -139,6 +141,7 @@ func (p *Plan) learnRule(ctx context.Context, inputs []*plan.Topic, pin manifest
 			continue
 		}
 		err := p.eachKey(ctx, t, func(_ int32, end int64) int64 { return end - newest }, func(in int32, raw *record.Raw, key []byte) bool {
+			spread = spread || in > 0
 			for _, rule := range rules {
 				if partition.Of(rule, key, pin.Width) == in {
 					continue
@@ -157,6 +160,12 @@ func (p *Plan) learnRule(ctx context.Context, inputs []*plan.Topic, pin manifest
 		if err != nil {
 			return 0, nil, err
 		}
+	}
+	if !spread {
+		for _, t := range inputs {
+			p.guessed[t] = len(rules) > 1 && t.Partitions > 1 && t.Home.Width == 1
+		}
+		return rules[0], sightings, nil
 	}
 	return slices.MinFunc(rules, func(a, b config.Partitioner) int {
 		return cmp.Or(cmp.Compare(misplaced[a], misplaced[b]), cmp.Compare(strayed[a], strayed[b]))
