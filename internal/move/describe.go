@@ -67,6 +67,10 @@ func (p *Plan) Effects() (effects []string) {
 		effects = append(effects, fmt.Sprintf("No record shows yet how the producers of %s place keys, so it is taken to be by %v. "+
 			"If it is not, give --partitioner %s=NAME (crc32 for librdkafka, fnv for Sarama), or the input will be carried again.", t.Kafka, t.Home.Rules(), t.Name))
 	}
+	obeys := func(t *plan.Topic) bool { return isRead(t) && !t.IsInput() && t.Partitions == p.Partitions }
+	if p.Partitions > 0 && !slices.ContainsFunc(p.Graph.Topics, obeys) {
+		effects = append(effects, "--partitions changes nothing here, as the inputs or the code set the width of every stage. For more tasks, add partitions to an input.")
+	}
 	return append(effects, p.erasureEffects()...)
 }
 

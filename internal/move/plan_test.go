@@ -40,3 +40,17 @@ func TestOnePartitionsRecordsTeachNoRule(t *testing.T) {
 	s.Kafka.Grow("app-in", 4)
 	s.wantEffect(s.rescale(app, 0), hint, false)
 }
+
+func TestThePlanSaysIfPartitionsChangeNothing(t *testing.T) {
+	const note = "--partitions changes nothing"
+	for _, behind := range []bool{false, true} {
+		s, app := newSite(t, 2), counting(false)
+		if behind {
+			app = chains
+		}
+		s.send(10)
+		s.Check(s.RunApp(app, config.UntilEnd))
+		s.wantEffect(s.rescale(app, 0), note, false)
+		s.wantEffect(s.rescale(app, 5), note, !behind)
+	}
+}
