@@ -54,7 +54,10 @@ func shop(t *processor.Topology) {
 		return session.Key, b, nil
 	}).To(sessions)
 
-	processor.Process(all, "await-payment", awaitPayment, unpaid, deadlines).To(alerts)
+	customerOf := func(key codec.Pair[string, string]) string { return key.First }
+	processor.Process(all, "await-payment", awaitPayment,
+		processor.Owned(unpaid, codec.String, customerOf),
+		processor.OwnedTimers(deadlines, codec.String, customerOf)).To(alerts)
 }
 
 func addBaskets(a, b basket) basket {
