@@ -96,7 +96,7 @@ func (v *vault) save(ctx context.Context, c *command, g *plan.Graph) error {
 		return err
 	}
 	v.cuts[taken.At.UnixMilli()] = c.offsetsRead
-	saver := savepoint.Saver{To: slowStorage{v.blobs, c}, Scratch: mover.Scratch, Now: c.Now}
+	saver := savepoint.Saver{To: slowStorage{v.blobs, c}, Scratch: mover.Scratch, Host: c}
 	if _, err := saver.Write(ctx, taken); err != nil {
 		return err
 	}
