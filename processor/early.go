@@ -12,7 +12,7 @@ type earlyTimers struct {
 }
 
 // firingEarly has each record first fire the timers of its key that its own watermark has
-// passed. Timers with keys of another type are no record's.
+// passed. Timers with keys of another type are no record's, unless they have owners.
 func firingEarly[K, V any](c *Context, handle Handler[K, V]) Handler[K, V] {
 	var (
 		sets   []*task.Timers

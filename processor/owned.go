@@ -9,12 +9,13 @@ import (
 // Owned is listed in place of a store whose keys are not those of its processor's records, such
 // as a customer and a day. Owner returns the key of the records that an entry belongs to, and keys
 // is their codec. A rescale then moves each entry with those records, where it would have to refuse.
-// It changes nothing that is stored, so it can be added at any time.
+// It can be added at any time.
 func Owned[S, V, K any](store *kstore.Definition[S, V], keys codec.Codec[K], owner func(S) K) Resource {
 	return owned(store, store.Name(), store.Keys(), keys, owner)
 }
 
-// OwnedTimers is [Owned] for timers.
+// OwnedTimers is [Owned] for timers. Behind a repartition or a carried input, a record then fires
+// those that it owns as soon as its own watermark has passed them. See [EventTime].
 func OwnedTimers[S, K any](timers *TimerSet[S], keys codec.Codec[K], owner func(S) K) Resource {
 	return owned(timers, timers.name, timers.keys, keys, owner)
 }

@@ -68,7 +68,7 @@ func (s *TimerSet[K]) Open(c *Context, fire func(key K, at int64) error) *Timers
 		c.op.Fail(err)
 	})
 	if timers.FiresEarly() {
-		c.early = append(c.early, earlyTimers{timers, plan.CodecOf(s.keys)})
+		c.early = append(c.early, earlyTimers{timers, timers.RecordKeys(plan.CodecOf(s.keys))})
 	}
 	return &Timers[K]{op: c.op, timers: timers, keys: value.AuditedFor(s.name, s.keys)}
 }

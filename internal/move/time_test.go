@@ -133,3 +133,46 @@ func TestAKeysOrderHoldsWhereNoStepAsksForIt(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordFiresItsOwnersTimersFirstWhileItIsCarried(t *testing.T) {
+	// Each number is passed on, and again with a minus once it is 15 ms old.
+	app := func(t *processor.Topology) {
+		type alarm = codec.Pair[string, int64]
+		alarms := processor.NewTimerSet("alarms", codec.PairOf(codec.String, codec.Int64), processor.EventTime)
+		processor.Process(simrig.Numbers("in").Read(t), "remind", func(c *processor.Context, emit processor.Emit[string, int64]) (processor.Handler[string, int64], error) {
+			timers := alarms.Open(c, func(key alarm, at int64) error {
+				emit(processor.Record[string, int64]{Key: key.First, Value: -key.Second, Time: at})
+				return nil
+			})
+			return func(r processor.Record[string, int64]) error {
+				timers.Set(alarm{First: r.Key, Second: r.Value}, r.Time+15)
+				emit(r)
+				return nil
+			}, nil
+		}, processor.OwnedTimers(alarms, codec.String, func(key alarm) string { return key.First })).To(simrig.Numbers("out"))
+	}
+	s := newSite(t, 2)
+	s.Settings.IdleTimeout = 0
+	s.send(20)
+	s.Check(s.RunApp(app, config.UntilEnd))
+	s.send(200)
+	s.Kafka.Grow("app-in", 5)
+	s.send(100)
+	s.rescale(app, 0)
+	s.send(50)
+	s.Check(s.RunApp(app, config.UntilDrained))
+	got := map[string][]int64{}
+	for _, raw := range s.Kafka.Records("app-out") {
+		n, _ := codec.Int64.Decode(raw.Value)
+		got[string(raw.Key)] = append(got[string(raw.Key)], n)
+	}
+	for key, numbers := range s.sent { // which are 23 ms apart
+		var want []int64
+		for _, n := range numbers {
+			want = append(want, n, -n)
+		}
+		if !slices.Equal(got[key], want) {
+			t.Fatalf("%s has %v, want %v", key, got[key], want)
+		}
+	}
+}

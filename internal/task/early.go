@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire/record"
 )
@@ -92,11 +93,34 @@ func (ts *Timers) indexKey(timerKey []byte) []byte {
 	return key
 }
 
+// ownerIndexKey returns a timer's second place in the index, under the key of the records that the
+// user has said it belongs to. It is nil if there is none.
+func (ts *Timers) ownerIndexKey(timerKey []byte) []byte {
+	if ts.owned == nil {
+		return nil
+	}
+	userKey := timerKey[timerKeyStart:]
+	owner, _, err := ts.owned.Owner(userKey)
+	if ts.op.Fail(err); err != nil || bytes.Equal(owner, userKey) {
+		return nil
+	}
+	return slices.Concat(indexPrefix(owner), timerKey[1:])
+}
+
+// RecordKeys returns the codec in which FireFor needs a record's key.
+func (ts *Timers) RecordKeys(own plan.Codec) plan.Codec {
+	if ts.owned != nil {
+		return ts.owned.Keys
+	}
+	return own
+}
+
 // An earlyTimer is one that the step's record may fire.
 type earlyTimer struct {
 	timers *Timers
 	key    []byte // the user's
 	at     int64
+	mark   []byte // the key of the one before it, if that has fired early
 }
 
 // FireFor comes before the handler of each record. KeyFor encodes the record's key for one of
@@ -124,7 +148,7 @@ func (op *Op) FireFor(sets []*Timers, keyFor func(set int) []byte) {
 		if first.at > through || first.at <= op.time.incoming { // that one is about to fire anyway
 			return
 		}
-		first.timers.fireEarly(first.key, first.at)
+		first.fire()
 	}
 }
 
@@ -145,27 +169,32 @@ func (o *opTime) aheadFor(s *step) int64 {
 	return watermark
 }
 
-// firstOf returns a key's first timer that has not fired, and notes the key's mark.
-func (ts *Timers) firstOf(userKey []byte) earlyTimer {
-	first, prefix := earlyTimer{ts, bytes.Clone(userKey), never}, indexPrefix(userKey)
+// firstOf returns the first timer of a record's key that has not fired, and notes the key's mark.
+func (ts *Timers) firstOf(owner []byte) earlyTimer {
+	first, prefix := earlyTimer{timers: ts, at: never}, indexPrefix(owner)
+	owner = prefix[len(prefix)-len(owner):]
 	ts.cache.Scan(state.Span{From: prefix, To: append(slices.Clip(prefix), 0xff)}, func(key []byte, value int64) bool {
-		at := ts.timeOf(key[len(prefix)-1:])
+		at, userKey := ts.timeOf(key[len(prefix)-1:]), key[len(prefix)+timerKeyStart-1:]
+		if len(userKey) == 0 {
+			userKey = owner
+		} else if now, set := ts.cache.Get(ts.key(userKey, at)); !set || now != value {
+			return true // a version with other owners has left it
+		}
 		if value&fired != 0 {
-			ts.op.keyWatermark = max(ts.op.keyWatermark, at)
+			ts.op.keyWatermark, first.mark = max(ts.op.keyWatermark, at), append(first.mark[:0], ts.key(userKey, at)...)
 		} else {
-			first.at = at
+			first.key, first.at = bytes.Clone(userKey), at
 		}
 		return value&fired != 0
 	})
 	return first
 }
 
-func (ts *Timers) fireEarly(userKey []byte, at int64) {
+func (e earlyTimer) fire() {
+	ts, userKey, at := e.timers, e.key, e.at
 	op, t := ts.op, ts.op.task
-	if mark := op.keyWatermark; mark != record.NoTime && mark < at { // a key needs only its last
-		if value, _ := ts.cache.Get(ts.key(userKey, mark)); value&fired != 0 {
-			ts.remove(ts.key(userKey, mark))
-		}
+	if e.mark != nil { // a key needs only its last
+		ts.remove(e.mark)
 	}
 	ts.firing = append(ts.firing[:0], ts.key(userKey, at)...)
 	ts.put(ts.firing, indexed|fired)

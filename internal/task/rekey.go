@@ -14,7 +14,7 @@ func RekeyTimer(key []byte, convert plan.Conversion) ([]byte, error) {
 		return key, err
 	}
 	converted, err := convert(userKey)
-	if key[0] == indexTag {
+	if key[0] == indexTag && len(key) == len(indexPrefix(userKey))+timerKeyStart-1 { // else it is under its owner
 		return append(indexPrefix(converted), key[len(indexPrefix(userKey)):]...), err
 	}
 	return slices.Concat(key[:len(key)-len(userKey)], converted), err

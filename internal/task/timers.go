@@ -37,7 +37,8 @@ type Timers struct {
 	store  string
 	cache  state.Cache[int64]
 	wall   bool
-	layout plan.Split // of the user's keys, if those are more than records'
+	layout plan.Split    // of the user's keys, if those are more than records'
+	owned  *plan.Dealing // if the user has said whose they are
 	fire   func(key []byte, at int64)
 	// Background keeps a drain from waiting for these timers.
 	Background bool
@@ -68,6 +69,9 @@ func (op *Op) shiftedTimers(store string, wall bool, shift int64, fire func(key 
 	op.OnResend(ts.entry(), ts.again)
 	if owners, _ := op.task.env.Graph.Store(store).Erasable(); owners.At == plan.ByJoinTimer {
 		ts.layout = owners.At
+	}
+	if how := &op.task.env.Graph.Store(store).Dealing; how.Chosen {
+		ts.owned = how
 	}
 	ts.findNext([]byte{timerTag})
 	ts.findIndex()
@@ -143,6 +147,9 @@ func (ts *Timers) put(key []byte, value int64) {
 	ts.cache.Put(key, value)
 	if value&indexed != 0 {
 		ts.cache.Put(ts.indexKey(key), value)
+		if byOwner := ts.ownerIndexKey(key); byOwner != nil {
+			ts.cache.Put(byOwner, value)
+		}
 	}
 }
 
@@ -154,6 +161,9 @@ func (ts *Timers) erase(key []byte) (value int64) {
 	ts.cache.Delete(key)
 	if value&indexed != 0 {
 		ts.cache.Delete(ts.indexKey(key))
+		if byOwner := ts.ownerIndexKey(key); byOwner != nil {
+			ts.cache.Delete(byOwner)
+		}
 	}
 	return value
 }
