@@ -151,7 +151,7 @@ func TestAnErasedKeyLeavesTheScheduledSavepoints(t *testing.T) {
 	if n := entries(); n != 23 {
 		t.Fatalf("the savepoints have %d keys", n)
 	}
-	client, g := s.Client("eraser"), s.Graph(chains)
+	client, g := s.Client("eraser"), s.Bound(chains)
 	s.Check(s.Do(client, func(ctx context.Context) error {
 		planned, err := erase.Prepare(ctx, client, g, "k7", 20*time.Second)
 		if err != nil {

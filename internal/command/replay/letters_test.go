@@ -132,7 +132,7 @@ func TestAResendStopsAMoveThatWouldLeaveItBehind(t *testing.T) {
 	mover.Progress = func(step string, _ int64) {
 		if strings.HasPrefix(step, "writing") {
 			once.Do(func() {
-				resent = deadletter.Repair{}.Do(t.Context(), client, s.Graph(s.app), func([]deadletter.Letter) error { return nil })
+				resent = deadletter.Repair{}.Do(t.Context(), client, s.Bound(s.app), func([]deadletter.Letter) error { return nil })
 			})
 		}
 	}

@@ -120,7 +120,7 @@ func (c *cluster) save() *cut.Cut {
 // takeOver has another ID use the app's inputs and outputs.
 func (c *cluster) takeOver(id string) {
 	topics := map[string]string{}
-	for _, t := range c.Graph(c.of.Topology).TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External }) {
+	for _, t := range c.Bound(c.of.Topology).TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External }) {
 		topics[t.Name] = t.Kafka
 	}
 	c.Settings.AppID, c.Settings.Topics = id, topics
@@ -133,7 +133,7 @@ func (c *cluster) drain() []string {
 	c.T.Helper()
 	c.Check(c.RunApp(c.of.Topology, config.UntilDrained))
 	rows := map[string]string{}
-	for _, t := range c.Graph(c.of.Topology).TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External && !t.IsInput() && t.Feeds == nil }) {
+	for _, t := range c.Bound(c.of.Topology).TopicsWhere(func(t *plan.Topic) bool { return t.Role == plan.External && !t.IsInput() && t.Feeds == nil }) {
 		for _, r := range c.Kafka.Records(t.Kafka) {
 			place := fmt.Sprint(len(rows))
 			if c.of.LastPerKey {

@@ -21,7 +21,7 @@ const following = 300
 // unbroken returns the results of a new app on a sample's input and the records that follow.
 func unbroken(t *testing.T, of subject, rest []feed.Record) []string {
 	c := newCluster(t, of)
-	for _, topic := range c.Graph(of.Topology).TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() || t.Feeds != nil }) {
+	for _, topic := range c.Bound(of.Topology).TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() || t.Feeds != nil }) {
 		c.Kafka.Create(topic.Kafka, 2, false)
 	}
 	before, _ := of.load()

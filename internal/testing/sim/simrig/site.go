@@ -23,8 +23,8 @@ import (
 // An App is a topology.
 type App = func(*processor.Topology)
 
-// Graph builds an app, and binds it to the rig's settings.
-func (r *Rig) Graph(app App) *plan.Graph {
+// Bound builds an app, and binds it to the rig's settings.
+func (r *Rig) Bound(app App) *plan.Graph {
 	r.T.Helper()
 	g, err := plan.Build(app)
 	r.Check(err)
@@ -50,7 +50,7 @@ func (r *Rig) Launch(name string, app App, until config.Until) *Instance {
 	ctx, stop := context.WithCancel(r.T.Context())
 	i, settings := &Instance{Client: r.Client(name), Stop: stop}, r.Settings
 	settings.InstanceID, settings.Until, settings.SessionTimeout, settings.Logger = name, until, SessionTimeout, i.Client.Log()
-	parts, c := engine.Parts{Cluster: i.Client, Graph: r.Graph(app), DB: new(state.MemoryDisk).Open(), Observer: unobserved{}}, engine.ConfigOf(&settings)
+	parts, c := engine.Parts{Cluster: i.Client, Graph: r.Bound(app), DB: new(state.MemoryDisk).Open(), Observer: unobserved{}}, engine.ConfigOf(&settings)
 	i.Client.Go(func() {
 		for i.Err == nil {
 			e, err := engine.New(ctx, parts, c)
@@ -87,7 +87,7 @@ func (r *Rig) Mover(app App) (*simkafka.Client, move.Mover) {
 	client := r.Client("command")
 	scratch, err := cut.NewScratch(new(state.MemoryDisk).Open())
 	r.Check(err)
-	return client, move.Mover{Cluster: client, Graph: r.Graph(app), Scratch: scratch, Applicant: manifest.Applicant{OnGap: r.Settings.OnGap, Abandon: r.Settings.Abandon}}
+	return client, move.Mover{Cluster: client, Graph: r.Bound(app), Scratch: scratch, Applicant: manifest.Applicant{OnGap: r.Settings.OnGap, Abandon: r.Settings.Abandon}}
 }
 
 // Move prepares a move, and carries it out.
