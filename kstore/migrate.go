@@ -17,8 +17,10 @@ type Earlier[K, V any] interface {
 	codecs() (codec.Codec[K], codec.Codec[V])
 }
 
+//nolint:unused // it is called through Earlier
 func (d *Definition[K, V]) codecs() (codec.Codec[K], codec.Codec[V]) { return d.keys, d.values }
 
+//nolint:unused // as above
 func (d *collectionDefinition[K, V]) codecs() (codec.Codec[K], codec.Codec[V]) {
 	return d.keys, d.values
 }

@@ -45,10 +45,10 @@ func by(rule config.Partitioner, width int32) func([]byte, int) int32 {
 }
 
 // wantCounts wants the last count of each key of sendBy.
-func (s *site) wantCounts(output string, want int64) {
+func (s *site) wantCounts(want int64) {
 	s.T.Helper()
 	last := map[string]int64{}
-	for _, raw := range s.Kafka.Records(output) {
+	for _, raw := range s.Kafka.Records("app-out") {
 		last[string(raw.Key)], _ = codec.Int64.Decode(raw.Value)
 	}
 	for n := range 30 {
@@ -86,7 +86,7 @@ func TestARescaleTakesUpTheProducersNewRule(t *testing.T) {
 	s.rescale(app, 0)
 	s.sendBy("app-in", by(config.CRC32, 3))
 	s.Check(s.RunApp(app, config.UntilEnd))
-	s.wantCounts("app-out", 3)
+	s.wantCounts(3)
 	if input := s.manifest().Inputs["app-in"]; input.Carried != "" || input.Home.Rules != partition.Only(config.CRC32) {
 		t.Errorf("the input is %+v, want it direct by CRC32", input)
 	}
@@ -102,7 +102,7 @@ func TestAnInputStaysCarriedWhileItsProducerGoesRoundRobin(t *testing.T) {
 		t.Errorf("the plan says %q, want it to say that the input stays carried", effects)
 	}
 	s.Check(s.RunApp(app, config.UntilEnd))
-	s.wantCounts("app-out", 2)
+	s.wantCounts(2)
 	if input := s.manifest().Inputs["app-in"]; input.Carried == "" || input.Home.Width != 4 {
 		t.Errorf("the input is %+v, want it carried to 4 homes", input)
 	}
@@ -122,7 +122,7 @@ func TestATasksOwnStateIsRefusedByName(t *testing.T) {
 	s.rescale(app, 2)
 	s.sendBy("app-in", by(config.Murmur2, 4))
 	s.Check(s.RunApp(app, config.UntilEnd))
-	s.wantCounts("app-out", 2)
+	s.wantCounts(2)
 }
 
 func TestAnotherTopicNeedsItsOffsets(t *testing.T) {
@@ -140,7 +140,7 @@ func TestAnotherTopicNeedsItsOffsets(t *testing.T) {
 	_, err = s.Move(app, options)
 	s.Check(err)
 	s.Check(s.RunApp(app, config.UntilEnd))
-	s.wantCounts("app-out", 2)
+	s.wantCounts(2)
 	if input := s.manifest().Inputs["narrow"]; input.Carried != "" || input.Home.Width != 2 {
 		t.Errorf("the input is %+v, want it direct on 2 partitions", input)
 	}

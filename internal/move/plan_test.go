@@ -33,7 +33,7 @@ func TestOnePartitionsRecordsTeachNoRule(t *testing.T) {
 	s.wantEffect(s.rescale(app, 0), hint, true)
 	s.sendBy("app-in", by(config.Murmur2, 3))
 	s.Check(s.RunApp(app, config.UntilEnd))
-	s.wantCounts("app-out", 2)
+	s.wantCounts(2)
 	if why := s.manifest().Inputs["app-in"].Carried; why != "" {
 		t.Errorf("the input is carried, as %s", why)
 	}

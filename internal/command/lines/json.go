@@ -117,7 +117,7 @@ func generic(text []byte) (value any) {
 }
 
 func differ(path string, given, stored any) error {
-	same := false
+	var same bool
 	switch is := stored.(type) {
 	case map[string]any:
 		if was, both := given.(map[string]any); both {

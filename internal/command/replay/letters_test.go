@@ -74,7 +74,7 @@ func TestALetterFindsItsKeyAfterARescale(t *testing.T) {
 		for _, behind := range []int32{1, 5} {
 			t.Run(fmt.Sprint(name, behind), func(t *testing.T) {
 				g := new(gate)
-				s := newSite(t, func(t *processor.Topology) { joining(before(g, text("input").Read(t)), "all").To(text("output")) })
+				s := newSite(t, func(t *processor.Topology) { joining(before(g, text("input").Read(t))).To(text("output")) })
 				s.Settings.OnError = config.DeadLetter
 				s.feed(forKeys("%c=1")...)
 				s.feed(forKeys("%c=!")...)
@@ -118,7 +118,7 @@ func TestAWindowsLetterOutlivesItsTask(t *testing.T) {
 func TestAResendStopsAMoveThatWouldLeaveItBehind(t *testing.T) {
 	g := new(gate)
 	s := newSite(t, func(t *processor.Topology) {
-		joining(processor.MapValues(text("input").Read(t), g.pass), "all").To(text("output"))
+		joining(processor.MapValues(text("input").Read(t), g.pass)).To(text("output"))
 	})
 	s.Settings.OnError = config.DeadLetter
 	s.feed("a=1", "a=!")
@@ -157,7 +157,7 @@ func TestACarriedRecordsLetterComesBackOnceItsInputIsDirect(t *testing.T) {
 	s := newSite(t, func(t *processor.Topology) {
 		in := text("input").Read(t)
 		processor.Commit(in, "till", store, func(processor.Record[string, string]) (int, error) { return 1, nil })
-		joining(processor.MapValues(in, g.pass), "all").To(text("output"))
+		joining(processor.MapValues(in, g.pass)).To(text("output"))
 	})
 	s.Settings.OnError = config.DeadLetter
 	s.feed(forKeys("%c=1")...)
@@ -175,7 +175,7 @@ func TestACarriedRecordsLetterComesBackOnceItsInputIsDirect(t *testing.T) {
 func TestLettersGoBackWithTheState(t *testing.T) {
 	g := new(gate)
 	s := newSite(t, func(t *processor.Topology) {
-		joining(processor.MapValues(text("input").Read(t), g.pass), "all").To(text("output"))
+		joining(processor.MapValues(text("input").Read(t), g.pass)).To(text("output"))
 	})
 	mended := func(do func()) {
 		g.open = true

@@ -34,7 +34,7 @@ func (s *site) sum(table string) {
 	s.feed()
 }
 
-func joinsAll(t *processor.Topology) { joining(text("input").Read(t), "all").To(text("output")) }
+func joinsAll(t *processor.Topology) { joining(text("input").Read(t)).To(text("output")) }
 
 func (s *site) wantMisfit(saved *cut.Cut, why string) {
 	s.T.Helper()

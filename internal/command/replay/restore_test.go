@@ -41,8 +41,8 @@ func (s *site) spoil(bad *bool) *cut.Cut {
 	return saved
 }
 
-func joining(s texts, store string) texts {
-	return processor.Fold(s, kstore.Define(store, codec.String, codec.String), func(all, value string) (string, error) { return all + value, nil })
+func joining(s texts) texts {
+	return processor.Fold(s, kstore.Define("all", codec.String, codec.String), func(all, value string) (string, error) { return all + value, nil })
 }
 
 func TestARollbackPutsATablesRowsBack(t *testing.T) {
@@ -125,7 +125,7 @@ func TestARollbackNeedNotAskWhereCompactionHasYetToCome(t *testing.T) {
 func TestARollbackPassesOverItsOwnLaterRecords(t *testing.T) {
 	s := newSite(t, func(t *processor.Topology) {
 		text("input").Read(t).To(text("loop"))
-		joining(text("loop").Read(t), "all").To(text("output"))
+		joining(text("loop").Read(t)).To(text("output"))
 	})
 	s.feed("a=1")
 	saved := s.save()
@@ -155,7 +155,7 @@ func TestARollbackAsksWhoseTheLaterUnmarkedRecordsAre(t *testing.T) {
 	writing := func(t *processor.Topology) { text("input").Read(t).To(text("loop")) }
 	reading := func(t *processor.Topology) {
 		writing(t)
-		joining(text("loop").Read(t), "all").To(text("output"))
+		joining(text("loop").Read(t)).To(text("output"))
 	}
 	s := newSite(t, reading)
 	s.feed("a=1")
@@ -206,7 +206,7 @@ func TestASinkThatMirrorsATableGetsItsRowsBack(t *testing.T) {
 }
 
 func TestErasedKeysDoNotComeBackWithASavepoint(t *testing.T) {
-	s := newSite(t, func(t *processor.Topology) { joining(text("input").Read(t), "all").To(text("output")) })
+	s := newSite(t, func(t *processor.Topology) { joining(text("input").Read(t)).To(text("output")) })
 	s.feed("ann=1", "bob=1")
 	saved := s.save()
 	s.Check(s.command(func(ctx context.Context, m move.Mover) error {
@@ -231,7 +231,7 @@ func TestASinkGetsEachRecordOnceAcrossMoves(t *testing.T) {
 	s := newSite(t, func(t *processor.Topology) {
 		sales := text("input").Read(t)
 		processor.Commit(sales, "till", store, func(r processor.Record[string, string]) (int, error) { return strconv.Atoi(r.Value) })
-		joining(sales, "all").To(text("output"))
+		joining(sales).To(text("output"))
 	})
 	wantTotal := func(want int) {
 		t.Helper()

@@ -74,7 +74,7 @@ func (t *Table) Under(ctx context.Context, prefix []byte) Records {
 		if err == nil {
 			snapshot := t.db.Snapshot(ctx, t.copy.Store, 0) // other tables are written meanwhile
 			defer func() { _ = snapshot.Close() }()
-			err = snapshot.Copy.Scan(state.BeginningWith(prefix), func(key, value []byte) bool {
+			err = snapshot.Scan(state.BeginningWith(prefix), func(key, value []byte) bool {
 				raw.Key, raw.Value = key, value
 				wanted = yield(&raw, nil)
 				return wanted && ctx.Err() == nil
