@@ -87,9 +87,7 @@ var erasingCommands = &app{
 			case key == "k1":
 				possible[0] = sumFrom(r.erasedAfter)
 			case key == "k0":
-				for first := range r.erasedAfter + 1 {
-					possible = append(possible, sumFrom(first))
-				}
+				possible = r.possibleSums(sumFrom)
 			}
 			if far, sorted := r.lastValues("far")[key], r.lastValues("sorted")[key]; !slices.Contains(possible, near[key]) || far != near[key] || sorted != near[key] {
 				r.fail("%s has the sums %d, %d and %d, which must all be the same one of %v", key, near[key], far, sorted, slices.Compact(possible))
@@ -106,4 +104,20 @@ func (r *run) erase(key string) {
 		}
 		return planned.Execute(ctx)
 	})
+}
+
+// possibleSums returns what a command's erasure may leave of a key. It takes all that has been read,
+// and a key of a topic that has grown lies in several partitions, which are read apart.
+func (r *run) possibleSums(sumFrom func(first int) int64) []int64 {
+	possible, from := []int64{sumFrom(0)}, 0
+	for _, end := range append(slices.Clip(r.grownAfter), r.erasedAfter) {
+		end = min(end, r.erasedAfter)
+		for _, sum := range possible {
+			for read := from + 1; read <= end; read++ {
+				possible = append(possible, sum-sumFrom(from)+sumFrom(read))
+			}
+		}
+		possible, from = slices.Compact(slices.Sorted(slices.Values(possible))), end
+	}
+	return possible
 }

@@ -173,6 +173,6 @@ func (r *run) grow() {
 			r.Note("input", "%s grows by %d", input, more)
 		}
 	}
-	r.leap += 4 * lag
+	r.leap, r.grownAfter = r.leap+4*lag, append(r.grownAfter, len(r.sent))
 	r.send(r.Random.IntN(15))
 }

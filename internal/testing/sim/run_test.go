@@ -39,7 +39,8 @@ type run struct {
 	// commands are running, and repairs counts the resends.
 	commands, repairs int
 	launched          []*command
-	erasedAfter       int // events
+	erasedAfter       int   // events
+	grownAfter        []int // likewise
 
 	rule config.Partitioner // the producers'
 	sent []batch.Event
