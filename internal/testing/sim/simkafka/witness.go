@@ -15,11 +15,11 @@ func (p Period) has(e *entry) bool {
 	if e.transaction != nil {
 		committed = e.transaction.endedAt
 	}
-	return committed.After(p.From) && !committed.After(p.To)
+	return committed.After(p.From) && !e.appendedAt.After(p.To) // a zombie may end its transaction much later
 }
 
 // Records returns what a read_committed consumer finds in a topic, partition by partition, but
-// for what was committed in some periods.
+// for what was written by the end of some period, and committed after its start.
 func (c *Cluster) Records(topic string, except ...Period) (records []record.Raw) {
 	if t := c.topics[topic]; t != nil {
 		for _, l := range t.partitions {
