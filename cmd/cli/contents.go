@@ -31,9 +31,7 @@ func (p *program) stateDumpCommand() *cobra.Command {
 			return lines.Dump(ctx, mover, store, task.PolicyOf(&c.Settings), c.stdout)
 		})
 	}})
-	for _, name := range []string{"memory", "state-dir", "abandon"} {
-		cmd.Flags().Lookup(name).Hidden = false
-	}
+	showMoverFlags(cmd)
 	return cmd
 }
 

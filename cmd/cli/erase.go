@@ -39,8 +39,7 @@ func (c *call) erase(ctx context.Context, key string, except []string, yes bool)
 		return err
 	}
 	if err := printRows(c.program, planned.Places...); err != nil {
-		// Not wrapped: a closed pipe must not pass for an erasure that was done.
-		return errors.New("the plan could not be printed, so nothing has been changed: " + err.Error())
+		return unprinted(err)
 	}
 	c.say("Old values leave the changelogs, the disks and the checkpoints within %v of the erasure, if the app runs for that long.", c.EraseWithin)
 	c.say("It cannot reach state under other keys, even where it mentions this one; outputs and outside stores; or the disk of an instance that stays stopped. " +

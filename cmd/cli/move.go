@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/weirstream/weir/internal/command/scratch"
@@ -75,6 +76,13 @@ func (c *call) carryOut(ctx context.Context, planned *move.Plan, yes bool, done 
 	}
 	c.say("%s", done)
 	return nil
+}
+
+// showMoverFlags puts the settings of a run that withMover also obeys into the help.
+func showMoverFlags(cmd *cobra.Command) {
+	for _, name := range []string{"memory", "state-dir", "abandon"} {
+		cmd.Flags().Lookup(name).Hidden = false
+	}
 }
 
 // unprinted does not wrap, as a closed pipe must not pass for a change that was made.

@@ -34,8 +34,7 @@ func (p *program) onMove(command appCommand) *cobra.Command {
 	cmd := p.onApp(command)
 	cmd.Flags().Lookup("partitions").Usage = "`N` tasks behind each repartition (default as many as the widest input has partitions)"
 	cmd.Flags().Lookup("partitions").DefValue = ""
-	for _, name := range []string{"memory", "state-dir", "abandon", "on-gap"} {
-		cmd.Flags().Lookup(name).Hidden = false
-	}
+	cmd.Flags().Lookup("on-gap").Hidden = false
+	showMoverFlags(cmd)
 	return cmd
 }

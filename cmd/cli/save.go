@@ -32,9 +32,7 @@ func (p *program) saveCommand() *cobra.Command {
 		}
 		return c.withMover(ctx, func(ctx context.Context, mover move.Mover) error { return c.save(ctx, mover, place, blobs) })
 	}})
-	for _, name := range []string{"memory", "state-dir", "abandon"} {
-		cmd.Flags().Lookup(name).Hidden = false
-	}
+	showMoverFlags(cmd)
 	return cmd
 }
 
