@@ -1,8 +1,6 @@
 package formats
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -41,13 +39,7 @@ func everyKeyedOperator(t *processor.Topology) {
 	show("rows", processor.JoinTables(sides[0].ToTable(numbers("left-rows")), sides[1].ToTable(numbers("right-rows")),
 		func(_ string, left, right int64) (int64, error) { return left - right, nil }))
 	showEach("timer", countsAndAlarms(in))
-	showEach("call", processor.Async(in, processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64},
-		func(_ context.Context, _ string, at int64) (int64, error) {
-			if serviceDown {
-				return 0, processor.Retry(errors.New("the service is down"))
-			}
-			return -at, nil
-		}))
+	showEach("call", called(in))
 }
 
 // countsAndAlarms gives nothing that depends on which keys share a partition's watermark.

@@ -55,13 +55,17 @@ func everyOperator(t *processor.Topology) {
 	everyWindow(in)
 	everyJoin(in)
 	showEach("timer", timersAndExpiry(in))
-	showEach("call", processor.Async(in, processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64},
+	showEach("call", called(in))
+}
+
+func called(in stream) stream {
+	return processor.Async(in, processor.AsyncStep[string, int64]{Name: "calls", Keys: codec.String, Values: codec.Int64},
 		func(_ context.Context, _ string, at int64) (int64, error) {
 			if serviceDown {
 				return 0, processor.Retry(errors.New("the service is down"))
 			}
 			return -at, nil
-		}))
+		})
 }
 
 func rekeyed(in stream) stream {
