@@ -139,17 +139,16 @@ func (m *Manifest) Successor(app plan.App, current *Manifest, positions map[stri
 	return next
 }
 
-// Uncarry forgets the repartition by which an input is or was carried, and returns what it knew of that.
-func (m *Manifest) Uncarry(app plan.App, t *plan.Topic) (queue Input) {
+// Uncarry forgets the repartition by which an input is or was carried.
+func (m *Manifest) Uncarry(app plan.App, t *plan.Topic) {
 	name := app.TopicName(plan.Repartition, t.CarrierName())
-	if m.Inputs[name] == nil {
-		return Input{}
+	queue := m.Inputs[name]
+	if queue == nil {
+		return
 	}
-	queue = *m.Inputs[name]
 	delete(m.Stores, queue.Queue.Shelf)
 	delete(m.Inputs, name)
 	m.input(t).Stage = cmp.Or(queue.Stage, m.input(t).Stage)
-	return queue
 }
 
 // Untils returns, for the inputs of a graph, the offsets that they are not read beyond while a
