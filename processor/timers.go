@@ -56,9 +56,9 @@ func NewTimerSet[K any](name string, keys codec.Codec[K], clock Clock) *TimerSet
 	})}
 }
 
-// Open returns the task's timers. They fire in order of time, and then of encoded
-// key. One whose function fails is undone and removed, under the error policy: its dead
-// letter has the key, and fires it again when it is resent.
+// Open returns the task's timers. They fire in order of time, among those of other sets too,
+// and then of encoded key. One whose function fails is undone and removed, under the error
+// policy: its dead letter has the key, and fires it again when it is resent.
 func (s *TimerSet[K]) Open(c *Context, fire func(key K, at int64) error) *Timers[K] {
 	timers := c.op.Timers(s.name, s.clock == WallClock, func(encoded []byte, at int64) {
 		key, err := s.keys.Decode(encoded)

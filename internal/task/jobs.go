@@ -78,10 +78,14 @@ func (op *Op) lacksRoom() bool { return slices.ContainsFunc(op.downstream, Backg
 
 // next returns a job that is ready, or nil.
 func (j *jobs) next() Job {
+	var first *Timers
 	for _, timers := range j.timers {
-		if timers.due() && !timers.op.blocked() {
-			return timers
+		if timers.due() && (first == nil || timers.precede(first)) && !timers.op.blocked() {
+			first = timers
 		}
+	}
+	if first != nil {
+		return first
 	}
 	for _, op := range j.background {
 		if op.Background.Ready() && !op.blocked() {

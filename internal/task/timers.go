@@ -183,6 +183,10 @@ func (ts *Timers) due() bool {
 	return ts.next <= ts.op.time.incoming
 }
 
+// precede orders the sets of one clock, so that what a timer finds does not depend on how far
+// time has leapt. A tie leaves them as listed, with a store's expiries after its users' timers.
+func (ts *Timers) precede(other *Timers) bool { return ts.wall == other.wall && ts.next < other.next }
+
 func (ts *Timers) lastToDrain() (last int64, found bool) {
 	if ts.wall || ts.Background || ts.Empty() {
 		return 0, false
