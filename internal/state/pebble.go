@@ -64,8 +64,12 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 		FlushDelayDeleteRange: 10 * time.Second,
 		Logger:                pebbleLog{db},
 		EventListener: &pebble.EventListener{
-			BackgroundError: db.fail,
-			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.fail(info.Details) },
+			BackgroundError: func(err error) {
+				if !errors.Is(err, pebble.ErrCancelledCompaction) { // an excise has cut a flush short, and Pebble does it again
+					db.fail(err)
+				}
+			},
+			DataCorruption: func(info pebble.DataCorruptionInfo) { db.fail(info.Details) },
 		},
 	}
 	o.Levels[0], o.Levels[1] = tableOptions(), tableOptions()
