@@ -113,6 +113,25 @@ func TestARollbackAsksAboutRowsThatItCannotBeSureOf(t *testing.T) {
 	}
 }
 
+func TestAnotherAppsSavepointDoesNotEmptyATableUnasked(t *testing.T) {
+	s := newSite(t, mirroring(""))
+	s.feed("a=1", "b=2")
+	saved := s.save()
+	s.Settings.AppID, s.Settings.Topics = "side", map[string]string{"input": "app-input"}
+	s.restore(saved)
+	s.feed("c=3")
+	saved = s.save()
+	s.Settings.AppID, s.Settings.Topics = "app", nil
+	s.wantAsked(saved, "went to side-output", "--rows output=keep", "--rows output=withdraw to delete them all")
+	_, err := s.tryRestore(saved, replay.Options{Rows: map[string]string{"output": replay.RowsKeep}})
+	s.Check(err)
+	s.wantRows("app-output", "a=1", "b=2")
+	says, err := s.tryRestore(saved, replay.Options{Rows: map[string]string{"output": replay.RowsWithdraw}})
+	s.Check(err)
+	s.wantSaid(says, "Every row of app-output gets a tombstone")
+	s.wantRows("app-output")
+}
+
 func TestARollbackNeedNotAskWhereCompactionHasYetToCome(t *testing.T) {
 	bad := new(bool)
 	s := newSite(t, spoiling(bad))

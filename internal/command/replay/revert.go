@@ -33,7 +33,7 @@ func (r *Rollback) planRows(ctx context.Context) error {
 	var questions []error
 	for _, t := range r.Graph.TopicsWhere(isWritten) {
 		from, same := r.endsAtCut(t)
-		if !same && r.Cut.Topics[t.Name].Kafka != "" {
+		if r.wentElsewhere(t) {
 			r.note("%s is not the topic that had the results up to the savepoint, and the app does not write those again: it gets a table's row or a key's total only once that changes.", t.Kafka)
 		}
 		if same && !r.isSameID() {
@@ -75,6 +75,11 @@ func (r *Rollback) planRevert(ctx context.Context, m *mirror) error {
 	r.mirrors = append(r.mirrors, m)
 	if m.rows > 0 {
 		r.Reverts = append(r.Reverts, Revert{"revert", t.Kafka, m.rows})
+	}
+	switch {
+	case m.rows > 0 && r.wentElsewhere(t):
+		r.note("Every row of %s gets a tombstone, as none is the savepoint's.", t.Kafka)
+	case m.rows > 0:
 		r.note("The rows that have been written to %s since the savepoint are put back as they were, or get tombstones.", t.Kafka)
 	}
 	if m.lost != "" {
@@ -95,6 +100,9 @@ func (r *Rollback) survey(ctx context.Context, m *mirror, endsOf listEnds) error
 		return fmt.Errorf("reading the rows of %s: %w", t.Kafka, err)
 	case r.answers.Rows[t.Name] != "":
 		return nil
+	case m.rows > 0 && r.wentElsewhere(t):
+		return refuse("%[1]s has a table's rows, but those of the savepoint went to %[2]s, and the app writes a row again only once it changes: "+
+			"give --rows %[3]s=keep to leave them, even those that differ from the savepoint's, or --rows %[3]s=withdraw to delete them all", t.Kafka, r.savedTopic(t), t.Name)
 	case m.rows > 0 && same && !r.isSameID():
 		return refuse("%[1]s is also the output of %[2]s, and has a table's rows from after the savepoint: give --topics %[3]s=TOPIC to write to another; "+
 			"or, once %[2]s has stopped, --rows %[3]s=withdraw to put them all back as they were; or --rows %[3]s=keep to leave them", t.Kafka, r.Cut.App, t.Name)
@@ -108,10 +116,23 @@ func (r *Rollback) survey(ctx context.Context, m *mirror, endsOf listEnds) error
 	return nil
 }
 
+// wentElsewhere reports whether the results up to the savepoint are in another topic than this output.
+func (r *Rollback) wentElsewhere(t *plan.Topic) bool {
+	_, same := r.Cut.EndsOf(t)
+	return !same && r.Cut.Topics[t.Name].Kafka != ""
+}
+
+func (r *Rollback) savedTopic(t *plan.Topic) string {
+	if saved := r.Cut.Topics[t.Name].Kafka; saved != t.Kafka {
+		return saved
+	}
+	return "another topic of that name"
+}
+
 // mayBeShared reports whether a later record that passes for the app's might not be its to undo.
 func (r *Rollback) mayBeShared(t *plan.Topic) bool {
 	_, same := r.Cut.EndsOf(t)
-	if !same && r.isSameID() && (r.Cut.Topics[t.Name].Kafka != "" || slices.Contains(r.Source.Manifest.Outputs, t.Kafka)) { // it may have earlier rows
+	if !same && r.isSameID() && slices.Contains(r.Source.Manifest.Outputs, t.Kafka) { // it may have earlier rows
 		return true
 	}
 	return t.Reader == nil && (t.UsersOwn || r.Next.Inputs[t.Kafka] != nil)
