@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/engine/core"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/move/cut"
 	"github.com/weirstream/weir/internal/move/savepoint"
 	"github.com/weirstream/weir/internal/plan"
@@ -53,12 +54,18 @@ func (e *Engine) listSavepoints(ctx context.Context) (listed []core.Savepoint, _
 	if err != nil {
 		return nil, err
 	}
+	stored, err := manifest.Read(ctx, e.Cluster, e.Graph.App)
+	if err != nil {
+		return nil, err
+	}
 	own, err := schedule.List(ctx, e.config.Savepoints)
 	for _, info := range own {
 		if info.Damage != nil {
 			e.log.Warn("a savepoint cannot be restored", "error", info.Damage)
 		}
-		listed = append(listed, savepointOf(info))
+		p := savepointOf(info)
+		p.Outdated = !stored.FollowsFrom(info.Generation, info.At)
+		listed = append(listed, p)
 	}
 	return listed, err
 }

@@ -42,6 +42,8 @@ type Manifest struct {
 	// Rollbacks has those on the way to this state, and Savepoints is the last plan.App's that had any.
 	Rollbacks  []Rollback `json:"rollbacks,omitempty"`
 	Savepoints string     `json:"savepoints,omitempty"`
+	// Loads has those on the way to this state, oldest first.
+	Loads []Load `json:"loads,omitempty"`
 	// Unstarted means that state has been loaded into an app that has yet to choose where it begins.
 	Unstarted bool `json:"unstarted,omitempty"`
 	// Term rises with each change for which the instances that are running must start again.
@@ -93,6 +95,8 @@ type Input struct {
 	// keys went to other tasks.
 	Began  []int64 `json:"began,omitempty"`
 	Placed int     `json:"placed,omitempty"`
+	// Replaced is the generation in which it took the place of another topic.
+	Replaced int `json:"replaced,omitempty"`
 	// Committed has the partitions for which the group must have offsets.
 	Committed []int32 `json:"committed,omitempty"`
 	// Dropped is set while the last version to be admitted does not read it.

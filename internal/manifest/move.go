@@ -20,6 +20,8 @@ type Move struct {
 	At time.Time `json:"at"`
 	// Binding keeps the app from starting, as this generation is not one that the user meant it to run on.
 	Binding bool `json:"binding,omitempty"`
+	// Loads is the store that it loads, if any.
+	Loads string `json:"loads,omitempty"`
 }
 
 // A Tally is what a position says besides its offset and its watermark.
@@ -54,8 +56,10 @@ func (m *Manifest) CheckFinished() error {
 	switch {
 	case m.Replaying():
 		return refuse("a replay of this app did not finish: run the same `replay` command again")
+	case m != nil && m.Move != nil && m.Move.Binding && m.Move.Loads != "":
+		return refuse("the `state load` of %q did not finish: run it again", m.Move.Loads)
 	case m != nil && m.Move != nil && m.Move.Binding:
-		return refuse("a command that sets this app's state (`state restore`, `state load` or `replay`) did not finish: run it again")
+		return refuse("a command that sets this app's state (`state restore` or `replay`) did not finish: run it again")
 	}
 	return nil
 }

@@ -72,11 +72,18 @@ func (p *Plan) undoLaterWrites(ctx context.Context, t *plan.Topic, left *plan.Le
 	return nil
 }
 
-// notePlaced tells dead letters that the tasks which they name may no longer have their keys.
-func (p *Plan) notePlaced() {
+// noteChanges tells dead letters that the tasks which they name may no longer have their keys,
+// and a replay what the savepoints so far lack.
+func (p *Plan) noteChanges() {
 	for _, t := range p.Graph.TopicsWhere(isRead) {
 		if p.change.Moves(t) {
 			p.Next.Inputs[t.Kafka].Placed = p.Next.Generation
 		}
+		if p.replaced[t] {
+			p.Next.Inputs[t.Kafka].Replaced = p.Next.Generation
+		}
+	}
+	if p.Loads != "" {
+		p.Next.Loads = append(p.Next.Loads, manifest.Load{Store: p.Loads, Generation: p.Next.Generation, At: p.Cluster.Now().UTC()})
 	}
 }

@@ -82,7 +82,7 @@ func (w *writer) switchTo(ctx context.Context, next *manifest.Manifest) error {
 }
 
 func (w *writer) prepareGeneration(ctx context.Context) (err error) {
-	move := manifest.Move{Topics: w.Next.InternalTopics(w.Graph.App.ID), By: w.Applicant.InstanceID, At: w.Cluster.Now()}
+	move := manifest.Move{Topics: w.Next.InternalTopics(w.Graph.App.ID), By: w.Applicant.InstanceID, At: w.Cluster.Now(), Loads: w.Loads}
 	if err := w.replace(ctx, w.Stored.Reserving(w.Next.Generation, move)); err != nil {
 		return err
 	}

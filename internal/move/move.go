@@ -44,6 +44,8 @@ type Options struct {
 	// change the manifest and the maps, and must replace a log to change it. With an Edit, an
 	// app need not have run.
 	Edit func(context.Context, *cut.Cut) error
+	// Loads is the store whose keys the Edit sets, if any.
+	Loads string
 	// Rescale fits the state to the inputs. Partitions, unless zero, is then the width behind repartitions.
 	Rescale    bool
 	Partitions int32
@@ -135,6 +137,9 @@ func (p *Plan) findSource(ctx context.Context) (_ *cut.Cut, err error) {
 	case p.Cut != nil:
 		return p.Cut, p.Stored.CheckSameApp(g, p.Applicant.Abandon)
 	case p.Stored.IsBlank() && p.Edit != nil:
+		if err := p.Stored.CheckFinished(); err != nil && (p.Stored.Move == nil || p.Stored.Move.Loads != p.Loads) {
+			return nil, err
+		}
 		return &cut.Cut{App: g.App.ID, At: p.Cluster.Now()}, nil
 	case !p.Stored.IsBlank() && !p.starting:
 		if _, err := manifest.Locate(ctx, p.Cluster, g, p.Applicant.Abandon); err != nil {
@@ -199,7 +204,7 @@ func (p *Plan) planGeneration(ctx context.Context, source *cut.Cut) error {
 		return err
 	}
 	p.setWatermarks(was)
-	p.notePlaced()
+	p.noteChanges()
 	p.describeInputs(was)
 	p.Next.Retired, err = manifest.Deletable(ctx, p.Cluster, g.App, p.Next.Retired)
 	return err

@@ -110,6 +110,17 @@ func TestAShortRunLeavesASavepoint(t *testing.T) {
 	}
 }
 
+func TestARunWithNothingToReadLeavesASavepoint(t *testing.T) {
+	s := newSite(t, 2)
+	s.send(20)
+	s.Check(s.RunApp(chains, config.UntilEnd))
+	s.schedule(time.Minute, 2)
+	s.Check(s.RunApp(chains, config.UntilEnd))
+	if all := s.savepoints(); len(all) != 1 {
+		t.Fatalf("there are %+v", all)
+	}
+}
+
 func TestAPlaceThatFailsDoesNotStopTheApp(t *testing.T) {
 	s := newSite(t, 2)
 	place := s.schedule(time.Hour, 2)

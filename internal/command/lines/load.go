@@ -54,7 +54,7 @@ func Prepare(ctx context.Context, m move.Mover, options move.Options, s *plan.St
 		return nil, Tally{}, err
 	}
 	l := &load{Mover: m, store: s, source: source, largest: map[*plan.Store]size{}}
-	options.Edit = l.edit
+	options.Edit, options.Loads = l.edit, s.Name
 	planned, err := m.Prepare(ctx, options)
 	switch {
 	case l.failure != nil:

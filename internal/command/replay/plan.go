@@ -210,6 +210,9 @@ func (p *Plan) Effects() []string {
 	} else if slices.ContainsFunc(p.Moves, func(m Move) bool { return m.Earliest > 0 && m.From == m.Earliest }) {
 		effects = append(effects, "Retention has removed the start of the input: what those records added to the state is lost.")
 	}
+	if !p.KeepState && p.stored.Manifest != nil {
+		effects = append(effects, undoneLoads(p.stored.Loads)...)
+	}
 	if p.stored.Manifest != nil && p.stored.Erasures.Any() {
 		effects = append(effects, "Keys that were given to erase come back if their records are read again: erase them again afterwards.")
 	}

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/command/deadletter"
 	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/internal/group/commit"
 	"github.com/weirstream/weir/internal/kafka"
+	"github.com/weirstream/weir/internal/manifest"
 	"github.com/weirstream/weir/internal/move"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -132,5 +134,12 @@ func (r *Rollback) Consequences() []string {
 	if !r.isSameID() {
 		effects = []string{fmt.Sprintf("Dead letters of %s stay with that app, and this one never gets them: to keep them, resend them there and take a new savepoint.", r.Cut.App)}
 	}
-	return append(effects, r.notes...)
+	return slices.Concat(effects, undoneLoads(r.Stored.LoadsSince(r.Cut.Manifest)), r.notes)
+}
+
+func undoneLoads(loads []manifest.Load) (effects []string) {
+	for _, l := range loads {
+		effects = append(effects, fmt.Sprintf("The load of %q at %s is undone: run it again if the app needs those keys.", l.Store, l.At.Format(time.RFC3339)))
+	}
+	return effects
 }

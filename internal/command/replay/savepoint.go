@@ -59,13 +59,19 @@ func FindSavepoint(ctx context.Context, cluster kafka.Cluster, app plan.App, pla
 			return none, nil, fmt.Errorf("%s: %w", name, err)
 		}
 		// An app on another cluster, or one that has been deleted, may have had the same ID.
-		if _, same := c.EndsOf(log); same && stored.ComesFrom(c.Manifest.Generation, c.At) {
-			return info, c, nil
+		if _, same := c.EndsOf(log); !same || !stored.ComesFrom(c.Manifest.Generation, c.At) {
+			passed++
+			continue
 		}
-		passed++
+		if loads := stored.LoadsSince(c.Manifest); len(loads) > 0 && !loads[0].At.After(by) {
+			return none, nil, refuse("%q was loaded at %s, which no replay repeats, and %s has no savepoint from between then and %s%s: "+
+				"give another time, or `state restore` %s and load the store again",
+				loads[0].Store, loads[0].At.Format(time.RFC3339), name, by.UTC().Format(time.RFC3339), nextAfter(all, by), savepoint.Folder(info.Name))
+		}
+		return info, c, nil
 	}
 	return none, nil, refuse("%s has no savepoint of %s from %s or earlier%s: give a later time, or their place with --savepoints, or %s",
-		name, app.ID, by.UTC().Format(time.RFC3339), others(all, passed), clearInstead)
+		name, app.ID, by.UTC().Format(time.RFC3339), passedOver(passed)+nextAfter(all, by), clearInstead)
 }
 
 // listOwn includes a savepoint that is too damaged to say whose it is.
@@ -79,13 +85,17 @@ func listOwn(ctx context.Context, place config.Place, app plan.App) (config.Stor
 	return blobs, slices.DeleteFunc(all, func(info savepoint.Info) bool { return cmp.Or(info.App, app.ID) != app.ID }), err
 }
 
-// others says what there is, given how many of the oldest were passed over.
-func others(all []savepoint.Info, passed int) (text string) {
-	if passed > 0 {
-		text = fmt.Sprintf(", but for %d that a replay or a restore has undone, or that another app with that ID has taken", passed)
+func passedOver(n int) string {
+	if n == 0 {
+		return ""
 	}
-	if passed < len(all) {
-		text += "; the next is from " + all[passed].At.UTC().Format(time.RFC3339Nano)
+	return fmt.Sprintf(", but for %d that a replay or a restore has undone, or that another app with that ID has taken", n)
+}
+
+func nextAfter(all []savepoint.Info, by time.Time) string {
+	i := slices.IndexFunc(all, func(info savepoint.Info) bool { return info.At.After(by) })
+	if i < 0 {
+		return ""
 	}
-	return text
+	return "; the next is from " + all[i].At.UTC().Format(time.RFC3339Nano)
 }

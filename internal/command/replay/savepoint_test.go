@@ -12,24 +12,25 @@ import (
 	"github.com/weirstream/weir/internal/move/cut"
 )
 
+func (s *site) find(place config.Place, by time.Time) (found *cut.Cut, _ error) {
+	err := s.command(func(ctx context.Context, m move.Mover) (err error) {
+		_, found, err = replay.FindSavepoint(ctx, m.Cluster, m.Graph.App, place, by)
+		return err
+	})
+	return found, err
+}
+
 func TestAReplayPicksASavepointOfTheAppsOwnPast(t *testing.T) {
 	s := newSite(t, mirroring(""))
-	find := func(place config.Place, by time.Time) (found *cut.Cut, _ error) {
-		err := s.command(func(ctx context.Context, m move.Mover) (err error) {
-			_, found, err = replay.FindSavepoint(ctx, m.Cluster, m.Graph.App, place, by)
-			return err
-		})
-		return found, err
-	}
 	wantFound := func(by time.Time, want *cut.Cut) {
 		t.Helper()
-		found, err := find(config.Place{}, by)
+		found, err := s.find(config.Place{}, by)
 		if err != nil || found == nil || !found.At.Equal(want.At) {
 			t.Fatalf("got %+v and %v, want the savepoint of %v", found, err, want.At)
 		}
 	}
 	s.feed("a=1")
-	if found, err := find(s.place, s.Now()); found != nil || err != nil {
+	if found, err := s.find(s.place, s.Now()); found != nil || err != nil {
 		t.Fatalf("an app with no savepoints has got %v and %v", found, err)
 	}
 	s.Settings.Savepoints = s.place
@@ -48,7 +49,7 @@ func TestAReplayPicksASavepointOfTheAppsOwnPast(t *testing.T) {
 	s.Settings.AppID = "app"
 	wantFound(s.Now(), third)
 	wantFound(third.At.Add(-time.Millisecond), second)
-	_, err = find(config.Place{}, first.At.Add(-time.Millisecond))
+	_, err = s.find(config.Place{}, first.At.Add(-time.Millisecond))
 	s.wantSaid(fmt.Sprint(err), "no savepoint of app", "--clear-state")
 
 	s.restore(first)
@@ -68,12 +69,12 @@ func TestAReplayPicksASavepointOfTheAppsOwnPast(t *testing.T) {
 		}
 		return p.Execute(ctx)
 	}))
-	_, err = find(config.Place{}, s.Now())
+	_, err = s.find(config.Place{}, s.Now())
 	s.wantSaid(fmt.Sprint(err), "4 that a replay or a restore has undone")
 
 	s.Settings.Savepoints = config.Place{URL: "s3://me:secret@bucket/saves?token=secret"}
 	_, err = s.Admit("a", s.app)
 	s.Check(err)
-	_, err = find(config.Place{}, s.Now())
+	_, err = s.find(config.Place{}, s.Now())
 	s.wantSaid(fmt.Sprint(err), "saves its state to s3://bucket/saves?…:", "--savepoints", "--clear-state")
 }

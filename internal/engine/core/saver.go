@@ -28,6 +28,8 @@ type Savepoint struct {
 	// Erasures is the last round of them that came before it.
 	Erasures int
 	Damaged  bool
+	// Outdated means that a command has set the state since, so that a replay cannot go on from it.
+	Outdated bool
 }
 
 // A saver decides when the instance takes savepoints, and which it deletes.
@@ -161,6 +163,9 @@ func (c *Core) SavepointsListed(listed []Savepoint, err error) {
 	if current != s.current {
 		s.current, s.seen = current, current.At
 	}
+	if !slices.ContainsFunc(listed, func(p Savepoint) bool { return !p.Damaged && !p.Outdated }) {
+		s.seen = time.Time{}
+	}
 	if c.alarm.now.Before(s.due(&c.purger)) {
 		c.pruneSavepoints()
 		return
@@ -225,4 +230,13 @@ func (c *Core) Saving() *Saving {
 
 // OwesSavepoint reports whether the instance should not yet end by itself, since a round that was
 // due at some time is unfinished. Else runs that are short would never leave a savepoint.
-func (c *Core) OwesSavepoint(at time.Time) bool { return c.saver.leads && !c.saver.next.After(at) }
+func (c *Core) OwesSavepoint(at time.Time) bool {
+	s, view := &c.saver, c.roster.view
+	if !s.leads { // a run with nothing to read ends before its tasks are open
+		return s.interval != 0 && (!view.Joined || slices.Contains(view.Active, s.first))
+	}
+	if s.phase == notSaving && s.seen.After(s.current.At) && s.seen.Before(at) { // the app had not moved when it was due, but may have since
+		s.seen, s.next = s.current.At, time.Time{}
+	}
+	return !s.next.After(at)
+}

@@ -88,6 +88,21 @@ func TestTheLastFewSavepointsAreKeptWhileTheAppStandsStill(t *testing.T) {
 	s.pass(10*time.Minute, "30 40 100")
 }
 
+func TestARunOwesTheSavepointThatItHadNotMovedForAtItsStart(t *testing.T) {
+	s := newSchedule(t, p0)
+	s.still = true
+	s.pass(11*time.Minute, "0")
+	s.still = false
+	end := s.now
+	if !s.OwesSavepoint(end) {
+		t.Fatal("it owes none")
+	}
+	s.pass(time.Second, "0 11")
+	if s.OwesSavepoint(end) {
+		t.Error("it still owes one")
+	}
+}
+
 func TestOnlyTheOwnerOfTheFirstTaskSavesAndItGoesByThePlace(t *testing.T) {
 	other := newSchedule(t, p1, p2)
 	other.pass(20*time.Minute, "")

@@ -35,6 +35,8 @@ type summary struct {
 	Bytes    int64     `json:"bytes"`
 	Digest   string    `json:"digest"`
 	Erasures int       `json:"erasures,omitempty"`
+	// Generation is the manifest's.
+	Generation int `json:"generation,omitempty"`
 }
 
 type header struct {
@@ -74,7 +76,7 @@ type log struct {
 func (s summary) info(name string) Info {
 	return Info{
 		Name: name, App: s.App, AppName: s.AppName, At: s.At, Entries: s.Entries, Bytes: s.Bytes,
-		Scheduled: parseName(name).Scheduled, Digest: s.Digest, Erasures: s.Erasures,
+		Scheduled: parseName(name).Scheduled, Digest: s.Digest, Erasures: s.Erasures, Generation: s.Generation,
 	}
 }
 
@@ -82,6 +84,7 @@ func (s summary) info(name string) Info {
 func headerOf(name string, c *cut.Cut) *header {
 	h := &header{Manifest: c.Manifest.Encode(), Topics: map[string]topic{}, Positions: map[string]map[int32]position{}}
 	h.summary = summary{Name: name, App: c.App, AppName: c.Manifest.App, At: c.At.UTC(), Digest: Digest(c), Erasures: c.Manifest.Erasures.Begun}
+	h.Generation = c.Manifest.Generation
 	for name, t := range c.Topics {
 		h.Topics[name] = topic{t.Kafka, hex.EncodeToString(t.ID[:]), t.Ends}
 	}

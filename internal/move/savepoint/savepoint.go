@@ -31,6 +31,8 @@ type Info struct {
 	// Digest is that of its cut, and Erasures the last round of erasures that the cut had finished.
 	Digest   string
 	Erasures int
+	// Generation is that of its manifest.
+	Generation int
 	// Damage, if set, is why its header cannot be read. The rest is then what its name shows.
 	Damage error
 }
