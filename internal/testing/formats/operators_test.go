@@ -111,9 +111,14 @@ func everyJoin(in stream) {
 	show("foreign", processor.JoinForeignKey("foreign", left, right, func(key string, _ int64) (string, bool) { return key[:1], true }, difference))
 }
 
+const (
+	seenFor    = time.Second
+	timerDelay = 1500
+)
+
 // timersAndExpiry emits, a while after each record, whether its key has expired.
 func timersAndExpiry(in stream) processor.Stream[int64, bool] {
-	seen, later := numbers("seen", kstore.EventTTL(time.Second)), processor.NewTimerSet("later", codec.String, processor.EventTime)
+	seen, later := numbers("seen", kstore.EventTTL(seenFor)), processor.NewTimerSet("later", codec.String, processor.EventTime)
 	ticker := processor.NewTicker("ticks", 3*time.Second, processor.EventTime)
 	return processor.Process(in, "timers", func(c *processor.Context, emit processor.Emit[int64, bool]) (processor.Handler[string, int64], error) {
 		store := seen.Open(c)
@@ -126,7 +131,7 @@ func timersAndExpiry(in stream) processor.Stream[int64, bool] {
 		ticker.Open(c, func(at int64) error { return check("", at) })
 		return func(r processor.Record[string, int64]) error {
 			store.Put(r.Key, r.Value)
-			timers.Set(r.Key, r.Time+1500)
+			timers.Set(r.Key, r.Time+timerDelay)
 			return nil
 		}, nil
 	}, seen, later, ticker)

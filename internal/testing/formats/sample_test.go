@@ -70,7 +70,14 @@ func eachSample(t *testing.T, test func(*testing.T, subject, *sample)) {
 			t.Errorf("%s has no sample", s.Name)
 		}
 		for _, path := range paths {
-			t.Run(filepath.Base(filepath.Dir(path))+"/"+s.Name, func(t *testing.T) { test(t, s, readSample(t, path)) })
+			name := filepath.Base(filepath.Dir(path)) + "/" + s.Name
+			t.Run(name, func(t *testing.T) {
+				stored := readSample(t, path)
+				if name == "v1/operators" {
+					stored.mendTimerResults(t)
+				}
+				test(t, s, stored)
+			})
 		}
 	}
 }
