@@ -80,7 +80,7 @@ func TestKeepingItsPlaceRestartsWithNoRebalance(t *testing.T) {
 	stopLoad := a.load()
 	other, deployed := a.start(), a.start(disk)
 	a.awaitBalance(2)
-	a.awaitProgress()
+	a.awaitChangesOfEachTask() // until then, the copy that the other has given up may be the fresher
 	before := other.logged()
 	deployed.stop()
 	a.start(disk)

@@ -137,6 +137,21 @@ func (a *app) awaitProgress() {
 	a.await("more output", func() bool { return len(a.read("output")) > before })
 }
 
+func (a *app) awaitChangesOfEachTask() {
+	a.t.Helper()
+	changes := func() (byTask [2]int) {
+		for _, r := range a.read(changelog) {
+			byTask[r.Partition]++
+		}
+		return byTask
+	}
+	before := changes()
+	a.await("each task to change its store", func() bool {
+		now := changes()
+		return now[0] > before[0] && now[1] > before[1]
+	})
+}
+
 func (a *app) awaitTopic(name string) {
 	a.t.Helper()
 	a.await("the topic "+name, func() bool {
