@@ -11,7 +11,6 @@ import (
 	"github.com/weirstream/weir/config"
 	"github.com/weirstream/weir/feed"
 	load "github.com/weirstream/weir/internal/command/lines"
-	"github.com/weirstream/weir/internal/command/replay"
 	"github.com/weirstream/weir/internal/move"
 	"github.com/weirstream/weir/internal/move/cut"
 	"github.com/weirstream/weir/internal/storage"
@@ -76,16 +75,8 @@ func TestAReplayDoesNotGoBackPastALoadFromBeforeItsTime(t *testing.T) {
 
 func TestAStartSavesAtOnceIfAReplayCouldUseNoSavepoint(t *testing.T) {
 	for name, change := range map[string]func(*site){
-		"a load": func(s *site) { s.Check(s.tryLoad("counts")) },
-		"a replay from the start": func(s *site) {
-			s.Check(s.command(func(ctx context.Context, m move.Mover) error {
-				p, err := replay.Prepare(ctx, m.Cluster, &s.Settings, m.Graph, replay.Options{})
-				if err != nil {
-					return err
-				}
-				return p.Execute(ctx)
-			}))
-		},
+		"a load":                  func(s *site) { s.Check(s.tryLoad("counts")) },
+		"a replay from the start": (*site).replayAll,
 		"another input": func(s *site) {
 			saved := s.save()
 			s.Kafka.Create("narrow", 1, false)

@@ -75,12 +75,11 @@ func (r *Rollback) planRevert(ctx context.Context, m *mirror) error {
 	r.mirrors = append(r.mirrors, m)
 	if m.rows > 0 {
 		r.Reverts = append(r.Reverts, Revert{"revert", t.Kafka, m.rows})
-	}
-	switch {
-	case m.rows > 0 && r.wentElsewhere(t):
-		r.note("Every row of %s gets a tombstone, as none is the savepoint's.", t.Kafka)
-	case m.rows > 0:
-		r.note("The rows that have been written to %s since the savepoint are put back as they were, or get tombstones.", t.Kafka)
+		if r.wentElsewhere(t) {
+			r.note("Every row of %s gets a tombstone, as none is the savepoint's.", t.Kafka)
+		} else {
+			r.note("The rows that have been written to %s since the savepoint are put back as they were, or get tombstones.", t.Kafka)
+		}
 	}
 	if m.lost != "" {
 		r.note("In %s, %s. A key whose old row is not there gets a tombstone, and is lacking until it changes.", t.Kafka, m.lost)

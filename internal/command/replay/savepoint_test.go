@@ -62,13 +62,7 @@ func TestAReplayPicksASavepointOfTheAppsOwnPast(t *testing.T) {
 	wantFound(s.Now(), third)
 	wantFound(second.At, second)
 
-	s.Check(s.command(func(ctx context.Context, m move.Mover) error {
-		p, err := replay.Prepare(ctx, m.Cluster, &s.Settings, m.Graph, replay.Options{})
-		if err != nil {
-			return err
-		}
-		return p.Execute(ctx)
-	}))
+	s.replayAll()
 	_, err = s.find(config.Place{}, s.Now())
 	s.wantSaid(fmt.Sprint(err), "4 that a replay or a restore has undone")
 

@@ -115,6 +115,17 @@ func (s *site) wantSaid(text string, phrases ...string) {
 	}
 }
 
+func (s *site) replayAll() {
+	s.T.Helper()
+	s.Check(s.command(func(ctx context.Context, m move.Mover) error {
+		p, err := replay.Prepare(ctx, m.Cluster, &s.Settings, m.Graph, replay.Options{})
+		if err != nil {
+			return err
+		}
+		return p.Execute(ctx)
+	}))
+}
+
 func (s *site) rescale(partitions int32) {
 	s.T.Helper()
 	_, err := s.Move(s.app, move.Options{Rescale: true, Partitions: partitions})
