@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
@@ -46,9 +47,9 @@ type cache struct {
 	// beyond is above every key of the copy, once it is known, so that a new key in a rising
 	// series needs no read.
 	beyond string
-	// ordered indexes the entries once the store has been scanned. Absent keys
-	// are in it only while they must hide a key of the copy.
-	ordered index
+	// ordered indexes the entries that have values, once the store has been scanned.
+	ordered   index
+	stretches []*stretch
 	// passing holds a value of the copy while a scan hands it on.
 	passing *entry
 
@@ -122,6 +123,7 @@ func (c *cache) remove(e *entry) {
 	if c.indexes(e) {
 		c.ordered.Delete(e.key)
 	}
+	c.noteLeaving(e)
 }
 
 func (c *cache) indexes(e *entry) bool {
@@ -131,7 +133,7 @@ func (c *cache) indexes(e *entry) bool {
 func (c *cache) index(e *entry) {
 	switch {
 	case !c.indexes(e):
-	case e.present || !c.complete:
+	case e.present:
 		c.ordered.Insert(e.key)
 	default:
 		c.ordered.Delete(e.key)
@@ -181,6 +183,12 @@ func (c *cache) load(key []byte) (saved []byte, _ error) {
 	if c.beyond != "" && string(key) >= c.beyond {
 		c.owner.Hits++
 		return nil, nil
+	}
+	if stored, known := c.recall(key); known {
+		if c.owner.Hits++; stored != nil {
+			saved = slices.Concat(changeHead, stored)
+		}
+		return saved, nil
 	}
 	c.owner.Misses++
 	c.scratch = c.store.Copy.appendKey(c.scratch[:0], key)

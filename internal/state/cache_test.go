@@ -44,7 +44,7 @@ func TestCacheMatchesAModel(t *testing.T) {
 				t.Fatal(err)
 			}
 			m.open()
-			actions := []func(){m.put, m.put, m.put, m.put, m.delete, m.delete, m.get, m.get, m.scan, m.save, m.rare}
+			actions := []func(){m.put, m.put, m.put, m.put, m.delete, m.delete, m.get, m.get, m.scan, m.take, m.save, m.rare}
 			for range 600 {
 				actions[m.random.IntN(len(actions))]()
 			}
@@ -127,6 +127,27 @@ func (m *cacheModel) scan() {
 	}
 	if !slices.IsSorted(seen) || len(slices.Compact(slices.Clone(seen))) != len(seen) || slices.ContainsFunc(slices.Collect(maps.Keys(owed)), within) {
 		m.Fatalf("the scan of %+v gave %q, and not %q", span, seen, slices.Collect(maps.Keys(owed)))
+	}
+}
+
+// take deletes the first key from either end, as a queue does.
+func (m *cacheModel) take() {
+	span := state.Span{Backward: m.random.IntN(2) == 0}
+	keys := slices.Sorted(maps.Keys(m.current))
+	if span.Backward {
+		slices.Reverse(keys)
+	}
+	var first []string
+	m.cache.Scan(span, func(key []byte, _ string) bool {
+		first = append(first, string(key))
+		return false
+	})
+	if !slices.Equal(first, keys[:min(len(keys), 1)]) {
+		m.Fatalf("the first of %+v is %q, of %q", span, first, keys)
+	}
+	for _, key := range first {
+		m.store.Delete([]byte(key))
+		delete(m.current, key)
 	}
 }
 

@@ -6,6 +6,7 @@ import "slices"
 // came by. It ends the lap that it is on, and two more then find all that can go.
 // If unwritten entries may go too, it returns them to be written.
 func (c *cache) evict(share float64, spills bool) (unwritten []*entry) {
+	c.shedStretches()
 	keep := int(float64(len(c.ring)) * (1 - share))
 	c.hand = min(c.hand, len(c.ring))
 	for laps := 0; laps <= 2 && len(c.ring) > keep; {
@@ -19,9 +20,7 @@ func (c *cache) evict(share float64, spills bool) (unwritten []*entry) {
 		case e.used:
 			e.used = false
 		default:
-			if c.complete {
-				c.complete, c.ordered = false, nil // the index lacks the deleted keys
-			}
+			c.complete = false
 			c.remove(e)
 			if e.unwritten {
 				unwritten = append(unwritten, e)

@@ -42,7 +42,7 @@ func (c *cache) scan(span Span, yield func(key []byte, e *entry) bool) {
 	})
 }
 
-// walk visits the keys that the cache or the copy has, even those that are deleted since.
+// walk visits the keys that have values. One may have been deleted by an earlier visit.
 func (c *cache) walk(span Span, visit func(key []byte, f found) bool) {
 	if c.ordered == nil {
 		c.ordered, c.passing = new(btree.Set[string]), c.values.newEntry()
@@ -97,22 +97,11 @@ func (c *cache) gather(chunk []found, span Span, size int) (_ []found, more bool
 	if c.complete {
 		return chunk, more
 	}
-	if more { // the copy's keys beyond the last of these must wait their turn
-		last := []byte(chunk[cached-1].key)
-		if span.Backward {
-			span.From = last
-		} else {
-			span.To = append(last, 0)
-		}
-	}
-	held, cut := 0, false
-	if !c.check(c.store.Copy.Scan(span, func(key, value []byte) bool {
-		chunk = append(chunk, found{string(key), append([]byte{}, value...)})
-		held += len(value)
-		cut = len(chunk)-cached == size || held > maxChunkBytes
-		return !cut
-	})) {
-		return nil, false
+	var cut bool
+	if c.beyond != "" {
+		chunk, cut = c.gatherStored(chunk, span, size)
+	} else {
+		chunk, cut = c.readCopy(chunk, span, size)
 	}
 	if len(chunk) == cached {
 		return chunk, more
@@ -121,13 +110,38 @@ func (c *cache) gather(chunk []found, span Span, size int) (_ []found, more bool
 	if span.Backward {
 		order = func(a, b found) int { return strings.Compare(b.key, a.key) }
 	}
+	// Where one of the two has more, the other's keys beyond its last must wait their turn.
 	last := chunk[len(chunk)-1]
-	if cut {
+	if more && (!cut || order(chunk[cached-1], last) < 0) {
+		last = chunk[cached-1]
+	}
+	if more || cut {
 		chunk = slices.DeleteFunc(chunk, func(f found) bool { return order(f, last) > 0 })
 	}
 	slices.SortFunc(chunk, order) // of two with one key either will do: resolve asks the cache first
 	return slices.CompactFunc(chunk, func(a, b found) bool { return a.key == b.key }), more || cut
 }
+
+func (c *cache) readCopy(chunk []found, span Span, size int) (_ []found, more bool) {
+	chunk, more, err := c.scanCopy(chunk, span, size, maxChunkBytes)
+	return chunk, c.check(err) && more
+}
+
+// scanCopy adds the first keys of a span that the copy has and the cache has not deleted, and
+// reports whether there may be more.
+func (c *cache) scanCopy(chunk []found, span Span, keys, bytes int) (_ []found, more bool, err error) {
+	err = c.store.Copy.Scan(span, func(key, value []byte) bool {
+		if !deleted(c.entries[string(key)]) {
+			chunk = append(chunk, found{string(key), append([]byte{}, value...)})
+			keys, bytes = keys-1, bytes-len(key)-len(value)
+			more = keys == 0 || bytes < 0
+		}
+		return !more
+	})
+	return chunk, more, err
+}
+
+func deleted(e *entry) bool { return e != nil && !e.present }
 
 func (c *cache) gatherCached(chunk []found, span Span, size int) []found {
 	take := func(key string) bool {
