@@ -95,6 +95,12 @@ func (a *announcer) relay(from *Op) {
 	}
 }
 
+// Repeat has the task announce its watermarks with its next epoch, though they have not risen.
+func (t *Task) Repeat() {
+	clear(t.announcer.sent)
+	t.announcer.nextAt = 0
+}
+
 func (a *announcer) owes(sink *Op) bool {
 	last, sent := a.sent[sink.node.Topic]
 	watermark := watermarkOf(sink)

@@ -13,7 +13,7 @@ const (
 	PebbleShare = 25
 	FetchShare  = 12
 	QueryShare  = 8
-	cacheShare  = 22
+	CacheShare  = 22
 	bufferShare = 14
 )
 
@@ -46,7 +46,7 @@ func (env *Env) Share(budget int64, tasks []plan.TaskID) {
 		}
 	}
 	env.pool.Size.Store(budget / overdraftPart)
-	env.CacheBytes.Store(budget * cacheShare / 100 / int64(max(stateful, 1)))
+	env.CacheBytes.Store(budget * CacheShare / 100 / int64(max(stateful, 1)))
 	buffers := budget * bufferShare / 100
 	env.BufferBytes.Store(min(buffers, cmp.Or(env.Ration, buffers)) / int64(max(len(tasks), 1)))
 }

@@ -80,7 +80,7 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	if !changed {
 		return nil, nil
 	}
-	t.work.take(epoch, t.operators.stage)
+	t.work.take(epoch)
 	// Work that has had no effect can be done again, so only the rest needs its position kept.
 	if backups := t.env.Graph.Backups; backups != nil && len(epoch.Records)+len(epoch.Changes)+len(epoch.Announcements) > 0 {
 		epoch.Backups = t.inputs.backups(backups)

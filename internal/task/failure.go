@@ -22,10 +22,18 @@ func (t *Task) handleFailure() error {
 		t.recovery.saveFailed(t.work.steps)
 		return t.rollback(nil)
 	case failed.effects == 0:
+		// A record that cannot be read fails before its step, and so before a single step's undo point.
+		if t.recovery.singleStepping() && t.work.steps > 0 {
+			t.step = step{}
+			if t.step.guard(t.prepare); t.step.failure != nil {
+				return t.handleFailure()
+			}
+			t.save()
+		}
 		t.blame(failed)
 		return nil
 	}
-	if alone := t.recovery.stepFailed(t.work.steps); !alone {
+	if alone := t.recovery.stepFailed(t.work.steps, failed.flushing); !alone {
 		return t.rollback(nil)
 	}
 	return t.rollback(func() { t.blame(failed) })

@@ -15,7 +15,8 @@ import (
 type input struct {
 	topic     *plan.Topic
 	partition int32
-	reader    record.Reader
+	reader    record.Reader // the tape, or something that reads from it
+	tape      tape
 	op        *Op
 	siblings  []*input // all of the task's
 	openedAt  int64    // its offset when the operators were opened
@@ -60,6 +61,9 @@ type input struct {
 	unpacker wire.Unpacker
 	entry    record.Raw // a copy of the pack's, which is the head
 
+	// laggard is a writer that was last seen to hold the watermark back.
+	laggard int
+
 	overtaken map[int32][]int64
 
 	shelf  *shelf // nil unless the topic has one
@@ -75,10 +79,11 @@ type input struct {
 
 func newInput(from Input, partition int32, now, idleAfter int64) *input {
 	in := &input{
-		topic: from.Topic, partition: partition, reader: from.Reader, stopAt: math.MaxInt64, heardAt: now,
+		topic: from.Topic, partition: partition, tape: tape{Reader: from.Reader}, stopAt: math.MaxInt64, heardAt: now,
 		packed: from.Topic.Role == plan.Repartition, returns: from.Topic.Role == plan.Resend,
 		timed: from.Topic.Reader.Timed, followed: record.NoTime, idleAfter: idleAfter, overtaken: from.Overtaken,
 	}
+	in.reader = &in.tape
 	in.ordered = !in.packed && !in.returns && from.Topic.Reader.Needs&plan.TaskOrder != 0
 	in.tracked = in.timed || in.ordered
 	in.checked, in.lastTime, in.standIn = from.Topic.IsChecked() && from.Topic.Home.Width > 1, record.NoTime, record.NoTime

@@ -185,13 +185,27 @@ func (s *inputs) applyAnnouncement(in *input, announcement wire.Announcement) {
 	switch upstream := in.position.Upstream; {
 	case int(announcement.Task) < len(upstream):
 		upstream[announcement.Task] = max(upstream[announcement.Task], announcement.Watermark)
-		if !in.shelf.hasMoved() { // else the writer's own earlier records may be among those
+		// While records that were moved are unread, the writer's own earlier ones may be among them.
+		if !in.shelf.hasMoved() && !in.heldBack() {
 			s.clock.raise(in, slices.Min(upstream))
 		}
 	case announcement.Task == wire.EveryTask && len(upstream) > 0:
 		s.clock.raise(in, announcement.Watermark)
 		in.position.Raise(announcement.Watermark)
 	}
+}
+
+// heldBack reports whether some writer is still at the watermark. It looks from the last such
+// one on, so that an announcement from each costs one pass in all.
+func (in *input) heldBack() bool {
+	upstream := in.position.Upstream
+	for range upstream {
+		if upstream[in.laggard] <= in.position.Watermark {
+			return true
+		}
+		in.laggard = (in.laggard + 1) % len(upstream)
+	}
+	return false
 }
 
 // take moves an input past the record that was handled.
@@ -241,6 +255,7 @@ func (s *inputs) noteShelves() {
 func (s *inputs) save() {
 	for _, in := range s.all {
 		in.saved.CopyFrom(&in.position)
+		in.tape.forget(in.position.Offset)
 		in.op.In, in.taken = in.taken, 0
 		if in.shelf != nil {
 			in.shelf.moved = false
@@ -248,8 +263,10 @@ func (s *inputs) save() {
 	}
 }
 
-func (s *inputs) rollback() {
+// rollback is given the memory that the tapes may take.
+func (s *inputs) rollback(bytes int64) {
 	for _, in := range s.all {
+		in.tape.start(bytes / int64(len(s.all)))
 		in.rewind()
 		in.taken, in.passed = 0, in.proven
 	}

@@ -19,7 +19,7 @@ import (
 // come to wait for a commit that needs a thread to be noticed.
 //
 // A flush passes on what many steps have left, so it is allowed twice that on top. One that
-// fails is single-stepped, as any other is.
+// fails is traced to a step, as any other is.
 
 // limits are the sizes of step, in bytes, that an instance tells apart.
 type limits struct{ small, most int64 }

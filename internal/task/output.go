@@ -13,7 +13,10 @@ import (
 type output struct {
 	records []plan.Out
 	changes []plan.Out // only ever saved
-	packs   map[*plan.Topic][]packs
+	// packs has the destinations that have been written to, and places each one's number
+	// there, from 1. That is kept from epoch to epoch, as most go to few of many.
+	packs  []*packs
+	places map[*plan.Topic][]int32
 	// open lists the destinations with entries that are not saved.
 	open  []*packs
 	arena []byte
@@ -29,6 +32,9 @@ type output struct {
 
 // packs holds the entries for one partition of a repartition topic.
 type packs struct {
+	topic     *plan.Topic
+	partition int32
+
 	bytes  []byte
 	starts []int // of each pack in bytes
 	packer wire.Packer
@@ -131,15 +137,16 @@ func (o *output) announce(topic *plan.Topic, a wire.Announcement) {
 
 // packFor returns packs whose last has room for an entry, and the size that they had.
 func (o *output) packFor(topic *plan.Topic, partition int32, size int, lane int32) (p *packs, before int) {
-	destinations := o.packs[topic]
-	if destinations == nil {
-		if o.packs == nil {
-			o.packs = map[*plan.Topic][]packs{}
-		}
-		destinations = make([]packs, topic.Partitions)
-		o.packs[topic] = destinations
+	places := o.places[topic]
+	if places == nil {
+		places = make([]int32, topic.Partitions)
+		o.places[topic] = places
 	}
-	p = &destinations[partition]
+	if places[partition] == 0 {
+		o.packs = append(o.packs, &packs{topic: topic, partition: partition})
+		places[partition] = int32(len(o.packs))
+	}
+	p = o.packs[places[partition]-1]
 	before = len(p.bytes)
 	if before == p.saved.bytes {
 		o.open = append(o.open, p)
@@ -178,20 +185,17 @@ func (o *output) rollback() {
 }
 
 // take hands over all that is saved, which must be all there is.
-func (o *output) take(stage *plan.Stage) (records, changes []plan.Out) {
+func (o *output) take() (records, changes []plan.Out) {
 	records, changes = o.records, o.changes
-	for _, node := range stage.Nodes { // not the map, so that the order is always the same
-		if node.Kind != plan.Sink {
-			continue
-		}
-		for partition, p := range o.packs[node.Topic] {
-			ends := append(p.starts, len(p.bytes))[1:]
-			for i, start := range p.starts {
-				records = append(records, plan.Out{Topic: node.Topic, Partition: int32(partition), Raw: record.Raw{Value: p.bytes[start:ends[i]], Time: record.NoTime}})
-			}
+	// The next epoch is likely to be as large, and growing a slice copies it.
+	next := output{meter: o.meter, places: o.places, records: make([]plan.Out, 0, len(records)), changes: make([]plan.Out, 0, len(changes))}
+	for _, p := range o.packs {
+		o.places[p.topic][p.partition] = 0
+		ends := append(p.starts, len(p.bytes))[1:]
+		for i, start := range p.starts {
+			records = append(records, plan.Out{Topic: p.topic, Partition: p.partition, Raw: record.Raw{Value: p.bytes[start:ends[i]], Time: record.NoTime}})
 		}
 	}
-	// The next epoch is likely to be as large, and growing a slice copies it.
-	*o = output{meter: o.meter, records: make([]plan.Out, 0, len(o.records)), changes: make([]plan.Out, 0, len(changes))}
+	*o = next
 	return records, changes
 }

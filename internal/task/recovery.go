@@ -14,18 +14,24 @@ import (
 // operators are opened anew. At full speed the last undo point is the last seal.
 //
 // That undoes the good steps too. So the task replays as many steps as had passed, and
-// then single-steps, with an undo point on each side of every step. When the bad record
+// then single-steps, with an undo point on each side of the step. When the bad record
 // fails again, the rollback undoes it alone, and only then does the error policy apply.
-// If it passes this time, nothing is lost. A flush or an encoding that fails at a
-// save may be the fault of any step since the last one, so all of those are
-// single-stepped. A step that fails before its first effect needs none of this.
+// If it passes this time, nothing is lost. A step that fails before its first effect needs
+// none of this.
 //
-// No step is rolled back twice for others' failures, so many bad records cost linear time.
+// A flush or an encoding that fails at a save may be the fault of any step since the last
+// one, and the task finds which by halves. More may follow, so it then takes undo points at
+// distances that double.
+//
+// An undo point flushes combiners and logs whole values, so a failure must cause few. And no
+// failure undoes many more steps than have passed since the last, so they cost linear time.
 
 // recovery decides how a task goes on after a failure.
 type recovery struct {
 	replays     int // steps to do at full speed before single-stepping
 	singleSteps int // steps to do one at a time after those
+	suspects    int // steps to come, one of which has failed a save
+	stride      int // steps between the undo points after those; zero once they are far apart
 
 	retries     int // of the current step
 	openRetries int
@@ -35,9 +41,11 @@ type recovery struct {
 	suspect     suspect
 }
 
-// Single-stepping lasts this long after a failure, since a rollback from full speed has
-// to fetch its input again and bad records come in runs.
-const minSingleSteps = 1000
+const (
+	// singlesAtFailure are the step that has failed and the next, as bad records come in runs.
+	singlesAtFailure = 2
+	maxStride        = 1 << 16
+)
 
 func (r *recovery) singleStepping() bool { return r.singleSteps > 0 && r.replays == 0 }
 
@@ -46,9 +54,23 @@ func (r *recovery) held(now int64) bool { return now < r.retryAt }
 // passed notes a step that is done with, whether it succeeded or was rejected.
 func (r *recovery) passed() {
 	if r.replays > 0 {
-		r.replays--
+		r.replays, r.suspects = r.replays-1, max(r.suspects-1, 0)
 	} else if r.singleSteps > 0 {
-		r.singleSteps, r.retries = r.singleSteps-1, 0
+		r.singleSteps, r.suspects, r.retries = r.singleSteps-1, max(r.suspects-1, 0), 0
+		if r.singleSteps == 0 {
+			r.planUndoPoint()
+		}
+	}
+}
+
+func (r *recovery) planUndoPoint() {
+	switch {
+	case r.suspects > 0:
+		r.replays, r.singleSteps = r.suspects/2, 1
+	case r.stride > 0 && r.stride <= maxStride:
+		r.replays, r.singleSteps, r.stride = r.stride, 1, 2*r.stride
+	default:
+		r.stride = 0
 	}
 }
 
@@ -56,17 +78,19 @@ func (r *recovery) passed() {
 func (r *recovery) single() { r.replays, r.singleSteps = 0, max(r.singleSteps, 1) }
 
 // stepFailed plans a rollback, and reports whether the failed step was alone since the undo point.
-func (r *recovery) stepFailed(stepsBefore int) (alone bool) {
-	if r.singleStepping() {
-		r.singleSteps = max(r.singleSteps, minSingleSteps)
-		return true
+func (r *recovery) stepFailed(stepsBefore int, flushing bool) (alone bool) {
+	alone, r.suspects, r.singleSteps = r.singleStepping(), 0, singlesAtFailure
+	if !alone {
+		r.replays = stepsBefore
+	} else if flushing {
+		r.stride = min(r.stride, 1)
 	}
-	r.replays, r.singleSteps = stepsBefore, minSingleSteps
-	return false
+	return alone
 }
 
 func (r *recovery) saveFailed(stepsBefore int) {
-	r.replays, r.singleSteps = 0, stepsBefore+minSingleSteps
+	r.suspects, r.stride = max(stepsBefore, 1), 1
+	r.planUndoPoint()
 }
 
 func (r *recovery) retryStep(now int64) (tries int) {

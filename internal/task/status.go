@@ -16,6 +16,8 @@ type Status struct {
 	Idle      bool // an input is idle, and needs Follow
 	Waiting   bool // a record waits for others that may be on their way, and needs Clear
 	Calling   bool // a call is out, and the task will be woken for its outcome
+	// Unannounced means that a watermark has risen since it was last sealed, or may have.
+	Unannounced bool
 	// Stray is what the task has stopped short of, until its plan.Home has changed.
 	Stray *plan.Stray
 	// WakeAt, unless zero, is when it needs a Run though nothing arrives.
@@ -67,6 +69,7 @@ func (t *Task) describe(status *Status) {
 	}
 	status.Changed = t.work.changed() || t.epoch.saved || t.announcer.due(t.clock.now) || t.inputs.changed()
 	status.Idle, status.Waiting, status.Stray = t.inputs.idle(), t.merge.waiting, t.inputs.stray
+	status.Unannounced = t.announcer.pending() || t.operators.open == nil
 	status.Calling = progress.Calling && !held && status.Stopped == nil
 	// A backlog that the task cannot work off is no reason for long epochs.
 	status.Behind = t.inputs.behind() && !held && !status.Throttled && !t.jobs.full() && !status.Waiting && status.Stray == nil && !t.eraser.halted()

@@ -12,7 +12,7 @@ type work struct {
 }
 
 func (w *work) open(env *Env, id plan.TaskID, s *step) error {
-	w.tally.events = map[Event]int64{}
+	w.tally.events, w.out.places = map[Event]int64{}, map[*plan.Topic][]int32{}
 	w.stores.Fail, w.stores.Touches, w.out.meter = s.fail, &s.effects, &w.stores.Meter
 	return w.stores.open(env, id)
 }
@@ -42,8 +42,8 @@ func (w *work) rollback() {
 }
 
 // take moves all that is saved into an epoch.
-func (w *work) take(into *Epoch, stage *plan.Stage) {
-	into.Records, into.Changes = w.out.take(stage)
+func (w *work) take(into *Epoch) {
+	into.Records, into.Changes = w.out.take()
 	into.Counts, w.tally.saved = w.tally.saved, Counts{}
 	into.Counts.CacheHits, into.Counts.CacheMisses = w.stores.Hits, w.stores.Misses
 	w.stores.Hits, w.stores.Misses = 0, 0
@@ -90,7 +90,7 @@ func (t *Task) rollback(meanwhile func()) error {
 		return err
 	}
 	t.work.rollback()
-	t.inputs.rollback()
+	t.inputs.rollback(t.env.BufferBytes.Load() / 2)
 	if meanwhile != nil {
 		meanwhile()
 	}
