@@ -14,6 +14,7 @@ type Replay struct {
 	mark state.Mark
 	// Discarded says why the copy that was there was thrown away, if one was.
 	Discarded string
+	empty     bool // nothing has been applied to the copy
 }
 
 // Begin keeps what the copy holds if that is usable, and else empties it.
@@ -31,6 +32,7 @@ func Begin(local *state.Copy, log Log) (*Replay, error) {
 		}
 	}
 	// The mark goes in before any data, so a copy with no mark is always empty.
+	r.empty = true
 	r.mark = state.Mark{TopicID: log.Topic.ID, Offset: log.Start, AsOf: log.At}
 	return r, local.Writer().Close(r.mark)
 }
@@ -43,13 +45,25 @@ const recordsAtOnce = 20_000
 
 // Apply writes records that have arrived, and reports whether there may be more.
 // Log is the newest that is known of the changelog.
-func (r *Replay) Apply(reader record.Cursor, log Log) (more bool, err error) {
+func (r *Replay) Apply(reader record.Cursor, log Log) (more bool, _ error) {
 	w := r.copy.Writer()
-	reached := r.mark
+	reached, more, err := r.read(reader, log, func(key, value []byte) error {
+		w.Set(key, value)
+		return nil
+	})
+	if closeErr := w.Close(reached); closeErr != nil {
+		return false, closeErr
+	}
+	r.mark, r.empty = reached, false
+	return more, err
+}
+
+func (r *Replay) read(reader record.Cursor, log Log, set func(key, value []byte) error) (reached state.Mark, more bool, err error) {
+	reached = r.mark
 	for range recordsAtOnce {
 		var raw *record.Raw
 		if raw, err = reader.Next(); raw != nil {
-			err = apply(w, raw)
+			err = apply(raw, set)
 		}
 		if err != nil {
 			err = fmt.Errorf("%s, partition %d, offset %d: %w", log.Topic.Kafka, r.copy.Partition, reached.Offset, err)
@@ -62,20 +76,15 @@ func (r *Replay) Apply(reader record.Cursor, log Log) (more bool, err error) {
 	if reached.Offset >= log.End {
 		reached.AsOf = log.At
 	}
-	if closeErr := w.Close(reached); closeErr != nil {
-		return false, closeErr
-	}
-	r.mark = reached
-	return more, err
+	return reached, more, err
 }
 
-func apply(w *state.Writer, raw *record.Raw) (err error) {
+func apply(raw *record.Raw, set func(key, value []byte) error) (err error) {
 	value := raw.Value
 	if value != nil {
 		if value, err = wire.ChangedValue(value); err != nil {
 			return err
 		}
 	}
-	w.Set(raw.Key, value)
-	return nil
+	return set(raw.Key, value)
 }

@@ -42,6 +42,9 @@ type Restorer struct {
 	Observer    Observer
 	// Threads is a semaphore, which bounds the restores that are on a core.
 	Threads host.Signal
+	Sorting Sorting
+
+	pileBytes atomic.Int64
 }
 
 // Progress says that Left of Total changelog offsets are still to be replayed. Any
@@ -128,7 +131,7 @@ func (r *Restorer) begin(ctx context.Context, id plan.TaskID, bounds kafka.Bound
 		if log.hasNothingAfter(replay.Offset()) {
 			currentAt = log.At
 		}
-		t.stores = append(t.stores, &storeReplay{Replay: replay, log: log, currentAt: currentAt})
+		t.stores = append(t.stores, &storeReplay{Replay: replay, log: log, currentAt: currentAt, pileBytes: r.pileFor(log.End - replay.Offset())})
 	}
 	progress.Left.Store(t.left())
 	progress.Total.Store(t.left())

@@ -10,6 +10,7 @@ import (
 	"github.com/weirstream/weir/internal/host"
 	"github.com/weirstream/weir/internal/kafka"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state"
 )
 
 // A taskReplay replays all of one task's changelogs side by side.
@@ -29,6 +30,9 @@ type storeReplay struct {
 	stream kafka.Stream // nil until there is something to read
 	// currentAt is a time by which the copy had missed no deletion.
 	currentAt time.Time
+	// sorter, unless nil, has what has been read and is not yet in the copy.
+	sorter    *state.Sorter
+	pileBytes int // zero once changes are written as they come
 }
 
 // ErrOutrun means that a copy has been thrown away, and must be restored again.
@@ -53,6 +57,7 @@ func (t *taskReplay) close() {
 		if store.stream != nil {
 			store.stream.Close()
 		}
+		store.dropSorter()
 	}
 }
 
@@ -103,7 +108,11 @@ func (t *taskReplay) apply(ctx context.Context, store *storeReplay) (more bool, 
 	if end, at, known := store.stream.End(); known && end > log.End {
 		log.End, log.At = end, at
 	}
-	more, err = store.Apply(store.stream, log)
+	if store.pileBytes > 0 {
+		more, err = store.sort(ctx, t.DB, log, t.Sorting.LegBytes)
+	} else {
+		more, err = store.Apply(store.stream, log)
+	}
 	t.Observer.Replayed(store.Offset() - before)
 	return more, cmp.Or(store.keepCurrent(true), err)
 }
@@ -123,7 +132,7 @@ func (t *taskReplay) report() {
 func (t *taskReplay) caughtUp() bool {
 	var lag int64
 	for _, store := range t.stores {
-		if store.stream == nil {
+		if store.stream == nil || store.sorter != nil {
 			return false
 		}
 		end, _, known := store.stream.End()

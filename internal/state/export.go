@@ -115,8 +115,12 @@ func present(value []byte) []byte {
 
 // ReadSSTable yields the entries of an sstable that a Run of this copy wrote, until yield
 // returns false. A deletion has a nil value. The bytes are valid only during the call.
-func (c *Copy) ReadSSTable(encoded []byte, yield func(key, value []byte) bool) (err error) {
-	readable, err := sstable.NewSimpleReadable(vfs.NewMemFile(encoded))
+func (c *Copy) ReadSSTable(encoded []byte, yield func(key, value []byte) bool) error {
+	return readTable(vfs.NewMemFile(encoded), func(key, value []byte) bool { return yield(key[len(c.prefix)+1:], value) })
+}
+
+func readTable(file vfs.File, yield func(key, value []byte) bool) (err error) {
+	readable, err := sstable.NewSimpleReadable(file)
 	if err != nil {
 		return err
 	}
@@ -138,7 +142,7 @@ func (c *Copy) ReadSSTable(encoded []byte, yield func(key, value []byte) bool) (
 			}
 			value = present(value)
 		}
-		if !yield(entry.K.UserKey[len(c.prefix)+1:], value) {
+		if !yield(entry.K.UserKey, value) {
 			break
 		}
 	}

@@ -1,12 +1,11 @@
 package state
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"strconv"
 	"sync"
 	"time"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // An Import replaces a copy with runs of sstables. They wait on disk until all
@@ -24,12 +23,7 @@ func (c *Copy) Import(runs int) *Import { return &Import{copy: c, paths: make([]
 // Add takes one sstable of a run, in any order and from any goroutine. Later runs
 // override earlier ones.
 func (im *Import) Add(run int, sstable []byte) error {
-	db := im.copy.db
-	if err := db.fs.MkdirAll(db.staging, 0o700); err != nil {
-		return diskError(err)
-	}
-	path := db.fs.PathJoin(db.staging, strconv.FormatInt(db.staged.Add(1), 10))
-	file, err := db.fs.Create(path, vfs.WriteCategoryUnspecified)
+	file, path, err := im.copy.db.stage()
 	if err != nil {
 		return diskError(err)
 	}
@@ -57,12 +51,40 @@ func (im *Import) Commit(mark Mark) error {
 			return err
 		}
 	}
+	return im.ingest(mark)
+}
+
+func (im *Import) ingest(mark Mark) error {
 	for _, run := range im.paths {
-		if err := c.db.lsm.ingest(run); err != nil {
+		if err := im.copy.db.lsm.ingest(run); err != nil {
 			return err
 		}
 	}
-	return c.Writer().Close(mark)
+	return im.copy.Writer().Close(mark)
+}
+
+// tableBytes is the size of the sstables that Absorb writes.
+const tableBytes = 2 << 20
+
+// Absorb applies a sorter's changes to the copy as sstables, and then the mark. Deletions are
+// left out if it is known to be empty.
+func (c *Copy) Absorb(ctx context.Context, changes *Sorter, empty bool, mark Mark) error {
+	im := c.Import(1)
+	defer im.Close()
+	run := NewRun(c, tableBytes, func(encoded []byte) error { return cmp.Or(ctx.Err(), im.Add(0, encoded)) })
+	for key, value := range changes.Sorted() {
+		if value == nil && empty {
+			continue
+		}
+		if err := run.Set(key, value); err != nil {
+			return err
+		}
+	}
+	// The sstables go past the memtables, where the copy's first mark may still be.
+	if err := cmp.Or(changes.Err(), run.Flush(), c.db.Flush()); err != nil {
+		return err
+	}
+	return im.ingest(mark)
 }
 
 // Close deletes the sstables that Pebble has not taken.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/tidwall/btree"
 )
 
@@ -20,7 +21,8 @@ type MemoryDisk struct {
 
 // Open returns a DB on what was flushed. There must be no other.
 func (d *MemoryDisk) Open() *DB {
-	return &DB{lsm: &memoryLSM{memoryReader{d.flushed.Copy()}, d}, lives: map[string]int{}, failed: make(chan struct{})}
+	fs := vfs.NewMem()
+	return &DB{lsm: &memoryLSM{memoryReader{d.flushed.Copy()}, d, fs}, fs: fs, staging: "staging", lives: map[string]int{}, failed: make(chan struct{})}
 }
 
 // Crash keeps as many of the unflushed batches as choose says, given their number.
@@ -79,6 +81,7 @@ func (r memoryReader) scan(span Span, visit func(key, value []byte) bool) error 
 type memoryLSM struct {
 	memoryReader
 	disk *MemoryDisk
+	fs   vfs.FS
 }
 
 func (m *memoryLSM) write(writes memoryWrites) {
@@ -94,6 +97,26 @@ func (m *memoryLSM) deleteSpan(span Span) error {
 	})
 	m.write(deletions)
 	return err
+}
+
+// ingest goes past what has not been flushed.
+func (m *memoryLSM) ingest(paths []string) error {
+	var writes memoryWrites
+	for _, path := range paths {
+		file, err := m.fs.Open(path)
+		if err == nil {
+			err = readTable(file, func(key, value []byte) bool {
+				writes = append(writes, memoryWrite{string(key), bytes.Clone(value)})
+				return true
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	writes.applyTo(m.keys)
+	writes.applyTo(&m.disk.flushed)
+	return nil
 }
 
 func (m *memoryLSM) flush() (<-chan struct{}, error) {
@@ -113,7 +136,6 @@ func (m *memoryLSM) lastPurge() time.Time       { return m.disk.purged }
 func (m *memoryLSM) snapshot() (reader, func()) { return memoryReader{m.keys.Copy()}, func() {} }
 func (m *memoryLSM) newBatch() batch            { return &memoryBatch{lsm: m} }
 func (*memoryLSM) excise(Span) error            { return errors.ErrUnsupported }
-func (*memoryLSM) ingest([]string) error        { return errors.ErrUnsupported }
 func (*memoryLSM) diskBytes(Span) int64         { return 0 }
 func (*memoryLSM) close() error                 { return nil }
 

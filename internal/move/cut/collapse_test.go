@@ -31,11 +31,11 @@ func randomChanges(random *rand.Rand, n int, last map[string]string) Records {
 	}
 }
 
-func TestACollapseGivesEachKeysLastValueInAnyNumberOfPasses(t *testing.T) {
-	for seed := range uint64(60) {
+func TestACollapseGivesEachKeysLastValue(t *testing.T) {
+	for seed := range uint64(12) {
 		random, last, db := rand.New(rand.NewPCG(seed, 0)), map[string]string{}, new(state.MemoryDisk).Open()
 		var got, want []string
-		for raw, err := range (&Scratch{db: db}).collapse(t.Context(), randomChanges(random, int(seed*10), last), 1<<random.IntN(20), 2+random.IntN(4)) {
+		for raw, err := range (&Scratch{db: db}).Collapse(t.Context(), randomChanges(random, int(seed*seed*60), last)) {
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -47,9 +47,6 @@ func TestACollapseGivesEachKeysLastValueInAnyNumberOfPasses(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Fatalf("seed %d gives\n%.20q, want\n%.20q", seed, got, want)
 		}
-		if left, err := db.Copies(); err != nil || len(left) > 0 {
-			t.Fatalf("seed %d leaves %d tables: %v", seed, len(left), err)
-		}
 	}
 }
 
@@ -58,7 +55,7 @@ func TestACollapseThatIsCutShortEndsInAnError(t *testing.T) {
 	defer cancel()
 	changes := randomChanges(rand.New(rand.NewPCG(1, 0)), 2000, map[string]string{})
 	var last error
-	for _, last = range (&Scratch{db: new(state.MemoryDisk).Open()}).collapse(ctx, changes, 100<<10, mostRuns) {
+	for _, last = range (&Scratch{db: new(state.MemoryDisk).Open()}).Collapse(ctx, changes) {
 		cancel()
 	}
 	if !errors.Is(last, context.Canceled) {
