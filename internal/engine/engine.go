@@ -46,6 +46,7 @@ type Config struct {
 	IdleAdvance bool
 	// WatchInterval is the least time between looks at the manifest and the topics.
 	WatchInterval time.Duration
+	Sorting       restore.Sorting
 	// URL is where the instance answers queries, if it does.
 	URL string
 	// Savepoints is nil if the app takes none.
@@ -66,6 +67,7 @@ func ConfigOf(s *config.Settings) Config {
 
 		Identity: identity, Policy: task.PolicyOf(s), Guarantee: s.Guarantee, Start: s.Start, Until: s.Until, Memory: s.Memory,
 		Standbys: s.Standbys, KeepPlace: s.KeepPlace, IdleAdvance: s.IdleAdvance, Abandon: s.Abandon, WatchInterval: 2 * time.Second,
+		Sorting: restore.Sorting{From: 50_000, LegBytes: 256 << 20},
 	}
 }
 
@@ -117,6 +119,8 @@ type Engine struct {
 	stopAt    kafka.Offsets // where the inputs ended at the start, if the run is to end; see also lapseCarriage
 	warm      sync.Map      // of the plan.TaskID of each standby that has caught up
 	backlog   atomic.Bool
+	// keepsOrder is set if a task may wait for others upstream.
+	keepsOrder bool
 
 	// The rest is the loop's own.
 	core          *core.Core
@@ -140,6 +144,7 @@ func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 		Parts: parts, config: c, log: parts.Cluster.Log(), admission: admitted, order: commit.OrderFor(c.Guarantee, parts.Graph),
 		mailbox: mailbox{filled: host.NewSignal()}, judged: host.NewSignal(), waiting: host.NewSignal(), runners: map[plan.TaskID]*runner{},
 	}
+	e.keepsOrder = slices.ContainsFunc(e.Graph.Topics, func(t *plan.Topic) bool { return t.Shelf != nil })
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	e.env = &task.Env{Graph: e.Graph, Policy: c.Policy, Host: e.Cluster, DB: e.DB, Reloads: admitted.Latest().Reloads, AnnounceInterval: announceInterval(e.Graph)}
 	e.env.Erasures = admitted.Erasures
@@ -149,7 +154,7 @@ func New(ctx context.Context, parts Parts, c Config) (*Engine, error) {
 	e.env.Share(c.Memory, e.Graph.Tasks())
 	e.restorer = &restore.Restorer{
 		Cluster: e.Cluster, Fetcher: e.Cluster.Fetcher(e.ctx, c.Memory*task.FetchShare/100), DB: e.DB, Graph: e.Graph,
-		Checkpoints: e.Checkpoints, Observer: e.Observer, Threads: host.NewSemaphore(c.Threads),
+		Checkpoints: e.Checkpoints, Observer: e.Observer, Threads: host.NewSemaphore(c.Threads), Sorting: c.Sorting,
 	}
 	e.member = group.New(e.Cluster, c.Identity, e.report, e.mailbox.filled.Send)
 	c.LastPurge = e.DB.LastPurge()
@@ -212,7 +217,7 @@ func (e *Engine) start(ctx context.Context) (err error) {
 	e.serveChosen()
 	e.watch(e.member.Run)
 	e.watch(e.watchTopics)
-	if slices.ContainsFunc(e.Graph.Topics, func(t *plan.Topic) bool { return t.Shelf != nil }) {
+	if e.keepsOrder {
 		e.watch(e.clearLanes)
 	}
 	if e.mayIdle() {

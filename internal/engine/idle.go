@@ -12,10 +12,12 @@ import (
 )
 
 const (
-	// An idle partition's time trails the group's by up to this much.
+	// The group's time is read this often for the idle partitions to follow.
 	followInterval = 200 * time.Millisecond
-	// While none is idle here, the group's time is read only to date the silences.
+	// While none is idle here, or nothing moves, the group's time is read this seldom.
 	silenceInterval = time.Second
+	// Each reading costs more the more partitions it has, so among many they wait in proportion.
+	fewPartitions, manyPartitions = 100, 500
 )
 
 func (e *Engine) mayIdle() bool {
@@ -26,19 +28,34 @@ func (e *Engine) mayIdle() bool {
 // grouptime says why.
 func (e *Engine) followGroup(ctx context.Context) error {
 	idler := grouptime.Idler{Timeout: e.config.Policy.IdleTimeout, Advance: e.config.IdleAdvance}
-	var readAt time.Time
-	for e.Cluster.Sleep(ctx, followInterval) == nil {
-		anyIdle, _ := ask(ctx, e, e.core.AnyIdle)
-		if !anyIdle && e.Cluster.Now().Sub(readAt) < silenceInterval {
+	inputs := e.Graph.TopicsWhere(grouptime.HasClock)
+	var partitions time.Duration
+	for _, topic := range inputs {
+		partitions += time.Duration(topic.Partitions)
+	}
+	stretch := func(interval time.Duration) time.Duration {
+		return interval * min(max(partitions, fewPartitions), manyPartitions) / fewPartitions
+	}
+	var (
+		readAt time.Time
+		last   grouptime.Snapshot
+		moving bool
+	)
+	for e.Cluster.Sleep(ctx, stretch(followInterval)) == nil {
+		urgent, _ := ask(ctx, e, func() bool { return e.core.AnyIdle() && (moving || e.core.CommittedSince(readAt)) })
+		if !urgent && e.Cluster.Now().Sub(readAt) < stretch(silenceInterval) {
 			continue
 		}
-		snapshot, err := group.Committed(ctx, e.Cluster, e.Graph)
+		asked := e.Cluster.Now()
+		snapshot, err := group.CommittedIn(ctx, e.Cluster, e.Graph, inputs)
 		if e.Cluster.Troubles().Note(host.Attempt{Action: "read the group's time"}, err, e.Cluster.Now()); err != nil {
 			continue // time waits, as it does for the fetches
 		}
-		readAt = e.Cluster.Now()
-		targets := idler.Targets(snapshot, readAt)
-		e.mailbox.post(func() { e.core.Follow(targets) })
+		targets := idler.Targets(snapshot, e.Cluster.Now()).Beyond(snapshot)
+		readAt, last, moving = asked, snapshot, len(targets) > 0 || !snapshot.Equal(last)
+		if len(targets) > 0 {
+			e.mailbox.post(func() { e.core.Follow(targets) })
+		}
 	}
 	return nil
 }

@@ -112,21 +112,21 @@ func (e *Engine) loop(ctx context.Context) error {
 		e.core.Stop(e.DB.Err())
 		e.mailbox.filled.Take()
 		e.mailbox.deliver(false)
-		for id, r := range e.runners {
-			if r.woken.Load() {
-				e.core.Wake(id)
-			}
-		}
 		view := e.member.View()
 		next, stopped := e.core.Decide(view)
 		if stopped != nil {
 			return stopped
 		}
-		if e.core.AnyWaiting() {
+		if e.keepsOrder && e.core.AnyWaiting() {
 			e.waiting.Send()
 		}
-		e.publish(now, view)
-		_ = e.Cluster.Wait(ctx, e.mailbox.filled, min(next.Sub(now), e.nextPublish.Sub(now)))
+		wait := next.Sub(now)
+		if now.Before(e.nextPublish) {
+			wait = min(wait, e.nextPublish.Sub(now))
+		} else {
+			e.publish(now, view)
+		}
+		_ = e.Cluster.Wait(ctx, e.mailbox.filled, wait)
 	}
 }
 

@@ -74,7 +74,7 @@ func (s shell) openTask(ctx context.Context, r *runner, survey *survey) (err err
 	}
 	wake := func() {
 		if !r.woken.Swap(true) {
-			s.mailbox.filled.Send()
+			s.mailbox.post(func() { s.core.Wake(r.id) })
 		}
 	}
 	var inputs []task.Input

@@ -130,6 +130,9 @@ func prepare(t *task.Task, turn core.Turn) (wroteBack bool, err error) {
 	if turn.Roll {
 		t.Roll()
 	}
+	if turn.Repeat {
+		t.Repeat()
+	}
 	if !turn.WriteBack || !t.Settled() {
 		return false, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine/core"
@@ -21,6 +22,7 @@ func (s shell) Assigned(view group.View) {
 	s.log.Info("assigned", "generation", view.Generation, "active", view.Active, "standby", view.Standby)
 	s.Observer.Rebalanced(view.Active, view.Standby)
 	s.env.Share(s.config.Memory, view.Active)
+	s.restorer.Share(s.config.Memory*task.CacheShare/100, slices.Concat(view.Active, view.Standby))
 }
 
 func (s shell) Release(held func(plan.TaskID) bool) { s.member.Release(held) }

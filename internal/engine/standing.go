@@ -36,9 +36,6 @@ type TaskStanding struct {
 }
 
 func (e *Engine) publish(now time.Time, view group.View) {
-	if now.Before(e.nextPublish) {
-		return
-	}
 	e.nextPublish = now.Add(publishInterval)
 	e.backlog.Store(e.core.Backlog())
 	e.noteCommits(nil)

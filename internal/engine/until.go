@@ -51,6 +51,17 @@ func (e *Engine) runToEnd(ctx context.Context) error {
 	return err
 }
 
+func (e *Engine) awaitAnnouncements(ctx context.Context) error {
+	for {
+		if announced, err := ask(ctx, e, e.core.Announced); announced || err != nil {
+			return err
+		}
+		if err := e.Cluster.Sleep(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+}
+
 func reached(ends kafka.Offsets, topic *plan.Topic, partition int, p wire.Position) bool {
 	return ends[topic] == nil || p.Offset >= ends[topic][partition] && !p.Busy
 }
@@ -106,6 +117,9 @@ func (e *Engine) settle(ctx context.Context) error {
 	loops := slices.ContainsFunc(hops, (*plan.Topic).IsInput)
 	var last kafka.Offsets
 	for pass := 0; loops || pass <= 2*len(hops); pass++ {
+		if err := e.awaitAnnouncements(ctx); err != nil {
+			return err
+		}
 		ends, err := e.ends(ctx, hops)
 		if err != nil || pass > 0 && maps.EqualFunc(ends, last, slices.Equal) {
 			return err

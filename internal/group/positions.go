@@ -20,22 +20,33 @@ const NoOffset = -1
 
 // Committed returns the group's positions in every topic that the graph reads.
 func Committed(ctx context.Context, cluster kmsg.Requestor, g *plan.Graph) (grouptime.Snapshot, error) {
-	return positions(ctx, cluster, g, g.Tasks(), false)
+	return positions(ctx, cluster, g, inputsOf(g, g.Tasks()), false)
+}
+
+// CommittedIn is Committed for some of those topics.
+func CommittedIn(ctx context.Context, cluster kmsg.Requestor, g *plan.Graph, topics []*plan.Topic) (grouptime.Snapshot, error) {
+	wanted := inputsOf(g, g.Tasks())
+	maps.DeleteFunc(wanted, func(topic *plan.Topic, _ []int32) bool { return !slices.Contains(topics, topic) })
+	return positions(ctx, cluster, g, wanted, false)
 }
 
 // Stable returns the positions of some tasks. It fails with
 // kerr.UnstableOffsetCommit while an open transaction may yet change one.
 func Stable(ctx context.Context, cluster kmsg.Requestor, g *plan.Graph, tasks []plan.TaskID) (grouptime.Snapshot, error) {
-	return positions(ctx, cluster, g, tasks, true)
+	return positions(ctx, cluster, g, inputsOf(g, tasks), true)
 }
 
-func positions(ctx context.Context, cluster kmsg.Requestor, g *plan.Graph, tasks []plan.TaskID, stable bool) (grouptime.Snapshot, error) {
-	wanted := map[*plan.Topic][]int32{}
+func inputsOf(g *plan.Graph, tasks []plan.TaskID) map[*plan.Topic][]int32 {
+	inputs := map[*plan.Topic][]int32{}
 	for _, id := range tasks {
 		for _, topic := range g.Stage(id.Stage).InputsOf(id.Partition) {
-			wanted[topic] = append(wanted[topic], id.Partition)
+			inputs[topic] = append(inputs[topic], id.Partition)
 		}
 	}
+	return inputs
+}
+
+func positions(ctx context.Context, cluster kmsg.Requestor, g *plan.Graph, wanted map[*plan.Topic][]int32, stable bool) (grouptime.Snapshot, error) {
 	var asked []kmsg.OffsetFetchRequestGroupTopic
 	snapshot, byName := grouptime.Snapshot{}, map[string][]wire.Position{}
 	for _, topic := range g.TopicsWhere(func(t *plan.Topic) bool { return wanted[t] != nil }) {

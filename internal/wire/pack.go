@@ -26,6 +26,9 @@ const (
 // version 1, so that instances can be upgraded one at a time.
 const withCauses = 2
 
+// jointly is the version of a pack that has only a watermark, and a bit for each task that announces it.
+const jointly = 3
+
 // The lane of a pack is the task that wrote it, or one of these.
 const (
 	NoLane    = -1 // its entries have no causes
@@ -150,32 +153,47 @@ func OnlyAnnounces(value []byte) bool {
 	return err == nil && len(value) > 1
 }
 
+var errMalformedPack = fmt.Errorf("a repartition record is %w", ErrMalformed)
+
 // An Unpacker reads a pack. Its Entry shares memory with the pack.
 type Unpacker struct {
 	Entry
 	Lane   int32
 	cursor Cursor
+	// tasks has the bits of a joint announcement, until nextTask has passed the last.
+	tasks    []byte
+	nextTask int32
 }
 
 // Reset starts on a pack.
 func (u *Unpacker) Reset(pack []byte) error {
 	*u = Unpacker{Lane: NoLane, cursor: Cursor{Rest: pack}}
 	version := int(u.cursor.Byte())
-	err := CheckVersion("a repartition record", version, withCauses)
+	err := CheckVersion("a repartition record", version, jointly)
 	switch {
 	case err != nil:
 		u.cursor.Rest = nil
 	case version == withCauses:
 		u.Lane = int32(u.cursor.Varint())
+	case version == jointly:
+		u.Announcement.Watermark = u.cursor.Varint()
+		u.tasks, u.cursor.Rest = u.cursor.Rest, nil
+		if u.skipUnnamed(); u.cursor.Broken || u.tasks == nil {
+			u.tasks, err = nil, errMalformedPack
+		}
 	}
 	return err
 }
 
 // More reports whether the pack has another entry.
-func (u *Unpacker) More() bool { return len(u.cursor.Rest) > 0 }
+func (u *Unpacker) More() bool { return len(u.cursor.Rest) > 0 || u.tasks != nil }
 
 // Next reads an entry. After an error the pack has no more.
 func (u *Unpacker) Next() error {
+	if u.tasks != nil {
+		u.nextJoint()
+		return nil
+	}
 	c := &u.cursor
 	flags := c.Byte()
 	if flags&hasCause != 0 {
@@ -190,7 +208,7 @@ func (u *Unpacker) Next() error {
 	}
 	if c.Broken || flags&^knownBits != 0 || u.Announcement.Task < 0 {
 		c.Rest = nil
-		return fmt.Errorf("a repartition record is %w", ErrMalformed)
+		return errMalformedPack
 	}
 	return nil
 }

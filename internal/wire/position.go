@@ -88,6 +88,8 @@ const (
 	withGeneration = 2
 	// withErasures is written only once a key has been erased from outside.
 	withErasures = 3
+	// withPalette is written only for more than ManyWriters.
+	withPalette = 4
 	// Brokers refuse more than 4096 characters of metadata. Upstream watermarks
 	// past this many bytes are left out, and read back as their lower bound
 	// until those tasks next announce them.
@@ -105,9 +107,15 @@ func (p *Position) Metadata() string {
 			flags |= 1 << bit
 		}
 	}
+	var palette []byte
+	if len(p.Upstream) > ManyWriters {
+		if palette = appendPalette(nil, p.Watermark, p.Upstream); len(palette) > maxMetadataBytes {
+			palette = nil
+		}
+	}
 	version, b := Version, []byte{flags}
 	switch {
-	case p.Erased > 0, p.Halted:
+	case p.Erased > 0, p.Halted, palette != nil:
 		version, b = withErasures, binary.AppendUvarint(binary.AppendUvarint(b, uint64(p.Generation)), uint64(p.Erased))
 	case p.Generation > 0:
 		version, b = withGeneration, binary.AppendUvarint(b, uint64(p.Generation))
@@ -118,10 +126,14 @@ func (p *Position) Metadata() string {
 	if p.Current > 0 {
 		b = binary.AppendVarint(b, p.Current)
 	}
-	previous := p.Watermark
-	for _, watermark := range p.Upstream {
-		if len(b) < maxMetadataBytes {
-			b, previous = binary.AppendVarint(b, watermark-previous), watermark
+	if palette != nil {
+		version, b = withPalette, append(b, palette...)
+	} else {
+		previous := p.Watermark
+		for _, watermark := range p.Upstream {
+			if len(b) < maxMetadataBytes {
+				b, previous = binary.AppendVarint(b, watermark-previous), watermark
+			}
 		}
 	}
 	return metadataPrefix + strconv.Itoa(version) + "/" + p.Writer + "/" + base64.RawURLEncoding.EncodeToString(b)
@@ -137,7 +149,7 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	}
 	number, rest, _ := strings.Cut(rest, "/")
 	version, _ := strconv.Atoi(number) // anything else reads as 0, which is refused
-	if err := CheckVersion(what, version, withErasures); err != nil {
+	if err := CheckVersion(what, version, withPalette); err != nil {
 		return Position{}, err
 	}
 	writer, encoded, _ := strings.Cut(rest, "/")
@@ -159,6 +171,10 @@ func ParsePosition(offset int64, metadata string) (Position, error) {
 	p.Taken, p.Dead = c.Varint(), c.Varint()
 	if flags&16 != 0 {
 		p.Current = c.Varint()
+	}
+	if version >= withPalette {
+		p.Upstream = readPalette(&c, p.Watermark)
+		c.Broken = c.Broken || len(c.Rest) > 0
 	}
 	for watermark := p.Watermark; len(c.Rest) > 0; {
 		watermark += c.Varint()

@@ -65,9 +65,9 @@ func TestStoredBytesDoNotChange(t *testing.T) {
 
 func TestNewerFormatsAreToldFromDamage(t *testing.T) {
 	for version, want := range map[byte]error{0: wire.ErrMalformed, wire.Version + 1: wire.ErrNewer} {
-		_, packErr := unpack([]byte{2 * version})
+		_, packErr := unpack([]byte{3 * version})
 		_, changeErr := wire.ChangedValue([]byte{version})
-		_, positionErr := wire.ParsePosition(0, "weir/"+string('0'+2*version)+"/me/AAAAAA")
+		_, positionErr := wire.ParsePosition(0, "weir/"+string('0'+3*version)+"/me/AAAAAA")
 		for _, err := range []error{packErr, changeErr, positionErr} {
 			if !errors.Is(err, want) {
 				t.Errorf("version %d gives %v, want %v", version, err, want)

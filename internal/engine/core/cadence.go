@@ -8,6 +8,11 @@ const (
 	commitGap = 5 * time.Millisecond
 	// A commit costs more the more tasks it has, so a wide one waits longer.
 	gapPerTask = time.Millisecond / 2
+	// A commit costs about as much as some hundred records. So over time each must be paid for
+	// by a wait or by its records, though a few may follow a lull at once.
+	commitPrice  = 40 * time.Millisecond
+	recordWorth  = 300 * time.Microsecond
+	commitCredit = 3 * commitPrice
 	// A backlog's epochs are this part of its age.
 	backlogGrowth = 10
 	// An instance that keeps up is behind for a moment with each fetch.
@@ -23,6 +28,8 @@ type cadence struct {
 	lastSeal    time.Time
 	behindSince time.Time // zero while there is no backlog
 	restUntil   time.Time // before which a light load is not sealed
+	paidAt      time.Time // by when the commits so far have been paid for
+	taken       int64     // input records since the last commit
 }
 
 // A load is what the tasks that could be sealed have, between them.
@@ -30,6 +37,7 @@ type load struct {
 	changed bool // work to commit
 	urgent  bool // one cannot go on, or leave, until it is committed
 	working bool // more to do at once
+	waiting bool // one waits for word from others, which a commit may bring
 	behind  bool
 }
 
@@ -39,6 +47,7 @@ func loadOf(entries []*entry) (l load) {
 			l.changed = l.changed || e.status.Changed
 			l.urgent = l.urgent || e.phase == revoked || e.status.Full && !e.lent && !e.notices.pending()
 			l.working = l.working || e.lent || e.status.More || e.woken
+			l.waiting = l.waiting || e.status.Waiting
 			l.behind = l.behind || e.status.Behind
 		}
 	}
@@ -61,11 +70,14 @@ func (c *cadence) sealDue(l load, a *alarm) bool {
 		length := min(c.lastSeal.Sub(c.behindSince)/backlogGrowth, c.backlogInterval)
 		return a.due(c.lastSeal.Add(max(length, c.interval)))
 	}
-	return a.due(c.lastSeal.Add(c.interval)) || !l.working && a.due(c.restUntil)
+	return a.due(c.lastSeal.Add(c.interval)) || !l.working && a.due(c.restUntil) && (l.waiting || a.due(c.paidAt.Add(-commitCredit)))
 }
 
 func (c *cadence) rest(now time.Time, tasks int) {
 	c.restUntil = now.Add(max(commitGap, time.Duration(tasks)*gapPerTask))
+	// Commits that are forced leave no debt for the others.
+	owed := min(max(c.paidAt.Sub(now), 0), commitCredit)
+	c.paidAt, c.taken = now.Add(owed+max(commitPrice-time.Duration(c.taken)*recordWorth, 0)), 0
 }
 
 // Backlog reports whether the instance has been behind for more than a moment.

@@ -49,7 +49,7 @@ func (c *committer) collect(e *entry, epoch *task.Epoch) {
 	if epoch != nil {
 		c.sealed = append(c.sealed, e)
 	}
-	if e.phase == revoked {
+	if e.phase == revoked && !e.notices.Repeat {
 		e.phase = lastSealed
 	}
 }
@@ -93,8 +93,12 @@ func (c *Core) advanceCommit() {
 	if c.committer.sealing {
 		awaited := slices.ContainsFunc(c.roster.entries, func(e *entry) bool { return e.sealWanted && e.live() })
 		c.committer.sealing = awaited && !c.alarm.due(c.cadence.lastSeal.Add(sealPatience))
+		if !c.committer.sealing && slices.ContainsFunc(c.roster.entries, func(e *entry) bool { return e.phase == revoked && e.sealable() && !e.sealWanted }) {
+			c.alarm.set(c.alarm.now) // there may be no commit whose end would bring on its last seal
+		}
 	}
 	if !c.committer.sealing && len(c.committer.sealed) > 0 {
+		c.herald(c.committer.sealed)
 		c.shell.Commit(c.committer.begin(c.alarm.now))
 	}
 }
@@ -116,6 +120,7 @@ func (c *Core) Committed() {
 	for _, e := range c.endCommit() {
 		e.notices.Committed, e.notices.CommitBegan = e.epoch, c.committer.began
 		e.committed, e.epoch, e.uncommitted = e.epoch.Positions, nil, false
+		e.announced = e.announced || len(e.words) > 0
 	}
 	c.writer.failures, c.committer.tryingSince = 0, time.Time{}
 	c.roster.outOfStep = c.roster.outOfStep || !c.writer.sound

@@ -113,6 +113,8 @@ type Core struct {
 	shutdown  shutdown
 	draining  bool
 	placing   bool
+	// nextReview is when all the tasks may next be looked at.
+	nextReview time.Time
 }
 
 // New returns the core of an instance that has no tasks yet.
@@ -130,12 +132,26 @@ func New(config Config, graph *plan.Graph, shell Shell, now time.Time) *Core {
 	}
 }
 
+// Most decisions look at every task, and each task brings events. So among many the decisions
+// are made only so often, and in between threads just go to the tasks that are next.
+const (
+	fewTasks         = 32
+	reviewGapPerTask = 5 * time.Microsecond
+)
+
 // Tick sets the time, for the events and the Decide that follow.
 func (c *Core) Tick(now time.Time) { c.alarm.reset(now) }
 
 // Decide gives the orders that are due. It returns when it must be called again though
 // nothing has happened, or else why the instance has stopped.
 func (c *Core) Decide(view group.View) (next time.Time, stopped error) {
+	if !c.alarm.due(c.nextReview) {
+		c.dispatch()
+		return c.alarm.next, nil
+	}
+	if tasks := len(c.roster.entries); tasks > fewTasks {
+		c.nextReview = c.alarm.now.Add(time.Duration(tasks) * reviewGapPerTask)
+	}
 	c.reconcile(view)
 	c.place()
 	c.advanceCommit()

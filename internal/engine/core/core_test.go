@@ -220,3 +220,55 @@ func TestHowAStopEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestCommitsOfFewRecordsAreSpacedOutAfterTheFirstFew(t *testing.T) {
+	// A second and its 1,000 records are worth 1.3 s, and the credit is 3 commits more.
+	for records, want := range map[int64]int{1: 1300/40 + 3, 1000: 1000 / 5} {
+		s, commits := running(t, 1, p0), 0
+		for range 1000 {
+			s.after(time.Millisecond)
+			s.Wake(p0)
+			for orders := s.decide(); orders != ""; orders = s.decide() {
+				switch verb, _, _ := strings.Cut(orders, " "); verb {
+				case "run":
+					s.Returned(s.turns[p0], Outcome{Taken: records, Status: task.Status{Changed: true}})
+				case "seal":
+					s.sealed(p0)
+				default:
+					commits++
+					s.Committed()
+				}
+			}
+		}
+		if commits < want*9/10 || commits > want*11/10 {
+			t.Errorf("%d records a millisecond gave %d commits in a second, want about %d", records, commits, want)
+		}
+	}
+}
+
+func TestAmongManyTasksAThreadIsPassedOnBeforeTheNextReview(t *testing.T) {
+	ids := make([]plan.TaskID, 10*fewTasks)
+	for i := range ids {
+		ids[i] = plan.TaskID{Stage: "s", Partition: int32(i)}
+	}
+	s := newScript(t, 1)
+	s.assign(assign.Assignment{Active: ids})
+	s.decide()
+	s.WriterRenewed(0, nil)
+	s.decide()
+	s.decide()
+	s.Opened(p0)
+	s.Opened(p1)
+	s.expect("")
+	s.after(time.Duration(len(ids)) * reviewGapPerTask)
+	s.expect("run " + p0.String())
+	s.ends(p0, task.Status{Changed: true})
+	s.expect("run " + p1.String())
+	s.ends(p1, task.Status{})
+	s.Wake(p1)
+	s.expect("run " + p1.String())
+	s.ends(p1, task.Status{})
+	s.expect("")
+	s.after(time.Duration(len(ids)) * reviewGapPerTask)
+	s.expect("seal " + p0.String())
+}

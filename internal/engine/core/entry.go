@@ -27,6 +27,10 @@ type entry struct {
 	// try found work that must be committed first.
 	queried, uncommitted bool
 
+	words []word
+	// announced is set once it has committed its first watermarks, or has found that it has none.
+	announced bool
+
 	// epoch is sealed, and not yet known to be committed.
 	epoch *task.Epoch
 	// committed has the positions of the last epoch that was, until they are trimmed to.
@@ -66,8 +70,10 @@ type Notices struct {
 	Clear task.Clearances
 	// Roll has it write to each of its changelogs.
 	Roll bool
+	// Repeat has it announce its watermarks again.
+	Repeat bool
 }
 
 func (n *Notices) pending() bool {
-	return n.Committed != nil || n.Drain || n.Follow != nil || n.Clear != nil || n.Roll
+	return n.Committed != nil || n.Drain || n.Follow != nil || n.Clear != nil || n.Roll || n.Repeat
 }

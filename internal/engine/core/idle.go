@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/group/grouptime"
 	"github.com/weirstream/weir/internal/plan"
@@ -16,6 +17,9 @@ func (c *Core) resting(e *entry) bool {
 
 // AnyIdle reports whether Follow would move any task.
 func (c *Core) AnyIdle() bool { return slices.ContainsFunc(c.roster.entries, c.resting) }
+
+// CommittedSince reports whether a commit has ended since a time.
+func (c *Core) CommittedSince(at time.Time) bool { return !c.committer.ended.Before(at) }
 
 // Follow moves the idle partitions on to the group's time.
 func (c *Core) Follow(targets task.Targets) {

@@ -118,6 +118,7 @@ func (c *Core) advance(e *entry, to phase) {
 		return
 	}
 	e.phase = to
+	c.noteLeaving(e)
 	switch {
 	case e.lent && e.open:
 		c.shell.Interrupt(e.id)

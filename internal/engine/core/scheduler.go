@@ -37,7 +37,8 @@ type Outcome struct {
 type scheduler struct {
 	idleThreads int
 	turns       int64
-	waiting     []*entry // reused
+	// queue has the tasks that want a thread, those that have waited longest first. Some may no longer.
+	queue []*entry
 
 	limiter  *rate.Limiter // nil if there is no limit
 	promised int64         // quota that running tasks have not accounted for
@@ -61,16 +62,19 @@ func (s *scheduler) wantsThread(e *entry, a *alarm) bool {
 	return e.status.More || e.woken || e.status.Throttled && s.quota(a) > 0 || !e.status.WakeAt.IsZero() && a.due(e.status.WakeAt)
 }
 
-// next returns the tasks to give the idle threads to: those that have waited longest.
-func (s *scheduler) next(entries []*entry, a *alarm) []*entry {
-	s.waiting = s.waiting[:0]
+func (s *scheduler) mayRun(e *entry, a *alarm) bool {
+	return !e.lent && e.phase == assigned && !e.sealWanted && s.wantsThread(e, a)
+}
+
+// line makes the queue afresh.
+func (s *scheduler) line(entries []*entry, a *alarm) {
+	s.queue = s.queue[:0]
 	for _, e := range entries {
-		if !e.lent && e.phase == assigned && s.wantsThread(e, a) {
-			s.waiting = append(s.waiting, e)
+		if s.mayRun(e, a) {
+			s.queue = append(s.queue, e)
 		}
 	}
-	slices.SortStableFunc(s.waiting, func(a, b *entry) int { return cmp.Compare(a.lastTurn, b.lastTurn) })
-	return s.waiting[:min(len(s.waiting), s.idleThreads)]
+	slices.SortStableFunc(s.queue, func(a, b *entry) int { return cmp.Compare(a.lastTurn, b.lastTurn) })
 }
 
 // quota is a small part of the rate, so that the tasks share it.
@@ -121,10 +125,20 @@ func (c *Core) schedule() {
 			c.shell.Lend(turn)
 		}
 	}
-	for _, e := range c.scheduler.next(c.roster.entries, &c.alarm) {
-		turn := e.lend()
-		turn.Quota = c.scheduler.start(e, &c.alarm)
-		c.shell.Lend(turn)
+	c.scheduler.line(c.roster.entries, &c.alarm)
+	c.dispatch()
+}
+
+// dispatch gives the idle threads to the head of the queue.
+func (c *Core) dispatch() {
+	s := &c.scheduler
+	for s.idleThreads > 0 && len(s.queue) > 0 {
+		e := s.queue[0]
+		if s.queue = s.queue[1:]; s.mayRun(e, &c.alarm) {
+			turn := e.lend()
+			turn.Quota = s.start(e, &c.alarm)
+			c.shell.Lend(turn)
+		}
 	}
 }
 
@@ -141,6 +155,7 @@ func (c *Core) close(e *entry) {
 		last = &Turn{ID: e.id, Notices: e.notices, WriteBack: true}
 	}
 	e.lent, e.open, e.phase = true, false, aborted
+	c.noteLeaving(e)
 	c.shell.Close(e.id, last)
 }
 
@@ -151,6 +166,7 @@ func (c *Core) Returned(turn Turn, outcome Outcome) {
 	}
 	e := c.roster.byID[turn.ID]
 	e.lent, e.status = false, outcome.Status
+	c.scheduler.queue, c.cadence.taken = append(c.scheduler.queue, e), c.cadence.taken+outcome.Taken
 	unanswered := turn.Queries && !outcome.WroteBack
 	e.queried, e.uncommitted = e.queried || unanswered, unanswered && e.notices.Committed == nil
 	e.flushWanted, e.purgeWaits = e.flushWanted && !outcome.WroteBack, e.purgeWaits && !outcome.WroteBack
@@ -162,12 +178,17 @@ func (c *Core) Returned(turn Turn, outcome Outcome) {
 		if turn.Seal {
 			c.committer.collect(e, outcome.Epoch)
 		}
+		e.announced = e.announced || !e.status.Unannounced && e.epoch == nil
 		c.Stop(outcome.Status.Stopped)
 	}
 }
 
-// Wake says that something has arrived for a task.
-func (c *Core) Wake(id plan.TaskID) { c.roster.byID[id].woken = true }
+// Wake says that something has arrived for a task, if it is still here.
+func (c *Core) Wake(id plan.TaskID) {
+	if e := c.roster.byID[id]; e != nil {
+		e.woken, c.scheduler.queue = true, append(c.scheduler.queue, e)
+	}
+}
 
 // Query asks for a turn with Queries, and reports whether the task is here to have one.
 func (c *Core) Query(id plan.TaskID) bool {

@@ -148,7 +148,12 @@ func packAnnouncements(epochs []*task.Epoch) (records []plan.Out) {
 		}
 	}
 	for _, topic := range topics {
-		pack := record.Raw{Value: wire.PackAnnouncements(byTopic[topic], topic.Shelf != nil), Time: oldest}
+		pack, all := record.Raw{Time: oldest}, byTopic[topic]
+		if topic.Shelf != nil || slices.ContainsFunc(all, func(a wire.Announcement) bool { return a.Watermark != all[0].Watermark }) {
+			pack.Value = wire.PackAnnouncements(all, topic.Shelf != nil)
+		} else {
+			pack.Value = wire.PackJointly(all, topic.Writers[0].Stage.Partitions)
+		}
 		for partition := range topic.Partitions {
 			records = append(records, plan.Out{Topic: topic, Partition: partition, Raw: pack})
 		}

@@ -211,3 +211,38 @@ func TestOnlyAFormerMembersTransactionIsAborted(t *testing.T) {
 	r.Check(stableAfterAborting())
 	r.expect("offset -1, state [], output []")
 }
+
+func TestOffsetsThatOutgrowABatchGoInSeveralRequests(t *testing.T) {
+	const tasks, batchBytes = 1000, 1 << 20
+	for _, topics := range [][]string{nil, {"out"}} {
+		r := newRig(t, config.ExactlyOnce, simrig.Relay)
+		w := r.open(r.Join("a", r.graph))
+		var epochs []*task.Epoch
+		for offset := range int64(tasks) {
+			epochs = append(epochs, r.epoch(offset)...)
+			for writer := range int64(tasks) {
+				epochs[offset].Positions[0].Upstream = append(epochs[offset].Positions[0].Upstream, writer*writer)
+			}
+		}
+		size := len(epochs[0].Positions[0].Metadata())
+		epochs, most, all := append(epochs, r.epoch(tasks, topics...)...), 0, 0
+		r.Kafka.Amend = func(response kmsg.Response) {
+			var positions int
+			switch response := response.(type) {
+			case *kmsg.OffsetCommitResponse:
+				positions = len(response.Topics[0].Partitions)
+			case *kmsg.TxnOffsetCommitResponse:
+				positions = len(response.Topics[0].Partitions)
+			}
+			most, all = max(most, positions), all+positions
+		}
+		r.Check(r.commit(w, epochs))
+		if most*size > batchBytes || all != tasks+1 {
+			t.Errorf("a request had %d of the %d positions, each of %d bytes", most, all, size)
+		}
+		r.Run(simkafka.MaxDelay)
+		if offset := r.Kafka.Offset("app-in", 0); offset != tasks {
+			t.Errorf("the offset is %d", offset)
+		}
+	}
+}

@@ -19,8 +19,9 @@ func (w *Writer) Offsets(ctx context.Context, epochs []*task.Epoch) error {
 	if !w.open {
 		return w.BareOffsets(ctx, epochs)
 	}
-	topics := w.byTopic(epochs)
-	return w.asMember(ctx, func(view group.View) error { return w.commitInTransaction(ctx, view, topics) })
+	return w.inParts(ctx, epochs, func(view group.View, topics []kmsg.OffsetCommitRequestTopic) error {
+		return w.commitInTransaction(ctx, view, topics)
+	})
 }
 
 // BareOffsets commits positions outside any transaction. It may run beside a commit
@@ -30,9 +31,9 @@ func (w *Writer) Offsets(ctx context.Context, epochs []*task.Epoch) error {
 // way, and could land on top of a later one. So the member resigns, and the broker then
 // refuses whatever has its old ID.
 func (w *Writer) BareOffsets(ctx context.Context, epochs []*task.Epoch) error {
-	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group, request.InstanceID, request.Topics = w.member.AppID, &w.member.InstanceID, w.byTopic(epochs)
-	return w.asMember(ctx, func(view group.View) error {
+	return w.inParts(ctx, epochs, func(view group.View, topics []kmsg.OffsetCommitRequestTopic) error {
+		request := kmsg.NewPtrOffsetCommitRequest()
+		request.Group, request.InstanceID, request.Topics = w.member.AppID, &w.member.InstanceID, topics
 		request.MemberID, request.Generation = view.MemberID, view.Generation
 		response, err := request.RequestWith(ctx, w.producer)
 		if err != nil {
@@ -41,6 +42,21 @@ func (w *Writer) BareOffsets(ctx context.Context, epochs []*task.Epoch) error {
 		}
 		return group.Acknowledged(request.Topics, response.Topics)
 	})
+}
+
+// A broker writes a request's offsets as one batch, which may have a megabyte by default.
+const maxRequestBytes = 512 << 10
+
+// inParts commits the positions in as many requests as they need. Each has whole tasks.
+func (w *Writer) inParts(ctx context.Context, epochs []*task.Epoch, commit func(group.View, []kmsg.OffsetCommitRequestTopic) error) error {
+	for len(epochs) > 0 {
+		topics, taken := w.byTopic(epochs)
+		if err := w.asMember(ctx, func(view group.View) error { return commit(view, topics) }); err != nil {
+			return err
+		}
+		epochs = epochs[taken:]
+	}
+	return nil
 }
 
 // asMember commits under the member's current generation. A rebalance is no reason
@@ -92,9 +108,12 @@ func passing(err error) bool {
 	return false
 }
 
-func (w *Writer) byTopic(epochs []*task.Epoch) (topics []kmsg.OffsetCommitRequestTopic) {
+// byTopic takes the first epochs that fill a request.
+func (w *Writer) byTopic(epochs []*task.Epoch) (topics []kmsg.OffsetCommitRequestTopic, taken int) {
+	const overhead = 64
 	index := map[string]int{}
-	for _, epoch := range epochs {
+	for bytes := 0; taken < len(epochs) && bytes < maxRequestBytes; taken++ {
+		epoch := epochs[taken]
 		for _, position := range epoch.Positions {
 			i, ok := index[position.Topic.Kafka]
 			if !ok {
@@ -106,9 +125,10 @@ func (w *Writer) byTopic(epochs []*task.Epoch) (topics []kmsg.OffsetCommitReques
 			partition.Partition, partition.Offset, partition.Metadata = epoch.Task.Partition, position.Offset, new(position.Metadata())
 			partition.LeaderEpoch = position.Leaders - 1
 			topics[i].Partitions = append(topics[i].Partitions, partition)
+			bytes += overhead + len(w.member.AppID) + len(position.Topic.Kafka) + len(*partition.Metadata)
 		}
 	}
-	return topics
+	return topics, taken
 }
 
 func (w *Writer) commitInTransaction(ctx context.Context, view group.View, topics []kmsg.OffsetCommitRequestTopic) (err error) {

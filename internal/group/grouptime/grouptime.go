@@ -33,6 +33,9 @@
 package grouptime
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -40,6 +43,13 @@ import (
 // A Snapshot has the committed position of each partition of each topic that
 // the app reads. One with no commit has a negative offset.
 type Snapshot map[*plan.Topic][]wire.Position
+
+// Equal reports whether two snapshots say the same.
+func (s Snapshot) Equal(other Snapshot) bool {
+	return maps.EqualFunc(s, other, func(a, b []wire.Position) bool {
+		return slices.EqualFunc(a, b, func(p, q wire.Position) bool { return p.Equal(&q) })
+	})
+}
 
 // Clocks has a watermark for each plan.Topic.Clock.
 type Clocks map[int]int64

@@ -1,6 +1,7 @@
 package grouptime
 
 import (
+	"maps"
 	"time"
 
 	"github.com/weirstream/weir/config"
@@ -35,6 +36,12 @@ type Targets map[place]int64
 func (t Targets) Of(topic *plan.Topic, partition int32) (watermark int64, ok bool) {
 	watermark, ok = t[place{topic, partition}]
 	return watermark, ok
+}
+
+// Beyond drops the targets that the partitions have reached.
+func (t Targets) Beyond(s Snapshot) Targets {
+	maps.DeleteFunc(t, func(at place, watermark int64) bool { return watermark <= s[at.topic][at.partition].Watermark })
+	return t
 }
 
 // Targets takes the latest snapshot. An idle partition's target is the lowest watermark of

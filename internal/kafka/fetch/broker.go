@@ -23,6 +23,10 @@ const (
 	minPatience = 250 * time.Millisecond
 	maxPatience = 32 * time.Second
 
+	trickleBytes    = 16 << 10
+	trickleGap      = 4 * time.Millisecond
+	gapPerPartition = 25 * time.Microsecond
+
 	minPartitionBytes = 32 << 10
 	maxPartitionBytes = 1 << 20
 	readCommitted     = 1
@@ -63,8 +67,9 @@ type answer struct {
 // serve fetches from one broker for as long as the fetcher lives.
 func (f *Fetcher) serve(broker int32, wake host.Signal) {
 	var session session
+	var p poll
 	for busy := false; f.ctx.Err() == nil; {
-		p := f.plan(broker, busy)
+		p = f.plan(broker, busy, p.asks[:0])
 		if len(p.asks) == 0 {
 			_ = host.Real.Wait(f.ctx, wake, host.Forever)
 			continue
@@ -76,8 +81,9 @@ func (f *Fetcher) serve(broker int32, wake host.Signal) {
 		}
 		switch {
 		case err == nil:
-			session.answered(p.asks, response)
+			session.answered(response)
 			busy = f.deliver(p, response)
+			time.Sleep(time.Until(p.sent.Add(p.gapAfter(response))))
 		case p.request.SessionEpoch > 0 && slices.Contains(sessionErrors, err):
 			session.reset()
 		default:
@@ -89,11 +95,26 @@ func (f *Fetcher) serve(broker int32, wake host.Signal) {
 
 var sessionErrors = []error{kerr.FetchSessionIDNotFound, kerr.InvalidFetchSessionEpoch, kerr.FetchSessionTopicIDError, kerr.InconsistentTopicID}
 
-// plan is told whether the last poll brought records.
-func (f *Fetcher) plan(broker int32, busy bool) poll {
+// gapAfter returns the least time from a poll to the next. Each costs something for every
+// partition, so under a trickle of records they are spaced out for more to gather.
+func (p *poll) gapAfter(response *kmsg.FetchResponse) time.Duration {
+	bytes := 0
+	for _, topic := range response.Topics {
+		for i := range topic.Partitions {
+			bytes += len(topic.Partitions[i].RecordBatches)
+		}
+	}
+	if bytes == 0 || bytes >= trickleBytes || p.wait <= shortPoll {
+		return 0
+	}
+	return trickleGap + time.Duration(len(p.asks))*gapPerPartition
+}
+
+// plan is told whether the last poll brought records, and given its memory.
+func (f *Fetcher) plan(broker int32, busy bool, asks []ask) poll {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	p := poll{request: kmsg.NewPtrFetchRequest(), wait: f.Wait, sent: time.Now()}
+	p := poll{request: kmsg.NewPtrFetchRequest(), asks: asks, wait: f.Wait, sent: time.Now()}
 	r, budget := p.request, f.queueBudget()
 	r.MinBytes, r.IsolationLevel, r.Rack = 1, readCommitted, f.Rack
 	r.MaxBytes = int32(min(max(budget/4/int64(len(f.brokers)), minPartitionBytes), 32<<20))
@@ -102,8 +123,9 @@ func (f *Fetcher) plan(broker int32, busy bool) poll {
 	var patience time.Duration
 	// The broker exceeds the limits only for the first partition with data, and may leave
 	// the last with none, so the order must vary. In a session it sees to that itself.
-	for _, i := range rand.Perm(len(f.streams)) {
-		s := f.streams[i]
+	first := rand.IntN(len(f.streams) + 1)
+	for i := range f.streams {
+		s := f.streams[(first+i)%len(f.streams)]
 		if s.broker != broker || s.err != nil {
 			continue
 		}
@@ -176,34 +198,31 @@ func (f *Fetcher) deliver(p poll, response *kmsg.FetchResponse) (busy bool) {
 
 // unpack takes no lock, as it may write to the disk.
 func (f *Fetcher) unpack(p poll, response *kmsg.FetchResponse) map[place]answer {
-	asked, answers := make(map[place]int64, len(p.asks)), map[place]answer{}
-	for _, a := range p.asks {
-		asked[a.place] = a.offset
-	}
+	answers := map[place]answer{}
 	for _, topic := range response.Topics {
 		id := topic.TopicID
 		if i := slices.IndexFunc(p.asks, func(a ask) bool { return a.stream.topic.Kafka == topic.Topic }); topic.Topic != "" && i >= 0 {
 			id = p.asks[i].topic // older responses have names
 		}
 		for i := range topic.Partitions {
-			got := answer{FetchResponseTopicPartition: &topic.Partitions[i], err: kerr.ErrorForCode(topic.Partitions[i].ErrorCode)}
-			at := place{id, got.Partition}
-			offset, wanted := asked[at]
-			if !wanted {
-				continue
-			}
-			if got.err == nil {
-				got.batches, got.flaw = split(got.FetchResponseTopicPartition)
-			}
-			if n := len(got.batches); n > 0 && got.batches[n-1].next <= offset {
-				got.batches, got.err = nil, errStarved
-			}
-			if got.flaw == nil {
-				got.flaw = f.keep(got.batches)
-			}
-			answers[at] = got
-			delete(asked, at)
+			answers[place{id, topic.Partitions[i].Partition}] = answer{FetchResponseTopicPartition: &topic.Partitions[i]}
 		}
+	}
+	for _, a := range p.asks {
+		got, answered := answers[a.place]
+		if !answered {
+			continue
+		}
+		if got.err = kerr.ErrorForCode(got.ErrorCode); got.err == nil {
+			got.batches, got.flaw = split(got.FetchResponseTopicPartition)
+		}
+		if n := len(got.batches); n > 0 && got.batches[n-1].next <= a.offset {
+			got.batches, got.err = nil, errStarved
+		}
+		if got.flaw == nil {
+			got.flaw = f.keep(got.batches)
+		}
+		answers[a.place] = got
 	}
 	return answers
 }

@@ -76,6 +76,9 @@ func (r *run) runEngine(ctx context.Context, n *node, db *state.DB) error {
 	}
 	c := engine.ConfigOf(settings)
 	c.TidyInterval, c.CopyLifetime, c.WatchInterval = 900*time.Millisecond, 2*time.Second, 400*time.Millisecond
+	if r.sorts {
+		c.Sorting.From = 40
+	}
 	e, err := engine.New(ctx, engine.Parts{Cluster: n.client, Graph: graph, DB: db, Observer: &observer{run: r, node: n}}, c)
 	if err != nil {
 		return err

@@ -58,6 +58,7 @@ func simulate(seed uint64, recording bool) *run {
 	if seed%*moveEvery == 0 {
 		s.moves = oneOf(w, 1, 1, 2)
 	}
+	s.sorts = seed%4 == 3
 	w.Note("seed", "%d: %s", seed, s)
 	return play(w, s, (*run).weatherStorm)
 }

@@ -17,6 +17,8 @@ const (
 // A scenario is what a seed has chosen before anything runs. Each has only some kinds of
 // fault, since many at once tend to hide each other.
 type scenario struct {
+	sorts bool // even short restores, which makes a seed slower
+
 	app        *app
 	id         string // the app's, which a restore may change
 	guarantee  config.Guarantee
