@@ -5,6 +5,7 @@ package bench
 
 import (
 	"context"
+	"flag"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ const patience = 20 * time.Minute
 
 const megabyte = 1e6
 
+var program = flag.String("program", "", "another build of integration/workloads, to measure in its place")
+
 // A workload is an app of integration/workloads, or of another program, on the shared cluster.
 type workload struct {
 	b       *testing.B
@@ -30,7 +33,12 @@ type workload struct {
 }
 
 func newWorkload(b *testing.B, app string) *workload {
-	return newWorkloadOf(b, "./integration/workloads", app)
+	if *program == "" {
+		return newWorkloadOf(b, "./integration/workloads", app)
+	}
+	w := newTopics(b)
+	w.program, w.app = *program, app
+	return w
 }
 
 func newWorkloadOf(b *testing.B, pkg, app string) *workload {

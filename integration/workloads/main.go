@@ -10,5 +10,5 @@ import (
 )
 
 func main() {
-	cli.Main(wordcount.App(), topk.App(), bargainindex.App(), bigstate.App(), relay(), ledger(), unchecked(), plainCopy(), queried(), hotJoin(), fanOut(), fanIn())
+	cli.Main(wordcount.App(), topk.App(), bargainindex.App(), bigstate.App(), relay(), ledger(), unchecked(), plainCopy(), queried(), hotJoin(), fanOut(), fanIn(), windowCount())
 }
