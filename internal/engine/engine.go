@@ -211,6 +211,7 @@ func (e *Engine) start(ctx context.Context) (err error) {
 	e.log.Info("joining the group", "app", e.Graph.App.ID, "instance", e.member.InstanceID)
 	e.serveChosen()
 	e.watch(e.member.Run)
+	e.watch(e.beat)
 	e.watch(e.watchTopics)
 	if slices.ContainsFunc(e.Graph.Topics, func(t *plan.Topic) bool { return t.Shelf != nil }) {
 		e.watch(e.clearLanes)

@@ -92,7 +92,7 @@ func (e *Engine) View(ctx context.Context, store *plan.Store, partition int32) (
 		return View{}, fmt.Errorf("the task %s did not answer in time", id)
 	case view.Snapshot == nil:
 		return View{}, fmt.Errorf("the task %s is moving or being restored", id)
-	case after.Tenure != before.Tenure || !e.inTouch(after):
+	case after.Tenure != before.Tenure || !e.inTouch(after) || after.Overdue(e.Cluster.Now()):
 		_ = view.Close()
 		return View{}, errors.New("the instance has lost touch with its group")
 	}

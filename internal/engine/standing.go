@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
@@ -78,11 +79,19 @@ func (e *Engine) report() assign.Report {
 	}
 	report := assign.Report{
 		Fingerprint: manifest.Fingerprint(e.Graph), Stages: assign.StagesOf(e.Graph), Stores: assign.StoresOf(e.Graph),
-		Standbys: e.config.Standbys, URL: e.config.URL, Arranges: true,
+		Standbys: e.config.Standbys, URL: e.config.URL, Arranges: true, Posts: assign.PostsOf(e.Graph),
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(progress), plan.TaskID.Compare) {
 		_, warm := e.warm.Load(id)
 		report.Copies = append(report.Copies, assign.Copy{Task: id, Offset: progress[id], Warm: warm})
 	}
 	return report
+}
+
+func (e *Engine) beat(ctx context.Context) error {
+	e.member.Beat(ctx, e.Graph.App, func(id plan.TaskID) bool {
+		_, warm := e.warm.Load(id)
+		return warm
+	})
+	return nil
 }

@@ -57,6 +57,7 @@ func (m *Member) currentReport() assign.Report {
 	report.Version, report.Instance, report.Joins = assign.Version, m.InstanceID, m.joins
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.joining = true
 	if m.resigned {
 		m.id, m.resigned = "", false
 	}
@@ -127,6 +128,8 @@ func (m *Member) adopt(assignment assign.Assignment, confirmed time.Time) {
 		return
 	}
 	defer m.changed()
+	m.joining = false
+	m.assigned.Send()
 	for _, id := range assignment.Active {
 		m.claims[id] = true
 	}

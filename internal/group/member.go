@@ -55,9 +55,14 @@ type View struct {
 	MemberID   string
 	Generation int32
 	// Confirmed is when a request was sent that the group has since accepted. The
-	// tasks can be no one else's until a session timeout after it.
+	// session lasts until its timeout after that.
 	Confirmed time.Time
+	// lease is the soonest that a peer can find the member silent, or zero if none can.
+	lease time.Time
 }
+
+// Overdue reports whether the member's beats are so late that a peer may have evicted it.
+func (v *View) Overdue(now time.Time) bool { return !v.lease.IsZero() && now.After(v.lease) }
 
 // An Identity is how an instance presents itself to its group.
 type Identity struct {
@@ -74,6 +79,8 @@ type Member struct {
 	report  func() assign.Report
 	changed func()
 	rejoin  host.Signal
+	// assigned wakes Beat.
+	assigned host.Signal
 
 	// Run's own.
 	id         string
@@ -86,12 +93,17 @@ type Member struct {
 	claims map[plan.TaskID]bool
 	// resigned means that the member ID must not be used again.
 	resigned bool
+	// joining lasts from a report until its assignment.
+	joining bool
 }
 
 // New returns a member that has not joined. Report describes the instance for
 // each join, and changed, which must not block, is told of each new view.
 func New(cluster kafka.Cluster, identity Identity, report func() assign.Report, changed func()) *Member {
-	return &Member{Identity: identity, cluster: cluster, report: report, changed: changed, rejoin: host.NewSignal(), claims: map[plan.TaskID]bool{}}
+	return &Member{
+		Identity: identity, cluster: cluster, report: report, changed: changed,
+		rejoin: host.NewSignal(), assigned: host.NewSignal(), claims: map[plan.TaskID]bool{},
+	}
 }
 
 // View returns the current view.

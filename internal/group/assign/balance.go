@@ -52,6 +52,9 @@ func Balance(reports []Report) []Assignment {
 			}
 		}
 	}
+	if standbys > 0 {
+		setWatches(members)
+	}
 	for _, m := range members {
 		m.assignment.Version, m.assignment.Fingerprint = version, m.Fingerprint
 		m.assignment.Rejoin = slices.ContainsFunc(m.Active, func(id plan.TaskID) bool { return !slices.Contains(m.assignment.Active, id) })

@@ -36,6 +36,9 @@ type Report struct {
 	Standbys    int      `json:"standbys,omitempty"`
 	// Arranges says that it follows the manifest in carrying inputs and sorting repartitions.
 	Arranges bool `json:"arranges,omitempty"`
+	// Posts has the partition counts of the topics where it can beat. A member with none
+	// neither beats nor watches.
+	Posts map[string]int32 `json:"posts,omitempty"`
 	// Active has the tasks that the member may still commit for, as of Generation.
 	Active     []plan.TaskID `json:"active,omitempty"`
 	Generation int32         `json:"generation"`
@@ -72,6 +75,9 @@ type Assignment struct {
 	Warming []plan.TaskID `json:"warming,omitempty"`
 	// Rejoin says that the member has tasks to give up, and must rejoin after.
 	Rejoin bool `json:"rejoin,omitempty"`
+	// Post is where the member is to beat, if a peer watches it.
+	Post    Post    `json:"post,omitzero"`
+	Watches []Watch `json:"watches,omitempty"`
 }
 
 // StagesOf describes a sized graph.

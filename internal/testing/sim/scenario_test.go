@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -27,6 +28,7 @@ type scenario struct {
 	memory     int64
 	maxRate    float64
 	keepPlace  bool
+	session    time.Duration // if it is not sessionTimeout
 
 	epochPerTransaction  bool
 	deleteRetention      time.Duration
@@ -81,7 +83,7 @@ func (s *scenario) settings(instanceID string) *config.Settings {
 	settings := config.Default(s.id)
 	settings.InstanceID, settings.Guarantee, settings.Partitions, settings.Standbys = instanceID, s.guarantee, s.partitions, s.standbys
 	settings.Threads, settings.Memory, settings.MaxRate, settings.KeepPlace = s.threads, s.memory, s.maxRate, s.keepPlace
-	settings.SessionTimeout, settings.CheckpointInterval, settings.IdleTimeout = sessionTimeout, 700*time.Millisecond, s.app.idleTimeout
+	settings.SessionTimeout, settings.CheckpointInterval, settings.IdleTimeout = cmp.Or(s.session, sessionTimeout), 700*time.Millisecond, s.app.idleTimeout
 	settings.EraseWithin = eraseWithin
 	return &settings
 }

@@ -83,6 +83,7 @@ func TestSeedsReachTheHardPlaces(t *testing.T) {
 		"input:left is resent", "repartition:items is resent", "async:calls is resent", "timer:alarms is resent", "result:alarms is resent",
 		"has switched the generation", "starts again", "gains a partition", "is not where", "and the state that it meets has",
 		"the keys are erased", "purging the old values", "that is a tombstone", "that is a truncate", "sim-sales-paused-changelog/0 ×",
+		"kafka  evicts", "peers will wait longer",
 		"has rescaled", "has saved a running app", "has restored sim ", "has restored simx", "has moved records in flight", "is killed at", "is frozen at", "races with", "has been started or changed",
 	}
 	for seed := uint64(1); seed <= 1000 && len(unseen) > 0; seed++ {

@@ -48,6 +48,8 @@ type Client struct {
 	*simhost.Process
 	// Served, if set, is called by the world when a request that the process is waiting for takes effect.
 	Served func(kmsg.Key)
+	// Distance is added to the time that each of its requests and responses takes.
+	Distance time.Duration
 
 	cluster                   *Cluster
 	inFlight                  int
@@ -85,9 +87,9 @@ func (c *Client) Fork(context.Context) (kafka.Cluster, error) { return c, nil }
 func (c *Client) latency() time.Duration {
 	w := c.cluster.world
 	if w.Chance(c.cluster.Slow) {
-		return w.Within(300 * time.Millisecond)
+		return c.Distance + w.Within(300*time.Millisecond)
 	}
-	return w.Within(2 * time.Millisecond)
+	return c.Distance + w.Within(2*time.Millisecond)
 }
 
 func (c *Client) delivery(key kmsg.Key) Delivery {
@@ -151,7 +153,7 @@ func try[T any](ctx context.Context, c *Client, key kmsg.Key, serve func(abandon
 		patience = travel + w.Within(50*time.Millisecond)
 	}
 	if delivery == Delayed {
-		travel = patience + w.Within(MaxDelay-patience)
+		travel = patience + w.Within(MaxDelay+c.Distance-patience)
 	}
 	if delivery != LostRequest {
 		c.cluster.inFlight++

@@ -28,6 +28,7 @@ type group struct {
 	members    []*member
 	leader     *member
 	ids        int
+	evicted    []string
 }
 
 type member struct {
@@ -235,6 +236,9 @@ func (g *group) heartbeat(r *kmsg.HeartbeatRequest) kmsg.Response {
 
 func (g *group) leave(r *kmsg.LeaveGroupRequest) kmsg.Response {
 	leaving := r.Members[0]
+	if leaving.InstanceID == nil {
+		return g.evict(leaving.MemberID)
+	}
 	_, err := g.identify(leaving.MemberID, leaving.InstanceID)
 	if m := g.find(leaving.InstanceID); m != nil && (err == nil || leaving.MemberID == "") {
 		g.world.Note("kafka", "lets %s leave", m.instance)
@@ -243,6 +247,21 @@ func (g *group) leave(r *kmsg.LeaveGroupRequest) kmsg.Response {
 	}
 	return &kmsg.LeaveGroupResponse{Members: []kmsg.LeaveGroupResponseMember{{ErrorCode: code(err)}}}
 }
+
+// evict is a leave by member ID alone, which Weir sends only for a peer.
+func (g *group) evict(id string) kmsg.Response {
+	err := kerr.UnknownMemberID
+	if i := slices.IndexFunc(g.members, func(m *member) bool { return m.id == id }); i >= 0 {
+		m := g.members[i]
+		g.world.Note("kafka", "evicts %s", m.instance)
+		g.evicted, err = append(g.evicted, m.instance), nil
+		g.remove(m)
+	}
+	return &kmsg.LeaveGroupResponse{Members: []kmsg.LeaveGroupResponseMember{{ErrorCode: code(err)}}}
+}
+
+// Evicted returns the instances that peers have removed from the group, in order.
+func (c *Cluster) Evicted() []string { return c.group.evicted }
 
 func (g *group) describe() kmsg.Response {
 	described := kmsg.DescribeGroupsResponseGroup{State: g.state}
