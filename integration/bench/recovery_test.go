@@ -198,6 +198,26 @@ func BenchmarkRecovery(b *testing.B) {
 	})
 }
 
+// BenchmarkFailover times how long output stops after kill -9 of one of two instances that
+// have standbys.
+func BenchmarkFailover(b *testing.B) {
+	standbys := []string{"--standbys", "1"}
+	s, disk := newSite(b, *bigKeys, standbys...), b.TempDir()
+	var pauses []float64
+	for range 5 {
+		second := s.run(disk, standbys...)
+		s.awaitPair()
+		pause := s.pause(func() {
+			second.Kill()
+			time.Sleep(2 * time.Second)
+		})
+		pauses = append(pauses, pause.Seconds())
+	}
+	b.Logf("failovers took %.2f s", pauses)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(pauses), "failover-s")
+}
+
 // BenchmarkCheckpointCost takes turns, unpaced, with checkpoints to disk and Redis every
 // 5 s and with none. Each key is written once.
 func BenchmarkCheckpointCost(b *testing.B) {

@@ -41,6 +41,7 @@ var faults = []fault{
 	{"deleted state", 5, func(w *world) { w.kill((*member).wipe) }},
 	{"corrupted state", 5, func(w *world) { w.kill(func(m *member) { m.corrupt(w.random) }) }},
 	{"SIGSTOP", 4, (*world).freeze},
+	{"repeated pauses", 1, (*world).stutter},
 	{"full disk", 3, (*world).fillDisk},
 	{"cut connections", 3, func(w *world) { w.cluster.Proxy().CutFor(w.t, w.upTo(2*sessionTimeout)) }},
 	{"killed broker", 1, (*world).killBroker},
@@ -177,6 +178,7 @@ func (w *world) suffer(kinds []fault, count int, stops ...func()) {
 		stops[i]()
 		f.awaitProgress()
 		f.drain()
+		f.checkEvictions()
 	}
 }
 

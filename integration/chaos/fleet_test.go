@@ -35,6 +35,9 @@ type fleet struct {
 	inputs  []string
 	members []*member
 	added   int // partitions of the input
+	// processes has all that have been started since began.
+	processes []*testrig.Process
+	began     time.Time
 }
 
 // A member is one place in a fleet, which outlasts its processes.
@@ -46,6 +49,7 @@ type member struct {
 
 func newFleet(t *testing.T, brokers, appBrokers []string, app string, args ...string) *fleet {
 	f := &fleet{t: t, brokers: brokers, admin: testrig.Admin(t, brokers), id: app + "-" + testrig.AppID(t), inputs: []string{"input"}}
+	f.began = time.Now()
 	program := "./integration/workloads"
 	if app == "views" {
 		program, f.inputs = "./integration/tableworkloads", tablejoin.Inputs
@@ -71,6 +75,7 @@ func (f *fleet) add(disk string) {
 func (m *member) start(args ...string) {
 	command := m.fleet.command
 	m.process = testrig.Start(m.fleet.t, command[0], append(append(command[1:len(command):len(command)], "--state-dir", m.disk), args...)...)
+	m.fleet.processes = append(m.fleet.processes, m.process)
 }
 
 func (m *member) wipe() {

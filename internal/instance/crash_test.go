@@ -4,12 +4,17 @@ package instance_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/config"
+	"github.com/weirstream/weir/internal/group"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -30,6 +35,41 @@ func TestAFrozenInstanceWakesAndCommitsNothing(t *testing.T) {
 	a.awaitProgress()
 	stopLoad()
 	a.awaitExact()
+}
+
+// The session and the transaction timeout outlast the test's patience.
+func TestAStandbyReplacesAKilledInstanceBeforeItsSessionEnds(t *testing.T) {
+	a := newApp(t)
+	a.settings.Standbys, a.settings.SessionTimeout = 1, 3*patience
+	stopLoad := a.load()
+	a.start()
+	a.awaitProgress()
+	killed := a.spawn("wordCount")
+	a.awaitBeats(2)
+	killed.Kill()
+	a.awaitBalance(1)
+	a.awaitProgress()
+	stopLoad()
+	a.awaitExact()
+}
+
+// awaitBeats returns once each member has sent a new beat that allows its eviction.
+func (a *app) awaitBeats(members int) {
+	a.t.Helper()
+	var before kadm.OffsetResponses
+	a.await("the members to beat", func() bool {
+		described := a.awaitBalance(members)
+		now, _ := a.admin.FetchOffsets(a.t.Context(), a.settings.AppID)
+		if before == nil {
+			before = now
+		}
+		return !slices.ContainsFunc(described.Members, func(m group.Described) bool {
+			was, _ := before.Lookup(m.Assignment.Post.Topic, m.Assignment.Post.Partition)
+			is, _ := now.Lookup(m.Assignment.Post.Topic, m.Assignment.Post.Partition)
+			fields := strings.Fields(is.Metadata)
+			return is.Metadata == was.Metadata || len(fields) < 6 || fields[4] == "0"
+		})
+	})
 }
 
 // ticking counts each task's ticks, and reads nothing.

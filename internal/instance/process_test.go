@@ -23,7 +23,7 @@ const childEnv = "WEIR_TEST_CHILD"
 type child struct {
 	Topology, AppID, StateDir          string
 	Brokers                            []string
-	Guarantee                          int
+	Guarantee, Standbys                int
 	SessionTimeout, CheckpointInterval time.Duration
 }
 
@@ -44,14 +44,14 @@ func TestMain(m *testing.M) {
 	err := json.Unmarshal([]byte(encoded), &c)
 	settings := config.Default(c.AppID)
 	settings.Brokers, settings.StateDir, settings.Guarantee, settings.Partitions = c.Brokers, c.StateDir, config.Guarantee(c.Guarantee), 2
-	settings.SessionTimeout, settings.CheckpointInterval = c.SessionTimeout, c.CheckpointInterval
+	settings.SessionTimeout, settings.CheckpointInterval, settings.Standbys = c.SessionTimeout, c.CheckpointInterval, c.Standbys
 	fmt.Fprintln(os.Stderr, errors.Join(err, processor.Run(context.Background(), settings, topologies[c.Topology])))
 	os.Exit(1)
 }
 
 func (a *app) spawn(topology string, options ...option) *testrig.Process {
 	s := a.settingsWith(options)
-	encoded, err := json.Marshal(child{topology, s.AppID, s.StateDir, s.Brokers, int(s.Guarantee), s.SessionTimeout, s.CheckpointInterval})
+	encoded, err := json.Marshal(child{topology, s.AppID, s.StateDir, s.Brokers, int(s.Guarantee), s.Standbys, s.SessionTimeout, s.CheckpointInterval})
 	a.check(err)
 	cmd := exec.Command(os.Args[0])
 	cmd.Env = append(os.Environ(), childEnv+"="+string(encoded))
