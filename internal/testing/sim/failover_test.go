@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -83,4 +84,35 @@ func TestAnInstanceThatKeepsPausingIsEvictedTwiceAndDoesNoHarm(t *testing.T) {
 			r.expectEvicted(r.nodes[seed].name, r.nodes[seed].name)
 		})
 	}
+}
+
+// answers counts the partitions of stores for which a node answers a query.
+func (r *run) answers(n *node) (count int) {
+	done := false
+	n.client.Go(func() {
+		for _, store := range n.engine.Graph.Stores {
+			for partition := range store.Partitions() {
+				if view, err := n.engine.View(context.Background(), store, partition); err == nil {
+					count++
+					_ = view.Close()
+				}
+			}
+		}
+		done = true
+	})
+	r.await("the queries", func() bool { return done })
+	return count
+}
+
+func TestAnInstanceThatIsEvictedUnawaresAnswersNoQueries(t *testing.T) {
+	withStandbys(t, 1, func(r *run) {
+		n := r.nodes[0]
+		r.Run(time.Second) // so that no commit fails, and tells it
+		before := r.answers(n)
+		n.client.CutOff(r.absenceFor(n, "is cut off", 3*time.Second))
+		r.await("an eviction", func() bool { return len(r.kafka.Evicted()) > 0 })
+		if after := r.answers(n); before == 0 || after > 0 {
+			r.fail("it answered for %d partitions, and then for %d", before, after)
+		}
+	})
 }

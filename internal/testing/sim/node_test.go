@@ -31,6 +31,7 @@ type node struct {
 	client *simkafka.Client
 	stop   context.CancelFunc
 	// These are of the instance that is running.
+	engine        *engine.Engine
 	joined, ready bool
 }
 
@@ -80,6 +81,7 @@ func (r *run) runEngine(ctx context.Context, n *node, db *state.DB) error {
 	if err != nil {
 		return err
 	}
+	n.engine = e
 	return e.Run(ctx)
 }
 
