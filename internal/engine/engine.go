@@ -216,6 +216,7 @@ func (e *Engine) start(ctx context.Context) (err error) {
 	e.log.Info("joining the group", "app", e.Graph.App.ID, "instance", e.member.InstanceID)
 	e.serveChosen()
 	e.watch(e.member.Run)
+	e.watch(e.beat)
 	e.watch(e.watchTopics)
 	if e.keepsOrder {
 		e.watch(e.clearLanes)
