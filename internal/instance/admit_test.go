@@ -121,7 +121,7 @@ func TestDataOfANewerReleaseIsRefusedAndKept(t *testing.T) {
 			t.Error("the state was deleted")
 		}
 	})
-	for topic, value := range map[string]string{changelog: "\x02", "counts-repartition": "\x03", "manifest": `{"version":3}`} {
+	for topic, value := range map[string]string{changelog: "\x02", "counts-repartition": "\x04", "manifest": `{"version":3}`} {
 		t.Run(topic, func(t *testing.T) {
 			a := newApp(t)
 			a.send("a")
