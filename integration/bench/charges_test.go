@@ -18,6 +18,7 @@ var serviceOperators = []serviceOperator{
 	{"last", eachSorted(amountsOf), lastWithin(0)},
 	{"over-rows", eachSorted(runningSums(func(_ []charge, first, last int) bool { return last-first < 1000 })), inOrder},
 	{"over-span", eachSorted(runningSums(func(c []charge, first, last int) bool { return c[last].time-c[first].time <= dayMillis })), inOrder},
+	{"timers", eachKey(reminders), inOrder},
 	{"list", eachKey(lengths(func(charge) bool { return false })), inOrder},
 	{"map", eachKey(distinctSoFar), inOrder},
 	{"average", eachKey(func(c []charge) []int64 { return []int64{totalOf(c) / int64(len(c))} }), lastWithin(0)},
@@ -65,6 +66,14 @@ func eachSorted(recompute func([]charge) []int64) func([]charge) amountsByKey {
 	return eachKey(func(own []charge) []int64 {
 		return recompute(slices.SortedFunc(slices.Values(own), func(a, b charge) int { return cmp.Compare(a.time, b.time) }))
 	})
+}
+
+func reminders(charges []charge) (times []int64) {
+	for _, c := range charges {
+		times = append(times, c.time+dayMillis+86*c.amount)
+	}
+	slices.Sort(times)
+	return slices.Compact(times)
 }
 
 func amountsOf(charges []charge) (amounts []int64) {

@@ -42,7 +42,8 @@ var operators = map[string]func(amounts) amounts{
 	"over-span": func(s amounts) amounts {
 		return inTime(windows.Over(s, numbers("rows"), windows.LastSpan{Size: day}, processor.Sum))
 	},
-	"list": listed,
+	"timers": reminders,
+	"list":   listed,
 	"map": func(s amounts) amounts {
 		all := kstore.DefineMap("times", codec.Int64, codec.Int64, codec.Int64)
 		return sized(s, all, all.Open, func(maps *kstore.Maps[int64, int64, int64], r amount) int {
@@ -92,6 +93,21 @@ func lookUp(t *processor.Topology, s amounts) amounts {
 	squares := processor.NewLookup(t, 500, time.Minute, func(_ context.Context, n int64) (int64, error) { return n * n, nil })
 	return processor.Async(s, processor.AsyncStep[int64, int64]{Name: "calls", Keys: codec.Int64, Values: codec.Int64},
 		func(ctx context.Context, _, n int64) (int64, error) { return squares.Get(ctx, n%1000) })
+}
+
+// reminders sets a timer for each record, a day or two later as its amount says.
+func reminders(s amounts) amounts {
+	all := processor.NewTimerSet("reminders", codec.Int64, processor.EventTime)
+	return processor.Process(s, "remind", func(c *processor.Context, emit processor.Emit[int64, int64]) (processor.Handler[int64, int64], error) {
+		timers := all.Open(c, func(key, at int64) error {
+			emit(amount{Key: key, Value: at, Time: at})
+			return nil
+		})
+		return func(r amount) error {
+			timers.Set(r.Key, r.Time+day.Milliseconds()+86*r.Value)
+			return nil
+		}, nil
+	}, all)
 }
 
 func listed(s amounts) amounts {

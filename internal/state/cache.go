@@ -47,6 +47,8 @@ type cache struct {
 	// beyond is above every key of the copy, once it is known, so that a new key in a rising
 	// series needs no read.
 	beyond string
+	// absences is above zero while over a quarter of the reads of the copy find nothing.
+	absences int
 	// ordered indexes the entries that have values, once the store has been scanned.
 	ordered   index
 	stretches []*stretch
@@ -65,6 +67,9 @@ type cache struct {
 }
 
 var changeHead = wire.BeginChange(nil)
+
+// absencesSpan is about how many reads it takes to notice a change.
+const absencesSpan = 32
 
 // A store this small is read whole when it is opened.
 const preloadBytes = 128 << 10
@@ -192,7 +197,13 @@ func (c *cache) load(key []byte) (saved []byte, _ error) {
 	}
 	c.owner.Misses++
 	c.scratch = c.store.Copy.appendKey(c.scratch[:0], key)
-	return c.store.Copy.reader.get(c.scratch, changeHead)
+	saved, err := c.store.Copy.reader.get(c.scratch, changeHead, c.absences > 0)
+	if saved == nil {
+		c.absences = min(c.absences+3, absencesSpan)
+	} else {
+		c.absences = max(c.absences-1, -absencesSpan)
+	}
+	return saved, err
 }
 
 func (c *cache) readPast(saved []byte) *entry {

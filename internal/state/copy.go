@@ -61,7 +61,7 @@ func (db *DB) copyOf(store string, partition int32) *Copy {
 // Copy opens one partition of a store.
 func (db *DB) Copy(store string, partition int32) (*Copy, error) {
 	c := db.copyOf(store, partition)
-	encoded, err := db.lsm.get(append(c.prefix, markTag), nil)
+	encoded, err := db.lsm.get(append(c.prefix, markTag), nil, false)
 	if err == nil && encoded != nil && json.Unmarshal(encoded, &c.mark) != nil {
 		err = DiskError{errBadMark}
 	}

@@ -27,9 +27,9 @@ type gatedReader struct {
 	reader reader
 }
 
-func (g gatedReader) get(key, head []byte) (value []byte, err error) {
+func (g gatedReader) get(key, head []byte, doubtful bool) (value []byte, err error) {
 	err = g.pass(func() (err error) {
-		value, err = g.reader.get(key, head)
+		value, err = g.reader.get(key, head, doubtful)
 		return err
 	})
 	return value, err

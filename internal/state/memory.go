@@ -52,12 +52,12 @@ func (writes memoryWrites) applyTo(keys *btree.Map[string, []byte]) {
 
 type memoryReader struct{ keys *btree.Map[string, []byte] }
 
-func (r memoryReader) get(key, head []byte) ([]byte, error) {
+func (r memoryReader) get(key, head []byte, _ bool) ([]byte, error) {
 	value, ok := r.keys.Get(string(key))
 	if !ok {
 		return nil, nil
 	}
-	return append(append([]byte{}, head...), value...), nil
+	return joined(head, value), nil
 }
 
 func (r memoryReader) scan(span Span, visit func(key, value []byte) bool) error {

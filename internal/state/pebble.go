@@ -34,8 +34,9 @@ type lsm interface {
 }
 
 type reader interface {
-	// get returns a key's value after head, in new memory; nil if it has none.
-	get(key, head []byte) ([]byte, error)
+	// get returns a key's value after head, in new memory; nil if it has none. Doubtful says
+	// that it may well have none, which is only a matter of speed.
+	get(key, head []byte, doubtful bool) ([]byte, error)
 	scan(span Span, visit func(key, value []byte) bool) error
 }
 
@@ -95,7 +96,10 @@ func tableOptions() pebble.LevelOptions {
 
 type pebbleReader struct{ db pebble.Reader }
 
-func (p pebbleReader) get(key, head []byte) ([]byte, error) {
+func (p pebbleReader) get(key, head []byte, doubtful bool) ([]byte, error) {
+	if doubtful {
+		return p.seek(key, head)
+	}
 	value, closer, err := p.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
@@ -103,8 +107,27 @@ func (p pebbleReader) get(key, head []byte) ([]byte, error) {
 	if err != nil {
 		return nil, diskError(err)
 	}
-	joined := append(append(make([]byte, 0, len(head)+len(value)), head...), value...)
-	return joined, diskError(closer.Close())
+	return joined(head, value), diskError(closer.Close())
+}
+
+// seek finds that a key is absent three times as fast as Get, which never uses the bottom
+// level's filters. But it reads each level that has the key, and not only the first.
+func (p pebbleReader) seek(key, head []byte) (value []byte, _ error) {
+	it, err := p.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	if err != nil {
+		return nil, diskError(err)
+	}
+	if it.SeekPrefixGE(key) {
+		if stored, err := it.ValueAndErr(); err == nil { // else Close returns it
+			value = joined(head, stored)
+		}
+	}
+	return value, diskError(it.Close())
+}
+
+// joined is never nil.
+func joined(head, value []byte) []byte {
+	return append(append(make([]byte, 0, len(head)+len(value)), head...), value...)
 }
 
 func (p pebbleReader) scan(span Span, visit func(key, value []byte) bool) error {

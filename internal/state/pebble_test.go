@@ -58,7 +58,7 @@ func TestAFlushThatAnExciseCancelsIsNoFailure(t *testing.T) {
 		close(disk.letGo)
 		<-flushed
 		must(db.Err())
-		if value, err := db.lsm.get([]byte("z"), nil); err != nil || string(value) != "2" {
+		if value, err := db.lsm.get([]byte("z"), nil, false); err != nil || string(value) != "2" {
 			t.Errorf("got %q and %v", value, err)
 		}
 	})

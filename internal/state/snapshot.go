@@ -35,11 +35,11 @@ type cancellable struct {
 	reader
 }
 
-func (c cancellable) get(key, head []byte) ([]byte, error) {
+func (c cancellable) get(key, head []byte, doubtful bool) ([]byte, error) {
 	if err := c.ctx.Err(); err != nil {
 		return nil, err
 	}
-	return c.reader.get(key, head)
+	return c.reader.get(key, head, doubtful)
 }
 
 func (c cancellable) scan(span Span, yield func(key, value []byte) bool) error {
