@@ -145,8 +145,8 @@ func pairUp[K, L, R any](
 	pairs := processor.Process(both, "join "+name, func(c *processor.Context, emit processor.Emit[K, pair[L, R]]) (processor.Handler[K, processor.Either[L, R]], error) {
 		j := &joiner[K, L, R]{keyEncoder: keyEncoder[K]{keys: lefts.Keys()}, c: c, out: emit, reject: openLate(c, late), condition: match}
 		t, op := timers.Open(c, j.fire), task.OpOf(c)
-		j.left = side[L]{leftStore.Open(c), newCopier(lefts.Values()), t, reach{before, after, grace}, expireLeft, overdueLeft, keepLeft, op.Store(name).MaxBytes}
-		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, overdueRight, keepRight, op.Store(rights.Name()).MaxBytes}
+		j.left = side[L]{leftStore.Open(c), newCopier(lefts.Values()), t, reach{before, after, grace}, expireLeft, overdueLeft, keepLeft, op.Store(name).MaxBytes, swept{}}
+		j.right = side[R]{rightStore.Open(c), newCopier(rights.Values()), t, reach{after, before, grace}, expireRight, overdueRight, keepRight, op.Store(rights.Name()).MaxBytes, swept{}}
 		j.pauser = openPauser(c, name, lefts.Keys(), eitherCodec(lefts.Values(), rights.Values()), j.match)
 		j.inherited = processor.NoTime
 		if watermark := plan.GraphOf(left.Topology()).Store(name).Inherited; watermark != nil {

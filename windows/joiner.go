@@ -180,8 +180,8 @@ func (j *joiner[K, L, R]) fire(e joinTimer, at int64) error {
 // differ in length, and yet the oldest record of either is to go first.
 func (j *joiner[K, L, R]) emitUnmatched(at int64) error {
 	watermark := j.c.Watermark()
-	left, anyLeft := j.left.nextClosed(j.left.closingAt(at), watermark)
-	right, anyRight := j.right.nextClosed(j.right.closingAt(at), watermark)
+	left, anyLeft := j.left.firstClosed(at, watermark)
+	right, anyRight := j.right.firstClosed(at, watermark)
 	for done := 0; anyLeft || anyRight; done++ {
 		if done == unmatchedPerTimer || done > 0 && task.OpOf(j.c).StepIsFull() {
 			j.left.timers.Set(joinTimer{}, at)
@@ -191,10 +191,10 @@ func (j *joiner[K, L, R]) emitUnmatched(at int64) error {
 		if isRight {
 			where = right
 			j.right.Delete(where)
-			right, anyRight = j.right.nextClosed(where, watermark)
+			right, anyRight = j.right.nextClosed(watermark)
 		} else {
 			j.left.Delete(where)
-			left, anyLeft = j.left.nextClosed(where, watermark)
+			left, anyLeft = j.left.nextClosed(watermark)
 		}
 		where.waiting = false
 		if err := j.emitAlone(where, isRight); err != nil {

@@ -45,6 +45,15 @@ type side[V any] struct {
 	expiry, overdue byte // its kinds of timer
 	keeps           bool // its unmatched records are emitted
 	maxBytes        int  // of an entry of its store
+	swept           swept
+}
+
+// swept says that no record waits from the first place of one timer up to another place. A scan
+// there would pass over all of their deletions, once for each later timer. It is only in memory,
+// so a rollback forgets it, and the zero value says nothing.
+type swept struct {
+	timer int64
+	to    place
 }
 
 // checkSize refuses a record that keep could not store.
@@ -81,6 +90,9 @@ func (s *side[V]) keep(at moment, value V, headers []processor.Header, watermark
 	case watermark < s.closesAt(at.time):
 		where.waiting = true
 		s.Put(where, cell[V]{})
+		if at.time <= s.swept.to.time {
+			s.swept = swept{}
+		}
 		s.timers.Set(joinTimer{}, s.closesAt(at.time))
 	default:
 		s.timers.Set(joinTimer{s.overdue, where}, s.lateAt(at.time))
@@ -109,10 +121,24 @@ func (s *side[V]) settle(where place, cameAt int64) {
 	}
 }
 
-// nextClosed returns the first waiting place, from one on, that a watermark has closed.
-func (s *side[V]) nextClosed(from place, watermark int64) (next place, found bool) {
-	if s.keeps {
-		next, _, found = first(s.Range(from, s.closingAt(watermark+1)))
+// firstClosed returns the first waiting place, from a timer's on, that a watermark has closed.
+// The caller deletes that before it asks nextClosed for another.
+func (s *side[V]) firstClosed(at, watermark int64) (next place, found bool) {
+	if from := s.closingAt(at); !s.swept.to.waiting || at < s.swept.timer || s.swept.to.time < from.time {
+		s.swept = swept{at, from}
+	}
+	return s.nextClosed(watermark)
+}
+
+func (s *side[V]) nextClosed(watermark int64) (next place, found bool) {
+	end := s.closingAt(watermark + 1)
+	if !s.keeps || s.swept.to.time >= end.time {
+		return next, false
+	}
+	next, _, found = first(s.Range(s.swept.to, end))
+	s.swept.to = end
+	if found {
+		s.swept.to = next
 	}
 	return next, found
 }
