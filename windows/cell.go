@@ -2,6 +2,7 @@ package windows
 
 import (
 	"encoding/binary"
+	"iter"
 	"reflect"
 
 	"github.com/weirstream/weir/codec"
@@ -25,25 +26,33 @@ type part[A any] struct {
 // Windows copy the values in their stores themselves, and only where they must.
 func (cell[A]) GuardedByOperator()     {}
 func (entry[K, V]) GuardedByOperator() {}
+func (runBook) GuardedByOperator()     {}
 func (*cursor) GuardedByOperator()     {}
 
-// withHeaders begins a cell that has some. It overflows a varint, so no time is taken for
-// it, and a release that knows no headers refuses the cell.
-const withHeaders = "\x80\x80\x80\x80\x80\x80\x80\x80\x80\x02"
+// extended begins a value that has more than the first release knew of, such as a cell with
+// headers. It overflows a varint, so no number is taken for it, and that release refuses the value.
+const extended = "\x80\x80\x80\x80\x80\x80\x80\x80\x80\x02"
+
+func cutExtended(src []byte) (rest []byte, found bool) {
+	if len(src) > len(extended) && string(src[:len(extended)]) == extended {
+		return src[len(extended):], true
+	}
+	return src, false
+}
 
 func cellCodec[A any](values codec.Codec[A]) codec.Codec[cell[A]] {
 	return codec.Func(func(dst []byte, c cell[A]) ([]byte, error) {
 		if c.headers != "" {
-			dst = appendSized(append(dst, withHeaders...), string(c.headers))
+			dst = appendSized(append(dst, extended...), string(c.headers))
 		}
 		if !c.filled {
 			return dst, nil
 		}
 		return values.Append(binary.AppendVarint(dst, c.time), c.value)
 	}, func(src []byte) (c cell[A], err error) {
-		if len(src) > len(withHeaders) && string(src[:len(withHeaders)]) == withHeaders {
+		if rest, hasHeaders := cutExtended(src); hasHeaders {
 			var headers []byte
-			if headers, src, err = readSized(src[len(withHeaders):]); err != nil {
+			if headers, src, err = readSized(rest); err != nil {
 				return c, err
 			}
 			c.headers = packedHeaders(headers)
@@ -90,6 +99,35 @@ func (r *reducer[V, A]) mergeInto(c *cell[A], other cell[A]) {
 		c.headers = other.headers
 	}
 	r.mergeParts(&c.part, other.part)
+}
+
+// mergeCopies merges cells that stay in their store.
+func (r *reducer[V, A]) mergeCopies(cells iter.Seq[cell[A]]) (total cell[A], err error) {
+	for c := range cells {
+		if c.value, err = r.copy(c.value); err != nil {
+			return total, err
+		}
+		r.mergeInto(&total, c)
+	}
+	return total, nil
+}
+
+// mergeParked merges the cells in a dead letter, each of which is after its length.
+func (r *reducer[V, A]) mergeParked(parked []byte) (total cell[A], _ error) {
+	cells := cellCodec(r.values)
+	for len(parked) > 0 {
+		encoded, rest, err := readSized(parked)
+		if err != nil {
+			return total, err
+		}
+		c, err := cells.Decode(encoded)
+		if err != nil {
+			return total, err
+		}
+		r.mergeInto(&total, c)
+		parked = rest
+	}
+	return total, nil
 }
 
 func (r *reducer[V, A]) mergeParts(c *part[A], other part[A]) {

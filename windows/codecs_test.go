@@ -13,7 +13,8 @@ func FuzzCodecs(f *testing.F) {
 	for size := range 40 {
 		f.Add(make([]byte, size))
 		f.Add(bytes.Repeat([]byte{1}, size))
-		f.Add(append([]byte("\x00"+withHeaders), bytes.Repeat([]byte{1}, size)...))
+		f.Add(append([]byte("\x00"+extended), bytes.Repeat([]byte{1}, size)...))
+		f.Add(append([]byte(extended), bytes.Repeat([]byte{1}, size)...))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		expectStable(t, data, slotCodec{})
@@ -21,7 +22,9 @@ func FuzzCodecs(f *testing.F) {
 		expectStable(t, data, momentCodec{})
 		expectStable(t, data, joinTimerCodec{})
 		expectStable(t, data, positionCodec)
-		expectStable(t, data, runsCodec)
+		expectStable(t, data, runBookCodec)
+		expectStable(t, data, runCodec)
+		expectStable(t, data, stepCodec(codec.Varint))
 		expectStable(t, data, versionCodec(codec.Varint))
 		expectStable(t, data, storedCodec(codec.Varint))
 		expectStable(t, data, &paneKeyCodec[string]{codec.String})

@@ -2,7 +2,6 @@ package windows
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/processor"
@@ -27,25 +26,25 @@ func judgesNotes(store string, merge func(a, b []byte) ([]byte, error)) processo
 
 func either(a, _ []byte) ([]byte, error) { return a, nil }
 
-// runsMerger joins the runs that two tasks have of one key, as their sessions have been joined.
-func runsMerger(gap int64) func(a, b []byte) ([]byte, error) {
+// runBookMerger joins the runs that two tasks have of one key, as their sessions have been joined.
+func runBookMerger(gap int64) func(a, b []byte) ([]byte, error) {
 	return func(a, b []byte) ([]byte, error) {
-		ours, ourErr := runsCodec.Decode(a)
-		theirs, theirErr := runsCodec.Decode(b)
+		ours, ourErr := runBookCodec.Decode(a)
+		theirs, theirErr := runBookCodec.Decode(b)
 		if err := cmp.Or(ourErr, theirErr); err != nil {
 			return nil, err
 		}
-		all := slices.Concat(ours, theirs)
-		slices.SortFunc(all, func(a, b run) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.floor, b.floor)) })
-		var joined runs
-		for _, r := range all {
-			last := len(joined) - 1
-			if last < 0 || r.end > joined[last].end && joined[last].end < max(r.start-gap, r.floor) {
-				joined = append(joined, r)
-			} else {
-				joined[last].end = max(joined[last].end, r.end)
-			}
-		}
-		return runsCodec.Append(nil, joined)
+		last := max(ours.lastSpilled, theirs.lastSpilled)
+		return runBookCodec.Append(nil, runBook{runs: ours.runs.with(theirs.runs, gap), lastSpilled: last, lastMixed: last})
 	}
+}
+
+// longerRun chooses between two tasks' spilled runs that have one end.
+func longerRun(a, b []byte) ([]byte, error) {
+	ours, ourErr := runCodec.Decode(a)
+	theirs, theirErr := runCodec.Decode(b)
+	if theirs.compare(ours) < 0 {
+		a = b
+	}
+	return a, cmp.Or(ourErr, theirErr)
 }

@@ -72,17 +72,9 @@ func (h *hopper[K, V, A]) again(l *letter.Letter) error {
 	if err != nil || l.Action == letter.Discard {
 		return err
 	}
-	var total cell[A]
-	for rest := l.Value; len(rest) > 0; {
-		var encoded []byte
-		if encoded, rest, err = readSized(rest); err != nil {
-			return err
-		}
-		pane, err := h.panes.cells.Decode(encoded)
-		if err != nil {
-			return err
-		}
-		h.mergeInto(&total, pane)
+	total, err := h.mergeParked(l.Value)
+	if err != nil {
+		return err
 	}
 	return emitCell(h.out, key, total)
 }

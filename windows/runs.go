@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/processor"
 )
 
 // Whether a record is late for a session depends on the records before it, and has
@@ -18,8 +19,11 @@ type run struct {
 	floor int64
 }
 
-// runs are one key's, in order. There are at most three more than the grace and the
-// lag have room for gaps.
+func (r run) compare(other run) int {
+	return cmp.Or(cmp.Compare(r.start, other.start), cmp.Compare(r.floor, other.floor))
+}
+
+// runs are one key's, in order.
 type runs []run
 
 // add drops the runs that end below the floor, and joins a time to those within
@@ -44,19 +48,66 @@ func (rs runs) add(time, gap, floor, open int64) (_ runs, joined run, late bool)
 	return slices.Replace(rs, from, to, joined), joined, false
 }
 
-var runsCodec = codec.Func(func(dst []byte, rs runs) ([]byte, error) {
+// with returns two lists as a new one, in which runs that a record would have joined are one.
+func (rs runs) with(others runs, gap int64) runs {
+	all := slices.Concat(rs, others)
+	slices.SortFunc(all, run.compare)
+	joined := all[:0]
+	for _, r := range all {
+		last := len(joined) - 1
+		if last < 0 || r.end > joined[last].end && joined[last].end < max(r.start-gap, r.floor) {
+			joined = append(joined, r)
+		} else {
+			joined[last].end = max(joined[last].end, r.end)
+		}
+	}
+	return joined
+}
+
+// A runBook is a key's entry, with all of its runs but those that are spilled.
+type runBook struct {
+	runs runs
+	// No spilled run that matters ends after lastSpilled. Those that end by lastMixed may be from
+	// several tasks, and so lie inside another. Either is NoTime if there are none.
+	lastSpilled, lastMixed int64
+}
+
+var emptyRunBook = runBook{lastSpilled: processor.NoTime, lastMixed: processor.NoTime}
+
+var runBookCodec = codec.Func(func(dst []byte, b runBook) ([]byte, error) {
+	if b.lastSpilled != processor.NoTime || b.lastMixed != processor.NoTime {
+		dst = appendVarints(append(dst, extended...), b.lastSpilled, b.lastMixed)
+	}
 	var previous int64
-	for _, r := range rs {
-		dst, previous = appendVarints(dst, r.start-previous, r.end-r.start, r.floor-r.start), r.end
+	for _, r := range b.runs {
+		dst, previous = appendRun(dst, r, previous), r.end
 	}
 	return dst, nil
-}, func(src []byte) (rs runs, err error) {
-	for previous := int64(0); len(src) > 0 && err == nil; {
-		var r run
-		src, err = readVarints(src, &r.start, &r.end, &r.floor)
-		r.start += previous
-		r.end, r.floor = r.end+r.start, r.floor+r.start
-		rs, previous = append(rs, r), r.end
+}, func(src []byte) (b runBook, err error) {
+	b = emptyRunBook
+	if rest, hasSpilled := cutExtended(src); hasSpilled {
+		src, err = readVarints(rest, &b.lastSpilled, &b.lastMixed)
 	}
-	return rs, err
+	for r := (run{}); len(src) > 0 && err == nil; {
+		r, src, err = readRun(src, r.end)
+		b.runs = append(b.runs, r)
+	}
+	return b, err
 })
+
+var runCodec = codec.Func(func(dst []byte, r run) ([]byte, error) {
+	return appendRun(dst, r, 0), nil
+}, func(src []byte) (run, error) {
+	r, _, err := readRun(src, 0)
+	return r, err
+})
+
+func appendRun(dst []byte, r run, previousEnd int64) []byte {
+	return appendVarints(dst, r.start-previousEnd, r.end-r.start, r.floor-r.start)
+}
+
+func readRun(src []byte, previousEnd int64) (r run, rest []byte, err error) {
+	rest, err = readVarints(src, &r.start, &r.end, &r.floor)
+	r.start += previousEnd
+	return run{r.start, r.end + r.start, r.floor + r.start}, rest, err
+}

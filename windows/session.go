@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -16,19 +17,15 @@ import (
 func (a *aggregation[K, V, A]) sessions(s processor.Stream[K, V]) (processor.Stream[Key[K], A], processor.Stream[K, V]) {
 	gap, wait := a.size.Milliseconds(), (a.size + a.grace).Milliseconds()
 	keep := wait + a.linger().Milliseconds()
-	openRuns := kstore.Define(a.name+"-runs", a.keys, runsCodec, kstore.Layout(a.layout()),
-		kstore.EventTTL(max(a.size+a.grace+a.linger(), 0)+time.Millisecond))
+	ttl := kstore.EventTTL(max(a.size+a.grace+a.linger(), 0) + time.Millisecond)
+	books := kstore.Define(a.name+"-runs", a.keys, runBookCodec, kstore.Layout(a.layout()), ttl)
+	spilled := kstore.Define(a.name+"-spilled-runs", momentCodec{}, runCodec, kstore.Layout(a.layout()), ttl)
 	assigned, late := a.assign(s, func(c *processor.Context) judge[K] {
-		store := openRuns.Open(c)
-		return func(key K, time int64) (span, bool, error) {
-			rs, _ := store.Get(key)
-			rs, joined, late := rs.add(time, gap, c.RecordWatermark()-keep, c.RecordWatermark()-wait)
-			if !late {
-				store.Put(key, rs)
-			}
-			return span{joined.floor, joined.start}, late, nil
-		}
-	}, openRuns, noting(openRuns.Name(), plan.ByKey, a.keys), judgesNotes(openRuns.Name(), runsMerger(gap)))
+		k := &runKeeper[K]{keyEncoder: keyEncoder[K]{keys: a.keys}, gap: gap, keep: keep, wait: wait, op: task.OpOf(c)}
+		k.books, k.spilled = books.Open(c), spilled.Open(c)
+		return k.judge
+	}, books, noting(books.Name(), plan.ByKey, a.keys), judgesNotes(books.Name(), runBookMerger(gap)),
+		spilled, noting(spilled.Name(), plan.ByMoment, a.keys), judgesNotes(spilled.Name(), longerRun))
 
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, sessionCodec(a.values), kstore.Layout(a.layout()))
