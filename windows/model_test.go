@@ -168,7 +168,13 @@ type (
 // checkAggregate compares an aggregate, after a drain, with a model's outcome. If
 // ordered, each list must be in the order of arrival too.
 func checkAggregate(t *rapid.T, partitions int, events []event, emit windows.Emit, ordered bool, build aggregate, want outcome) {
-	d := withDriver(t, partitions, func(topology *processor.Topology) {
+	d := withDriver(t, partitions, aggregating(partitions, build))
+	play(t, d, events, func(partition int, batch []event) { processortest.SendTo(d, idsIn, partition, records(batch)...) })
+	expectOutcome(t, d, emit, ordered, want)
+}
+
+func aggregating(partitions int, build aggregate) func(*processor.Topology) {
+	return func(topology *processor.Topology) {
 		s := idsIn.Read(topology)
 		if partitions > 1 {
 			s = processor.KeyBy(s, func(key string, _ ids) string { return key })
@@ -176,10 +182,11 @@ func checkAggregate(t *rapid.T, partitions int, events []event, emit windows.Emi
 		results, late := build(s)
 		results.To(idsOut)
 		late.To(idsLate)
-	})
-	play(t, d, events, func(partition int, batch []event) { processortest.SendTo(d, idsIn, partition, records(batch)...) })
-	d.Drain()
+	}
+}
 
+func expectOutcome(t rapid.TB, d *processortest.Driver, emit windows.Emit, ordered bool, want outcome) {
+	d.Drain()
 	last := map[window]string{}
 	for _, r := range processortest.Read(d, idsOut) {
 		if _, again := last[r.Key]; again && emit == windows.Final {

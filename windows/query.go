@@ -181,11 +181,20 @@ func (g *gauge[A]) after(window int64, total A) int {
 	return g.bytes
 }
 
-func findInSteps[A any](r ruler) func(*kstore.Store[moment, step[A]], search) iter.Seq2[openWindow[A], error] {
+func (a *aggregation[K, V, A]) findInSteps(r ruler) func(*kstore.Store[moment, step[A]], search) iter.Seq2[openWindow[A], error] {
 	return func(store *kstore.Store[moment, step[A]], q search) iter.Seq2[openWindow[A], error] {
 		return func(yield func(openWindow[A], error) bool) {
-			for at, s := range store.Range(moment{string(q.key), max(q.from, r.firstOpen(q.watermark))}, moment{string(q.key), q.to}) {
-				if s.isWindow && s.filled && !yield(openWindow[A]{at.time, at.time + r.size, s.value}, nil) {
+			key, reduce := string(q.key), a.newReducer()
+			levels := r.possibleLevels() // only a step that has closed knows which it is in
+			if _, _, found := first(store.Range(moment{key, math.MinInt64}, moment{key, 0})); !found {
+				levels = 0
+			}
+			for at, s := range store.Range(moment{key, max(0, q.from, r.firstOpen(q.watermark))}, moment{key, q.to}) {
+				if !s.isWindow {
+					continue
+				}
+				total, err := reduce.mergeCopies(cellsOf(store, at, s.cell, levels))
+				if (total.filled || err != nil) && !yield(openWindow[A]{at.time, at.time + r.size, total.value}, err) {
 					return
 				}
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/codec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/kstore"
 	"github.com/weirstream/weir/processor"
 )
@@ -38,11 +39,18 @@ func (a *aggregation[K, V, A]) slide(s processor.Stream[K, V]) (processor.Stream
 
 	timers := processor.NewTimerSet(a.name+"-timers", codec.String, processor.EventTime)
 	store := kstore.Define(a.name, momentCodec{}, stepCodec(a.values), kstore.Layout(a.layout()))
-	serve(s.Topology(), a, store, findInSteps[A](r))
+	serve(s.Topology(), a, store, a.findInSteps(r))
+	graph := plan.GraphOf(s.Topology())
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
 		w := &slider[K, V, A]{ruler: r, reducer: a.newReducer(), keyEncoder: keyEncoder[K]{keys: a.keys}, final: a.emit == Final, c: c, out: stamping(c, a.shape, emit)}
 		w.steps, w.timers = store.Open(c), timers.Open(c, w.close)
 		w.pauser = a.openPauser(c, w.add)
+		w.makesBlocks = w.final && a.merge != nil && !graph.Unpaused // the first release cannot read them
+		if a.emit == Latest && a.merge != nil && !task.OpOf(c).Node().StepsShow {
+			w.postponed = map[string]*postponement[A]{}
+			c.OnFlush(w.flush)
+		}
+		task.OpOf(c).Mend(a.name+"-timers", task.Mending{Park: w.park, Dropped: w.dropped, Again: w.again})
 		c.Hold(func(watermark int64) int64 { return r.firstOpen(watermark) + bit(a.stampEnd)*r.size })
 		return w.handle, nil
 	}, a.pausing(true, append(a.resources(store, timers, plan.ByMoment), a.asOrigin()))...), late
@@ -59,41 +67,19 @@ func (r ruler) admit(starts *kstore.Store[moment, struct{}], key string, open sp
 	return true
 }
 
-// As a window's start moves on, its result changes only where a record enters or
-// leaves. A step is the result from one such start until the next. A new window
-// begins as a copy of the step before it, so no record needs to be kept.
-type step[A any] struct {
-	cell[A]
-	// A step is no window if it only shows where a record that was late for the
-	// earlier windows begins to count.
-	isWindow bool
-}
-
-func stepCodec[A any](values codec.Codec[A]) codec.Codec[step[A]] {
-	cells := cellCodec(values)
-	return codec.Func(func(dst []byte, s step[A]) ([]byte, error) {
-		return cells.Append(appendVarints(dst, bit(s.isWindow)), s.cell)
-	}, func(src []byte) (s step[A], err error) {
-		var isWindow int64
-		if src, err = readVarints(src, &isWindow); err == nil {
-			s.isWindow = isWindow != 0
-			s.cell, err = cells.Decode(src)
-		}
-		return s, err
-	})
-}
-
 // A slider keeps one task's sliding windows.
 type slider[K, V, A any] struct {
 	ruler
 	reducer[V, A]
 	keyEncoder[K]
-	final  bool
-	c      *processor.Context
-	out    processor.Emit[Key[K], A]
-	steps  *kstore.Store[moment, step[A]]
-	timers *processor.Timers[string]
-	pauser pauser[paneKey[K], V]
+	final, makesBlocks bool
+	closing            moment                      // the step whose timer last fired
+	postponed          map[string]*postponement[A] // by key; nil if nothing may be
+	c                  *processor.Context
+	out                processor.Emit[Key[K], A]
+	steps              *kstore.Store[moment, step[A]]
+	timers             *processor.Timers[string]
+	pauser             pauser[paneKey[K], V]
 }
 
 func (w *slider[K, V, A]) handle(r processor.Record[paneKey[K], V]) error {
@@ -108,8 +94,8 @@ func (w *slider[K, V, A]) handle(r processor.Record[paneKey[K], V]) error {
 	return w.add(r, bookmark{})
 }
 
-// add goes through a record's steps. The bookmark has the next, and its flag says that the
-// window after them is new.
+// add goes through a record's steps and blocks. The bookmark has the start of the next, and its
+// flag says that the window after them is new.
 func (w *slider[K, V, A]) add(r processor.Record[paneKey[K], V], mark bookmark) error {
 	key, err := w.encode(r.Key.key)
 	if err != nil {
@@ -126,23 +112,58 @@ func (w *slider[K, V, A]) add(r processor.Record[paneKey[K], V], mark bookmark) 
 	if err != nil {
 		return err
 	}
-	headers := packedIn(r.Headers)
-	for at, s := range w.steps.Range(from, to) {
-		if at.time > from.time && w.pauser.Due() {
-			return w.pauser.leave(r, bookmark{begun: true, time: at.time, flag: isNew})
-		}
-		if err := w.addTo(&s.cell, r.Value, r.Time, headers); err != nil {
+	x, p := addition[K, V]{Record: r, key: key, from: from.time, isNew: isNew}, w.postponed[key]
+	rest := startRange{from.time, to.time}
+	if emitted, found := p.emittedIn(rest); found {
+		if err := w.addOver(&x, startRange{rest.from, emitted.from}); err != nil || x.paused {
 			return err
 		}
-		w.steps.Put(at, s)
-		if !w.final {
-			if err := w.emit(r.Key.key, at.time, s); err != nil {
-				return err
-			}
+		if err := w.postpone(p, emitted, &r); err != nil {
+			return err
 		}
+		rest.from = emitted.to
+	}
+	if err := w.addOver(&x, rest); err != nil || x.paused {
+		return err
+	}
+	if w.postponed != nil && (p != nil || x.pieces > fewSteps) {
+		w.noteEmitted(key, startRange{from.time, to.time})
 	}
 	if isNew && !w.final {
 		return w.emit(r.Key.key, to.time, next)
+	}
+	return nil
+}
+
+// A startRange is the starts from one step up to another.
+type startRange struct{ from, to int64 }
+
+// An addition is a record on its way through its steps.
+type addition[K, V any] struct {
+	processor.Record[paneKey[K], V]
+	key           string
+	from          int64 // where it began, or went on after a pause
+	pieces        int   // that it has been added to
+	isNew, paused bool
+}
+
+func (w *slider[K, V, A]) addOver(x *addition[K, V], starts startRange) error {
+	headers := packedIn(x.Headers)
+	for b, s := range w.pieces(moment{x.key, starts.from}, moment{x.key, starts.to}) {
+		if b.start > x.from && w.pauser.Due() {
+			x.paused = true
+			return w.pauser.leave(x.Record, bookmark{begun: true, time: b.start, flag: x.isNew})
+		}
+		if err := w.addTo(&s.cell, x.Value, x.Time, headers); err != nil {
+			return err
+		}
+		w.steps.Put(b.of(x.key), s)
+		x.pieces++
+		if !w.final {
+			if err := w.emit(x.Key.key, b.start, s); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -158,6 +179,7 @@ func (w *slider[K, V, A]) split(at moment, isWindow bool) (s step[A], isNew bool
 		if _, s, _ = w.before(at); s.filled {
 			s.value, err = w.copy(s.value)
 		}
+		s.levels = 0
 		w.timers.Set(at.key, w.closesAt(at.time))
 	}
 	s.isWindow = isWindow
@@ -165,31 +187,10 @@ func (w *slider[K, V, A]) split(at moment, isWindow bool) (s step[A], isNew bool
 	return s, isWindow, err
 }
 
-// before returns the previous step. It may miss an empty one, as only those can
-// be longer than a window.
+// before returns the previous step. It may miss an empty one with no blocks, as only those
+// can be longer than a window.
 func (w *slider[K, V, A]) before(at moment) (moment, step[A], bool) {
 	return first(w.steps.Backward(moment{at.key, at.time - w.size - 1}, at))
-}
-
-// close keeps the step, for the windows that may yet begin inside it. The next
-// step deletes it.
-func (w *slider[K, V, A]) close(encoded string, closedAt int64) error {
-	at := moment{encoded, w.firstOpen(closedAt - 1)}
-	s, _ := w.steps.Get(at)
-	if previous, _, found := w.before(at); found {
-		w.steps.Delete(previous)
-	}
-	if !s.filled {
-		w.steps.Delete(at)
-	}
-	if !w.final {
-		return nil
-	}
-	key, err := w.keys.Decode([]byte(encoded))
-	if err != nil {
-		return err
-	}
-	return w.emit(key, at.time, s)
 }
 
 func (w *slider[K, V, A]) emit(key K, start int64, s step[A]) error {

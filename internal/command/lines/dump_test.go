@@ -96,6 +96,31 @@ func TestWindowsComeWithTheirBounds(t *testing.T) {
 	}
 }
 
+func TestACrowdedKeyHasEachOfItsSlidingWindows(t *testing.T) {
+	const size, last = 100, 1177
+	s := newSite(t, func(t *processor.Topology) {
+		windows.Count(simrig.Numbers("in").Read(t), numbers("counts"), windows.Sliding{Size: size * time.Millisecond, Grace: 20 * time.Millisecond})
+	})
+	counts := map[int64]int{}
+	for at := int64(1000); at <= last; at += 3 {
+		s.send("k", 1, at)
+		counts[at-size], counts[at+1] = 0, 0
+	}
+	var want []string
+	for start, n := range counts {
+		for at := int64(1000); at <= last; at += 3 {
+			if start <= at && at <= start+size {
+				n++
+			}
+		}
+		if n > 0 && start+size+20 >= last {
+			want = append(want, fmt.Sprintf(`{"key":{"key":"k","start":%d,"end":%d},"value":%d}`, start, start+size, n))
+		}
+	}
+	s.run()
+	s.has("counts", want...)
+}
+
 func TestTimersAndGlobalStoresAreShownByKey(t *testing.T) {
 	s := newSite(t, func(t *processor.Topology) {
 		processor.NewGlobalTable(t, simrig.Numbers("rates"))

@@ -142,6 +142,7 @@ func trials(t *testing.T) map[string]trial {
 		"other windows":         {define: reading(otherWindows), keys: 30, events: 300},
 		"rekeyed other windows": {define: reading(rekeyed(otherWindows)), keys: 30, events: 300},
 		"crowded sessions":      {define: reading(regrouped(sessions)), keys: 30, events: 300},
+		"crowded keys":          {define: reading(crowdedKeys), keys: 30, events: 1000},
 		"windowed joins":        {define: reading(windowedJoins), keys: 30, events: 300},
 		"sorters":               {define: reading(sorters), keys: 30, events: 300},
 		"tables":                {define: reading(tablesAndTotals), keys: 30, events: 200},

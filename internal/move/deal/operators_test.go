@@ -186,6 +186,15 @@ func sessions(in stream) {
 	show(inAnyOrder, sums)
 }
 
+// crowdedKeys has so many windows open for one key that runs are spilled, and steps have blocks.
+func crowdedKeys(in stream) {
+	in = processor.KeyBy(in, func(string, int64) string { return "all" })
+	sessions, _ := windows.Aggregate(in, numbers("sessions"), windows.Session{Gap: time.Millisecond, Grace: time.Minute}, processor.Sum)
+	show("each sessions", sessions)
+	sliding, _ := windows.Aggregate(in, numbers("sliding"), windows.Sliding{Size: 300 * time.Millisecond}, processor.Sum)
+	show("each sliding", sliding)
+}
+
 func rekeyed(app func(stream)) func(stream) {
 	return func(in stream) { app(processor.KeyBy(in, group)) }
 }
