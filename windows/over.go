@@ -43,8 +43,9 @@ func AccumulateOver[K, V, A, R, O any](s processor.Stream[K, V], store *kstore.D
 		checker{s.Topology(), store.Name()}.refuse("%v", err)
 	}
 	clone := value.Cloner[V]()
+	ledger, _ := with.Codec.(timeorder.Ledger[A])
 	framed, late := over(s, store, f, running[V, A, codec.Pair[V, A]]{
-		states: with.Codec, results: codec.PairOf(store.Values(), with.Codec), merge: with.Merge, needsOwn: true,
+		ledger: ledger, states: with.Codec, results: codec.PairOf(store.Values(), with.Codec), merge: with.Merge, needsOwn: true,
 		begin: func(v V) (A, error) {
 			if clone != nil {
 				v = clone(v)
@@ -66,6 +67,7 @@ type running[V, A, O any] struct {
 	result  func(own V, total A) O
 	// needsOwn says that result looks at the value, which must then be kept while it waits.
 	needsOwn bool
+	ledger   timeorder.Ledger[A] // or nil
 }
 
 func over[K, V, A, O any](s processor.Stream[K, V], store *kstore.Definition[K, V], f Frame, r running[V, A, O]) (results processor.Stream[K, O], late processor.Stream[K, V]) {

@@ -7,7 +7,8 @@ import (
 	"github.com/weirstream/weir/processor"
 )
 
-// The kinds of a key's entries. Those from 0 up are the levels of its rows.
+// The kinds of a key's entries. Those from 0 up are the levels of its rows, and those from
+// timeorder.LedgerKind down its ledger's.
 const (
 	overHead  = -1 - iota // the numbers of overRows, and those of the peers
 	overPeer              // a row whose result waits for others of its time
@@ -53,19 +54,34 @@ func (o *overRunner[K, V, A, O]) Take(r processor.Record[K, V]) error {
 // include adds the newest row to the frame, and returns the merge of all that are in it.
 func (o *overRunner[K, V, A, O]) include(state A) (total A) {
 	at := timeorder.Address{Kind: overTotal}
+	if o.bound == boundByCount && o.rows.end-o.rows.first == o.size {
+		o.dropFirst()
+	}
+	if o.ledger != nil {
+		o.ledger.Post(o.rows.State, state, +1)
+	}
 	if o.bound == unbounded {
 		total = o.rows.after(at, state)
 	} else {
-		if o.bound == boundByCount && o.rows.end-o.rows.first == o.size {
-			o.rows.dropFirst()
-		}
 		o.rows.add(o.newest, state)
 		total = o.rows.total()
+	}
+	if o.ledger != nil && !o.rows.Failed() {
+		o.ledger.Complete(o.rows.State, total)
 	}
 	if o.bound == unbounded || o.hasPeers {
 		o.rows.write(at, o.newest, total)
 	}
 	return total
+}
+
+func (o *overRunner[K, V, A, O]) dropFirst() {
+	if o.ledger != nil {
+		if state := o.rows.read(overBlock(0, o.rows.first)); !o.rows.Failed() {
+			o.ledger.Post(o.rows.State, state, -1)
+		}
+	}
+	o.rows.dropFirst()
 }
 
 func (o *overRunner[K, V, A, O]) Wake(key K, alarm int64) error {
@@ -84,7 +100,7 @@ func (o *overRunner[K, V, A, O]) advance(key K, now int64) {
 		}
 	}
 	for o.bound == boundByTime && o.rows.first < o.rows.end && o.rows.firstTime()+o.size < now {
-		o.rows.dropFirst()
+		o.dropFirst()
 		if o.rows.IsFull() {
 			return
 		}

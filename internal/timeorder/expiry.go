@@ -23,6 +23,8 @@ type expiry struct {
 	state  *State
 	timers *task.Timers
 	ttl    int64
+	// rest is where clear last stopped, so that it need not pass over its own deletions again.
+	rest *slot
 }
 
 func (e *expiry) load() (_ lease, found bool) {
@@ -50,6 +52,7 @@ func (e *expiry) renew() {
 	if found && e.isOver(l) {
 		e.clear()
 	}
+	e.rest = nil // if its key was erased, that has had no clear
 	l.renewed = e.state.Now()
 	if l.timer <= l.renewed {
 		e.setTimer(&l, l.renewed+e.ttl)
@@ -81,9 +84,15 @@ func (e *expiry) fire(at int64) error {
 // clear deletes all but the lease, or as much as a timer's step may.
 func (e *expiry) clear() (done bool) {
 	s := e.state
-	for at := range s.entries.Range(s.slot(Address{Kind: math.MinInt64}), s.slot(leaseAddress)) {
+	from := s.slot(Address{Kind: math.MinInt64})
+	if e.rest != nil && e.rest.key == s.key {
+		from = *e.rest
+	}
+	e.rest = nil
+	for at := range s.entries.Range(from, s.slot(leaseAddress)) {
 		s.entries.Delete(at)
 		if s.IsFull() {
+			e.rest = new(at)
 			return false
 		}
 	}

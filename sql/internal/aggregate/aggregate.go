@@ -27,6 +27,12 @@ type Function struct {
 	method method
 }
 
+// KeepsValues reports whether its cell has each of the values, and so grows with them.
+func (f *Function) KeepsValues() bool {
+	_, lists := f.method.(lister)
+	return lists
+}
+
 // A method is a way to use a cell. The count is kept for it.
 type method interface {
 	// add and merge are called before the count has changed, and with a cell that may be zero.

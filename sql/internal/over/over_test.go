@@ -55,7 +55,7 @@ type check struct {
 	plain func(soFar, frame []row) types.Value
 }
 
-func call(t *testing.T, name string, column int) over.Call {
+func call(t testing.TB, name string, column int) over.Call {
 	var args []*scalar.Expr
 	if column != none {
 		args = append(args, scalar.Column(column, input.Fields[column].Type))
@@ -166,7 +166,7 @@ func describe(t *types.Type, values []types.Value, time int64) string {
 }
 
 // start returns a driver, and what reads its results in the order of their IDs.
-func start(t *testing.T, w over.Window, with ...processortest.Option) (d *processortest.Driver, output *types.Type, read func() []row) {
+func start(t testing.TB, w over.Window, with ...processortest.Option) (d *processortest.Driver, output *types.Type, read func() []row) {
 	w.Name, w.Input = "over", input
 	d = processortest.New(t, func(t *processor.Topology) {
 		var results processor.Stream[types.Key, types.Row]
@@ -273,6 +273,60 @@ func compare(t *testing.T, w over.Window, partitions int, seed uint64) {
 	d.Advance(time.Hour)
 	if left := d.StoredEntries(); left > 0 && (w.TTL > 0 || w.Range && w.Preceding >= 0) {
 		t.Errorf("%d entries are left", left)
+	}
+}
+
+// Together the values are several times what one record could hold.
+func TestAFrameMayHaveAnyNumberOfDistinctValues(t *testing.T) {
+	const rows, kinds, span = 400, 300, 250
+	count := call(t, "COUNT", text)
+	count.Distinct = true
+	for _, w := range []over.Window{{Preceding: -1, TTL: time.Hour}, {Preceding: span, TTL: time.Hour}, {Preceding: span, Range: true}} {
+		w.Key, w.Calls = byNothing, []over.Call{count}
+		d, _, read := start(t, w)
+		d.Together(func() {
+			for i := range int64(rows) {
+				send(d, 0, row{[]types.Value{{N: i}, {}, {}, {S: fmt.Sprintf("%8000d", i*i%kinds+i/4)}, {}}, 1000 + i})
+			}
+		})
+		d.Drain()
+		results := read()
+		if len(results) != rows {
+			t.Fatalf("%d rows gave %d results", rows, len(results))
+		}
+		for i := range int64(rows) {
+			seen := map[int64]bool{}
+			for j := i; j >= 0 && (w.Preceding < 0 || j >= i-span); j-- {
+				seen[j*j%kinds+j/4] = true
+			}
+			if got := results[i].values[flag+1].N; got != int64(len(seen)) {
+				t.Fatalf("row %d has %d values, want %d", i, got, len(seen))
+			}
+		}
+		d.Advance(time.Hour)
+		if left := d.StoredEntries(); left > 0 {
+			t.Errorf("%d entries are left", left)
+		}
+	}
+}
+
+func BenchmarkDistinctValuesOfOneKey(b *testing.B) {
+	count := call(b, "COUNT", number)
+	count.Distinct = true
+	for _, preceding := range []int64{-1, 1 << 20} {
+		for _, rows := range []int64{500, 5000, 50_000} {
+			b.Run(fmt.Sprint(preceding, "/", rows), func(b *testing.B) {
+				for b.Loop() {
+					d, _, _ := start(b, over.Window{Key: byNothing, Preceding: preceding, Calls: []over.Call{count}})
+					d.Together(func() {
+						for i := range rows {
+							send(d, 0, row{[]types.Value{{N: i}, {}, {N: i}, {}, {}}, 1000 + i})
+						}
+					})
+					d.Drain()
+				}
+			})
+		}
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/weirstream/weir/sql/internal/types"
 )
 
-// A part is one call's state for a run of consecutive rows. Its tracker uses one of the fields.
+// A part is one call's state for a run of consecutive rows. Its tracker uses only some of the fields.
 type part struct {
 	cell   aggregate.Cell
 	values []types.Value
@@ -44,7 +44,11 @@ func (w Window) trackers(calls []placedCall) (all trackers) {
 		if c.Function != nil {
 			meaning += fmt.Sprintf(" %q", c.Function.Detail)
 		}
-		all = append(all, described{w.tracker(c.Call), meaning})
+		t := w.tracker(c.Call)
+		if _, is := t.(tally); is {
+			meaning += " tallied"
+		}
+		all = append(all, described{t, meaning})
 	}
 	return all
 }
@@ -65,6 +69,8 @@ func (w Window) tracker(c Call) tracker {
 		kept.trim = first
 	case c.Name == "LAST_VALUE":
 		kept.trim = last(1)
+	case c.Distinct && c.Function.Retracts && !c.Function.Ordered && !c.Function.KeepsValues():
+		return tally{kept, c.Function}
 	case c.Distinct && c.Function.Extreme == 0:
 		kept.trim = distinct(kept.list.Element)
 	case !c.Function.Ordered:
@@ -86,8 +92,9 @@ func (all trackers) accumulator() processor.Accumulator[timedRow, []part, []part
 	for _, t := range all {
 		name.Parts = append(name.Parts, encoding.Compose(t.meaning))
 	}
+	states := encoding.Attach(name, codec.Func(all.write, all.read))
 	return processor.Accumulator[timedRow, []part, []part]{
-		Codec: encoding.Attach(name, codec.Func(all.write, all.read)), Add: all.add, Merge: all.merge,
+		Codec: all.withLedger(states), Add: all.add, Merge: all.merge,
 		Result: func(state []part) []part { return state },
 	}
 }
