@@ -18,6 +18,15 @@ const (
 	chunkExpansion = 4
 )
 
+// firstSize is one going backward. That is how the key before another is found, and beyond it
+// are often only deletions.
+func firstSize(span Span) int {
+	if span.Backward {
+		return 1
+	}
+	return firstChunk
+}
+
 type found struct {
 	key    string
 	stored []byte // the copy's value; nil for a key that the cache offered
@@ -54,7 +63,7 @@ func (c *cache) walk(span Span, visit func(key []byte, f found) bool) {
 		chunk []found
 		key   []byte
 	)
-	for size, more := firstChunk, true; more; size = min(size*chunkExpansion, maxChunk) {
+	for size, more := firstSize(span), true; more; size = min(size*chunkExpansion, maxChunk) {
 		if span.To != nil && bytes.Compare(span.From, span.To) >= 0 {
 			return
 		}
@@ -96,6 +105,14 @@ func (c *cache) gather(chunk []found, span Span, size int) (_ []found, more bool
 	more = cached == size
 	if c.complete {
 		return chunk, more
+	}
+	// A stretch that is in use reads ahead. Otherwise the copy is not read beyond the last of these.
+	if more && c.stretchAt(c.clamp(span)) == nil {
+		if last := []byte(chunk[cached-1].key); span.Backward {
+			span.From = last
+		} else {
+			span.To = append(last, 0)
+		}
 	}
 	var cut bool
 	if c.beyond != "" {

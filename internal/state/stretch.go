@@ -43,16 +43,15 @@ func (s *stretch) find(key string) (i int, listed bool) {
 
 // gatherStored is readCopy for a store that only this cache writes.
 func (c *cache) gatherStored(chunk []found, span Span, size int) (_ []found, more bool) {
-	from, to := string(span.From), c.beyond
-	if span.To != nil {
-		to = min(to, string(span.To))
-	}
+	from, to, backward := c.clamp(span)
+	first := size == firstSize(span)
 	if from >= to {
 		return chunk, false
 	}
-	s := c.stretchAt(from, to, span.Backward)
-	if s == nil && size == firstChunk {
-		s = c.beginStretch(from, to, span.Backward)
+	s := c.stretchAt(from, to, backward)
+	if s == nil && first {
+		s = c.beginStretch(from, to, backward)
+		s.reach = size
 	}
 	for before := len(chunk); s != nil; {
 		chunk, more = c.gatherListed(chunk, s, from, to, size)
@@ -60,11 +59,19 @@ func (c *cache) gatherStored(chunk []found, span Span, size int) (_ []found, mor
 			return chunk, more
 		}
 		// A long scan leaves the stretch where the next is likely to begin.
-		if size > firstChunk || !c.grow(s, from, to) {
+		if !first || !c.grow(s, from, to) {
 			break
 		}
 	}
 	return c.readCopy(chunk, span, size)
+}
+
+// clamp returns the part of a span in which the copy may have keys.
+func (c *cache) clamp(span Span) (from, to string, backward bool) {
+	if to = c.beyond; span.To != nil {
+		to = min(to, string(span.To))
+	}
+	return string(span.From), to, span.Backward
 }
 
 // stretchAt returns one in which a scan begins, or at whose end.
@@ -94,7 +101,7 @@ func (c *cache) beginStretch(from, to string, backward bool) *stretch {
 	if backward {
 		from = to
 	}
-	*s = stretch{from: from, to: from, backward: backward, reach: firstChunk}
+	*s = stretch{from: from, to: from, backward: backward}
 	return s
 }
 
