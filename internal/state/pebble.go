@@ -82,7 +82,7 @@ func openPebble(dir string, memory int64, db *DB) (lsm, error) {
 	if err == nil {
 		compactions.start()
 	}
-	return gated(pebbleDB{pebbleReader{opened}, purgeNote{db.fs, db.fs.PathJoin(dir, "purged")}, opened}), diskError(err)
+	return gated(pebbleDB{pebbleReader{opened}, purgeNote{db.fs, db.fs.PathJoin(dir, "purged")}, opened, &filterRoom{memory: memory}}), diskError(err)
 }
 
 func tableOptions() pebble.LevelOptions {
@@ -96,10 +96,7 @@ func tableOptions() pebble.LevelOptions {
 
 type pebbleReader struct{ db pebble.Reader }
 
-func (p pebbleReader) get(key, head []byte, doubtful bool) ([]byte, error) {
-	if doubtful {
-		return p.seek(key, head)
-	}
+func (p pebbleReader) get(key, head []byte, _ bool) ([]byte, error) {
 	value, closer, err := p.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
@@ -108,21 +105,6 @@ func (p pebbleReader) get(key, head []byte, doubtful bool) ([]byte, error) {
 		return nil, diskError(err)
 	}
 	return joined(head, value), diskError(closer.Close())
-}
-
-// seek finds that a key is absent three times as fast as Get, which never uses the bottom
-// level's filters. But it reads each level that has the key, and not only the first.
-func (p pebbleReader) seek(key, head []byte) (value []byte, _ error) {
-	it, err := p.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
-	if err != nil {
-		return nil, diskError(err)
-	}
-	if it.SeekPrefixGE(key) {
-		if stored, err := it.ValueAndErr(); err == nil { // else Close returns it
-			value = joined(head, stored)
-		}
-	}
-	return value, diskError(it.Close())
 }
 
 // joined is never nil.
@@ -150,7 +132,8 @@ func (p pebbleReader) scan(span Span, visit func(key, value []byte) bool) error 
 type pebbleDB struct {
 	pebbleReader
 	purgeNote
-	db *pebble.DB
+	db      *pebble.DB
+	filters *filterRoom
 }
 
 func (p pebbleDB) snapshot() (reader, func()) {
