@@ -6,7 +6,6 @@ import "slices"
 // came by. It ends the lap that it is on, and two more then find all that can go.
 // If unwritten entries may go too, it returns them to be written.
 func (c *cache) evict(share float64, spills bool) (unwritten []*entry) {
-	c.shedStretches()
 	keep := int(float64(len(c.ring)) * (1 - share))
 	c.hand = min(c.hand, len(c.ring))
 	for laps := 0; laps <= 2 && len(c.ring) > keep; {
@@ -26,6 +25,9 @@ func (c *cache) evict(share float64, spills bool) (unwritten []*entry) {
 				unwritten = append(unwritten, e)
 			}
 		}
+	}
+	if len(c.ring) <= keep { // else a commit must come first, and they would only be read again until then
+		c.shedStretches()
 	}
 	c.touched = slices.DeleteFunc(c.touched, c.evicted)
 	if len(unwritten) > 0 {

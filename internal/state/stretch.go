@@ -210,6 +210,7 @@ func (c *cache) shedStretches() {
 	for _, s := range c.stretches {
 		if len(s.listed) > 0 {
 			c.cutAt(s, s.listed[0].key)
+			s.reach = firstChunk
 		}
 	}
 }
