@@ -29,21 +29,20 @@ func (e *Engine) mayIdle() bool {
 func (e *Engine) followGroup(ctx context.Context) error {
 	idler := grouptime.Idler{Timeout: e.config.Policy.IdleTimeout, Advance: e.config.IdleAdvance}
 	inputs := e.Graph.TopicsWhere(grouptime.HasClock)
-	var partitions time.Duration
+	var partitions int32
 	for _, topic := range inputs {
-		partitions += time.Duration(topic.Partitions)
+		partitions += topic.Partitions
 	}
-	stretch := func(interval time.Duration) time.Duration {
-		return interval * min(max(partitions, fewPartitions), manyPartitions) / fewPartitions
-	}
+	partitions = min(max(partitions, fewPartitions), manyPartitions)
+	often, seldom := followInterval/fewPartitions*time.Duration(partitions), silenceInterval/fewPartitions*time.Duration(partitions)
 	var (
 		readAt time.Time
 		last   grouptime.Snapshot
 		moving bool
 	)
-	for e.Cluster.Sleep(ctx, stretch(followInterval)) == nil {
+	for e.Cluster.Sleep(ctx, often) == nil {
 		urgent, _ := ask(ctx, e, func() bool { return e.core.AnyIdle() && (moving || e.core.CommittedSince(readAt)) })
-		if !urgent && e.Cluster.Now().Sub(readAt) < stretch(silenceInterval) {
+		if !urgent && e.Cluster.Now().Sub(readAt) < seldom {
 			continue
 		}
 		asked := e.Cluster.Now()
