@@ -65,9 +65,10 @@ fuzz:
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s $$(dirname $$file); \
 	done
 
-# Needs golangci-lint v2.12; .golangci.yml adds the integration tag.
+# Needs golangci-lint v2.12; .golangci.yml adds the integration tag. Its cache holds the
+# paths of findings, so one that is shared would look for //nolint in another checkout.
 lint:
-	$(GOLANGCI_LINT) run ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache $(GOLANGCI_LINT) run ./...
 	go vet -tags integration ./...
 
 # One package at a time, so that benchmarks do not share the cores. A flag that only
