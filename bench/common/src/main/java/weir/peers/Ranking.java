@@ -7,7 +7,7 @@ import java.util.List;
 /** The commonest words of one window. */
 public record Ranking(long start, long end, List<Total> top) {
   public static final long WINDOW = 10_000, HOP = 2_000, GRACE = 30_000;
-  private static final int K = 5;
+  public static final int K = 5;
   private static final Comparator<Total> ORDER =
       Comparator.comparingLong(Total::count).reversed().thenComparing(Total::word);
 
@@ -15,14 +15,15 @@ public record Ranking(long start, long end, List<Total> top) {
     return new Ranking(start, start + WINDOW, new ArrayList<>());
   }
 
-  /** Reports whether the word is among the best so far. */
-  public boolean offer(String word, long count) {
+  /** Keeps the word if it is among the best so far. */
+  public void offer(String word, long count) {
     if (top.size() == K && count < top.get(K - 1).count()) {
-      return false;
+      return;
     }
-    Total total = new Total(word, count);
-    top.add(total);
+    top.add(new Total(word, count));
     top.sort(ORDER);
-    return top.size() <= K || top.remove(K) != total;
+    if (top.size() > K) {
+      top.remove(K);
+    }
   }
 }

@@ -9,12 +9,13 @@ import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.datastream.KeyedStream;
-import org.apache.flink.streaming.api.functions.ProcessFunction;
 import org.apache.flink.streaming.api.functions.windowing.ProcessAllWindowFunction;
-import org.apache.flink.streaming.api.windowing.assigners.SlidingEventTimeWindows;
 import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
+import org.apache.flink.table.api.Schema;
+import org.apache.flink.table.api.Table;
+import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.types.Row;
 import org.apache.flink.util.Collector;
 
 final class Workloads {
@@ -23,12 +24,13 @@ final class Workloads {
 
   private Workloads() {}
 
-  private static KeyedStream<Tuple2<String, Long>, String> byWord(DataStream<Post> posts) {
-    return posts.transform("combine", COUNTS, new Combiner()).keyBy(count -> count.f0, Types.STRING);
+  private static DataStream<Tuple2<String, Long>> combined(DataStream<Post> posts) {
+    return posts.transform("combine", COUNTS, new Combiner());
   }
 
   static DataStream<Tuple2<String, byte[]>> wordCount(DataStream<String> lines) {
-    return byWord(lines.map(line -> new Post(0, line), TypeInformation.of(Post.class)))
+    return combined(lines.map(line -> new Post(0, line), TypeInformation.of(Post.class)))
+        .keyBy(count -> count.f0, Types.STRING)
         .reduce(Workloads::add)
         .map(count -> Tuple2.of(count.f0, Json.write(new Total(count.f0, count.f1))), RESULTS);
   }
@@ -37,36 +39,28 @@ final class Workloads {
     return Tuple2.of(a.f0, a.f1 + b.f1);
   }
 
+  /** SQL's hopping windows share their panes, which those of DataStream do not. */
   static DataStream<Tuple2<String, byte[]>> topK(DataStream<Post> posts) {
-    Duration hop = Duration.ofMillis(Ranking.HOP);
-    return byWord(posts)
-        .window(SlidingEventTimeWindows.of(Duration.ofMillis(Ranking.WINDOW), hop))
-        .reduce(Workloads::add)
-        .process(new Shortlist(), COUNTS)
-        .windowAll(TumblingEventTimeWindows.of(hop))
-        .process(new Rank(), RESULTS);
+    StreamTableEnvironment tables = StreamTableEnvironment.create(posts.getExecutionEnvironment());
+    tables.getConfig().set("table.local-time-zone", "UTC").set("table.optimizer.agg-phase-strategy", "ONE_PHASE"); // Combiner is the other
+    tables.createTemporaryView("counts", combined(posts),
+        Schema.newBuilder().columnByMetadata("rowtime", "TIMESTAMP_LTZ(3)").watermark("rowtime", "SOURCE_WATERMARK()").build());
+    Table best = tables.sqlQuery("""
+        SELECT word, total, window_time FROM (
+          SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY total DESC, word) AS place FROM (
+            SELECT window_start, window_end, window_time, f0 AS word, SUM(f1) AS total
+            FROM HOP(TABLE counts, DESCRIPTOR(rowtime), INTERVAL '%d' SECOND, INTERVAL '%d' SECOND)
+            GROUP BY window_start, window_end, window_time, f0))
+        WHERE place <= %d""".formatted(Ranking.HOP / 1000, Ranking.WINDOW / 1000, Ranking.K));
+    return tables.toDataStream(best).windowAll(TumblingEventTimeWindows.of(Duration.ofMillis(Ranking.HOP))).process(new Rank(), RESULTS);
   }
 
-  /** Passes on only the words that are among the best that it has seen of their window. */
-  private static final class Shortlist extends ProcessFunction<Tuple2<String, Long>, Tuple2<String, Long>> {
-    private transient Ranking best;
-
+  /** Gathers a window's rows into one record. */
+  private static final class Rank extends ProcessAllWindowFunction<Row, Tuple2<String, byte[]>, TimeWindow> {
     @Override
-    public void processElement(Tuple2<String, Long> count, Context context, Collector<Tuple2<String, Long>> out) {
-      if (best == null || best.end() != context.timestamp() + 1) {
-        best = Ranking.from(context.timestamp() + 1 - Ranking.WINDOW);
-      }
-      if (best.offer(count.f0, count.f1)) {
-        out.collect(count);
-      }
-    }
-  }
-
-  private static final class Rank extends ProcessAllWindowFunction<Tuple2<String, Long>, Tuple2<String, byte[]>, TimeWindow> {
-    @Override
-    public void process(Context context, Iterable<Tuple2<String, Long>> counts, Collector<Tuple2<String, byte[]>> out) {
+    public void process(Context context, Iterable<Row> rows, Collector<Tuple2<String, byte[]>> out) {
       Ranking ranking = Ranking.from(context.window().getEnd() - Ranking.WINDOW);
-      counts.forEach(count -> ranking.offer(count.f0, count.f1));
+      rows.forEach(row -> ranking.offer(row.getFieldAs("word"), row.<Long>getFieldAs("total")));
       out.collect(Tuple2.of(Long.toString(ranking.start()), Json.write(ranking)));
     }
   }
