@@ -94,9 +94,12 @@ type Join struct {
 	Sources [2]string
 	// Conditional says that rows with one key may yet not match. An inner join has no need of it.
 	Conditional bool
-	// TTL, unless zero, is how long events are kept. Timers must then declare some on the wall
-	// clock, with the name that Expiries gives.
-	TTL    time.Duration
+	// TTL, unless zero, is how long events are kept.
+	TTL time.Duration
+	// InWindows is for an inner join of events whose key tells their time, and has no TTL. A key is
+	// forgotten when the watermark has passed that.
+	InWindows bool
+	// Timers has the name that Expiries gives. They are on the wall clock, but InWindows on event time.
 	Timers plan.Resource
 	Open   func(*task.Op) Results
 }
@@ -127,7 +130,7 @@ func (j Join) Add(g *plan.Graph) *plan.Node {
 		}
 	}, relation.Outlet{Node: j.Topics[Left].Reader}, relation.Outlet{Node: j.Topics[Right].Reader})
 	node.Keeps = sides.Declare(g, node)
-	if j.expires() {
+	if j.expires() || j.InWindows {
 		g.Use(node, j.Timers)
 		g.Use(node, plan.Dealt(Expiries(j.Name), plan.Dealing{Keys: sides.Keys, Owner: sweep.SizedOwner}))
 	}

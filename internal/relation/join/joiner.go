@@ -18,7 +18,7 @@ type joiner struct {
 	op      *task.Op
 	group   *members.Group
 	pauser  *task.Pauser
-	timers  *task.Timers // nil unless events expire
+	timers  *task.Timers // nil unless events expire, or are InWindows
 	results Results
 	counted bool
 	chunked [2]bool
@@ -48,6 +48,9 @@ func openJoiner(op *task.Op, join Join, sides, paused string) *joiner {
 	}
 	if join.expires() {
 		j.timers = op.Timers(Expiries(join.Name), true, j.expire)
+	}
+	if join.InWindows {
+		j.timers, op.Hold = op.Timers(Expiries(join.Name), false, j.closeWindow), func(watermark int64) int64 { return watermark }
 	}
 	return j
 }
@@ -81,7 +84,14 @@ func (j *joiner) take(side int, e relation.Entry) error {
 	if err != nil {
 		return err
 	}
-	if j.timers != nil && j.hasEvents(side) {
+	switch {
+	case j.InWindows && e.Time < j.op.RecordWatermark():
+		j.op.Late()
+		return nil
+	case j.InWindows:
+		j.scratch = wire.AppendSized(j.scratch[:0], e.Key)
+		j.timers.Set(j.scratch, e.Time+1)
+	case j.timers != nil && j.hasEvents(side):
 		j.scratch = append(append(wire.AppendSized(j.scratch[:0], e.Key), byte(side)), swap.In...)
 		j.timers.Set(j.scratch, j.op.Now()+j.TTL.Milliseconds())
 	}
@@ -93,6 +103,16 @@ func (j *joiner) expire(timer []byte, _ int64) {
 	joinKey := c.Take(c.Uvarint())
 	side := int(c.Byte() & 1)
 	j.op.Fail(j.apply(side, joinKey, relation.Expiry(c.Rest), 0))
+}
+
+func (j *joiner) closeWindow(timer []byte, at int64) {
+	c := wire.Cursor{Rest: timer}
+	joinKey := c.Take(c.Uvarint())
+	w, added := j.waiting.Find(joinKey)
+	j.op.Reserve(added)
+	if *w = (waiting{}); !j.group.ClearSome(joinKey) {
+		j.timers.Set(timer, at)
+	}
 }
 
 func (j *joiner) apply(side int, joinKey []byte, swap relation.Swap, time int64) error {

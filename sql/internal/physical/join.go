@@ -56,7 +56,7 @@ func (b *builder) join(n *logical.Node, j *logical.Join) (out flow) {
 	}
 	p.row = n.RowType(p.columns)
 	switch {
-	case j.Interval != nil:
+	case j.Interval != nil && (!j.Interval.InWindows || j.Kind != join.Inner):
 		out = b.joinWithin(p)
 	case j.AsOf != nil:
 		out = b.joinAsOf(p)
@@ -72,6 +72,9 @@ func (b *builder) joinTables(p *pairing) flow {
 		Name: p.name, Kind: p.Kind, Conditional: len(p.Rest) > 0, TTL: b.TTL,
 		Timers: processor.NewTimerSet(join.Expiries(p.name), format.Identities, processor.WallClock),
 		Open:   func(op *task.Op) join.Results { return openResults(op, p) },
+	}
+	if p.Interval != nil {
+		j.InWindows, j.TTL, j.Timers = true, 0, processor.NewTimerSet(join.Expiries(p.name), format.Identities, processor.EventTime)
 	}
 	for side, in := range p.node.Inputs {
 		j.Topics[side], j.Sources[side] = p.send(b.flows[in], side), b.flows[in].rows.Source
