@@ -151,7 +151,9 @@ func (c *copies) detach(s *shape, v reflect.Value) {
 	case s == nil:
 	case kind == reflect.Struct:
 		for _, f := range s.fields {
-			c.detach(f.shape, fieldOf(v, f.index))
+			if !isNil(v.Field(f.index)) { // fieldOf is slow for one that is unexported
+				c.detach(f.shape, fieldOf(v, f.index))
+			}
 		}
 	case kind == reflect.Array:
 		c.detachElements(s, v)
@@ -173,6 +175,10 @@ func (c *copies) detach(s *shape, v reflect.Value) {
 	case kind == reflect.Pointer && (s.elem != nil || !s.opaque):
 		v.Set(c.copyPointer(s, v))
 	}
+}
+
+func isNil(v reflect.Value) bool {
+	return v.Kind() != reflect.Struct && v.Kind() != reflect.Array && v.IsZero()
 }
 
 func (c *copies) detachElements(s *shape, v reflect.Value) {

@@ -23,6 +23,7 @@ import (
 // A Plan says how the values of one type are written and read.
 type Plan struct {
 	form   form
+	named  bool
 	bits   int   // of a float or an unsigned integer
 	elem   *Plan // of a pointer, slice, array or map
 	fields []field
@@ -76,7 +77,7 @@ func (begun planner) plan(t reflect.Type) *Plan {
 	if p := begun[t]; p != nil {
 		return p
 	}
-	p := &Plan{form: formOf(t)}
+	p := &Plan{form: formOf(t), named: t.Name() != ""}
 	begun[t] = p
 	switch p.form {
 	case unsigned, float:

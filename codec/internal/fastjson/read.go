@@ -75,7 +75,7 @@ func (p *Plan) readNullable(src []byte, v reflect.Value) (rest []byte, ok bool) 
 
 func (p *Plan) readByOthers(src []byte, v reflect.Value) (rest []byte, ok bool) {
 	// Whether encoding/json sees the methods of a struct with no name depends on what holds it.
-	if p.form == marshaled && v.Type().Name() == "" {
+	if p.form == marshaled && !p.named {
 		return nil, false
 	}
 	rest, ok = skipValue(src)

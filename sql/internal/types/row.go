@@ -127,29 +127,43 @@ func (s *Slot) put(packed []byte, base int, v Value) []byte {
 	return packed
 }
 
+// rowBytes returns the size of a row that has these values.
+func rowBytes(head int, values []Value) int {
+	for i := range values {
+		head += len(values[i].S)
+	}
+	return head
+}
+
 // begin adds a head of zeros, with room after it for the values' tail.
 func begin(dst []byte, head int, values []Value) []byte {
-	size := head
-	for i := range values {
-		size += len(values[i].S)
-	}
-	dst = slices.Grow(dst, size)[:len(dst)+head]
+	dst = slices.Grow(dst, rowBytes(head, values))[:len(dst)+head]
 	clear(dst[len(dst)-head:])
 	return dst
 }
 
 // Append writes a row. There is a value for each field.
 func (l *Layout) Append(dst []byte, values []Value) []byte {
-	base := len(dst)
-	dst = begin(dst, l.head, values)
+	return l.fill(begin(dst, l.head, values), len(dst), values)
+}
+
+// fill takes a head of zeros that begins at base. The commonest slots are done here, without a call.
+func (l *Layout) fill(packed []byte, base int, values []Value) []byte {
 	for i := range l.Slots {
-		dst = l.Slots[i].put(dst, base, values[i])
+		switch s, v := &l.Slots[i], &values[i]; {
+		case s.shape == eightBytes && !v.Null:
+			binary.LittleEndian.PutUint64(packed[base+s.at:], uint64(v.N))
+		default:
+			packed = s.put(packed, base, *v)
+		}
 	}
-	return dst
+	return packed
 }
 
 // Pack returns a row in memory of its own.
-func (l *Layout) Pack(values ...Value) Row { return Row(Borrow(l.Append(nil, values))) }
+func (l *Layout) Pack(values ...Value) Row {
+	return Row(Borrow(l.fill(make([]byte, l.head, rowBytes(l.head, values)), 0, values)))
+}
 
 // Unpack appends a row's values.
 func (l *Layout) Unpack(dst []Value, r Row) []Value {

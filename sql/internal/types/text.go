@@ -57,6 +57,9 @@ func AppendClock(dst []byte, v Value, digits int) []byte {
 	dst = append(appendPadded(dst, ofDay%Hour/Minute, 2), ':')
 	dst = appendPadded(dst, ofDay%Minute/Second, 2)
 	fraction, shown := ofDay%Second*1e6+int64(v.Nanos), MaxTimeDigits
+	if v.Nanos == 0 && digits <= 3 {
+		fraction, shown = ofDay%Second, 3
+	}
 	for shown > digits && fraction%10 == 0 {
 		fraction, shown = fraction/10, shown-1
 	}
@@ -72,6 +75,9 @@ func AppendTimestamp(dst []byte, v Value, separator byte, digits int) []byte {
 }
 
 func appendPadded(dst []byte, n int64, width int) []byte {
+	if width == 2 && n < 100 {
+		return append(dst, byte('0'+n/10), byte('0'+n%10))
+	}
 	for ; width > 1 && n < powersOfTen[width-1]; width-- {
 		dst = append(dst, '0')
 	}
