@@ -54,7 +54,7 @@ func IsOutOfRange(err error) bool { return errors.Is(err, kerr.OffsetOutOfRange)
 
 // ProducerOptions describes a producer.
 type ProducerOptions struct {
-	// Topics has those that it writes, for their size limits. Those that are chosen need not be there.
+	// Topics has those that it writes, for their size limits. A family stands for those that are chosen.
 	Topics []*plan.Topic
 	// TransactionalID is empty for a producer that has no transactions.
 	TransactionalID    string

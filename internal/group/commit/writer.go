@@ -40,7 +40,7 @@ func TimeoutOf(id group.Identity) time.Duration {
 
 // Open returns a writer once the instance's earlier transactions have ended.
 func Open(ctx context.Context, cluster kafka.Cluster, g *plan.Graph, order Order, member *group.Member, tenure group.Tenure) (*Writer, error) {
-	options := kafka.ProducerOptions{Topics: g.Topics, Measured: true}
+	options := kafka.ProducerOptions{Topics: slices.Concat(g.Topics, g.Families()), Measured: true}
 	if order.Transactional() {
 		options.TransactionalID, options.TransactionTimeout = transactionalID(member.AppID, member.InstanceID), TimeoutOf(member.Identity)
 	}

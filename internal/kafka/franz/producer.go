@@ -78,10 +78,27 @@ func producerOptions(o kafka.ProducerOptions) []kgo.Opt {
 			return 30 * time.Second
 		}),
 	}
+	if bytes, known := requestBytes(o.Topics); known {
+		options = append(options, kgo.BrokerMaxWriteBytes(bytes))
+	}
 	if o.TransactionalID != "" {
 		options = append(options, kgo.TransactionalID(o.TransactionalID), kgo.TransactionTimeout(o.TransactionTimeout))
 	}
 	return options
+}
+
+// requestBytes is little more than a batch, since franz-go grows a request's buffer from nothing
+// after each collection. The limits of topics that are chosen later are not known.
+func requestBytes(topics []*plan.Topic) (bytes int32, known bool) {
+	const slack, most = 1 << 20, 16 << 20
+	largest := 0
+	for _, t := range topics {
+		if t.Family != nil || t.MaxRecordBytes > most {
+			return 0, false
+		}
+		largest = max(largest, t.MaxRecordBytes)
+	}
+	return int32(largest + slack), true
 }
 
 func (p *producer) ID(ctx context.Context) (int64, int16, error) { return p.ProducerID(ctx) }
