@@ -1,6 +1,7 @@
 package windows
 
 import (
+	"github.com/weirstream/weir/internal/task"
 	"github.com/weirstream/weir/internal/task/combine"
 	"github.com/weirstream/weir/processor"
 )
@@ -76,8 +77,8 @@ type rowMap[A any] struct {
 	headers map[string]packedHeaders
 }
 
-func newRowMap[A any]() *rowMap[A] {
-	return &rowMap[A]{combine.New[part[A]](), map[string]packedHeaders{}}
+func newRowMap[A any](op *task.Op) *rowMap[A] {
+	return &rowMap[A]{task.NewMap[part[A]](op), map[string]packedHeaders{}}
 }
 
 // note is called before something is added to a key's total. It returns about how many

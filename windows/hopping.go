@@ -35,10 +35,10 @@ func (a *aggregation[K, V, A]) hop(s processor.Stream[K, V]) (processor.Stream[K
 		uses = append(uses, readings, tasksOwnNote(readings.Name()))
 	}
 	return processor.Process(assigned, a.label(), func(c *processor.Context, emit processor.Emit[Key[K], A]) (processor.Handler[paneKey[K], V], error) {
-		h := &hopper[K, V, A]{aggregation: a, grid: a.newGrid(), c: c, out: stamping(c, a.shape, emit), reducer: a.newReducer(), shared: shared, merged: newRowMap[A]()}
+		h := &hopper[K, V, A]{aggregation: a, grid: a.newGrid(), c: c, out: stamping(c, a.shape, emit), reducer: a.newReducer(), shared: shared, merged: newRowMap[A](task.OpOf(c))}
 		h.panes = panes[A]{store.Open(c), cellCodec(a.values)}
 		if a.merge != nil && a.emit == Final && h.fixed {
-			h.intake = &intake[A]{rows: map[span]*rowMap[A]{}}
+			h.intake = &intake[A]{op: task.OpOf(c), rows: map[span]*rowMap[A]{}}
 			task.OpOf(c).FlushesToStore = true
 			c.OnFlush(func() error {
 				h.storeIntake(math.MaxInt64)

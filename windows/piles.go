@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/codec"
+	"github.com/weirstream/weir/internal/task"
 )
 
 // A backlog brings a pane thousands of keys in one commit, and the window soon reads
@@ -126,6 +127,7 @@ func (p panes[A]) piled(seg segment, from, to []byte, failure *error) iter.Seq2[
 
 // An intake has the rows that a task's panes have been given since they were last stored.
 type intake[A any] struct {
+	op     *task.Op
 	panes  []span // in the order that they came
 	rows   map[span]*rowMap[A]
 	spare  []*rowMap[A]
@@ -142,7 +144,7 @@ func (in *intake[A]) of(pane span) (rows *rowMap[A], isNew bool) {
 	if last := len(in.spare) - 1; last >= 0 {
 		rows, in.spare = in.spare[last], in.spare[:last]
 	} else {
-		rows = newRowMap[A]()
+		rows = newRowMap[A](in.op)
 	}
 	in.panes, in.rows[pane] = append(in.panes, pane), rows
 	return rows, true

@@ -70,8 +70,11 @@ func (s shell) Lend(turn core.Turn) {
 	if turn.Queries {
 		queries, r.queries = r.queries, nil
 	}
+	if turn.Borrowed > 0 {
+		s.log.Debug("a task has the memory of resting tasks", "task", r.id, "shares", turn.Borrowed)
+	}
 	r.woken.Store(false)
-	r.yield.Store(turn.Seal)
+	r.yield.Store(turn.Seal || turn.Rests)
 	r.lentAt = s.Cluster.Now()
 	s.borrow(r, func() func() {
 		outcome := s.take(r, turn, queries)
@@ -101,7 +104,7 @@ func (s shell) take(r *runner, turn core.Turn, queries []*query) (o core.Outcome
 			q.answer(r.task)
 		}
 	}
-	slice := task.Slice{Now: s.Cluster.Now(), Yield: &r.yield, Quota: turn.Quota}
+	slice := task.Slice{Now: s.Cluster.Now(), Yield: &r.yield, Quota: turn.Quota, Borrowed: turn.Borrowed}
 	if turn.Seal {
 		if o.Epoch, o.Err = r.task.Seal(slice.Now); o.Err != nil {
 			return o

@@ -65,7 +65,7 @@ func (s shell) Commit(epochs []*task.Epoch) {
 			}
 			s.Observer.Committed(s.Graph, epochs, began, s.Cluster.Now())
 			for _, epoch := range epochs {
-				epoch.Records, epoch.Changes, epoch.Backups = nil, nil, nil // a task may wait long for its turn to hear
+				epoch.Release() // now, as a task may wait long for its turn to hear
 			}
 			s.core.Committed()
 			s.noteCommits(nil)

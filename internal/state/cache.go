@@ -49,6 +49,9 @@ type cache struct {
 	beyond string
 	// absences is above zero while over a quarter of the reads of the copy find nothing.
 	absences int
+	// missed is the last key of those reads, as Pebble has it.
+	missed []byte
+	ahead  readAhead
 	// ordered indexes the entries that have values, once the store has been scanned.
 	ordered   index
 	stretches []*stretch
@@ -109,6 +112,7 @@ func (c *cache) sizeOf(e *entry) int64 {
 }
 
 func (c *cache) add(key, saved []byte) *entry {
+	c.takeAhead(key)
 	e := c.values.newEntry()
 	e.key, e.saved, e.present = string(key), saved, saved != nil
 	c.entries[e.key] = e
@@ -196,14 +200,21 @@ func (c *cache) load(key []byte) (saved []byte, _ error) {
 		return saved, nil
 	}
 	c.owner.Misses++
-	c.scratch = c.store.Copy.appendKey(c.scratch[:0], key)
-	saved, err := c.store.Copy.reader.get(c.scratch, changeHead, c.absences > 0)
+	if saved, known := c.takeAhead(key); known {
+		return saved, nil
+	}
+	c.missed = c.store.Copy.appendKey(record.Reusable(c.missed)[:0], key)
+	saved, err := c.store.Copy.reader.get(c.missed, changeHead, c.absences > 0)
+	c.noteFinding(saved)
+	return saved, err
+}
+
+func (c *cache) noteFinding(saved []byte) {
 	if saved == nil {
 		c.absences = min(c.absences+3, absencesSpan)
 	} else {
 		c.absences = max(c.absences-1, -absencesSpan)
 	}
-	return saved, err
 }
 
 func (c *cache) readPast(saved []byte) *entry {

@@ -120,6 +120,9 @@ func (c *Copy) appendKey(dst, key []byte) []byte {
 	return append(append(append(dst, c.prefix...), dataTag), key...)
 }
 
+// keyIn undoes appendKey.
+func (c *Copy) keyIn(full []byte) []byte { return full[len(c.prefix)+1:] }
+
 // Scan yields the entries of a span until yield returns false. Their bytes are
 // valid only during the call.
 func (c *Copy) Scan(span Span, yield func(key, value []byte) bool) error {
@@ -127,7 +130,7 @@ func (c *Copy) Scan(span Span, yield func(key, value []byte) bool) error {
 	if span.To != nil {
 		full.To = c.appendKey(nil, span.To)
 	}
-	return c.reader.scan(full, func(key, value []byte) bool { return yield(key[len(c.prefix)+1:], value) })
+	return c.reader.scan(full, func(key, value []byte) bool { return yield(c.keyIn(key), value) })
 }
 
 // A Span is the keys from From up to but not including To. A nil To is no bound.

@@ -33,7 +33,19 @@ func (c *cache) evict(share float64, spills bool) (unwritten []*entry) {
 	if len(unwritten) > 0 {
 		c.pending, c.spilled = slices.DeleteFunc(c.pending, c.evicted), true
 	}
+	if len(c.ring) < cap(c.ring)/4 {
+		c.shrink()
+	}
 	return unwritten
+}
+
+// shrink gives back the room that many more entries once took. A map never does by itself.
+func (c *cache) shrink() {
+	c.ring, c.touched, c.pending, c.prepared = slices.Clone(c.ring), slices.Clone(c.touched), slices.Clone(c.pending), nil
+	c.entries = make(map[string]*entry, len(c.ring))
+	for _, e := range c.ring {
+		c.entries[e.key] = e
+	}
 }
 
 func (c *cache) evicted(e *entry) bool { return e.place >= len(c.ring) || c.ring[e.place] != e }

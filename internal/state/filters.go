@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -40,10 +41,24 @@ func (p pebbleDB) get(key, head []byte, doubtful bool) (value []byte, _ error) {
 	if err != nil {
 		return nil, diskError(err)
 	}
-	if it.SeekPrefixGE(key) {
-		if stored, err := it.ValueAndErr(); err == nil { // else Close returns it
-			value = joined(head, stored)
-		}
-	}
+	value, _ = getWith(it, key, head) // Close returns the error
 	return value, diskError(it.Close())
+}
+
+func (p pebbleDB) seek(doubtful bool, use func(getter) error) error {
+	// Keys in order ask one table's filter many times, so it need not stay in the cache.
+	it, err := p.db.NewIter(&pebble.IterOptions{UseL6Filters: doubtful})
+	if err != nil {
+		return diskError(err)
+	}
+	err = use(func(key, head []byte) ([]byte, error) { return getWith(it, key, head) })
+	return diskError(cmp.Or(err, it.Close()))
+}
+
+func getWith(it *pebble.Iterator, key, head []byte) ([]byte, error) {
+	if !it.SeekPrefixGE(key) {
+		return nil, it.Error()
+	}
+	stored, err := it.ValueAndErr()
+	return joined(head, stored), err
 }

@@ -60,6 +60,10 @@ func (g gatedLSM) snapshot() (reader, func()) {
 	}
 }
 
+func (g gatedLSM) seek(doubtful bool, use func(getter) error) error {
+	return g.pass(func() error { return g.lsm.seek(doubtful, use) })
+}
+
 func (g gatedLSM) newBatch() batch { return gatedBatch{g.lsm.newBatch(), g.gate} }
 
 func (g gatedLSM) deleteSpan(span Span) error {

@@ -89,6 +89,10 @@ func (m *memoryLSM) write(writes memoryWrites) {
 	m.disk.unflushed = append(m.disk.unflushed, writes)
 }
 
+func (m *memoryLSM) seek(doubtful bool, use func(getter) error) error {
+	return use(func(key, head []byte) ([]byte, error) { return m.get(key, head, doubtful) })
+}
+
 func (m *memoryLSM) deleteSpan(span Span) error {
 	var deletions memoryWrites
 	err := m.scan(span, func(key, _ []byte) bool {

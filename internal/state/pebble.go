@@ -20,6 +20,8 @@ const pebbleFormat = pebble.FormatValueSeparation
 // reach a DB, users' too, would compile Pebble's generic code again.
 type lsm interface {
 	reader
+	// seek lends out a get that is fastest for keys in order.
+	seek(doubtful bool, use func(getter) error) error
 	snapshot() (_ reader, release func())
 	newBatch() batch
 	deleteSpan(span Span) error
@@ -39,6 +41,8 @@ type reader interface {
 	get(key, head []byte, doubtful bool) ([]byte, error)
 	scan(span Span, visit func(key, value []byte) bool) error
 }
+
+type getter func(key, head []byte) ([]byte, error)
 
 // A batch is written as one.
 type batch interface {

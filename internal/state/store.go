@@ -37,6 +37,8 @@ type Store struct {
 	Table bool
 	// Unscanned, if set, says which keys no scan covers, so that the cache need not sort them.
 	Unscanned func(key string) bool
+	// KeyFor, if set, appends the key under which that of a record is first looked up.
+	KeyFor func(dst, recordKey []byte) []byte
 	// Guard, if set, is the failure of any write.
 	Guard error
 	// Expire, if set, deletes each key whose time to live has passed, or that is erased.

@@ -11,7 +11,7 @@ import (
 // A countingReader counts what a cache asks of its copy.
 type countingReader struct {
 	reader
-	scans, passed int
+	gets, scans, passed int
 }
 
 func (r *countingReader) scan(span Span, visit func(key, value []byte) bool) error {

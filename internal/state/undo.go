@@ -28,11 +28,17 @@ func (c *cache) prepare() error {
 }
 
 func (c *cache) encode(e *entry) (change []byte, err error) {
-	if e.present {
+	switch {
+	case !e.present:
+	case c.raw:
+		change = joined(changeHead, *valueIn[[]byte](e))
+	default:
 		if c.scratch, err = c.values.encode(wire.BeginChange(c.scratch[:0]), e); err != nil {
 			return nil, err
 		}
 		change, c.scratch = bytes.Clone(c.scratch), record.Reusable(c.scratch)
+	}
+	if e.present {
 		c.typicalSize += (len(change) - c.typicalSize) / 4
 	}
 	if size, limit := len(e.key)+len(change), c.store.MaxBytes; limit > 0 && size > limit {

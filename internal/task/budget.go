@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/task/shares"
 )
 
 // The shares of the memory budget, in percent. A buffer is counted once, but one
@@ -49,4 +50,17 @@ func (env *Env) Share(budget int64, tasks []plan.TaskID) {
 	env.CacheBytes.Store(budget * CacheShare / 100 / int64(max(stateful, 1)))
 	buffers := budget * bufferShare / 100
 	env.BufferBytes.Store(min(buffers, cmp.Or(env.Ration, buffers)) / int64(max(len(tasks), 1)))
+}
+
+// A room is the bytes that a task may hold.
+type room struct {
+	buffer, cache int64
+	borrowed      bool // it is more than its share, until the next seal
+}
+
+// roomOf gives the caches a part of what is borrowed, as changes stay there until they are committed.
+func (env *Env) roomOf(share *shares.Share, borrowed int64) room {
+	own := env.BufferBytes.Load()
+	cached := borrowed * own * 2 / 5
+	return room{buffer: own + borrowed*own - cached, cache: share.Of(env.CacheBytes.Load()) + cached, borrowed: borrowed > 0}
 }

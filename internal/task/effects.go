@@ -16,9 +16,16 @@ type Buffer[V any] struct {
 	values  *combine.Map[V]
 }
 
+// NewMap returns one that keeps no more memory than its task may.
+func NewMap[V any](op *Op) *combine.Map[V] {
+	m := combine.New[V]()
+	m.Borrows = &op.task.room.borrowed
+	return m
+}
+
 // NewBuffer returns a buffer whose keys are given to flush in the order first seen.
 func NewBuffer[V any](op *Op, flush func(key []byte, value *V)) Buffer[V] {
-	values := combine.New[V]()
+	values := NewMap[V](op)
 	op.onFlush = append(op.onFlush, func() {
 		for key, value := range values.Drain() {
 			flush(key, value)

@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/wire/spare"
 )
 
 // An Epoch is a task's work between two seals. It commits whole or not at all.
@@ -29,6 +30,16 @@ type Epoch struct {
 	// ChangelogEnds is filled in by the commit, with the offset after the last
 	// change to each changelog.
 	ChangelogEnds map[*plan.Topic]int64
+
+	buffers [][]byte // that its records' bytes lie in
+}
+
+// Release drops the records of an epoch that has been committed, and has their memory used again.
+func (e *Epoch) Release() {
+	for _, buffer := range e.buffers {
+		spare.Give(buffer)
+	}
+	e.Records, e.Changes, e.Backups, e.buffers = nil, nil, nil, nil
 }
 
 // A Position is how far one input has been processed.
@@ -80,7 +91,9 @@ func (t *Task) Seal(now time.Time) (*Epoch, error) {
 	if !changed {
 		return nil, nil
 	}
-	t.work.take(epoch)
+	if t.work.take(epoch); !t.room.borrowed {
+		t.work.out.prepareLike(epoch)
+	}
 	// Work that has had no effect can be done again, so only the rest needs its position kept.
 	if backups := t.env.Graph.Backups; backups != nil && len(epoch.Records)+len(epoch.Changes)+len(epoch.Announcements) > 0 {
 		epoch.Backups = t.inputs.backups(backups)

@@ -69,6 +69,8 @@ type input struct {
 	shelf  *shelf // nil unless the topic has one
 	future future
 
+	forecast forecast
+
 	// These place a head whose own time is missing or wrong.
 	lookahead           *lookahead
 	kept                *record.Raw // the head, in memory of its own

@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/record"
+	"github.com/weirstream/weir/internal/wire/spare"
 )
 
 // output is what the open epoch has produced.
@@ -18,35 +19,21 @@ type output struct {
 	packs  []*packs
 	places map[*plan.Topic][]int32
 	// open lists the destinations with entries that are not saved.
-	open  []*packs
-	arena []byte
+	open []*packs
+	// arena is the last of the buffers, which have the records' bytes.
+	arena   []byte
+	buffers [][]byte
 
 	bytes    int64
 	reserved int64 // by operators, until they flush
 
 	meter *state.Meter
 
-	savedRecords int
-	savedBytes   int64
-}
-
-// packs holds the entries for one partition of a repartition topic.
-type packs struct {
-	topic     *plan.Topic
-	partition int32
-
-	bytes  []byte
-	starts []int // of each pack in bytes
-	packer wire.Packer
-
-	saved struct {
-		bytes, starts int
-		packer        wire.Packer
-	}
+	savedRecords, savedBuffers int
+	savedBytes                 int64
 }
 
 const (
-	packBytes     = 128 << 10
 	minArenaBytes = 1 << 10
 	maxArenaBytes = 64 << 10
 )
@@ -56,7 +43,8 @@ func (o *output) size() int64 { return o.bytes + o.reserved }
 // own copies bytes into memory that lives as long as the epoch, keeping nil.
 func own[B []byte | string](o *output, b B) []byte {
 	if o.arena == nil || len(b) > cap(o.arena)-len(o.arena) {
-		o.arena = make([]byte, 0, max(len(b), min(2*cap(o.arena), maxArenaBytes), minArenaBytes))
+		o.arena = spare.Take(max(len(b), min(2*cap(o.arena), maxArenaBytes), minArenaBytes))
+		o.buffers = append(o.buffers, o.arena)
 	}
 	start := len(o.arena)
 	o.arena = append(o.arena, b...)
@@ -74,7 +62,7 @@ func (o *output) add(topic *plan.Topic, partition int32, r *record.Raw) {
 	if r.Value != nil {
 		out.Value = own(o, r.Value)
 	}
-	o.records = append(o.records, out)
+	o.records = append(spare.Doubled(o.records), out)
 	o.grow(r.Size() + state.RecordOverhead/2)
 }
 
@@ -84,7 +72,7 @@ func (o *output) grow(bytes int) {
 }
 
 func (o *output) addChange(topic *plan.Topic, partition int32, key string, change []byte) {
-	o.changes = append(o.changes, plan.Out{Topic: topic, Partition: partition, Raw: record.Raw{Key: own(o, key), Value: change, Time: record.NoTime}})
+	o.changes = append(spare.Doubled(o.changes), plan.Out{Topic: topic, Partition: partition, Raw: record.Raw{Key: own(o, key), Value: change, Time: record.NoTime}})
 	o.bytes += int64(state.RecordOverhead + len(key) + len(change))
 }
 
@@ -147,35 +135,29 @@ func (o *output) packFor(topic *plan.Topic, partition int32, size int, lane int3
 		places[partition] = int32(len(o.packs))
 	}
 	p = o.packs[places[partition]-1]
-	before = len(p.bytes)
-	if before == p.saved.bytes {
-		o.open = append(o.open, p)
+	if !p.unsaved {
+		p.unsaved, o.open = true, append(o.open, p)
 	}
-	switch {
-	case before > 0 && before-p.starts[len(p.starts)-1]+size <= min(packBytes, topic.MaxRecordBytes):
-	case topic.Shelf == nil:
-		p.starts, p.bytes = append(p.starts, before), p.packer.Begin(p.bytes)
-	default:
-		p.starts, p.bytes = append(p.starts, before), p.packer.BeginLane(p.bytes, lane)
-	}
-	return p, before
+	return p, p.makeRoom(size, lane)
 }
 
 func (o *output) save() {
 	for _, p := range o.open {
-		p.saved.bytes, p.saved.starts, p.saved.packer = len(p.bytes), len(p.starts), p.packer
+		p.save()
 	}
-	o.open, o.savedRecords, o.savedBytes, o.reserved = o.open[:0], len(o.records), o.bytes, 0
+	o.open, o.savedRecords, o.savedBuffers, o.savedBytes, o.reserved = o.open[:0], len(o.records), len(o.buffers), o.bytes, 0
 }
 
 // rollback lets go of the memory of a large step, or every task could keep that of one.
 func (o *output) rollback() {
 	large := o.bytes-o.savedBytes > portionBytes
 	for _, p := range o.open {
-		p.bytes, p.starts, p.packer = p.bytes[:p.saved.bytes], p.starts[:p.saved.starts], p.saved.packer
-		if large {
+		if p.rollback(); large {
 			p.bytes = slices.Clone(p.bytes)
 		}
+	}
+	if len(o.buffers) > o.savedBuffers {
+		o.arena, o.buffers = nil, slices.Delete(o.buffers, o.savedBuffers, len(o.buffers))
 	}
 	clear(o.records[o.savedRecords:])
 	o.open, o.records, o.bytes, o.reserved = o.open[:0], o.records[:o.savedRecords], o.savedBytes, 0
@@ -185,17 +167,22 @@ func (o *output) rollback() {
 }
 
 // take hands over all that is saved, which must be all there is.
-func (o *output) take() (records, changes []plan.Out) {
-	records, changes = o.records, o.changes
-	// The next epoch is likely to be as large, and growing a slice copies it.
-	next := output{meter: o.meter, places: o.places, records: make([]plan.Out, 0, len(records)), changes: make([]plan.Out, 0, len(changes))}
+func (o *output) take(into *Epoch) {
+	into.Records, into.Changes, into.buffers = o.records, o.changes, o.buffers
 	for _, p := range o.packs {
 		o.places[p.topic][p.partition] = 0
-		ends := append(p.starts, len(p.bytes))[1:]
-		for i, start := range p.starts {
-			records = append(records, plan.Out{Topic: p.topic, Partition: p.partition, Raw: record.Raw{Value: p.bytes[start:ends[i]], Time: record.NoTime}})
+		for _, pack := range append(p.full, p.bytes) {
+			if len(pack) > 0 {
+				into.Records = append(into.Records, plan.Out{Topic: p.topic, Partition: p.partition, Raw: record.Raw{Value: slices.Clip(pack), Time: record.NoTime}})
+				into.buffers = append(into.buffers, pack)
+			}
 		}
 	}
-	*o = next
-	return records, changes
+	*o = output{meter: o.meter, places: o.places}
+}
+
+// prepareLike makes room for an epoch as large as another, since growing a slice copies it.
+func (o *output) prepareLike(last *Epoch) {
+	like := func(outs []plan.Out) []plan.Out { return make([]plan.Out, 0, len(outs)+len(outs)/16) }
+	o.records, o.changes = like(last.Records), like(last.Changes)
 }

@@ -15,6 +15,8 @@ type Slice struct {
 	Yield *atomic.Bool
 	// Quota is how many records may be taken from the app's inputs. Run lowers it.
 	Quota int64
+	// Borrowed is how many resting tasks' buffers it may use too.
+	Borrowed int64
 }
 
 // Unlimited is the Quota of an instance with no rate limit.
@@ -24,6 +26,7 @@ const Unlimited = math.MaxInt64
 // task can only be closed.
 func (t *Task) Run(slice *Slice) (status Status, err error) {
 	t.clock.now, t.inputs.stray = slice.Now.UnixMilli(), nil
+	t.room = t.env.roomOf(t.share, slice.Borrowed)
 	t.work.stores.seeGlobals(t.env)
 	t.eraser.hear(t.env)
 	t.inputs.dateTargets(slice.Now)
@@ -36,7 +39,7 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 		}
 		if err == nil {
 			t.allowance.repay()
-			t.allowance.Owe(t.work.bytes() - t.env.BufferBytes.Load())
+			t.allowance.Owe(t.work.bytes() - t.room.buffer)
 			t.inputs.shed()
 			t.share.Report(t.work.stores.AddedBytes, t.env.CacheBytes.Load())
 			t.work.stores.AddedBytes = 0
@@ -50,7 +53,7 @@ func (t *Task) Run(slice *Slice) (status Status, err error) {
 }
 
 func (t *Task) runSteps(slice *Slice, status *Status) error {
-	bufferBytes, cacheBytes := t.env.BufferBytes.Load(), t.share.Of(t.env.CacheBytes.Load())
+	bufferBytes, cacheBytes := t.room.buffer, t.room.cache
 	stores, allowance := &t.work.stores, &t.allowance
 	t.portion, allowance.refused = min(portionBytes, bufferBytes), false
 	for t.step.failure == nil && t.recovery.stopped == nil && !t.recovery.held(t.clock.now) {
@@ -83,6 +86,9 @@ func (t *Task) runSteps(slice *Slice, status *Status) error {
 
 // stepOnce does the next job or record, or something that leads to one, if it can.
 func (t *Task) stepOnce(slice *Slice, status *Status) (did bool, _ error) {
+	if t.work.stores.expecting && t.work.stores.readAhead() {
+		return true, nil
+	}
 	if t.eraser.job != nil || t.eraser.known != nil {
 		if did, only := t.stepErasure(); only {
 			t.passOnTime()
@@ -225,7 +231,10 @@ func (t *Task) emitHead(in *input) {
 	case t.eraser.sifts(in):
 		in.op.Count(Ignored, "erased")
 	default:
-		in.op.Source.Emit()
+		misses := t.work.stores.Misses
+		if in.op.Source.Emit(); t.work.stores.Misses > misses {
+			t.noteMiss(in)
+		}
 	}
 }
 

@@ -16,6 +16,8 @@ type stores struct {
 	all     []*state.Store // the global ones too
 	globals []*state.Store
 	version int64 // of the global stores, when their caches were last emptied
+	// expecting is set while one may have keys to read ahead.
+	expecting bool
 }
 
 type store struct {
@@ -139,6 +141,11 @@ func (s *stores) relieve(limit int64, settled bool) error {
 		}
 		if s.CachedBytes == before {
 			break
+		}
+	}
+	if s.CachedBytes > limit && settled && s.DirtyBytes == 0 { // no commit would make room
+		for _, store := range s.own {
+			store.DropAhead()
 		}
 	}
 	return nil

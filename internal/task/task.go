@@ -87,6 +87,7 @@ type Task struct {
 	eraser    eraser
 	allowance allowance
 	share     *shares.Share
+	room      room  // for the slice in hand
 	portion   int64 // what a step writes before it is full
 
 	lastEntrance struct {

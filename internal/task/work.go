@@ -43,7 +43,7 @@ func (w *work) rollback() {
 
 // take moves all that is saved into an epoch.
 func (w *work) take(into *Epoch) {
-	into.Records, into.Changes = w.out.take()
+	w.out.take(into)
 	into.Counts, w.tally.saved = w.tally.saved, Counts{}
 	into.Counts.CacheHits, into.Counts.CacheMisses = w.stores.Hits, w.stores.Misses
 	w.stores.Hits, w.stores.Misses = 0, 0

@@ -87,7 +87,7 @@ func (c *Core) advanceCommit() {
 	if c.committer.busy() || !c.writer.sound || !c.shutdown.begun() && c.pause.holds(&c.alarm) {
 		return
 	}
-	if !c.committer.sealing && c.cadence.sealDue(loadOf(c.roster.entries), &c.alarm) {
+	if !c.committer.sealing && (c.cadence.sealDue(loadOf(c.roster.entries), &c.alarm) || c.rota.shiftIsOver(&c.alarm)) {
 		c.askForSeals()
 	}
 	if c.committer.sealing {
@@ -105,6 +105,7 @@ func (c *Core) advanceCommit() {
 
 func (c *Core) askForSeals() {
 	c.committer.sealing, c.cadence.lastSeal = true, c.alarm.now
+	c.rota.change(c.roster.entries, c.alarm.now)
 	for _, e := range c.roster.entries {
 		if e.sealable() && (e.lent || e.status.Changed || e.phase == revoked) {
 			e.sealWanted = true

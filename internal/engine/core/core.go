@@ -101,6 +101,7 @@ type Core struct {
 	alarm     alarm
 	roster    roster
 	scheduler scheduler
+	rota      rota
 	cadence   cadence
 	committer committer
 	pause     pause
@@ -123,6 +124,7 @@ func New(config Config, graph *plan.Graph, shell Shell, now time.Time) *Core {
 		shell: shell, graph: graph, alarm: alarm{now: now},
 		roster:    roster{byID: map[plan.TaskID]*entry{}},
 		scheduler: newScheduler(config.Threads, config.MaxRate),
+		rota:      rota{threads: config.Threads},
 		cadence:   cadence{interval: config.CommitInterval, backlogInterval: config.BacklogCommitInterval},
 		ration:    ration{timeout: config.TransactionTimeout},
 		flusher:   flusher{period: period{config.FlushInterval, now.Add(config.FlushInterval)}},

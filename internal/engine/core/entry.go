@@ -21,6 +21,7 @@ type entry struct {
 	woken    bool        // something has arrived since then
 	notices  Notices
 	lastTurn int64
+	duty
 
 	sealWanted, flushWanted, purgeWaits bool
 	// queried is set while queries wait for a write-back, and uncommitted if the last

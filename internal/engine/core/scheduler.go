@@ -22,6 +22,9 @@ type Turn struct {
 	Seal bool
 	// Quota is how many records it may take from the app's inputs.
 	Quota int64
+	// Rests keeps it from doing any steps, and Borrowed is how many others' shares of memory it has.
+	Rests    bool
+	Borrowed int64
 }
 
 // An Outcome is how a turn went.
@@ -58,6 +61,8 @@ func (s *scheduler) wantsThread(e *entry, a *alarm) bool {
 		return true
 	case e.status.Full, e.status.Stopped != nil:
 		return false
+	case e.resting:
+		return e.woken // it may have to give up some of its caches
 	}
 	return e.status.More || e.woken || e.status.Throttled && s.quota(a) > 0 || !e.status.WakeAt.IsZero() && a.due(e.status.WakeAt)
 }
@@ -143,7 +148,7 @@ func (c *Core) dispatch() {
 }
 
 func (e *entry) lend() Turn {
-	turn := Turn{ID: e.id, Notices: e.notices, WriteBack: e.flushWanted || e.queried, Queries: e.queried}
+	turn := Turn{ID: e.id, Notices: e.notices, WriteBack: e.flushWanted || e.queried, Queries: e.queried, Rests: e.resting, Borrowed: e.borrowed}
 	e.lent, e.woken, e.queried, e.notices = true, false, false, Notices{}
 	return turn
 }
@@ -166,6 +171,7 @@ func (c *Core) Returned(turn Turn, outcome Outcome) {
 	}
 	e := c.roster.byID[turn.ID]
 	e.lent, e.status = false, outcome.Status
+	e.note(e.status.Full, e.status.Behind)
 	c.scheduler.queue, c.cadence.taken = append(c.scheduler.queue, e), c.cadence.taken+outcome.Taken
 	unanswered := turn.Queries && !outcome.WroteBack
 	e.queried, e.uncommitted = e.queried || unanswered, unanswered && e.notices.Committed == nil

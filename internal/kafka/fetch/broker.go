@@ -118,7 +118,8 @@ func (f *Fetcher) plan(broker int32, busy bool, asks []ask) poll {
 	r, budget := p.request, f.queueBudget()
 	r.MinBytes, r.IsolationLevel, r.Rack = 1, readCommitted, f.Rack
 	r.MaxBytes = int32(min(max(budget/4/int64(len(f.brokers)), minPartitionBytes), 32<<20))
-	share := min(max(budget/int64(2*max(len(f.streams), 1)), minPartitionBytes), maxPartitionBytes)
+	fullShare := max(budget/int64(2*max(len(f.streams), 1)), minPartitionBytes)
+	share := min(fullShare, maxPartitionBytes)
 	overBudget := f.held.Load() > budget
 	var patience time.Duration
 	// The broker exceeds the limits only for the first partition with data, and may leave
@@ -129,7 +130,7 @@ func (f *Fetcher) plan(broker int32, busy bool, asks []ask) poll {
 		if s.broker != broker || s.err != nil {
 			continue
 		}
-		if s.queuedBytes >= share || overBudget && len(s.queue) > 0 {
+		if s.queuedBytes >= fullShare || s.queuedBytes >= share && !s.previewed || overBudget && len(s.queue) > 0 {
 			p.wait = min(p.wait, shortPoll)
 			continue
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/wire/record"
+	"github.com/weirstream/weir/internal/wire/spare"
 )
 
 // maxBufferBytes bounds what one thread inflates in memory, before the budget has counted it.
@@ -34,6 +35,7 @@ type decoder struct {
 
 	// The records are in rest, or else in the file.
 	rest   []byte
+	batch  []byte // if rest is a part of it
 	buffer *buffer
 	file   *os.File
 	reader *bufio.Reader
@@ -50,6 +52,15 @@ func (d *decoder) start(b batch, limit int64) error {
 	if err != nil || b.size == 0 {
 		return err
 	}
+	if err = d.open(whole); d.buffer == nil && d.file == nil {
+		d.batch = whole
+	} else {
+		spare.Give(whole)
+	}
+	return err
+}
+
+func (d *decoder) open(whole []byte) error {
 	if err := d.header.ReadFrom(whole); err != nil {
 		return err
 	}
@@ -173,6 +184,7 @@ func (d *decoder) release() {
 		return
 	}
 	d.releaseBuffer()
+	spare.Give(d.batch)
 	if d.file != nil {
 		_ = d.file.Close()
 	}

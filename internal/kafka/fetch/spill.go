@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire/spare"
 )
 
 // spilled is a batch's place in the file that it shares with the rest of its response.
@@ -41,8 +42,8 @@ func (f *Fetcher) keep(batches []batch) error {
 		size += b.size
 	}
 	if size <= f.room(f.queueBudget()) {
-		for i := range batches {
-			batches[i].bytes = bytes.Clone(batches[i].bytes)
+		for i, b := range batches {
+			batches[i].bytes = append(spare.Take(len(b.bytes)), b.bytes...)
 		}
 		f.held.Add(size)
 		return nil

@@ -35,6 +35,7 @@ type Stream struct {
 	wanted      int64 // the offset to fetch next
 	round       int   // rises to disown the poll in flight
 	patience    time.Duration
+	previewed   bool
 	refreshing  bool
 	refreshedAt time.Time
 	closed      bool

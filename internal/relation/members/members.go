@@ -52,7 +52,7 @@ func (m member) size() int { return len(m.key) + len(m.value) + 2 }
 
 // Open returns a view of a store's groups.
 func Open(store *state.Store) *Group {
-	store.Unscanned = isHead
+	store.Unscanned, store.KeyFor = isHead, wire.AppendSized[[]byte]
 	g := &Group{store: store, cache: state.BytesOf(store)}
 	for i := range g.Sets {
 		g.Sets[i] = Set{group: g, number: byte(i)}
@@ -67,7 +67,7 @@ func isHead(key string) bool {
 
 // Load turns to a group, and forgets what was not saved of the last.
 func (g *Group) Load(key []byte) {
-	g.key = append(binary.AppendUvarint(g.key[:0], uint64(len(key))), key...)
+	g.key = wire.AppendSized(g.key[:0], key)
 	g.headLen = len(g.key)
 	var c wire.Cursor // with no head, all reads as zero
 	c.Rest, g.existed = g.cache.Get(g.key)

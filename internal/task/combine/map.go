@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/weirstream/weir/internal/state/keyorder"
+	"github.com/weirstream/weir/internal/wire/spare"
 )
 
 // A Map is a hash table that allocates nothing once it has grown, and keeps its
@@ -18,6 +19,8 @@ import (
 type Map[V any] struct {
 	index
 	entries []entry[V]
+	// Borrows, if set, says whether the memory is another's, and must go when the map is emptied.
+	Borrows *bool
 }
 
 type entry[V any] struct {
@@ -137,7 +140,7 @@ func (m *Map[V]) Find(key []byte) (value *V, added int) {
 		}
 	}
 	before := len(m.long)
-	m.entries = append(m.entries, entry[V]{key: m.pack(key)})
+	m.entries = append(spare.Doubled(m.entries), entry[V]{key: m.pack(key)})
 	m.insert(hash, len(m.entries))
 	if 2*len(m.entries) > len(m.slots) {
 		m.slots = make([]uint32, 2*len(m.slots))
@@ -178,6 +181,10 @@ func (m *Map[V]) DrainSorted() iter.Seq2[[]byte, *V] {
 // Reset empties the map.
 func (m *Map[V]) Reset() {
 	if len(m.entries) == 0 {
+		return
+	}
+	if m.Borrows != nil && *m.Borrows {
+		m.slots, m.entries, m.long = make([]uint32, minSlots), nil, nil
 		return
 	}
 	for n := range m.entries {

@@ -122,6 +122,14 @@ func (r *reader) Rewind(offset int64) { r.position = offset }
 func (r *reader) Refresh()            {}
 func (r *reader) Arrived() time.Time  { return time.Time{} }
 
+func (r *reader) Preview(visit func(*record.Raw) bool) {
+	for ahead := *r; !ahead.AtEnd(); {
+		if next, _ := ahead.Next(); !visit(next) {
+			return
+		}
+	}
+}
+
 // News is never stale, as the log is at hand.
 func (r *reader) News() record.News {
 	return record.News{At: time.Unix(1<<60, 0), End: int64(len(*r.log))}

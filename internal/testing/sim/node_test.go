@@ -115,6 +115,7 @@ func (r *run) judgeExit(n *node, reason error, told bool) {
 	case told && errors.Is(reason, context.Canceled): // before it had been admitted
 	case told && r.restarts && (says("as after a crash") || says("could not leave")):
 	case told && says("as after a crash") && errors.As(reason, new(kafka.Rejected)):
+	case told && says("as after a crash") && errors.Is(reason, kerr.ProducerFenced) && r.kafka.StrayFences > 0:
 	case r.halted && says("did not finish: run it again"): // it has raced with a restore
 	case errors.Is(reason, kerr.FencedInstanceID) && r.kafka.StrayJoins > 0:
 	default:

@@ -105,6 +105,9 @@ type Reader interface {
 	Refresh()
 	// Arrived returns when the last record that Next gave had been fetched, or zero.
 	Arrived() time.Time
+	// Preview shows about the records that Next will give, as far as they are at hand, until visit
+	// returns false. Each is valid only during its call.
+	Preview(visit func(*Raw) bool)
 }
 
 // News is what a log was like at some time.

@@ -44,7 +44,7 @@ type partial struct {
 }
 
 func openCombiner(t *totals, keys, inputs *tuple, write func(relation.Entry)) *combiner {
-	c := &combiner{totals: t, keys: keys, inputs: inputs, write: write, groups: combine.New[partial](), members: combine.New[int64]()}
+	c := &combiner{totals: t, keys: keys, inputs: inputs, write: write, groups: task.NewMap[partial](keys.op), members: task.NewMap[int64](keys.op)}
 	c.nothing = t.appendCells(wire.AppendVarints(nil, 0, 0), t.newCells())
 	if !keys.op.Node().Eager {
 		c.due = new(task.NewBuffer(keys.op, func([]byte, *struct{}) { c.flush() }))

@@ -26,7 +26,7 @@ type Process struct {
 func (w *World) Start(name string) *Process {
 	p := &Process{Name: name, world: w, log: slog.New(slog.DiscardHandler)}
 	if w.Recording {
-		p.log = slog.New(slog.NewTextHandler(transcriber{p}, &slog.HandlerOptions{ReplaceAttr: withoutTime}))
+		p.log = slog.New(slog.NewTextHandler(transcriber{p}, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: withoutTime}))
 	}
 	p.troubles = host.NewTroubles(p.log)
 	return p

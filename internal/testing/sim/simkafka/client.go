@@ -119,6 +119,9 @@ func (c *Client) request(ctx context.Context, request kmsg.Request, tries int) (
 		if join, ok := request.(*kmsg.JoinGroupRequest); ok && join.MemberID == "" && abandoned {
 			c.cluster.StrayJoins++
 		}
+		if _, ok := request.(*kmsg.InitProducerIDRequest); ok && abandoned {
+			c.cluster.StrayFences++
+		}
 		c.cluster.serve(request, func(response kmsg.Response) {
 			if c.cluster.Amend != nil {
 				c.cluster.Amend(response)

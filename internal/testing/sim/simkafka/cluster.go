@@ -36,6 +36,8 @@ type Cluster struct {
 	// StrayJoins counts first joins that arrived after their senders had given up. Each
 	// takes its instance's ID, from whoever has it by then.
 	StrayJoins int
+	// StrayFences counts the same of InitProducerID, which fences whoever has the ID by then.
+	StrayFences int
 
 	world     *simhost.World
 	topics    map[string]*topic

@@ -102,6 +102,14 @@ func (s *stream) Next() (*record.Raw, error) {
 	return &s.lent, nil
 }
 
+func (s *stream) Preview(visit func(*record.Raw) bool) {
+	for _, e := range s.queue {
+		if !visit(&e.Raw) {
+			return
+		}
+	}
+}
+
 // reach may count a gap that was made after the fetch.
 func (s *stream) reach(offset int64) {
 	if int64(len(s.log.from(s.position))-len(s.log.from(offset))) < offset-s.position {
