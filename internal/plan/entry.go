@@ -96,12 +96,17 @@ func (g *Graph) Entrance(e Entry) Entrance {
 		return Entrance{node, store.Keys, store.Values, node.FeedsTable}
 	case e.Kind == TimerEntry && timers:
 		return Entrance{node, store.Keys, Codec{}, node.EmitsToTable()}
-	case e.Kind == ResultEntry && timers && e.Output == "":
+	case e.Kind == ResultEntry && node != nil && node.NamesResults(store) && e.Output == "":
 		return Entrance{node, node.ResultKeys, node.ResultValues, node.EmitsToTable()}
 	case e.Kind == ResultEntry && timers:
 		return Entrance{Node: node, FeedsTable: node.EmitsToTable()}
 	}
 	return Entrance{}
+}
+
+// NamesResults reports whether a ResultEntry may have the name of one of the node's stores.
+func (n *Node) NamesResults(s *Store) bool {
+	return s.Kind == Timers || s.Kind == Ticks || n.Pairs && s == n.Keeps
 }
 
 // FollowedBelow returns the one of some topics, if any, whose homes state behind the node relies on.

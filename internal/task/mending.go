@@ -51,9 +51,15 @@ func (ts *Timers) Letter() letter.Letter {
 }
 
 func (ts *Timers) letterOf(raw record.Raw) letter.Letter {
-	t := ts.op.task
+	l := ts.op.task.letterFrom(ts.store, raw)
+	l.Step = ts.entry().String()
+	return l
+}
+
+// letterFrom returns one of what a store has led to.
+func (t *Task) letterFrom(store string, raw record.Raw) letter.Letter {
 	raw.Offset = letter.NoOffset
-	return letter.Letter{Raw: raw, Topic: t.env.Graph.Store(ts.store).Changelog.Kafka, Partition: t.ID.Partition, Step: ts.entry().String()}
+	return letter.Letter{Raw: raw, Topic: t.env.Graph.Store(store).Changelog.Kafka, Partition: t.ID.Partition}
 }
 
 // AsRead is Letter, as no record sets a timer off.

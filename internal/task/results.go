@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -120,18 +121,14 @@ func (op *Op) passAgain(pass func()) {
 }
 
 func (op *Op) rejectResult(output string, result *record.Raw, cause error) bool {
-	t, timers := op.task, op.task.step.timers
-	if !op.Firing() { // a join's pairs come back as its unmatched records do
-		timers = op.time.timers[0]
+	t := op.task
+	var l letter.Letter
+	if result == nil && op.Firing() {
+		l = t.step.timers.Letter()
+	} else {
+		l = t.letterFrom(op.resultStore(), *cmp.Or(result, new(record.Raw)))
 	}
-	l := timers.letterOf(record.Raw{})
-	switch {
-	case result != nil:
-		l = timers.letterOf(*result)
-	case op.Firing():
-		l = timers.Letter()
-	}
-	l.Step = plan.Entry{Kind: plan.ResultEntry, Name: timers.store, Output: output}.String()
+	l.Step = plan.Entry{Kind: plan.ResultEntry, Name: op.resultStore(), Output: output}.String()
 	if result == nil && t.env.Policy.OnError != config.SkipOnError {
 		return false
 	}
@@ -141,6 +138,17 @@ func (op *Op) rejectResult(output string, result *record.Raw, cause error) bool 
 	}
 	t.step.stop = ruled.stop
 	return ruled.goesOn()
+}
+
+// resultStore returns the store by whose name the result in hand would come back.
+func (op *Op) resultStore() string {
+	switch {
+	case op.Firing():
+		return op.task.step.timers.store
+	case op.node.Keeps != nil:
+		return op.node.Keeps.Name
+	}
+	return op.time.timers[0].store // a join's pairs come back as its unmatched records do
 }
 
 // prepareBelow is Task.prepare for what lies downstream of an operator. It and those above
@@ -160,7 +168,7 @@ func (t *Task) prepareBelow(op *Op) {
 // OnResult sets what takes back the results of one of the operator's outputs.
 func (op *Op) OnResult(output string, take func(*letter.Letter)) {
 	for _, store := range op.node.Stores {
-		if store.Kind == plan.Timers || store.Kind == plan.Ticks {
+		if op.node.NamesResults(store) {
 			op.OnResend(plan.Entry{Kind: plan.ResultEntry, Name: store.Name, Output: output}, take)
 		}
 	}

@@ -45,3 +45,26 @@ func TestAJoinInWindowsForgetsAKeyOfAnySize(t *testing.T) {
 		t.Errorf("there are %d rows, want %d; and %d entries are stored", rows, sales, kept)
 	}
 }
+
+func TestAPairOfEventsThatCannotBeWrittenFailsAlone(t *testing.T) {
+	for name, join := range map[string]string{
+		"in windows": strings.Replace(joinedByMinute, "s.amount, r.amount", "%s", 1),
+		"for ever":   "SELECT %s FROM sales AS s JOIN refunds AS r ON s.id = r.id",
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := sqltest.Start(t, shop+fmt.Sprintf(join, "s.amount, s.shop, s.shop"), 2)
+			run.Load("sales", sale(1, "a", 1), sale(1, strings.Repeat("b", 600_000), 2), sale(1, "c", 3))
+			run.Load("refunds", refund(1))
+			run.Load("sales", sale(1, "d", 4))
+			wantRows(t, run, "output", "1 a a", "3 c c", "4 d d")
+			if letters := run.Letters(); len(letters) != 1 {
+				t.Errorf("there are %d letters", len(letters))
+			}
+			if err := run.Edit(shop + fmt.Sprintf(join, "s.amount, LEFT(s.shop, 1), LEFT(s.shop, 1)")); err != nil {
+				t.Fatal(err)
+			}
+			run.Resend()
+			wantRows(t, run, "output", "1 a a", "2 b b", "3 c c", "4 d d")
+		})
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/internal/wire/encoding"
 	"github.com/weirstream/weir/internal/wire/letter"
+	"github.com/weirstream/weir/internal/wire/record"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/sql/internal/format"
 	"github.com/weirstream/weir/sql/internal/logical"
@@ -56,7 +57,7 @@ func (b *builder) join(n *logical.Node, j *logical.Join) (out flow) {
 	}
 	p.row = n.RowType(p.columns)
 	switch {
-	case j.Interval != nil && (!j.Interval.InWindows || j.Kind != join.Inner):
+	case j.Interval != nil && !p.isInnerInWindows():
 		out = b.joinWithin(p)
 	case j.AsOf != nil:
 		out = b.joinAsOf(p)
@@ -67,14 +68,23 @@ func (b *builder) join(n *logical.Node, j *logical.Join) (out flow) {
 	return out
 }
 
+// isInnerInWindows says that the join of tables will do, as no row has to wait to stand alone.
+func (p *pairing) isInnerInWindows() bool {
+	return p.Interval != nil && p.Interval.InWindows && p.Kind == join.Inner
+}
+
+// givesEvents says that no result replaces another, so that each may fail alone and come back later.
+func (p *pairing) givesEvents() bool { return !p.node.Changes && len(p.Rest) == 0 }
+
 func (b *builder) joinTables(p *pairing) flow {
-	j := join.Join{
-		Name: p.name, Kind: p.Kind, Conditional: len(p.Rest) > 0, TTL: b.TTL,
-		Timers: processor.NewTimerSet(join.Expiries(p.name), format.Identities, processor.WallClock),
-		Open:   func(op *task.Op) join.Results { return openResults(op, p) },
+	ttl, clock := b.TTL, processor.WallClock
+	if p.isInnerInWindows() {
+		ttl, clock = 0, processor.EventTime
 	}
-	if p.Interval != nil {
-		j.InWindows, j.TTL, j.Timers = true, 0, processor.NewTimerSet(join.Expiries(p.name), format.Identities, processor.EventTime)
+	j := join.Join{
+		Name: p.name, Kind: p.Kind, Conditional: len(p.Rest) > 0, TTL: ttl, InWindows: p.isInnerInWindows(),
+		Timers: processor.NewTimerSet(join.Expiries(p.name), format.Identities, clock),
+		Open:   func(op *task.Op) join.Results { return openResults(op, p) },
 	}
 	for side, in := range p.node.Inputs {
 		j.Topics[side], j.Sources[side] = p.send(b.flows[in], side), b.flows[in].rows.Source
@@ -83,6 +93,9 @@ func (b *builder) joinTables(p *pairing) flow {
 	node := j.Add(b.graph)
 	if j.Conditional {
 		b.setAsideAt(node, p.name, plan.CodecOf(codec.String))
+	}
+	if p.givesEvents() {
+		node.ResultValues, node.Pairs = plan.CodecOf(format.RowCodec(p.row)), true
 	}
 	b.homes[p.node] = j.Topics[:]
 	from := flow{rows: Rows{Topology: b.topology}, behind: p.name}
@@ -172,7 +185,25 @@ func openResults(op *task.Op, p *pairing) *results {
 	if len(p.Rest) > 0 {
 		op.OnResend(op.Node().RowEntry, func(*letter.Letter) { op.Fail(errRowHasMovedOn) })
 	}
-	return &results{pairer: p.open(op), emit: emitter(op, "")}
+	r := &results{pairer: p.open(op), emit: emitter(op, "")}
+	if p.givesEvents() {
+		r.emit = separately(op, p.row, r.emit)
+	}
+	return r
+}
+
+// separately lets each event become a letter alone, and takes those back.
+func separately(op *task.Op, row *types.Type, emit func(change)) func(change) {
+	pass := func(c change) {
+		op.PassResult("", func() { emit(c) }, func() *record.Raw { return &record.Raw{Value: []byte(c.New), Time: c.Time} })
+	}
+	op.OnResult("", func(l *letter.Letter) {
+		event, err := format.RowCodec(row).Decode(l.Value)
+		if op.Fail(err); err == nil {
+			pass(change{New: event, Has: true, Time: l.Time})
+		}
+	})
+	return pass
 }
 
 func (r *results) Load(side int, key, was, is []byte) error {
