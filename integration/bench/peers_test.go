@@ -111,6 +111,9 @@ func (e *entrant) launch(commit time.Duration) {
 	if e.Name == "bigstate" { // about as much as Weir's process takes in all
 		heap, properties = "-Xmx192m", append(slices.Clip(properties), "rocksdb.config.setter=weir.peers.BoundedRocks", "statestore.cache.max.bytes=16777216")
 	}
+	if e.Name == "topk" && e.system == flink { // or it spends a third of its time on collections
+		heap = "-Xmx1g"
+	}
 	if commit > 0 {
 		properties = append(slices.Clip(properties), fmt.Sprint("commit.interval.ms=", commit.Milliseconds()))
 	}

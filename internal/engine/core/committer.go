@@ -105,7 +105,7 @@ func (c *Core) advanceCommit() {
 
 func (c *Core) askForSeals() {
 	c.committer.sealing, c.cadence.lastSeal = true, c.alarm.now
-	c.rota.change(c.roster.entries, c.alarm.now)
+	c.rota.change(c.roster.entries, &c.alarm)
 	for _, e := range c.roster.entries {
 		if e.sealable() && (e.lent || e.status.Changed || e.phase == revoked) {
 			e.sealWanted = true

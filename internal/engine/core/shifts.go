@@ -14,18 +14,20 @@ import (
 // seal, which frees that memory for the next. A task that keeps up never rests.
 
 const (
-	// There are no shifts unless there would be the least of these. With longestShift, the most
-	// bounds a task's rest.
+	// There are no shifts unless there would be the least of these. A task rests for
+	// at most the others, each of which lasts longestShift, or as long as a commit if that is longer.
 	leastShifts, mostShifts = 4, 48
 	longestShift            = 250 * time.Millisecond
+	// A shift none of whose tasks has had anything to do for this long is waiting for a broker.
+	shiftPatience = 50 * time.Millisecond
 )
 
 // A rota chooses the shifts.
 type rota struct {
-	threads int
-	shift   int64 // counts them
-	began   time.Time
-	members []*entry // none while there are no shifts
+	threads       int
+	shift         int64 // counts them
+	began, busyAt time.Time
+	members       []*entry // none while there are no shifts
 }
 
 // A duty is a task's part in them.
@@ -42,7 +44,7 @@ func (d *duty) note(full, behind bool) {
 
 // change gives the next shift to those that have rested longest. Every buffer must be empty, or
 // about to be sealed.
-func (r *rota) change(entries []*entry, now time.Time) {
+func (r *rota) change(entries []*entry, a *alarm) {
 	var crowded []*entry
 	for _, e := range entries {
 		e.resting, e.borrowed = false, 0
@@ -55,7 +57,8 @@ func (r *rota) change(entries []*entry, now time.Time) {
 		return
 	}
 	slices.SortStableFunc(crowded, func(a, b *entry) int { return cmp.Compare(a.lastShift, b.lastShift) })
-	r.shift, r.began, r.members = r.shift+1, now, slices.Clip(crowded[:size])
+	r.shift, r.began, r.busyAt, r.members = r.shift+1, a.now, a.now, slices.Clip(crowded[:size])
+	a.set(a.now.Add(shiftPatience))
 	for _, e := range r.members {
 		e.lastShift, e.borrowed = r.shift, int64(len(crowded)/size-1)
 	}
@@ -66,11 +69,14 @@ func (r *rota) change(entries []*entry, now time.Time) {
 
 // shiftIsOver also holds when those that are left of it cannot keep the threads busy.
 func (r *rota) shiftIsOver(a *alarm) bool {
-	working := 0
+	left := 0
 	for _, e := range r.members {
 		if e.crowded && e.phase == assigned {
-			working++
+			left++
+		}
+		if e.lent || e.woken || e.status.More {
+			r.busyAt = a.now
 		}
 	}
-	return r.members != nil && (working < r.threads || a.due(r.began.Add(longestShift)))
+	return r.members != nil && (left < r.threads || a.due(r.began.Add(longestShift)) || a.due(r.busyAt.Add(shiftPatience)))
 }

@@ -15,6 +15,7 @@ type crowd struct {
 	ids     []plan.TaskID
 	backlog map[plan.TaskID]int // in turns
 	full    map[plan.TaskID]bool
+	starved bool // of records, though they are behind
 	// lent counts the shares that have been filled since the last commit.
 	lent, mostLent, mostBorrowed int64
 }
@@ -50,17 +51,18 @@ func (c *crowd) advance() (worked []plan.TaskID) {
 			continue
 		}
 		var outcome Outcome
-		switch turn := c.turns[id]; {
+		turn := c.turns[id]
+		switch {
 		case turn.Seal:
 			outcome.Epoch, c.full[id] = &task.Epoch{Task: id}, false
-		case !turn.Rests && !c.full[id] && c.backlog[id] > 0:
+		case !turn.Rests && !c.starved && !c.full[id] && c.backlog[id] > 0:
 			c.backlog[id]--
 			worked, c.full[id], c.lent = append(worked, id), true, c.lent+1+turn.Borrowed
 			c.mostLent, c.mostBorrowed = max(c.mostLent, c.lent), max(c.mostBorrowed, turn.Borrowed)
 		}
 		behind := c.backlog[id] > 0
-		outcome.Status = task.Status{Full: c.full[id], Changed: c.full[id], More: behind && !c.full[id], Behind: behind}
-		c.Returned(c.turns[id], outcome)
+		outcome.Status = task.Status{Full: c.full[id], Changed: c.full[id], More: behind && !c.full[id] && (turn.Rests || !c.starved), Behind: behind}
+		c.Returned(turn, outcome)
 	}
 	return worked
 }
@@ -106,5 +108,20 @@ func TestAFewTasksNeverRest(t *testing.T) {
 		if c.advance(); c.rota.members != nil {
 			t.Fatal("seven tasks are in shifts")
 		}
+	}
+}
+
+func TestAShiftThatWaitsForABrokerSoonGivesWay(t *testing.T) {
+	c := newCrowd(t, 40, 100)
+	for c.rota.members == nil {
+		c.advance()
+	}
+	c.starved = true
+	first, rounds := c.rota.shift, 0
+	for ; c.rota.shift < first+5; rounds++ {
+		c.advance()
+	}
+	if took := time.Duration(rounds) * 10 * time.Millisecond; took > 3*longestShift {
+		t.Errorf("five shifts with nothing to read took %v", took)
 	}
 }

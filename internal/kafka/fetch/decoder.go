@@ -22,6 +22,7 @@ const maxBufferBytes = 4 << 20
 
 var (
 	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
+	errNoRoom   = errors.New("a batch does not fit in memory")
 	errCutShort = errors.New("a batch ends inside a record")
 )
 
@@ -41,6 +42,8 @@ type decoder struct {
 	reader *bufio.Reader
 	unread int64
 	limit  int64 // on one record, or 0
+	// previews makes it give up where it would need the file.
+	previews bool
 
 	parsed kmsg.Record
 	raw    record.Raw
@@ -102,6 +105,9 @@ func (d *decoder) inflate(codec kgo.CompressionCodecType) (err error) {
 	}
 	if err != nil || int64(len(d.rest)) <= room {
 		return err
+	}
+	if d.previews {
+		return errNoRoom
 	}
 	d.file, d.unread, err = d.fetcher.spill(io.LimitReader(io.MultiReader(bytes.NewReader(d.rest), more), maxInflatedBytes))
 	d.reader = bufio.NewReaderSize(io.NewSectionReader(d.file, 0, d.unread), minPartitionBytes)

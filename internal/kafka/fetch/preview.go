@@ -19,8 +19,8 @@ func (s *Stream) Preview(visit func(*record.Raw) bool) {
 			return
 		}
 		if b.size > 0 {
-			d := decoder{fetcher: s.fetcher, end: b.next}
-			more = d.open(b.bytes) == nil && d.file == nil && d.show(visit)
+			d := decoder{fetcher: s.fetcher, end: b.next, previews: true}
+			more = d.open(b.bytes) == nil && d.show(visit)
 			d.release()
 		}
 	}

@@ -183,7 +183,7 @@ func (m *Map[V]) Reset() {
 	if len(m.entries) == 0 {
 		return
 	}
-	if m.Borrows != nil && *m.Borrows {
+	if m.Borrows != nil && *m.Borrows && len(m.slots) > minSlots {
 		m.slots, m.entries, m.long = make([]uint32, minSlots), nil, nil
 		return
 	}
