@@ -28,7 +28,7 @@ func (e *Engine) mayIdle() bool {
 // grouptime says why.
 func (e *Engine) followGroup(ctx context.Context) error {
 	idler := grouptime.Idler{Timeout: e.config.Policy.IdleTimeout, Advance: e.config.IdleAdvance}
-	inputs := e.Graph.TopicsWhere(grouptime.HasClock)
+	inputs := e.Graph.TopicsWhere((*plan.Topic).HasClock)
 	var partitions int32
 	for _, topic := range inputs {
 		partitions += topic.Partitions

@@ -85,7 +85,7 @@ func (r *review) noteFloors() {
 // noteGrowth has the partitions that an input has gained begin at the lowest watermark of
 // the others. Windows have closed by that.
 func (r *review) noteGrowth() {
-	for _, t := range r.graph.TopicsWhere(func(t *plan.Topic) bool { return t.IsInput() && t.Reader.Timed }) {
+	for _, t := range r.graph.TopicsWhere((*plan.Topic).HasClock) {
 		had := r.was.Input(t).Partitions
 		if had == 0 || had >= t.Partitions {
 			continue

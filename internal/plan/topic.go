@@ -140,11 +140,14 @@ func (t *Topic) Carried() *Topic { return cmp.Or(t.Carries, t) }
 // IsChecked reports whether the topic is an input whose records must be at their homes.
 func (t *Topic) IsChecked() bool { return t.IsInput() && t.Home != nil && t.Carrier == nil }
 
+// HasClock reports whether the topic is an input whose time something waits for.
+func (t *Topic) HasClock() bool { return t.IsInput() && t.Reader.Timed }
+
 // IdleTimeoutUnder returns the topic's idle timeout, given the app's. It is zero if no
 // time is taken from the topic's records.
 func (t *Topic) IdleTimeoutUnder(setting time.Duration) time.Duration {
 	switch {
-	case !t.IsInput() || !t.Reader.Timed:
+	case !t.HasClock():
 		return 0
 	case t.IdleTimeout != nil:
 		return *t.IdleTimeout

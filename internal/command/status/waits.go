@@ -27,7 +27,7 @@ func (p *partition) wait(owner *Member, idleTimeout time.Duration) string {
 		return fmt.Sprintf("its leader: %v", p.end.Err)
 	case p.stable.Err == nil && read >= p.stable.Offset && p.stable.Offset < p.end.Offset && p.Topic.IsInput():
 		return fmt.Sprintf("the end of a transaction that is open at offset %d", p.stable.Offset)
-	case !p.Topic.IsInput() || !p.Topic.Reader.Timed:
+	case !p.Topic.HasClock():
 		return ""
 	case owner == nil:
 		return "an instance to run its task"

@@ -40,15 +40,12 @@ func (e extent) front() int64 {
 // extents has one for each input whose time something waits for.
 type extents map[*plan.Topic]extent
 
-// HasClock reports whether a topic is an input whose time something waits for.
-func HasClock(topic *plan.Topic) bool { return topic.IsInput() && topic.Reader.Timed }
-
 func isActive(_ place, p wire.Position) bool { return !p.Idle }
 
 func (s Snapshot) byTopic(active func(place, wire.Position) bool) extents {
 	all := extents{}
 	for topic, positions := range s {
-		if !HasClock(topic) {
+		if !topic.HasClock() {
 			continue
 		}
 		e := emptyExtent

@@ -56,7 +56,7 @@ func (j *joiner) takeEvent(side int, w *waiting, joinKey []byte, swap relation.S
 	f := fanOut{side: side, time: time, joinKey: joinKey, member: j.member, is: swap.Value, flips: c.count == 0 && j.group.Sets[side].Len() == 0}
 	held := len(c.rows)
 	if need := len(swap.Value) + 2*binary.MaxVarintLen64; need > cap(c.rows)-held {
-		c.rows = slices.Grow(c.rows, max(need, min(held, chunkBytes-held+need))) // append would copy a chunk four times over
+		c.rows = slices.Grow(c.rows, max(need, held)) // append would copy a chunk four times over
 	}
 	c.rows, c.count = wire.AppendSized(binary.AppendVarint(c.rows, time), swap.Value), c.count+1
 	j.op.Reserve(len(c.rows) - held)

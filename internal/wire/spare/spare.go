@@ -1,4 +1,4 @@
-// Package spare lets buffers be used again. Under a backlog, what is fetched and
+// Package spare keeps buffers from making garbage. Under a backlog, what is fetched and
 // written would otherwise be most of the garbage, and each collection reads all the caches.
 package spare
 
