@@ -57,8 +57,9 @@ func (b *bucket) Put(ctx context.Context, name string, blob []byte) error {
 	defer cancel()
 	// A request that has failed may still be reading its body.
 	body := bytes.NewReader(bytes.Clone(blob))
-	// The parts of an upload that was killed would stay, unlisted and paid for.
-	options := minio.PutObjectOptions{DisableMultipart: true, SendContentMd5: true}
+	// The parts of an upload that was killed would stay, unlisted and paid for. The signed MD5
+	// covers the body, and the reader that would sign its chunks cannot be closed twice at once.
+	options := minio.PutObjectOptions{DisableMultipart: true, SendContentMd5: true, DisableContentSha256: true}
 	_, err := b.client.Client.PutObject(ctx, b.name, b.prefix+name, body, body.Size(), options)
 	return b.explain("writing", name, "s3:PutObject", err)
 }
