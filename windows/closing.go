@@ -28,6 +28,8 @@ const (
 	minSegmentRows = 8
 	// pileAdvantage is how many of a pile's rows count as one entry.
 	pileAdvantage = 16
+	// rowBytes is about what a row takes in memory, without its key and what its value leads to.
+	rowBytes = 256
 )
 
 // A closeTimer is a timer's key. Those of one window fire in the order of these fields.
@@ -202,7 +204,30 @@ func (h *hopper[K, V, A]) mergeRun(c closeTimer, window, at int64) error {
 		h.setRun(c.phase, to, at)
 	}
 	clear(h.rows)
+	if task.OpOf(h.c).Node().StepsShow { // see runBytes
+		h.rows, h.merged = nil, newRowMap[A](task.OpOf(h.c))
+	}
 	return nil
+}
+
+// runBytes is the memory that a run may take. All tasks close a window at once, and each keeps
+// its run until the last of it has been passed on, so that is the task's share. Where steps
+// must not depend on the budget, one step takes the whole run, and nothing is kept.
+func (h *hopper[K, V, A]) runBytes() int {
+	op := task.OpOf(h.c)
+	if op.Node().StepsShow {
+		return math.MaxInt
+	}
+	return int(op.BufferBytes())
+}
+
+// quota returns the rows and the bytes that one of so many segments may give to a run.
+func (h *hopper[K, V, A]) quota(seg segment, segments int) (rows, bytes int) {
+	rows, room := max(rowsPerTimer/segments, minSegmentRows), h.runBytes()/segments
+	if seg.level >= firstPile {
+		rows *= pileAdvantage
+	}
+	return min(rows, max(room/rowBytes, minSegmentRows)), min(bytesPerTimer/segments, room)
 }
 
 // rowsFor returns a timer's rows, and the key at which the next run begins. What the last
@@ -232,10 +257,7 @@ func (h *hopper[K, V, A]) gather(segments []segment, from, to []byte, withValues
 	h.merged.Reset()
 	clear(h.merged.headers)
 	for _, seg := range segments {
-		rowsLeft, bytesLeft := max(rowsPerTimer/len(segments), minSegmentRows), bytesPerTimer/len(segments)
-		if seg.level >= firstPile {
-			rowsLeft *= pileAdvantage
-		}
+		rowsLeft, bytesLeft := h.quota(seg, len(segments))
 		var unread error
 		for r, headers := range h.panes.rows(seg, from, to, withValues, &unread) {
 			if rowsLeft == 0 || bytesLeft < 0 {

@@ -168,7 +168,10 @@ func (in *intake[A]) store(p panes[A], window int64, merge func(into *cell[A], o
 				p.Put(at, total)
 			}
 		}
-		in.sorted = rows
+		clear(rows)
+		if in.sorted = rows; int64(len(rows))*rowBytes > in.op.BufferBytes() { // the task had borrowed
+			in.sorted = nil
+		}
 		clear(from.headers)
 		if len(in.spare) < maxSpareMaps {
 			in.spare = append(in.spare, from)

@@ -79,3 +79,32 @@ func TestABatchOfKeysIsStoredInFewEntriesAndOneThatCannotBeIsBlamed(t *testing.T
 		t.Errorf("the total is %d, and the dead letters are %v", total, letters)
 	}
 }
+
+// Every task closes a window at the same time, and keeps what it has merged until it has passed that on.
+func TestAClosingWindowMergesOnlyAsFarAheadAsItsTaskHasMemory(t *testing.T) {
+	const keys = 500
+	var merged, given, mostAhead int
+	d := processortest.New(t, func(t *processor.Topology) {
+		results, _ := windows.Aggregate(sales.Read(t), sums, windows.Hopping{Size: ms(20), Advance: ms(10)}, func(a, b int64) int64 {
+			merged++
+			return a + b
+		})
+		processor.MapValues(results, func(w window, sum int64) (int64, error) {
+			if w.Start == 100 { // the one with both panes
+				mostAhead, given = max(mostAhead, merged-given), given+1
+			}
+			return sum, nil
+		}).To(takings)
+	}, processortest.TinyCaches())
+	for _, at := range []int64{100, 110} {
+		batch := make([]sale, keys)
+		for i := range batch {
+			batch[i] = sale{Key: fmt.Sprint(i), Value: 1, Time: at}
+		}
+		processortest.Send(d, sales, batch...)
+	}
+	d.Drain()
+	if given != keys || merged != keys || mostAhead > 10 {
+		t.Errorf("%d results took %d merges, of which %d were held at once", given, merged, mostAhead)
+	}
+}
