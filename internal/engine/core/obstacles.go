@@ -27,17 +27,21 @@ const (
 type ration struct {
 	timeout time.Duration
 	bytes   int64 // zero is no limit
+	setAt   time.Time
 }
 
 // learn reports whether a commit has changed the ration.
-func (r *ration) learn(bytes int64, took time.Duration) (changed bool) {
+//
+// A quick commit that is large shows that there is room for more. But a busy task fills only its
+// own share, and may never make one, so the ration also grows with time while commits are quick.
+func (r *ration) learn(bytes int64, took time.Duration, now time.Time) (changed bool) {
 	was, target := r.bytes, r.timeout/timeoutPart
 	switch {
 	case r.timeout == 0:
 	case took > target:
-		r.bytes = max(int64(float64(bytes)*float64(target)/float64(took))/2, minCommitBytes)
-	case took < target/4 && 2*bytes >= r.bytes:
-		if r.bytes *= 2; r.bytes > maxCommitBytes {
+		r.bytes, r.setAt = max(int64(float64(bytes)*float64(target)/float64(took))/2, minCommitBytes), now
+	case took < target/4 && (2*bytes >= r.bytes || now.Sub(r.setAt) > target):
+		if r.bytes, r.setAt = 2*r.bytes, now; r.bytes > maxCommitBytes {
 			r.bytes = 0
 		}
 	}
@@ -48,7 +52,7 @@ func (r *ration) learn(bytes int64, took time.Duration) (changed bool) {
 func (c *Core) endCommit() (entries []*entry) {
 	entries = c.committer.end(c.alarm.now)
 	c.cadence.rest(c.alarm.now, len(entries))
-	if c.ration.learn(c.committer.bytes, c.alarm.now.Sub(c.committer.began)) {
+	if c.ration.learn(c.committer.bytes, c.alarm.now.Sub(c.committer.began), c.alarm.now) {
 		c.shell.Ration(c.ration.bytes)
 	}
 	return entries

@@ -13,14 +13,15 @@ import (
 
 func TestCommitsShrinkToFitAQuotaAndGrowOnceItIsLifted(t *testing.T) {
 	const buffers = 36 << 20
-	r := ration{timeout: 30 * time.Second}
+	r, now := ration{timeout: 30 * time.Second}, time.Unix(0, 0)
 	commit := func(perSecond int64) time.Duration {
 		bytes := int64(buffers)
 		if r.bytes > 0 {
 			bytes = min(bytes, r.bytes)
 		}
 		took := time.Duration(bytes) * time.Second / time.Duration(perSecond)
-		r.learn(bytes, min(took, r.timeout))
+		now = now.Add(min(took, r.timeout))
+		r.learn(bytes, min(took, r.timeout), now)
 		return took
 	}
 	for _, quota := range []int64{1 << 20, 20 << 10} {
@@ -35,6 +36,18 @@ func TestCommitsShrinkToFitAQuotaAndGrowOnceItIsLifted(t *testing.T) {
 	}
 	if r.bytes != 0 && r.bytes < buffers {
 		t.Errorf("the ration is still %d bytes", r.bytes)
+	}
+}
+
+func TestOneSlowCommitDoesNotHoldBackABusyTaskAmongIdleOnes(t *testing.T) {
+	const tasks, buffers, quick = 8, 36 << 20, 100 * time.Millisecond
+	r, paused := ration{timeout: 30 * time.Second}, time.Unix(0, 0)
+	r.learn(100, 10*time.Second, paused)
+	for now := paused; r.bytes < buffers; now = now.Add(quick) {
+		if now.Sub(paused) > 2*time.Minute || now.Sub(paused) < time.Second && r.bytes != minCommitBytes {
+			t.Fatalf("after %v, the ration is %d bytes", now.Sub(paused), r.bytes)
+		}
+		r.learn(r.bytes/tasks, quick, now)
 	}
 }
 
